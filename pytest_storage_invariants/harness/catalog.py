@@ -1,0 +1,26 @@
+"""Every built-in check, found in the modules of `checks`."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+
+from . import checks
+from .check import Check, Script
+
+
+def _discover() -> dict[str, Script]:
+    modules = (
+        importlib.import_module(f"{checks.__name__}.{module.name}")
+        for module in pkgutil.iter_modules(checks.__path__)
+    )
+    return {
+        script.check.id: script
+        for module in modules
+        for script in vars(module).values()
+        if isinstance(script, Script)
+    }
+
+
+SCRIPTS = _discover()
+CATALOG: dict[str, Check] = {check_id: script.check for check_id, script in SCRIPTS.items()}

@@ -1,0 +1,85 @@
+"""The state that a failed write leaves."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from .. import faults, waiting
+from ..calls import Call
+from ..check import DUCKDB, SQLITE, Check
+from ..findings import Mishap, Refused, first_line
+from ..scene import Scene
+from ..store import Store
+from .write import BATCH, require_whole_or_absent, writes_of
+
+_PATIENCE = 1.0
+
+
+@Check(
+    id="failure.leaves_nothing_behind",
+    claim="After a failed write no lock or half batch remains, and the next write works.",
+    class_="safety",
+    in_memory=DUCKDB,
+    reopens=SQLITE,
+    settings=(BATCH, faults.STATEMENTS),
+    scenario="Fails `write` and `write_many` at each change in turn with a real engine error, then with a "
+    "full disk, and on SQLite with a rival's lock. Each time the write lock must be free, the next write "
+    "must work, and a batch must be whole or absent. A DuckDB that invalidated itself is reopened first.",
+    limits="On SQLite the error comes from a trigger that the rival adds and removes, so a change to a "
+    "virtual table is not failed.",
+    fix="Roll back on every error, for instance by writing inside `with connection:`, and keep a batch in "
+    "one transaction.",
+)
+def leaves_nothing_behind(scene: Scene) -> str:
+    store = scene.open()
+    store.keys()  # A store that buffers flushes here, ahead of the faults.
+    failures = 0
+    for start in writes_of(scene):
+        for nth in faults.sweep(scene):
+            store, fired = _fail_and_recover(store, faults.failing_statement(store, nth), start)
+            failures += fired
+            if not fired:
+                break
+        for fault in _lasting_faults(scene):
+            store, fired = _fail_and_recover(store, fault(store), start)
+            failures += fired
+    scene.require(failures, "no fault made the engine fail a write")
+    return f"the store recovered from {failures} failed writes"
+
+
+def _lasting_faults(scene: Scene) -> list[Callable[[Store], AbstractContextManager[None]]]:
+    if scene.survey.engine == "duckdb":
+        return [faults.full_disk] if scene.survey.file else []
+    if scene.survey.wal:
+        return [faults.full_disk, lambda store: store.sqlite.writing()]
+    return [faults.full_disk, lambda store: store.sqlite.writing(), lambda store: store.sqlite.reading()]
+
+
+def _fail_and_recover(
+    store: Store, fault: AbstractContextManager[None], start: Callable[[Store], Call]
+) -> tuple[Store, bool]:
+    scene = store.scene
+    scene.history.restart()
+    with fault:
+        call = start(store)
+        waiting.outwait(call, _PATIENCE)
+    call.reply()
+    error = store.activity().error
+    for key in call.keys:  # Whether a swallowed error lost them is another check's claim.
+        with contextlib.suppress(ValueError):
+            store.acknowledged.remove(key)
+    if store.database.engine == "sqlite" and store.sqlite.is_write_locked():
+        raise Mishap(scene.in_context(f"the write lock was still held ({first_line(error)})"))
+    try:
+        store.write()
+    except Refused as refusal:
+        if not (store.database.path and "has been invalidated" in refusal.error + store.activity().error):
+            raise Mishap(refusal.reason.replace("write()", "the next write()", 1), refusal.detail) from None
+        store = scene.reopen(store)
+        store.write()
+    found = store.keys()
+    require_whole_or_absent(call, found)
+    scene.require_keys(store.acknowledged[-1:], found, "the next write() returned but lost")
+    return store, bool(error)

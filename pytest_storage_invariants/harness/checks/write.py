@@ -1,0 +1,134 @@
+"""What an acknowledgement is worth, through a crash or an error."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+
+from .. import faults, waiting
+from ..calls import Call
+from ..check import BOTH, Check, Setting
+from ..findings import Mishap, Violation, first_line, some_of
+from ..scene import Scene
+from ..store import Store
+
+BATCH = Setting("batch", "count", 3, "how many keys go to `write_many`", 2)
+
+_QUEUE_GRACE = 1.0
+
+
+@Check(
+    id="write.survives_crash",
+    claim="Killed at any point, the store reopens sound, with every acknowledged key and no half batch.",
+    class_="safety",
+    settings=(BATCH, faults.STATEMENTS),
+    scenario="Kills the process before each statement of a write in turn, and last just after the write "
+    "returns; the same for `write_many`. Without WAL mode, SQLite is also killed between the page writes of "
+    "a commit. Each time a fresh process must list every acknowledged key, and a batch whole or not at all. "
+    "SQLite must pass an integrity check.",
+    limits="A kill is not a power cut: whatever reached the operating system survives, so "
+    "`synchronous=OFF` passes. A queue that is drained by another process is not stopped.",
+    fix="Commit before `write` returns, put a batch in one transaction, and keep the journal on disk "
+    "(not OFF or MEMORY).",
+)
+def survives_crash(scene: Scene) -> str:
+    if not scene.survey.durable:
+        raise Violation("acknowledged keys are gone after reopening, even when the store was closed cleanly")
+    store = scene.start().open()
+    kills = 0
+    for start in writes_of(scene):
+        for nth in faults.sweep(scene):
+            parked = faults.Parked(store, nth, [functools.partial(start, store)])
+            parked.crash()
+            kills += 1
+            store = _reopen_sound(store, parked.call)
+            if parked.statement is None:
+                break
+    if scene.survey.engine == "sqlite" and not scene.survey.wal and faults.tear_commit(store):
+        _reopen_sound(store)
+        kills += 1
+    return f"the store came through {kills} kills with every acknowledged key"
+
+
+@Check(
+    id="write.errors_surface",
+    claim="Under a lasting lock or a full disk, a write either raises or is stored.",
+    class_="safety",
+    reopens=BOTH,
+    settings=(
+        Setting("lock_for", "duration", 10.0, "SQLite: how long the lock outlasts a waiting write", 0.1),
+    ),
+    scenario="Writes while every write to a file fails, and on SQLite while a rival holds the write lock. "
+    "A write that returns must be found by a fresh process. One that is still waiting after `lock_for` must "
+    "end once the lock is released.",
+    limits="A retry loop of your own that gives up silently only after more than `lock_for` is not caught.",
+    fix="Let the error reach the caller. Across a writer thread, hand it back through a future, and fail "
+    "the waiting callers if the thread dies.",
+)
+def errors_surface(scene: Scene) -> str:
+    store = scene.open()
+    store.keys()  # A store that buffers flushes here, ahead of the fault.
+    with faults.full_disk(store):
+        call = store.start_write()
+        _await_outcome(call)
+    outcomes = [f"on a full disk the write {_judge(call)}"]
+    if scene.survey.engine == "sqlite":
+        scene.clear()
+        store = scene.open()
+        store.keys()
+        with store.sqlite.writing():
+            call = store.start_write()
+            waiting.outwait(call, min(scene.settings["lock_for"], scene.timeout / 2))
+            waited = not call.done
+            if not waited:
+                _await_outcome(call)
+        call.restart_watchdog()
+        outcomes.append(f"under a lasting lock it {_judge(call, waited)}")
+    return ", and ".join(outcomes)
+
+
+def writes_of(scene: Scene) -> list[Callable[[Store], Call]]:
+    """Each way of writing that the adapter has."""
+    batch = functools.partial(Store.start_batch, size=scene.count(BATCH.name))
+    return [Store.start_write, batch] if scene.can("write_many") else [Store.start_write]
+
+
+def require_whole_or_absent(call: Call, found: set[str]) -> None:
+    kept = [key for key in call.keys if key in found]
+    if 0 < len(kept) < len(call.keys):
+        lost = [key for key in call.keys if key not in found]
+        half = f"half a batch remained: {some_of(kept)} without {some_of(lost)}"
+        raise Mishap(call.store.scene.in_context(half))
+
+
+def _reopen_sound(crashed: Store, in_flight: Call | None = None) -> Store:
+    scene = crashed.scene
+    store = scene.successor(crashed).open()
+    found = store.keys()
+    scene.require_keys(store.acknowledged, found, "the store lost")
+    if in_flight:
+        require_whole_or_absent(in_flight, found)
+    if scene.survey.engine == "sqlite" and (damage := store.sqlite.damage()):
+        raise Mishap(scene.in_context(f"the database is damaged: {first_line(damage)}"))
+    scene.history.restart()
+    return store
+
+
+def _await_outcome(call: Call) -> None:
+    """Keep the fault up until a write that was only queued has met it too."""
+    if call.reply().error is None:
+        waiting.until_engine_fails(call.store, _QUEUE_GRACE)
+
+
+def _judge(call: Call, waited: bool = False) -> str:
+    store, scene = call.store, call.store.scene
+    refused = call.reply().error is not None
+    activity = store.activity()
+    if not refused:
+        store.close()
+        if not scene.reopen(store).keys().issuperset(call.keys):
+            error = f" ({first_line(activity.error)})" if activity.error else ""
+            raise Mishap(scene.in_context(f"write() returned normally{error}, but its key was not stored"))
+    fired = waited or activity.error or activity.disk_faults
+    scene.require(fired, "the write never met the fault")
+    return "raised" if refused else "was stored"

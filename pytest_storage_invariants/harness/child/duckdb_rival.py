@@ -1,0 +1,57 @@
+"""The DuckDB rival: siblings of the application's connections. DuckDB locks out any other process."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from .journal import journal
+from .siblings import Siblings
+from .watch_duckdb import plain, settings
+
+_CATALOGS = """
+    SELECT database_name, path, database_name IN (SELECT database_name FROM duckdb_tables())
+    FROM duckdb_databases() WHERE NOT internal AND type = 'duckdb'
+"""
+
+
+class DuckDBSiblings(Siblings):
+    def connect(self, path: str | None, catalog: str, family: int) -> int:
+        """A cursor of the application's connection or, if it keeps none, a connection opened as it does."""
+        for link_family, cursor in _cursors():
+            for name, found, _ in _catalogs(cursor):
+                if (found == path) if path else (link_family, name) == (family, catalog):
+                    quoted = name.replace('"', '""')
+                    cursor.execute(f'USE "{quoted}"')
+                    return self.add(cursor)
+            cursor.close()
+        args, kwargs = settings.get(path or "", ((path,), {}))
+        return self.add(plain["connect"](*args, **kwargs))
+
+
+def catalogs() -> Iterator[tuple[str, str | None, int, bool]]:
+    """Each catalog of each open instance: its name, file and family, and whether it holds a table."""
+    for family, cursor in _cursors():
+        with contextlib.closing(cursor):
+            for name, path, has_tables in _catalogs(cursor):
+                yield name, path, family, has_tables
+
+
+def _catalogs(cursor: Any) -> list[tuple[str, str | None, bool]]:
+    rows = cursor.execute(_CATALOGS).fetchall()
+    return [(name, path and os.path.realpath(path), has_tables) for name, path, has_tables in rows]
+
+
+def _cursors() -> Iterator[tuple[int, Any]]:
+    """A new cursor in each family, from its oldest connection, since a cursor dies with its parent."""
+    seen = set()
+    for link in list(journal.links.values()):
+        if link.engine == "duckdb" and link.family not in seen:
+            try:
+                cursor = plain["cursor"](link.connection())
+            except Exception:  # Closed along with its own parent.
+                continue
+            seen.add(link.family)
+            yield link.family, cursor

@@ -1,0 +1,36 @@
+"""The SQLite rival's process. Two SQLite builds in one process cannot see each other's locks."""
+
+from __future__ import annotations
+
+import zlib
+
+import apsw
+
+from .siblings import Siblings
+from .wire import Channel
+
+# The header's change counters and library version, which move without any change to the data.
+_VOLATILE_HEADER = (slice(24, 28), slice(92, 100))
+
+
+class SQLiteSiblings(Siblings):
+    def connect(self, path: str, read_only: bool, patience: float) -> int:
+        flags = apsw.SQLITE_OPEN_READONLY if read_only else apsw.SQLITE_OPEN_READWRITE
+        connection = apsw.Connection(path, flags=flags)
+        connection.set_busy_timeout(round(patience * 1000))
+        return self.add(connection)
+
+    def spill(self, number: int) -> None:
+        self._connections[number].cache_flush()
+
+    def fingerprint(self, number: int) -> int:
+        image = bytearray(self._connections[number].serialize("main"))
+        for field in _VOLATILE_HEADER:
+            image[field] = bytes(field.stop - field.start)
+        return zlib.crc32(image)
+
+
+def main(channel: Channel) -> None:
+    siblings = SQLiteSiblings()
+    while (request := channel.receive()) is not None:
+        channel.answer(siblings, request)

@@ -1,0 +1,51 @@
+"""Messages between the harness and its children: built-in values, framed by their length.
+
+A request is `(number, operation, arguments)`. A child sends `("reply", number, value)`,
+`("error", number, text)`, or at any time `("note", topic, value)`.
+"""
+
+from __future__ import annotations
+
+import marshal
+import socket
+import threading
+from typing import Any
+
+_HEADER = 4
+
+
+class Channel:
+    def __init__(self, connection: socket.socket) -> None:
+        self.socket = connection
+        self._sending = threading.Lock()
+
+    def send(self, *message: Any) -> None:
+        body = marshal.dumps(message)
+        with self._sending:
+            self.socket.sendall(len(body).to_bytes(_HEADER, "big") + body)
+
+    def receive(self) -> Any:
+        """The next message, or None once the other end has gone."""
+        try:
+            return marshal.loads(self._read(int.from_bytes(self._read(_HEADER), "big")))
+        except (EOFError, OSError):
+            return None
+
+    def answer(self, handler: object, request: Any) -> None:
+        """Reply to a request with the handler's method of that name."""
+        number, operation, arguments = request
+        try:
+            value = getattr(handler, operation)(*arguments)
+        except Exception as error:
+            self.send("error", number, f"{type(error).__name__}: {error}")
+        else:
+            self.send("reply", number, value)
+
+    def _read(self, size: int) -> bytes:
+        data = bytearray()
+        while len(data) < size:
+            piece = self.socket.recv(size - len(data))
+            if not piece:
+                raise EOFError
+            data += piece
+        return bytes(data)

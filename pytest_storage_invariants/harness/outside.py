@@ -1,0 +1,81 @@
+"""What the operating system says of a subject's process."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import struct
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import psutil
+
+
+def resident_bytes(pid: int) -> int | None:
+    """None when there is no sample. A dead process reads as zero, which is none too."""
+    try:
+        return psutil.Process(pid).memory_info().rss or None
+    except psutil.Error:
+        return None
+
+
+def open_files(pid: int) -> list[Path]:
+    """One entry for each descriptor."""
+    return [Path(file.path) for file in psutil.Process(pid).open_files()]
+
+
+def lock_on(path: Path) -> str | None:
+    """Whether another process has a `read` or `write` lock on a file. Closing it drops only our own."""
+    import fcntl
+
+    on_linux = sys.platform == "linux"
+    layout = "hhqqi4x" if on_linux else "qqihh"
+    whole_file = (fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0) if on_linux else (0, 0, 0, fcntl.F_WRLCK, os.SEEK_SET)
+    try:
+        with path.open("rb") as file:
+            answer = struct.unpack(layout, fcntl.fcntl(file, fcntl.F_GETLK, struct.pack(layout, *whole_file)))
+    except FileNotFoundError:
+        return None
+    return {fcntl.F_RDLCK: "read", fcntl.F_WRLCK: "write"}.get(answer[0 if on_linux else 3])
+
+
+def asleep(pid: int, threads: Iterable[int] | None = None) -> bool:
+    """Whether these threads (default all) are neither running, nor waiting for a core or the disk.
+
+    Where there is no /proc to say otherwise, they count as asleep.
+    """
+    with contextlib.suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task") if threads is None else threads:
+            with open(f"/proc/{pid}/task/{thread}/stat", "rb") as stat:
+                if stat.read().rpartition(b") ")[2][:1] in b"RD":
+                    return False
+    return True
+
+
+class Stopwatch:
+    """Time that a process spent as it chose, asleep or computing. A busy machine cannot run it up.
+
+    Read it often: each reading judges the time since the last by how the process is now.
+    """
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._slept = 0.0
+        self._read_at = time.monotonic()
+        self._was_asleep = asleep(pid)
+        self._cpu_at_start = self._cpu()
+
+    def read(self) -> float:
+        now, is_asleep = time.monotonic(), asleep(self._pid)
+        if is_asleep and self._was_asleep:
+            self._slept += now - self._read_at
+        self._read_at, self._was_asleep = now, is_asleep
+        return max(self._slept, self._cpu() - self._cpu_at_start)
+
+    def _cpu(self) -> float:
+        try:
+            return sum(psutil.Process(self._pid).cpu_times()[:2])
+        except psutil.Error:
+            return 0.0

@@ -1,0 +1,109 @@
+"""Runs one check against one adapter, and turns however it ends into a verdict."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator, Mapping
+
+from .catalog import SCRIPTS
+from .check import ENGINE_NAMES, Check, Script
+from .findings import Finding, Inconclusive, Mishap, NotApplicable, Violation
+from .processes import Family
+from .scene import Scene
+from .subjects import Target
+from .verdict import Status, Verdict
+
+__all__ = ["Target", "conclude", "run_check", "staged"]
+
+UNSUPPORTED = Verdict("inconclusive", "the checks run on Linux and macOS only")
+
+
+def run_check(
+    check_id: str,
+    target: Target,
+    *,
+    settings: Mapping[str, float] | None = None,
+    progress: Callable[[str], object] | None = None,
+    stop: threading.Event | None = None,
+) -> Verdict:
+    """Whatever the adapter does, this gives a verdict and leaves nothing behind. `stop` acts as Ctrl-C."""
+    if os.name != "posix":
+        return UNSUPPORTED
+    script = SCRIPTS[check_id]
+    with staged(target, progress, stop) as scene:
+        try:
+            _require_fit(script.check, scene)
+            scene.settings = {**_defaults(script.check, scene), **(settings or {})}
+            verdict = conclude(scene, script.run(scene))
+        except Mishap as mishap:
+            verdict = _with_control_run(script, scene, conclude(scene, mishap))
+        except Finding as finding:
+            verdict = conclude(scene, finding)
+    return dataclasses.replace(verdict, fix=script.check.fix) if verdict.status == "failing" else verdict
+
+
+@contextlib.contextmanager
+def staged(
+    target: Target, progress: Callable[[str], object] | None = None, stop: threading.Event | None = None
+) -> Iterator[Scene]:
+    with contextlib.closing(Family(stop)) as family:
+        yield Scene(family, target, progress)
+
+
+def conclude(scene: Scene, ending: Finding | str) -> Verdict:
+    """The verdict for a finding, or for the sentence that a script returned."""
+    status: Status = "covered"
+    reason, detail = (ending, "") if isinstance(ending, str) else (ending.reason, ending.detail)
+    if isinstance(ending, NotApplicable):
+        return Verdict("not_applicable", reason)
+    if isinstance(ending, Violation) or (isinstance(ending, Mishap) and scene.disturbances):
+        status = "failing"
+    elif isinstance(ending, Mishap):
+        status, reason = "inconclusive", f"with no rival, {reason}"
+    elif isinstance(ending, Finding):
+        status = "inconclusive"
+    # `init` commits reasons, so they must not change from run to run with the scratch folder.
+    reason = re.sub(rf"{re.escape(str(scene.family.scratch))}(/store-\d+)?", "<store>", reason)
+    return Verdict(status, reason, detail, history=scene.history.events(), memory=tuple(scene.memory))
+
+
+def _with_control_run(script: Script, scene: Scene, verdict: Verdict) -> Verdict:
+    """Blame the rival for a mishap only if the same scenario is free of mishaps without one."""
+    if verdict.status != "failing":
+        return verdict
+    scene.clear()
+    scene.undisturbed, scene.disturbances = True, 0
+    try:
+        script.run(scene)
+    except Mishap as mishap:
+        return conclude(scene, mishap)
+    except Finding:
+        pass  # A script's own judgement means nothing without its rival.
+    return verdict
+
+
+def _require_fit(check: Check, scene: Scene) -> None:
+    lacking = [f"{operation}()" for operation in check.needs if not scene.can(operation)]
+    if lacking:
+        raise NotApplicable(f"the adapter has no {' or '.join(lacking)}")
+    survey = scene.survey
+    if survey.engine not in check.engines:
+        raise NotApplicable(f"it is not a check for {ENGINE_NAMES[survey.engine]}")
+    if survey.file is None:
+        if survey.engine not in check.in_memory:
+            raise NotApplicable("it needs a database file, and the store is in memory")
+    elif check.needs_wal and survey.engine == "sqlite" and not survey.wal:
+        raise NotApplicable("the database is not in WAL mode, so it has no log to checkpoint")
+    elif survey.engine in check.reopens and not survey.durable:
+        raise Inconclusive("with no rival, the keys are gone after close() and a reopening")
+
+
+def _defaults(check: Check, scene: Scene) -> dict[str, float]:
+    on_duckdb = scene.survey.engine == "duckdb"
+    return {
+        setting.name: (on_duckdb and setting.duckdb_default) or setting.default for setting in check.settings
+    }

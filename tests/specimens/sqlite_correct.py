@@ -1,0 +1,391 @@
+"""Correct SQLite stores. They differ in every way that must not matter to a verdict."""
+
+import asyncio
+import contextlib
+import logging
+import queue
+import shutil
+import sqlite3
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from . import expect, passes
+
+log = logging.getLogger(__name__)
+
+CHECKPOINTS = (
+    "checkpoint.never_silently_noops",
+    "checkpoint.outlasts_short_readers",
+    "checkpoint.errors_surface",
+    "storage.reclaimed_after_release",
+)
+WRITES = (
+    "writer.survives_readers",
+    "writer.waits_for_writer",
+    "reader.survives_writer",
+    "write.survives_crash",
+    "write.errors_surface",
+    "failure.leaves_nothing_behind",
+    "open.converts_rollback_journal",
+    "open.safe_when_concurrent",
+    "handles.released",
+)
+OPERATIONS = (
+    "pipeline.batch.independent_of_window_io",
+    "backup.holds_acknowledged_writes",
+    "restore.yields_backup",
+    "sidecars.not_mistaken_for_databases",
+    "open.read_only_works",
+    "migration.survives_crash",
+)
+
+
+@passes(*CHECKPOINTS, *WRITES, *OPERATIONS, "locks.never_dropped", "memory.flat_under_soak")
+@expect("checkpoint.refusal_is_not_fatal", "not_applicable", "not a check for SQLite")
+class Store:
+    """One connection, a WAL, and an honest TRUNCATE."""
+
+    timeout = 5.0
+    journal_mode = "WAL"
+    pragmas = ()
+
+    def __init__(self, directory):
+        self.path = directory / "store.db"
+        self.db = self.connect()
+        self.migrate()
+
+    def connect(self):
+        db = sqlite3.connect(self.path, timeout=self.timeout, check_same_thread=False)
+        self.set_journal_mode(db)
+        for pragma in self.pragmas:
+            db.execute(f"PRAGMA {pragma}")
+        return db
+
+    def set_journal_mode(self, db):
+        for _ in range(500):
+            try:
+                db.execute(f"PRAGMA journal_mode = {self.journal_mode}")
+                return
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error):
+                    raise
+                time.sleep(0.01)
+        raise TimeoutError("the journal mode could not be set")
+
+    def version(self):
+        return self.db.execute("PRAGMA user_version").fetchall()[0][0]
+
+    def migrate(self):
+        if self.version() == 2:
+            return
+        with self.db:
+            self.db.execute("BEGIN IMMEDIATE")
+            if self.version() < 1:
+                self.db.execute("CREATE TABLE items (key TEXT PRIMARY KEY)")
+            if self.version() < 2:
+                self.db.execute("ALTER TABLE items ADD COLUMN seen INTEGER DEFAULT 0")
+            self.db.execute("PRAGMA user_version = 2")
+
+    def write(self, key):
+        self.write_many([key])
+
+    def write_many(self, keys):
+        with self.db:
+            self.db.executemany("INSERT INTO items (key) VALUES (?)", [(key,) for key in keys])
+
+    def keys(self):
+        return [key for (key,) in self.db.execute("SELECT key FROM items")]
+
+    def close(self):
+        self.db.close()
+
+    def wal_checkpoint(self, mode="TRUNCATE"):
+        return self.db.execute(f"PRAGMA wal_checkpoint({mode})").fetchall()[0]
+
+    def checkpoint(self):
+        busy, frames, copied = self.wal_checkpoint()
+        return not busy and frames == copied
+
+    def background(self, hold):
+        with contextlib.closing(self.connect()) as db:
+            keys = db.execute("SELECT key FROM items WHERE NOT seen").fetchall()
+            hold("upload")
+            with hold.before_commit(db) as marker:
+                marker.executemany("UPDATE items SET seen = 1 WHERE key = ?", keys)
+
+    def backup(self, destination):
+        with contextlib.closing(sqlite3.connect(destination / "store.db")) as copy:
+            self.db.backup(copy)
+
+    def cycle(self):
+        with self.db:
+            self.db.execute("UPDATE items SET seen = NOT seen")
+
+    @staticmethod
+    def restore(source, directory):
+        for suffix in ("-wal", "-shm", "-journal"):
+            (directory / f"store.db{suffix}").unlink(missing_ok=True)
+        shutil.copy(source / "store.db", directory)
+
+    @staticmethod
+    def discover(directory):
+        return directory.glob("*.db")
+
+    @staticmethod
+    def inspect(directory):
+        uri = f"{(directory / 'store.db').as_uri()}?mode=ro"
+        with contextlib.closing(sqlite3.connect(uri, uri=True)) as db:
+            return [key for (key,) in db.execute("SELECT key FROM items")]
+
+    @staticmethod
+    def create_old(directory, keys):
+        with contextlib.closing(sqlite3.connect(directory / "store.db")) as db, db:
+            db.executescript("CREATE TABLE items (key TEXT PRIMARY KEY); PRAGMA user_version = 1")
+            db.executemany("INSERT INTO items VALUES (?)", [(key,) for key in keys])
+
+
+@passes(*CHECKPOINTS)
+class NeverTruncates(Store):
+    """An honest PASSIVE, retried briefly, that reports by logging."""
+
+    def checkpoint(self):
+        for _ in range(20):
+            _, frames, copied = self.wal_checkpoint("PASSIVE")
+            if frames == copied:
+                return
+            time.sleep(0.02)
+        log.warning("checkpoint copied %d of %d frames", copied, frames)
+
+
+@passes("checkpoint.never_silently_noops", "checkpoint.errors_surface")
+class CountsSkipsAndLogsErrors(Store):
+    skips = 0
+
+    def checkpoint(self):
+        try:
+            self.skips += self.wal_checkpoint()[0]
+        except sqlite3.Error:
+            log.exception("checkpoint failed")
+
+    def skipped_checkpoints(self):
+        return self.skips
+
+
+@passes("checkpoint.never_silently_noops")
+class WarnsOnceOfSomethingElse(NeverTruncates):
+    warned = False
+
+    def checkpoint(self):
+        if not self.warned:
+            self.warned = True
+            log.warning("maintenance has no schedule configured")
+        super().checkpoint()
+
+
+@passes(*CHECKPOINTS)
+class WritesAfterCheckpointing(Store):
+    def checkpoint(self):
+        completed = super().checkpoint()
+        self.cycle()
+        return completed
+
+
+@passes(*CHECKPOINTS, "writer.survives_readers", "backup.holds_acknowledged_writes")
+class CheckpointsInEveryWrite(Store):
+    def write(self, key):
+        super().write(key)
+        self.checkpoint()
+
+
+@passes("storage.reclaimed_after_release")
+class LargeAutocheckpoint(Store):
+    pragmas = ("wal_autocheckpoint = 10000",)
+    checkpoint = None
+
+
+@passes(*CHECKPOINTS, *WRITES, *OPERATIONS[:5], "memory.flat_under_soak")
+@expect("locks.never_dropped", "not_applicable", "no lock between calls")
+class ConnectsPerCall(Store):
+    def __init__(self, directory):
+        super().__init__(directory)
+        self.db.close()
+
+    def per_call(method):
+        def call(self, *args):
+            with contextlib.closing(self.connect()) as self.db:
+                return method(self, *args)
+
+        return call
+
+    write_many = per_call(Store.write_many)
+    keys = per_call(Store.keys)
+    checkpoint = per_call(Store.checkpoint)
+    backup = per_call(Store.backup)
+    cycle = per_call(Store.cycle)
+
+
+@passes(*CHECKPOINTS, *WRITES, "migration.survives_crash", "locks.never_dropped")
+class ConnectsLazily(Store):
+    def __init__(self, directory):
+        self.path = directory / "store.db"
+
+    def __getattr__(self, name):
+        if name != "db":
+            raise AttributeError(name)
+        self.db = self.connect()
+        self.migrate()
+        return self.db
+
+
+@passes("memory.flat_under_soak")
+class LargePageCache(Store):
+    """Each cycle reads one more page into the cache, until after the usual warm-up."""
+
+    pragmas = ("cache_size = -200000", "synchronous = OFF")
+    position = 0
+
+    def __init__(self, directory):
+        super().__init__(directory)
+        with contextlib.closing(self.connect()) as loader, loader:
+            loader.execute("PRAGMA cache_size = 10")
+            loader.execute("CREATE TABLE IF NOT EXISTS pages (body)")
+            loader.executemany("INSERT INTO pages VALUES (zeroblob(3000))", [()] * 2200)
+
+    def cycle(self):
+        self.position = self.position % 2200 + 1
+        self.db.execute("SELECT body FROM pages WHERE rowid = ?", (self.position,)).fetchall()
+
+
+@passes(*CHECKPOINTS, *WRITES)
+class PatientForAMinute(Store):
+    timeout = 60.0
+
+
+@passes("writer.waits_for_writer", "open.safe_when_concurrent")
+@expect("write.errors_surface", "covered", "under a lasting lock it was stored", lock_for=0.2)
+class RetriesByItself(Store):
+    """No busy timeout, and a retry loop that never gives up on a lock."""
+
+    timeout = 0.0
+
+    def retried(method):
+        def call(self, *args):
+            while True:
+                try:
+                    return method(self, *args)
+                except sqlite3.OperationalError as error:
+                    if "locked" not in str(error):
+                        raise
+                    time.sleep(0.01)
+
+        return call
+
+    write_many = retried(Store.write_many)
+    migrate = retried(Store.migrate)
+
+
+@passes("writer.waits_for_writer")
+class ReadsFirstInsideBeginImmediate(Store):
+    def write(self, key):
+        with self.db:
+            self.db.execute("BEGIN IMMEDIATE")
+            self.keys()
+            super().write(key)
+
+
+@passes(*WRITES)
+class WriterThread(Store):
+    """Every write waits for its own future."""
+
+    def __init__(self, directory):
+        super().__init__(directory)
+        self.writer = ThreadPoolExecutor(1)
+
+    def write_many(self, keys):
+        self.writer.submit(super().write_many, keys).result()
+
+
+@passes("writer.survives_readers", "pipeline.batch.independent_of_window_io", "open.read_only_works")
+class WriteBehind(Store):
+    """Promises nothing of a crash, and flushes before it reads or closes."""
+
+    def __init__(self, directory):
+        super().__init__(directory)
+        self.pending = queue.Queue()
+        threading.Thread(target=self.drain, daemon=True).start()
+
+    def drain(self):
+        while True:
+            self.store(self.pending.get())
+            self.pending.task_done()
+
+    def store(self, key):
+        self.write_many([key])
+
+    def write(self, key):
+        self.pending.put(key)
+
+    def keys(self):
+        self.pending.join()
+        return super().keys()
+
+    def close(self):
+        self.pending.join()
+        super().close()
+
+
+@passes(*CHECKPOINTS, *WRITES, "pipeline.batch.independent_of_window_io")
+class Async(Store):
+    def __init__(self, directory):
+        self.path = directory / "store.db"
+
+    async def open(self):
+        self.loop = asyncio.get_running_loop()
+        await asyncio.to_thread(super().__init__, self.path.parent)
+
+    async def write(self, key):
+        assert asyncio.get_running_loop() is self.loop
+        await asyncio.to_thread(self.write_many, [key])
+
+    async def keys(self):
+        for key in super().keys():
+            yield key
+
+    async def background(self, hold):
+        assert asyncio.get_running_loop() is self.loop
+        await hold("fetch")
+        await asyncio.to_thread(super().background, hold)
+
+
+@passes("backup.holds_acknowledged_writes")
+class RefusesToBackUpAnIncompleteCheckpoint(Store):
+    def backup(self, destination):
+        if not self.checkpoint():
+            raise RuntimeError("a reader is in the way")
+        shutil.copy(self.path, destination)
+
+
+@passes("write.survives_crash", "restore.yields_backup", "backup.holds_acknowledged_writes", "handles.released")
+@passes("failure.leaves_nothing_behind", "sidecars.not_mistaken_for_databases", "open.safe_when_concurrent")
+@passes("writer.waits_for_writer", "write.errors_surface", "open.read_only_works")
+@expect("checkpoint.never_silently_noops", "not_applicable", "not in WAL mode")
+@expect("locks.never_dropped", "not_applicable")
+class RollbackJournal(Store):
+    """Correct for whatever does not need a WAL."""
+
+    journal_mode = "DELETE"
+
+
+@passes("locks.never_dropped", "write.survives_crash")
+@expect("writer.survives_readers", "inconclusive", "the rival cannot get into store.db")
+class KeepsTheFileToItself(Store):
+    pragmas = ("locking_mode = EXCLUSIVE",)
+
+
+@passes("memory.flat_under_soak")
+@expect("writer.survives_readers", "not_applicable", "in memory")
+@expect("write.survives_crash", "not_applicable", "in memory")
+class InMemory(Store):
+    def connect(self):
+        return sqlite3.connect(":memory:")
