@@ -1,0 +1,71 @@
+"""`storage-invariants report`: the gate, from JUnit files alone."""
+
+from __future__ import annotations
+
+import argparse
+import glob
+import os
+import re
+from pathlib import Path
+
+from ..errors import BadInput
+from ..ledger.gate import Policy
+from ..ledger.matrix import Scope
+from ..ledger.registry import Registry
+from ..ledger.report_files import check_report_paths, write_reports
+from ..ledger.settlement import settle
+from ..ledger.yaml_reader import NAME_PATTERN
+from .gating import Commands, add_gate_options, announce, chosen_registry
+
+
+def add_parser(commands: Commands) -> None:
+    text = "gate and render from JUnit files: pytest shards, and any other runner's reports"
+    parser = commands.add_parser("report", help=text, description=text)
+    parser.add_argument(
+        "files",
+        nargs="+",
+        metavar="[LEVEL=]FILE",
+        help="a JUnit file or glob; the default level is the first",
+    )
+    add_gate_options(parser)
+    parser.add_argument(
+        "--level", action="append", default=[], metavar="NAME", help="judge only this level; repeatable"
+    )
+    parser.add_argument(
+        "--report",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="write the run report: .md, .html or .json; repeatable",
+    )
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from ..ledger.junit import read_junit
+
+    registry = chosen_registry(options)
+    scope = Scope(registry.chosen_levels(options.level), external=True)
+    check_report_paths(options.report, registry)
+    files = dict.fromkeys(file for argument in options.files for file in _files(argument, registry))
+    evidence = read_junit(files, registry)
+    report = settle(registry, evidence, scope, Policy("report", check=options.check, accept=options.accept))
+    status = announce(report)
+    write_reports(report, options.report)
+    return status
+
+
+def _files(argument: str, registry: Registry) -> list[tuple[str, Path]]:
+    level, name = None, argument
+    if not os.path.exists(argument) and (match := re.fullmatch(f"({NAME_PATTERN})=(.*)", argument)):
+        level, name = match[1], match[2]
+    try:
+        level = registry.level(level)
+    except BadInput as error:
+        raise BadInput(f"{argument}: {error}") from None
+    # A shell does not expand a glob that follows LEVEL=.
+    names = [name] if os.path.exists(name) else sorted(glob.glob(name, recursive=True))
+    if not names:
+        raise BadInput(f"{name or argument}: no such file. Check that the job that writes it has run.")
+    return [(level, Path(found)) for found in names]

@@ -1,0 +1,138 @@
+"""What a branch does to the cells: the registry and status file of two commits, compared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from .registry import Budget, BuiltIn, Cell, CellKey, Registry
+from .status_file import Entries, Entry, entries_for, statuses_in
+from .weakening import weakened
+
+Kind = Literal["lost", "weakened", "gained", "changed"]
+KINDS: tuple[Kind, ...] = ("lost", "weakened", "gained", "changed")
+Difference = tuple[Kind, str]
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: Kind
+    cell: CellKey
+    what: str
+
+    @property
+    def needs_accepting(self) -> bool:
+        return self.kind in ("lost", "weakened")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One commit's cells. The registry decides what is declared, and the status file how it stood."""
+
+    cells: Mapping[CellKey, Cell]
+    entries: Entries
+
+    @classmethod
+    def of(cls, registry: Registry | None, committed: Entries) -> Snapshot:
+        if registry is None:
+            return cls({}, committed)
+        return cls(registry.cells, entries_for(registry, statuses_in(committed)))
+
+
+def compare(before: Snapshot, after: Snapshot, built_ins: Mapping[str, BuiltIn]) -> list[Change]:
+    changes = [Change("weakened", key, how) for key, how in weakened(before.entries, after.entries).items()]
+    for key in {**before.entries, **after.entries}:
+        found = list(_entry_differences(before.entries.get(key), after.entries.get(key)))
+        if key in before.cells and key in after.cells:
+            found += _cell_differences(before.cells[key], after.cells[key], built_ins.get(key.invariant))
+        changes += [Change(kind, key, what) for kind, what in found]
+    return sorted(changes, key=lambda change: (KINDS.index(change.kind), change.cell))
+
+
+def _entry_differences(before: Entry | None, after: Entry | None) -> Iterator[Difference]:
+    if after is None:
+        if before and before.gate != "enforced":
+            yield "changed", f"was {before.gate} and is no longer declared"
+    elif before is None:
+        standing = ", ".join(f"{after.statuses[level]} at {level}" for level in after.required)
+        yield "gained" if after.holds else "changed", f"is new and {after.gate}{standing and ': '}{standing}"
+    else:
+        if before.gate not in (after.gate, "enforced"):
+            yield (
+                "gained" if after.gate == "enforced" else "changed",
+                f"was {before.gate} and is now {after.gate}",
+            )
+        if before.statuses and (added := [level for level in after.required if level not in before.required]):
+            yield "changed", f"now requires {', '.join(added)}"
+        yield from _status_differences(before, after)
+
+
+def _status_differences(before: Entry, after: Entry) -> Iterator[Difference]:
+    for level, now in after.statuses.items():
+        was = before.statuses.get(level, "missing")
+        if was == now:
+            continue
+        kind: Kind = "gained" if now == "covered" else "changed"
+        broke = was == "covered" or (before.holds and now in ("failing", "flaky"))
+        if broke and "enforced" in (before.gate, after.gate):
+            kind = "lost"
+        yield kind, f"was {was} at {level} and is now {now}"
+
+
+def _cell_differences(before: Cell, after: Cell, built_in: BuiltIn | None) -> Iterator[Difference]:
+    """What only the registry shows. A looser demand is a weakening where the gate rested on it."""
+    looser: Kind = "weakened" if before.gate in ("enforced", "exempt") else "changed"
+    if (before.gate == "exempt") == (after.gate == "exempt"):
+        for pattern in before.patterns:
+            if pattern not in after.patterns:
+                yield looser, f"is no longer proven by {pattern}"
+        yield from (("changed", f"is now proven by {p}") for p in after.patterns if p not in before.patterns)
+    if before.gate == after.gate == "exempt":
+        if before.until != after.until:
+            later = before.until is not None and (after.until is None or after.until > before.until)
+            yield looser if later else "changed", _became("exemption's end", before.until, after.until)
+    elif after.gate != "exempt":
+        yield from _demand_differences(before, after, built_in, looser)
+    if before.gate == after.gate and before.note != after.note:
+        yield "changed", _became("reason", before.note, after.note)
+    if before.invariant.claim != after.invariant.claim:
+        yield "changed", _became("claim", before.invariant.claim, after.invariant.claim)
+
+
+def _demand_differences(
+    before: Cell, after: Cell, built_in: BuiltIn | None, looser: Kind
+) -> Iterator[Difference]:
+    old, new = before.invariant, after.invariant
+    for setting in built_in.settings if built_in else ():
+        was, now = (invariant.settings.get(setting.name, setting.default) for invariant in (old, new))
+        if was != now:
+            # Whether more is stricter depends on the setting, so a reviewer decides.
+            unit = "s" if setting.kind == "duration" else ""
+            yield looser, _became(f"setting {setting.name}", f"{was:.15g}{unit}", f"{now:.15g}{unit}")
+    if old.budget != new.budget:
+        yield (
+            "changed" if _is_tighter(old.budget, new.budget) else looser,
+            _became("budget", old.budget, new.budget),
+        )
+    if before.subject.external != after.subject.external:
+        if after.subject.external:
+            yield looser, "is now external, so pytest no longer judges it"
+        else:
+            yield "changed", "is no longer external"
+    if old.built_in and before.subject.adapter != after.subject.adapter:
+        kind = "changed" if after.subject.adapter else looser
+        yield kind, _became("adapter", before.subject.adapter, after.subject.adapter)
+    if old.built_in and before.subject.timeout != after.subject.timeout:
+        timeouts = (cell.subject.timeout and f"{cell.subject.timeout:g}s" for cell in (before, after))
+        yield "changed", _became("timeout", *timeouts)
+
+
+def _is_tighter(before: Budget | None, after: Budget | None) -> bool:
+    if before is None or after is None:
+        return before is None
+    return (before.of, before.stat) == (after.of, after.stat) and after.at_most < before.at_most
+
+
+def _became(what: str, before: object, after: object) -> str:
+    return f"{what}: {before or 'none'} → {after or 'none'}"

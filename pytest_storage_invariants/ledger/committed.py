@@ -1,0 +1,62 @@
+"""The two generated files that a project commits: the status file and the page."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import BadInput
+from .conflicts import conflict_line, parse_conflicted
+from .files import read_text, shown
+from .registry import Registry
+from .render.page import BANNER, render_page
+from .status_file import Entries, Statuses, entries_for, parse_status, render_status
+
+STATUS_NAME = "status.yaml"
+PAGE_NAME = "README.md"
+
+
+@dataclass(frozen=True)
+class Committed:
+    entries: Entries
+    texts: Mapping[Path, str | None]
+    """Each file as it stands; None where there is none."""
+
+    def differing(self, files: Mapping[Path, str]) -> dict[Path, str]:
+        return {path: text for path, text in files.items() if self.texts.get(path) != text}
+
+
+def generated_files(registry: Registry, statuses: Statuses) -> dict[Path, str]:
+    """Both files for these statuses, given by cell and then by level. Any that is left out is `missing`."""
+    entries = entries_for(registry, statuses)
+    return {
+        registry.output / STATUS_NAME: render_status(entries),
+        registry.output / PAGE_NAME: render_page(registry, entries),
+    }
+
+
+def read_committed(registry: Registry, *, repair: bool = False) -> Committed:
+    status_path, page_path = registry.output / STATUS_NAME, registry.output / PAGE_NAME
+    status, page = read_text(status_path), read_text(page_path)
+    if status is None and page and BANNER not in page:
+        raise BadInput(
+            f"{shown(page_path)}: this file was not generated, and the page would replace it. "
+            f"Move it, or set 'output' in {registry.label} to a folder of its own."
+        )
+    entries = {} if status is None else read_entries(status, shown(status_path), repair=repair)
+    return Committed(entries, {status_path: status, page_path: page})
+
+
+def read_entries(text: str, label: str, *, repair: bool = False) -> Entries:
+    line = conflict_line(text)
+    if line and not repair:
+        raise BadInput(
+            f"{label}:{line}: there is a merge conflict. Repair it with `storage-invariants page`."
+        )
+    try:
+        return parse_conflicted(text, label) if line else parse_status(text, label)
+    except BadInput as error:
+        raise BadInput(
+            f"{error}\n{label}: this file is generated. Restore it from version control."
+        ) from None

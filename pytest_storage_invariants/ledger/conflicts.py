@@ -1,0 +1,56 @@
+"""Repair of a git merge conflict in the status file. Each doubt is settled against the cell."""
+
+from __future__ import annotations
+
+import re
+
+from ..errors import BadInput
+from .registry import CellKey
+from .status_file import Entry, parse_status
+from .statuses import strictest, worst
+
+_MARKER = re.compile(r"^([<|=>])\1{6,}(?: .*)?$", re.MULTILINE)
+_STEPS = {
+    ("both", "<"): "ours",
+    ("ours", "|"): "base",
+    ("ours", "="): "theirs",
+    ("base", "="): "theirs",
+    ("theirs", ">"): "both",
+}
+
+
+def conflict_line(text: str) -> int | None:
+    """The line of the first conflict marker."""
+    marker = _MARKER.search(text)
+    return text.count("\n", 0, marker.start()) + 1 if marker else None
+
+
+def parse_conflicted(text: str, label: str) -> dict[CellKey, Entry]:
+    """The cells of both sides, with the stricter gate and the worse status where they differ."""
+    ours, theirs = (parse_status(side, label) for side in _sides(text, label))
+    return {**ours, **theirs, **{key: _stricter(ours[key], theirs[key]) for key in ours if key in theirs}}
+
+
+def _sides(text: str, label: str) -> tuple[str, str]:
+    # The other side's lines are blanked, not dropped, so that messages name the right line.
+    ours, theirs, side = [], [], "both"
+    for number, line in enumerate(text.split("\n"), start=1):
+        if marker := _MARKER.match(line):
+            if (side, marker[1]) not in _STEPS:
+                raise BadInput(f"{label}:{number}: this conflict marker is out of place.")
+            side, line = _STEPS[side, marker[1]], ""
+        ours.append(line if side in ("both", "ours") else "")
+        theirs.append(line if side in ("both", "theirs") else "")
+    if side != "both":
+        raise BadInput(f"{label}:{len(ours)}: the file ends inside a conflict.")
+    return "\n".join(ours), "\n".join(theirs)
+
+
+def _stricter(*sides: Entry) -> Entry:
+    gate = strictest(side.gate for side in sides)
+    required = dict.fromkeys(level for side in sides if side.gate == gate for level in side.required)
+    levels = dict.fromkeys(level for side in sides for level in side.statuses)
+    statuses = {
+        level: worst(side.statuses[level] for side in sides if level in side.statuses) for level in levels
+    }
+    return Entry(gate, tuple(required), statuses)

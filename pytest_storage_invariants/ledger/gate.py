@@ -1,0 +1,188 @@
+"""The gate: what is wrong with a matrix, as findings. Any error among them makes the run red."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from .committed import Committed, generated_files
+from .evidence import EVERYTHING, Evidence
+from .files import shown
+from .matrix import CellResult, LevelResult
+from .registry import CellKey, Registry
+from .spelling import counted, some_of
+from .status_file import Entries, Statuses, entries_for, statuses_in
+from .weakening import weakened
+
+WARNING_DAYS = 14
+
+Severity = Literal["error", "warning"]
+Kind = Literal[
+    "lost", "not_run", "uncollected", "weakened", "expired", "expiring", "stale", "drifted", "closed", "empty"
+]
+Command = Literal["pytest", "report", "page"]
+
+_WRITE = {
+    "pytest": "pytest --invariants",
+    "report": "storage-invariants report FILE...",
+    "page": "storage-invariants page",
+}
+_ACCEPT = {
+    "pytest": "pytest --invariants-accept",
+    "report": "storage-invariants report --accept FILE...",
+    "page": "storage-invariants page --accept",
+}
+_FIXES = {
+    "failing": "Fix the failure.",
+    "flaky": "Find out why the first attempt failed. A pass on a retry proves nothing.",
+    "inconclusive": "Remove what kept the test from proving anything.",
+    "skipped": "Make the test run here. If it cannot, give it a level that this run does not judge.",
+    "missing": "Give the adapter what the check needs, or exempt the subject with a reason.",
+}
+
+
+@dataclass(frozen=True)
+class Policy:
+    command: Command
+    check: bool = False
+    accept: bool = False
+    may_write: bool = True
+    """False when the run was cut short, or was never meant to run its tests."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    severity: Severity
+    message: str
+    """What is wrong, in one line."""
+    reasons: tuple[str, ...] = ()
+    fix: str = ""
+    cell: CellKey | None = None
+    line: int | None = None
+    """In the registry."""
+
+
+def cell_findings(matrix: Sequence[CellResult], committed: Entries, policy: Policy) -> Iterator[Finding]:
+    for result in matrix:
+        cell = result.cell
+        if result.state == "lost":
+            yield _lost(result, committed)
+        elif result.unfinished and _must_run(result, policy):
+            yield _not_run(result, policy)
+        elif result.state == "holds" and cell.gate == "tracked":
+            message, fix = (
+                f"{cell.key} is tracked as a gap, and holds",
+                "Remove it from 'tracked' to enforce it.",
+            )
+            yield Finding("closed", "warning", message, (), fix, cell.key, cell.line)
+
+
+def _must_run(result: CellResult, policy: Policy) -> bool:
+    if policy.command == "report" and any(level.tests and level.unfinished for level in result.levels):
+        return True
+    return policy.check and policy.command == "pytest" and result.cell.gate in ("enforced", "exempt")
+
+
+def _lost(result: CellResult, committed: Entries) -> Finding:
+    cell, broken = result.cell, [level for level in result.levels if level.broken]
+    if cell.gate == "exempt":
+        message = f"{cell.key} is exempt, and the test that proves the exemption is {broken[0].status}"
+    else:
+        before = committed[cell.key].statuses if cell.key in committed else {}
+        states = [
+            f"{level.status} at {level.level}"
+            + (" (was covered)" if before.get(level.level) == "covered" else "")
+            for level in broken
+        ]
+        message = f"{cell.key} is {' and '.join(states)}"
+    reasons = tuple(reason for level in broken for reason in level.reasons)
+    return Finding("lost", "error", message, reasons, _next_step(broken[0]), cell.key, cell.line)
+
+
+def _next_step(level: LevelResult) -> str:
+    for absence in level.absences:
+        if absence.status == level.status:
+            return absence.fix
+    test = level.tests[0]
+    usual = next((v.fix for v in test.verdicts if v.fix and v.status != "covered"), _FIXES[level.status])
+    if test.kind == "check":
+        return f"{usual} To repeat the check: pytest --invariants {shlex.quote(test.id)}"
+    return usual
+
+
+def _not_run(result: CellResult, policy: Policy) -> Finding:
+    cell, levels = result.cell, [level for level in result.levels if level.unfinished]
+    if policy.command == "report":
+        fix = "Pass the report of every shard, or name the levels to judge with --level."
+    else:
+        fix = "Run all of its tests, or name the levels to judge with --invariants-level."
+    message = f"{cell.key} did not run in full at {' and '.join(level.level for level in levels)}"
+    reasons = tuple(reason for level in levels for reason in level.reasons)
+    return Finding("not_run", "error", message, reasons, fix, cell.key, cell.line)
+
+
+def collection_findings(evidence: Evidence, policy: Policy) -> Iterator[Finding]:
+    if evidence.complete or not (policy.check or policy.command == "report"):
+        return
+    reasons = tuple(name for name in evidence.uncollected if name != EVERYTHING)
+    if policy.command == "report":
+        message = "no shard collected part of the suite, so a shard may be lost"
+        fix = "Pass the report of every shard. Between them, the shards must collect every test file."
+    else:
+        message, fix = "part of the suite was not collected", "Fix what stopped its collection."
+    yield Finding("uncollected", "error", message, reasons, fix)
+
+
+def registry_findings(registry: Registry, today: date) -> Iterator[Finding]:
+    if not registry.cells:
+        yield Finding("empty", "warning", "the registry declares no cell", fix="Add an invariant.", line=1)
+    fix = "Prove the cell and remove the exemption, or move 'until'."
+    for key, cell in registry.cells.items():
+        if cell.until is None:
+            continue
+        if today > cell.until:
+            message = f"the exemption of {key} ended on {cell.until}"
+            yield Finding("expired", "error", message, (cell.note,), fix, key, cell.line)
+        elif (cell.until - today).days <= WARNING_DAYS:
+            message = f"the exemption of {key} ends on {cell.until}"
+            yield Finding("expiring", "warning", message, (cell.note,), fix, key, cell.line)
+
+
+def weakening_findings(registry: Registry, committed: Entries, policy: Policy) -> Iterator[Finding]:
+    severity: Severity = "warning" if policy.accept else "error"
+    fix = f"Undo that or, if it is meant, run `{_ACCEPT[policy.command]}` and commit the result."
+    for key, how in weakened(committed, entries_for(registry, {})).items():
+        declared = registry.cells.get(key) or registry.invariants.get(key.invariant)
+        line = declared.line if declared else None
+        yield Finding("weakened", severity, f"{key} {how}", (), "" if policy.accept else fix, key, line)
+
+
+def staleness_findings(
+    registry: Registry, statuses: Statuses, committed: Committed, policy: Policy
+) -> Iterator[Finding]:
+    before = statuses_in(committed.entries)
+    changed = [
+        key for key, entry in entries_for(registry, statuses).items() if entry != committed.entries.get(key)
+    ]
+    # Results that the gate does not rest on may differ from one machine to the next.
+    unenforced = {
+        key: before[key] for key in changed if key in before and registry.cells[key].gate != "enforced"
+    }
+    fix = f"Run `{_WRITE[policy.command]}` and commit the result."
+    if stale := committed.differing(generated_files(registry, {**statuses, **unenforced})):
+        reasons = [
+            f"{shown(path)} {'does not exist' if committed.texts[path] is None else 'would change'}"
+            for path in stale
+        ]
+        if changed and committed.entries:
+            reasons.append(
+                f"{counted(len(changed), 'cell')} changed: {some_of([str(key) for key in changed])}"
+            )
+        yield Finding("stale", "error", "the committed files are stale", tuple(reasons), fix)
+    elif changed:
+        message = "cells that are not enforced differ from their committed status"
+        yield Finding("drifted", "warning", message, tuple(map(str, changed)), fix)

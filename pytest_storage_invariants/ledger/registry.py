@@ -1,0 +1,181 @@
+"""What a registry declares, once it is loaded and known to be sound."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ..errors import BadInput
+from .patterns import PatternIndex
+from .quantities import duration_text
+from .spelling import quoted, suggestion
+from .statuses import Gate
+
+FILE_NAME = "invariants.yaml"
+STATS = ("min", "q1", "median", "mean", "q3", "max", "iqr", "stddev")
+"""The statistics of pytest-benchmark that a budget may judge."""
+
+
+@dataclass(frozen=True)
+class BuiltInSetting:
+    name: str
+    kind: Literal["count", "duration", "size"]
+    default: float
+    meaning: str
+    minimum: float = 0
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    """What the ledger needs to know of a built-in check."""
+
+    claim: str
+    class_: str
+    settings: tuple[BuiltInSetting, ...] = ()
+
+
+class CellKey(NamedTuple):
+    invariant: str
+    subject: str
+
+    def __str__(self) -> str:
+        return f"{self.invariant}[{self.subject}]"
+
+
+class Claim(NamedTuple):
+    """A test's offer to prove one cell at one level."""
+
+    cell: CellKey
+    level: str
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    line: int
+    kind: str = ""
+    adapter: str = ""
+    timeout: float | None = None
+    external: bool = False
+
+
+@dataclass(frozen=True)
+class Budget:
+    at_most: float
+    """Seconds or, with `of`, times that benchmark."""
+    of: str = ""
+    stat: str = "median"
+
+    def __str__(self) -> str:
+        limit = f"{self.at_most:g}x of {self.of}" if self.of else duration_text(self.at_most)
+        return f"{self.stat} at most {limit}"
+
+
+@dataclass(frozen=True)
+class Invariant:
+    id: str
+    line: int
+    claim: str
+    required: tuple[str, ...]
+    """The levels that must prove it."""
+    requires: tuple[str, ...] = ()
+    """The same, but only where the registry spells them out."""
+    class_: str = ""
+    built_in: bool = False
+    settings: Mapping[str, float] = field(default_factory=dict)
+    budget: Budget | None = None
+    violated_once: tuple[str, ...] = ()
+
+    @property
+    def family(self) -> str:
+        return self.id.partition(".")[0] or self.id
+
+
+@dataclass(frozen=True)
+class Cell:
+    invariant: Invariant
+    subject: Subject
+    gate: Gate
+    line: int
+    patterns: tuple[str, ...] = ()
+    """Its `proven_by`; on an exempt cell, the exemption's."""
+    note: str = ""
+    """Why it is tracked or exempt."""
+    until: date | None = None
+
+    @cached_property
+    def key(self) -> CellKey:
+        return CellKey(self.invariant.id, self.subject.name)
+
+    @property
+    def has_check(self) -> bool:
+        return self.invariant.built_in and bool(self.subject.adapter) and self.gate != "exempt"
+
+    @property
+    def home_level(self) -> str:
+        """Where its check counts, and any pytest test that claims it only by name."""
+        return self.invariant.required[0]
+
+
+@dataclass(frozen=True)
+class Registry:
+    path: Path
+    label: str
+    """The file's name in messages."""
+    levels: tuple[str, ...]
+    output: Path
+    issue_url: str
+    subjects: Mapping[str, Subject]
+    invariants: Mapping[str, Invariant]
+    cells: Mapping[CellKey, Cell]
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @cached_property
+    def cells_by_pattern(self) -> PatternIndex[Cell]:
+        return PatternIndex((pattern, cell) for cell in self.cells.values() for pattern in cell.patterns)
+
+    @cached_property
+    def _subjects_by_invariant(self) -> Mapping[str, list[str]]:
+        found: dict[str, list[str]] = {name: [] for name in self.invariants}
+        for key in self.cells:
+            found[key.invariant].append(key.subject)
+        return found
+
+    def subjects_of(self, invariant: str) -> list[str]:
+        return self._subjects_by_invariant[invariant]
+
+    def level(self, name: str | None) -> str:
+        """The level of this name, or the first for None."""
+        if name is None:
+            return self.levels[0]
+        if name not in self.levels:
+            raise BadInput(f"{self.label} has no level {quoted(name)}. {suggestion(name, self.levels)}")
+        return name
+
+    def chosen_levels(self, names: Iterable[str]) -> tuple[str, ...]:
+        """These levels in the registry's order, or all when none is named."""
+        chosen = {self.level(name) for name in names}
+        return tuple(level for level in self.levels if level in chosen or not chosen)
+
+    def claim(self, invariant: str, subject: str | None = None, level: str | None = None) -> Claim:
+        """A claim on a declared cell. Any other is bad input, for the caller to give a place."""
+        if invariant not in self.invariants:
+            hint = suggestion(invariant, self.invariants)
+            raise BadInput(f"{self.label} declares no invariant {quoted(invariant)}. {hint}")
+        subjects = self.subjects_of(invariant)
+        if subject is None:
+            if len(subjects) > 1:
+                raise BadInput(f"{invariant} has several subjects, so name one. {suggestion('', subjects)}")
+            subject = subjects[0]
+        cell = self.cells.get(CellKey(invariant, subject))
+        if cell is None:
+            hint = suggestion(subject, subjects)
+            raise BadInput(f"{invariant} does not apply to {quoted(subject)} in {self.label}. {hint}")
+        return Claim(cell.key, self.level(level))

@@ -1,0 +1,36 @@
+"""Keeping users' text from being read as markup, terminal control or a CI command."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+# Control characters, lone surrogates, line separators, and the marks that reorder text.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
+# GitHub obeys `::name::` at the start of a line. It obeys `##[name]`, as Azure does `##vso[`, anywhere.
+_LEADING_COMMAND = re.compile(r"^(\s*)::")
+_INLINE_COMMAND = re.compile(r"##(?=(?:vso|teamcity)?\[)")
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def terminal_line(text: str) -> str:
+    """Text as exactly one line of a terminal or a CI log."""
+    text = _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return _INLINE_COMMAND.sub("## ", _LEADING_COMMAND.sub(r"\1\\::", text))
+
+
+def terminal_text(text: str) -> str:
+    """The same, for text whose newlines are meant."""
+    return "\n".join(map(terminal_line, text.replace("\r\n", "\n").split("\n")))
+
+
+def markdown(text: str) -> str:
+    """Text for the middle of a Markdown line, in a table or outside one."""
+    line = terminal_line(" ".join(text.split()))
+    return _MARKUP.sub(r"\\\g<0>", line).translate(_ENTITIES)
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A table of entries that are Markdown already."""
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

@@ -1,0 +1,83 @@
+"""The run report for programs. A change that could break a reader raises VERSION."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from ..evidence import Result
+from ..gate import Finding
+from ..matrix import CellResult, LevelResult
+from ..run_report import RunReport
+
+VERSION = 1
+
+
+def render_json(report: RunReport) -> str:
+    document = {
+        "version": VERSION,
+        "passed": report.passed,
+        "whole": report.whole,
+        "registry": {"file": report.registry.label, "repository_path": report.repository_path},
+        "levels": report.registry.levels,
+        "judged_levels": report.judged_levels,
+        "written": report.written,
+        "totals": dict([("cells", len(report.cells)), *report.totals.items()]),
+        "findings": [_finding(finding) for finding in report.findings],
+        "cells": [_cell(result) for result in report.cells],
+    }
+    return json.dumps(document, indent=2) + "\n"
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        "kind": finding.kind,
+        "severity": finding.severity,
+        "invariant": finding.cell.invariant if finding.cell else None,
+        "subject": finding.cell.subject if finding.cell else None,
+        "line": finding.line,
+        "message": finding.message,
+        "reasons": finding.reasons,
+        "fix": finding.fix,
+    }
+
+
+def _cell(result: CellResult) -> dict[str, Any]:
+    cell = result.cell
+    return {
+        "invariant": cell.invariant.id,
+        "subject": cell.subject.name,
+        "state": result.state,
+        "gate": cell.gate,
+        "line": cell.line,
+        "claim": cell.invariant.claim,
+        "class": cell.invariant.class_ or None,
+        "note": cell.note,
+        "until": cell.until.isoformat() if cell.until else None,
+        "levels": {level.level: _level(level) for level in result.levels},
+    }
+
+
+def _level(level: LevelResult) -> dict[str, Any]:
+    return {
+        "status": level.status,
+        "required": level.required,
+        "judged": level.judged,
+        "reasons": level.reasons,
+        "tests": [_test(test) for test in level.tests],
+    }
+
+
+def _test(test: Result) -> dict[str, Any]:
+    return {
+        "id": test.id,
+        "name": test.name,
+        "kind": test.kind,
+        "status": test.status,
+        "reason": test.reason,
+        "seconds": test.seconds,
+        "source": test.source or None,
+        "stats": None if test.stats is None else dict(test.stats),
+        "verdicts": [asdict(verdict) for verdict in test.verdicts],
+    }

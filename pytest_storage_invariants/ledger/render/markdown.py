@@ -1,0 +1,83 @@
+"""The run report for a CI job's summary: totals, then what is wrong, then the tests behind each cell."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..evidence import Result
+from ..gate import Finding
+from ..matrix import CellResult, LevelResult
+from ..quantities import duration_text
+from ..run_report import RunReport
+from .escaping import markdown, markdown_table
+from .terminal import gate_sentence, totals_sentence
+
+# GitHub drops a job summary that is over 1 MiB.
+_BYTES_PER_SECTION = 300_000
+_SHOWN_PER_CELL = 10
+_HEADER = ["Invariant", "Subject", "Gate", "Status", "Evidence"]
+
+
+def render_markdown(report: RunReport) -> str:
+    blocks = ["# Storage invariants", f"**{gate_sentence(report)}** {totals_sentence(report)}"]
+    if report.findings:
+        shown, rest = _fitting([_finding(report, finding) for finding in report.findings])
+        blocks += ["## Findings", "\n".join(shown), rest]
+    gaps = [result for result in report.cells_by_urgency if result.state in ("lost", "not run", "gap")]
+    others = [result for result in report.cells if result.state in ("holds", "not judged", "exempt")]
+    for title, results in (("Gaps", gaps), ("Other cells" if gaps else "Cells", others)):
+        if results:
+            shown, rest = _fitting([" | ".join(_row(report, result)) for result in results])
+            blocks += [f"## {title}", markdown_table(_HEADER, [[row] for row in shown]), rest]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _fitting(entries: Sequence[str]) -> tuple[Sequence[str], str]:
+    """The entries that fit in a section, and a sentence about the rest."""
+    size = 0
+    for index, entry in enumerate(entries):
+        size += len(entry.encode())
+        if size > _BYTES_PER_SECTION:
+            return entries[:index], f"The JSON and HTML reports have the other {len(entries) - index}."
+    return entries, ""
+
+
+def _finding(report: RunReport, finding: Finding) -> str:
+    place = f" ({markdown(report.registry.label)}, line {finding.line})" if finding.line else ""
+    lines = [f"- **{finding.severity.capitalize()}:** {markdown(finding.message)}{place}"]
+    lines += [f"  - Why: {line}" for line in _capped([markdown(reason) for reason in finding.reasons])]
+    if finding.fix:
+        lines.append(f"  - Next: {markdown(finding.fix)}")
+    return "\n".join(lines)
+
+
+def _row(report: RunReport, result: CellResult) -> list[str]:
+    cell = result.cell
+    levels = [level for level in result.levels if level.required or level.tests]
+    statuses = [_status(level, named=len(report.registry.levels) > 1) for level in levels]
+    evidence = [markdown(cell.note)] if cell.note else []
+    evidence += [line for level in levels for line in _capped(list(_evidence(level)))]
+    return [*(f"`{name}`" for name in cell.key), cell.gate, "<br>".join(statuses), "<br>".join(evidence)]
+
+
+def _status(level: LevelResult, *, named: bool) -> str:
+    word = f"**{level.status}**" if level.broken else level.status
+    if not level.judged:
+        word = f"not judged (committed as {word})"
+    return f"{markdown(level.level)}: {word}" if named else word
+
+
+def _evidence(level: LevelResult) -> Iterator[str]:
+    yield from (markdown(absence.reason) for absence in level.absences)
+    yield from map(_test, level.tests)
+
+
+def _test(test: Result) -> str:
+    timing = f", {duration_text(test.seconds)}" if test.seconds else ""
+    reason = f": {markdown(test.reason)}" if test.reason else ""
+    return f"{markdown(test.id)} ({test.status}{timing}){reason}"
+
+
+def _capped(lines: list[str]) -> list[str]:
+    hidden = len(lines) - _SHOWN_PER_CELL
+    return [*lines[:_SHOWN_PER_CELL], f"and {hidden} more"] if hidden > 0 else lines

@@ -1,0 +1,57 @@
+"""The gate's answer for a terminal or a CI log."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal
+
+from ..gate import Finding
+from ..run_report import RunReport
+from ..spelling import counted
+from .escaping import terminal_line
+
+Tone = Literal["red", "yellow", "green", "plain"]
+
+_REASONS_SHOWN = 5
+
+
+def render_terminal(report: RunReport) -> list[tuple[Tone, str]]:
+    lines = [line for finding in report.findings for line in _finding(report, finding)]
+    if report.judged_levels:
+        lines.append(("plain", totals_sentence(report)))
+    if report.written:
+        lines.append(("plain", f"Wrote {' and '.join(report.written)}."))
+    elif report.held_back:
+        lines.append(("plain", f"Nothing was written: {report.held_back}."))
+    lines.append(("green" if report.passed else "red", gate_sentence(report)))
+    return [(tone, terminal_line(text)) for tone, text in lines]
+
+
+def totals_sentence(report: RunReport) -> str:
+    words = {"holds": "proven", "gap": "unproven but not enforced", "not judged": "not judged by this run"}
+    parts = [f"{count} {words.get(state, state)}" for state, count in report.totals.items() if count]
+    cells = counted(len(report.cells), "cell")
+    return f"{cells}: {', '.join(parts)}." if parts else f"{cells}."
+
+
+def gate_sentence(report: RunReport) -> str:
+    if not report.passed:
+        errors = sum(finding.severity == "error" for finding in report.findings)
+        return f"The gate fails with {counted(errors, 'error')}."
+    if not report.judged_levels:
+        return "The committed files match the registry. No test was run."
+    return "The gate holds." if report.whole else "The gate holds for what ran."
+
+
+def _finding(report: RunReport, finding: Finding) -> Iterator[tuple[Tone, str]]:
+    place = f"{report.registry.label}:{finding.line}" if finding.line else report.registry.label
+    yield (
+        "red" if finding.severity == "error" else "yellow",
+        f"{place}: {finding.severity}: {finding.message}",
+    )
+    for reason in finding.reasons[:_REASONS_SHOWN]:
+        yield "plain", f"    why: {reason}"
+    if len(finding.reasons) > _REASONS_SHOWN:
+        yield "plain", f"    and {len(finding.reasons) - _REASONS_SHOWN} more"
+    if finding.fix:
+        yield "plain", f"    next: {finding.fix}"

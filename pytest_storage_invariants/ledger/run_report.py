@@ -1,0 +1,46 @@
+"""Everything that one run found. Each report format renders this and nothing else."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from .gate import Finding
+from .matrix import STATES, CellResult, State
+from .registry import Registry
+
+
+@dataclass(frozen=True)
+class RunReport:
+    """
+    From here: `cells[i].cell` has the gate, claim and registry line; `cells[i].levels[j]` has a status,
+    its reasons and its `tests`; a test has its timing and its `verdicts`, with histories and memory samples.
+    """
+
+    registry: Registry
+    repository_path: str
+    """The registry's path from the root of its git checkout, which is how CI annotations name a file."""
+    judged_levels: tuple[str, ...]
+    cells: tuple[CellResult, ...]
+    findings: tuple[Finding, ...]
+    """Errors first."""
+    whole: bool
+    """Collection was complete, and every claiming test at the judged levels ran."""
+    written: tuple[str, ...] = ()
+    """The committed files that this run changed."""
+    held_back: str = ""
+    """Why a run that would have written them did not."""
+
+    @property
+    def passed(self) -> bool:
+        return not any(finding.severity == "error" for finding in self.findings)
+
+    @property
+    def totals(self) -> dict[State, int]:
+        """How many cells are in each state, most urgent first."""
+        counts = Counter(result.state for result in self.cells)
+        return {state: counts[state] for state in STATES}
+
+    @property
+    def cells_by_urgency(self) -> list[CellResult]:
+        return sorted(self.cells, key=lambda result: STATES.index(result.state))

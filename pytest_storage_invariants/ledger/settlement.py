@@ -1,0 +1,59 @@
+"""The end of every run: judge the evidence, apply the gate, and write the committed files if that is due."""
+
+from __future__ import annotations
+
+from datetime import date, datetime, timezone
+
+from . import gate
+from .committed import generated_files, read_committed
+from .evidence import Evidence
+from .files import one_at_a_time, shown, write_atomically
+from .matrix import Scope, build_matrix, statuses_of
+from .registry import Registry
+from .run_report import RunReport
+from .status_file import statuses_in
+
+
+def settle(
+    registry: Registry, evidence: Evidence, scope: Scope, policy: gate.Policy, *, today: date | None = None
+) -> RunReport:
+    with one_at_a_time(registry.folder):
+        committed = read_committed(registry, repair=policy.command == "page")
+        matrix = build_matrix(registry, evidence, scope, committed.entries)
+        before = statuses_in(committed.entries)
+        statuses = {key: {**before.get(key, {}), **now} for key, now in statuses_of(matrix).items()}
+        weakenings = list(gate.weakening_findings(registry, committed.entries, policy))
+        findings = [
+            *gate.cell_findings(matrix, committed.entries, policy),
+            *gate.collection_findings(evidence, policy),
+            *weakenings,
+            *gate.registry_findings(registry, today or datetime.now(timezone.utc).date()),
+        ]
+        whole = policy.may_write and evidence.complete and not any(result.unfinished for result in matrix)
+        changed, held_back = {}, ""
+        if policy.check:
+            findings += gate.staleness_findings(registry, statuses, committed, policy)
+        elif weakenings and not policy.accept:
+            held_back = "a weakening is not accepted"
+        elif not whole:
+            held_back = "this is a partial run"
+        else:
+            changed = committed.differing(generated_files(registry, statuses))
+            write_atomically(changed)
+    return RunReport(
+        registry=registry,
+        repository_path=_repository_path(registry),
+        judged_levels=scope.levels,
+        cells=matrix,
+        findings=tuple(sorted(findings, key=lambda finding: finding.severity != "error")),
+        whole=whole,
+        written=tuple(map(shown, changed)),
+        held_back=held_back,
+    )
+
+
+def _repository_path(registry: Registry) -> str:
+    for folder in registry.path.parents:
+        if (folder / ".git").exists():
+            return registry.path.relative_to(folder).as_posix()
+    return registry.label

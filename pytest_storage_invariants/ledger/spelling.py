@@ -1,0 +1,36 @@
+"""Wording for messages about a name that is not known."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Collection
+
+_LISTED = 12
+
+
+def quoted(text: str) -> str:
+    """A user's text as it appears in a message: on one line, and short."""
+    return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
+def nearest(name: str, known: Collection[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(name[:200], known, n=1)), None)
+
+
+def suggestion(name: str, known: Collection[str]) -> str:
+    """A sentence that offers the nearest spelling, or else the choices."""
+    if match := nearest(name, known):
+        return f"Did you mean {match!r}?"
+    if not known:
+        return "None is declared."
+    more = ", ..." if len(known) > _LISTED else "."
+    return f"Choose from: {', '.join(list(known)[:_LISTED])}{more}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def some_of(names: Collection[str], most: int = 3) -> str:
+    shown = ", ".join(list(names)[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

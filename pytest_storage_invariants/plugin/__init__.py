@@ -1,0 +1,40 @@
+"""The pytest entry point: options and wiring. Without one of its flags it imports nothing more."""
+
+from __future__ import annotations
+
+import pytest
+
+_SWITCHES = {
+    "--invariants": "Run the built-in checks too, gate, and after a whole run write the page and statuses.",
+    "--invariants-check": "The CI form: write nothing; fail also on stale files or a cell that did not run.",
+    "--invariants-accept": "As --invariants, and accept weakened cells.",
+    "--invariants-shard": "Neither gate nor write; record every claim and verdict in the --junitxml file.",
+}
+_REPEATABLE = {
+    "--invariants-level": ("NAME", "Judge only this level. Repeatable. Implies --invariants."),
+    "--invariants-report": (
+        "PATH",
+        "Write the run report: .md, .html or .json. Repeatable. Implies --invariants.",
+    ),
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("storage_invariants", "storage invariants")
+    for flag, text in _SWITCHES.items():
+        group.addoption(flag, action="store_true", help=text)
+    for flag, (metavar, text) in _REPEATABLE.items():
+        group.addoption(flag, action="append", default=[], metavar=metavar, help=text)
+    text = "The registry. Default: invariants.yaml in the rootdir."
+    group.addoption("--invariants-file", metavar="PATH", help=text)
+    parser.addini("invariants_file", text)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers", "invariant(id, subject=None, level=None): this test proves a cell of invariants.yaml."
+    )
+    if any(config.getoption(flag) for flag in (*_SWITCHES, *_REPEATABLE)) and not config.getoption("help"):
+        from .session import start
+
+        start(config)

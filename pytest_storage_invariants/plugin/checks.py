@@ -1,0 +1,74 @@
+"""The built-in checks as pytest items, named `invariants.yaml::ID[SUBJECT]`."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..ledger.files import shown
+from ..ledger.registry import Cell
+from ..ledger.render.escaping import terminal_line, terminal_text
+from .claims import registry_of
+from .notes import attach_verdict
+
+
+class RegistryFile(pytest.File):
+    def collect(self) -> Iterator[CheckItem]:
+        for cell in registry_of(self.config).cells.values():
+            if cell.has_check:
+                yield CheckItem.from_parent(self, name=str(cell.key), cell=cell)
+
+
+class CheckItem(pytest.Item):
+    def __init__(self, *, cell: Cell, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cell = cell
+        self.add_marker(
+            pytest.mark.invariant(cell.key.invariant, subject=cell.key.subject, level=cell.home_level)
+        )
+
+    def runtest(self) -> None:
+        from ..harness.runner import Target, run_check
+
+        subject, invariant = self.cell.subject, self.cell.invariant
+        target = Target(
+            adapter=subject.adapter, root=self.path.parent, timeout=subject.timeout, path=tuple(sys.path)
+        )
+        verdict = run_check(invariant.id, target, settings=dict(invariant.settings), progress=self._show)
+        attach_verdict(self, verdict)
+        if verdict.status == "covered":
+            return
+        reason = terminal_line(verdict.reason)
+        if verdict.status == "not_applicable":
+            raise pytest.skip.Exception(reason, _use_item_location=True)
+        if self.cell.gate != "enforced":
+            pytest.xfail(f"{self.cell.gate}, and {verdict.status}: {reason}")
+        text = f"{verdict.status}: {verdict.describe()}\n\nTo repeat it: {self._command()}"
+        pytest.fail(terminal_text(text), pytrace=False)
+
+    def _command(self) -> str:
+        file = [f"--invariants-file={shown(self.path)}"] if self.config.getoption("invariants_file") else []
+        return shlex.join(["pytest", "--invariants", *file, f"{shown(self.path)}::{self.name}"])
+
+    def _show(self, progress: str) -> None:
+        line = terminal_line(f"{self.name}: {progress}")
+        plugins = self.config.pluginmanager
+        capture, terminal = plugins.get_plugin("capturemanager"), plugins.get_plugin("terminalreporter")
+        with capture.global_and_fixture_disabled() if capture else nullcontext():
+            # An xdist worker's standard output goes nowhere, but it shares the terminal's standard error.
+            if terminal is None or hasattr(self.config, "workerinput"):
+                print(line, file=sys.stderr, flush=True)
+            else:
+                if terminal._tw.width_of_current_line:
+                    terminal.line("")
+                terminal.line(line)
+                terminal.flush()
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.cell.line - 1, self.name

@@ -1,0 +1,83 @@
+"""From a pytest item to the cells of the registry that it claims."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..built_ins import BUILT_INS
+from ..errors import BadInput
+from ..ledger.files import shown
+from ..ledger.registry import Claim, Registry, Subject
+from ..ledger.registry_loader import find_registry, load_registry
+
+MARKER = "invariant"
+
+_REGISTRY = pytest.StashKey[Registry]()
+_PARAMETERS = ("id", "subject", "level")
+
+
+def registry_of(config: pytest.Config) -> Registry:
+    """This run's registry, loaded on first use. Raises BadInput."""
+    if _REGISTRY not in config.stash:
+        config.stash[_REGISTRY] = load_registry(_registry_path(config), BUILT_INS)
+    return config.stash[_REGISTRY]
+
+
+def _registry_path(config: pytest.Config) -> Path:
+    start = config.invocation_params.dir
+    if given := config.getoption("invariants_file"):
+        return start / str(given)
+    if configured := config.getini("invariants_file"):
+        return (config.inipath.parent if config.inipath else config.rootpath) / str(configured)
+    # Without a configuration file, the rootdir is a guess that moves with the arguments.
+    others = [] if config.inipath else [start, *start.parents]
+    return find_registry([config.rootpath, *others], option="--invariants-file")
+
+
+def claimed_subjects(item: pytest.Item) -> list[Subject]:
+    """The subjects that an item's markers name, closest marker first. Needs no flag. Raises BadInput."""
+    registry = registry_of(item.config)
+    names = dict.fromkeys(claim.cell.subject for claim in marked_claims(item, registry))
+    return [registry.subjects[name] for name in names]
+
+
+def marked_claims(item: pytest.Item, registry: Registry) -> list[Claim]:
+    try:
+        return [_claim(mark, registry) for mark in item.iter_markers(MARKER)]
+    except BadInput as error:
+        line = item.location[1]
+        raise BadInput(f"{shown(item.path)}{'' if line is None else f':{line + 1}'}: {error}") from None
+
+
+def _claim(mark: pytest.Mark, registry: Registry) -> Claim:
+    arguments = marker_arguments(mark.args, mark.kwargs)
+    if arguments is None or not all(value is None or isinstance(value, str) for value in arguments.values()):
+        raise BadInput(
+            'write the marker as invariant("ID", subject="NAME", level="NAME"), with text for each. '
+            "To claim several cells, repeat it."
+        )
+    return registry.claim(arguments["id"], arguments.get("subject"), arguments.get("level"))
+
+
+def marker_arguments(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any] | None:
+    """A marker's arguments by name, or None when they do not fit it."""
+    arguments = {**dict(zip(_PARAMETERS, args, strict=False)), **kwargs}
+    fits = len(arguments) == len(args) + len(kwargs) and all(name in _PARAMETERS for name in arguments)
+    return arguments if fits and arguments.get("id") is not None else None
+
+
+def claims_by_name(name: str, marked: list[Claim], registry: Registry) -> list[Claim]:
+    """What `proven_by` adds. Where a marker claims the same cell, the marker's level stands."""
+    cells = registry.cells_by_pattern.matching(name)
+    return [Claim(c.key, c.home_level) for c in cells if all(claim.cell != c.key for claim in marked)]
+
+
+def junit_name(nodeid: str) -> str:
+    """`classname.name` as pytest writes it in JUnit XML, so that one pattern serves both ways."""
+    address, bracket, parameters = nodeid.partition("[")
+    path, *names = address.split("::")
+    return ".".join([path.removesuffix(".py").replace("/", "."), *names]) + bracket + parameters

@@ -1,0 +1,212 @@
+"""What collection found: every claim, selected or not, and what was never looked into."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import pytest
+
+from ..errors import BadInput
+from ..ledger import limits
+from ..ledger.budgets import reference_patterns
+from ..ledger.evidence import EVERYTHING, Result
+from ..ledger.registry import Registry
+from ..ledger.shard import result_from_plain, result_to_plain
+from ..ledger.spelling import some_of
+from ..ledger.statuses import NOT_RUN, Status
+from .attempts import summary
+from .checks import CheckItem, RegistryFile
+from .claims import claims_by_name, junit_name, marked_claims
+from .options import Options
+from .suite_files import SuiteFiles, is_within, real
+from .unlisted import unlisted_results
+
+WORKER_OUTPUT = "storage_invariants"
+
+
+@dataclass
+class Inventory:
+    planned: dict[str, Result] = field(default_factory=dict)
+    """By the node id that its reports will carry. A test is `not run` until they say otherwise."""
+    uncollected: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """Bad input, a line each."""
+
+    def to_json(self) -> str:
+        planned = {nodeid: result_to_plain(result) for nodeid, result in self.planned.items()}
+        return json.dumps([planned, self.uncollected, self.problems])
+
+    def merge_json(self, text: str, registry: Registry) -> None:
+        planned, uncollected, problems = json.loads(text)
+        for nodeid, plain in planned.items():
+            if nodeid not in self.planned:
+                self.planned[nodeid] = result_from_plain(plain, registry)
+        self.uncollected = list(dict.fromkeys(self.uncollected + uncollected))
+        self.problems = list(dict.fromkeys(self.problems + problems))
+
+
+class Stocktaker:
+    """Runs wherever pytest collects: in the one process, or in each xdist worker.
+
+    It sees every item before any is deselected, adds the built-in checks when the arguments span the suite,
+    and draws up the inventory once other plugins have had their say on markers and node ids.
+    """
+
+    def __init__(self, config: pytest.Config, registry: Registry, options: Options) -> None:
+        self.inventory: Inventory | None = None
+        self._config = config
+        self._registry = registry
+        self._options = options
+        self._files = SuiteFiles(config, registry)
+        self._items: dict[pytest.Item, str] = {}
+        self._reports: dict[pytest.Collector, pytest.CollectReport] = {}
+        self._files_left_out: list[Path] | None = None
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> RegistryFile | None:
+        if file_path.name == self._registry.path.name and real(file_path) == real(self._registry.path):
+            return RegistryFile.from_parent(parent, path=file_path)
+        return None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        self._reports[collector] = report = yield
+        return report
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self._items[item] = item.nodeid
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> Generator[None]:
+        left_out = self._files.left_out(self._visited())
+        if all(is_within(path, self._files.arguments) for path in left_out) and not self._names_tests():
+            items += self._uncollected_checks(session)
+        unjudged = {
+            i for i in items if isinstance(i, CheckItem) and i.cell.home_level not in self._options.levels
+        }
+        if unjudged:
+            self._config.hook.pytest_deselected(items=[item for item in items if item in unjudged])
+            items[:] = [item for item in items if item not in unjudged]
+        yield
+        self._files_left_out = left_out
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        if self._files_left_out is None:
+            return
+        self.inventory = inventory = Inventory(uncollected=self._left_out(self._files_left_out))
+        if self._options.check and inventory.uncollected:
+            inventory.problems.append(self._refusal(inventory.uncollected))
+        self._list_items(inventory, session)
+        self._list_unlisted(inventory)
+        inventory.problems = list(dict.fromkeys(inventory.problems))
+        if hasattr(self._config, "workeroutput"):
+            self._config.workeroutput[WORKER_OUTPUT] = inventory.to_json()
+        if inventory.problems:
+            # xdist before 3.9 turns a worker's usage error into a crash, so the session raises it instead.
+            session.items.clear()
+
+    def _visited(self) -> set[Path]:
+        """Files that were collected, and folders that were skipped or failed as a whole."""
+        return {
+            real(collector.path)
+            for collector, report in self._reports.items()
+            if isinstance(collector, pytest.File) or not report.passed
+        }
+
+    def _has_registry(self) -> bool:
+        return any(isinstance(collector, RegistryFile) for collector in self._reports)
+
+    def _names_tests(self) -> bool:
+        return any("::" in argument for argument in self._config.args)
+
+    def _uncollected_checks(self, session: pytest.Session) -> list[pytest.Item]:
+        path = self._registry.path
+        if self._has_registry() or self._files.is_ignored(path):
+            return []
+        nodeid = self._nodeid(path) if is_within(path, [self._config.rootpath]) else path.name
+        return list(session.genitems(RegistryFile.from_parent(session, path=path, nodeid=nodeid)))
+
+    def _left_out(self, files: list[Path]) -> list[str]:
+        names = [self._nodeid(path) for path in files]
+        if self._names_tests():
+            listed = {node.nodeid for node in self._reports} | set(self._items.values())
+            inside = [
+                r for c, r in self._reports.items() if not isinstance(c, pytest.Directory | pytest.Session)
+            ]
+            names += [
+                child.nodeid for report in inside for child in report.result if child.nodeid not in listed
+            ]
+        has_checks = any(cell.has_check for cell in self._registry.cells.values())
+        if has_checks and not self._has_registry():
+            names.append(self._nodeid(self._registry.path))
+        if self._config.getoption("lf", False):
+            names.append(EVERYTHING)
+        # A shard says exactly what it ignored, because another shard may have it.
+        if self._files.ignored_on_command_line and not self._options.shard:
+            names += self._files.ignored_on_command_line
+        return list(dict.fromkeys(names))
+
+    def _refusal(self, uncollected: list[str]) -> str:
+        cause = (
+            "--lf narrows it" if EVERYTHING in uncollected else f"this run leaves out {some_of(uncollected)}"
+        )
+        return (
+            f"--invariants-check has to collect the whole suite, and {cause}. Run it with no paths, --lf or "
+            "--ignore, or split the suite with --invariants-shard."
+        )
+
+    def _list_items(self, inventory: Inventory, session: pytest.Session) -> None:
+        references = reference_patterns(self._registry)
+        for item in dict.fromkeys([*self._items, *session.items]):
+            nodeid, original = item.nodeid, self._items.get(item)
+            # xdist's loadgroup may append "@group", which is no part of the test's name.
+            test = original if original and nodeid.startswith(f"{original}@") else nodeid
+            name = junit_name(test)
+            try:
+                claims = marked_claims(item, self._registry)
+            except BadInput as error:
+                inventory.problems.append(str(error))
+                if len(set(inventory.problems)) >= limits.PROBLEMS_SHOWN:
+                    return
+                continue
+            claims += claims_by_name(name, claims, self._registry)
+            if claims or references.matching(name):
+                kind: Literal["check", "test"] = "check" if isinstance(item, CheckItem) else "test"
+                inventory.planned[nodeid] = Result(
+                    test, name, tuple(dict.fromkeys(claims)), NOT_RUN, kind=kind
+                )
+
+    def _list_unlisted(self, inventory: Inventory) -> None:
+        for collector, report in self._reports.items():
+            if report.passed:
+                continue
+            status: Status = "skipped" if report.skipped else "failing"
+            reason = f"{'was skipped' if report.skipped else 'could not be collected'}: {summary(report)}"
+            for path, nodeid in self._files_of(collector):
+                if report.failed:
+                    inventory.uncollected.append(nodeid)
+                try:
+                    results = unlisted_results(path, nodeid, status, reason, self._registry)
+                except BadInput as error:
+                    inventory.problems.append(str(error))
+                else:
+                    inventory.planned.update({r.id: r for r in results if r.id not in inventory.planned})
+
+    def _files_of(self, collector: pytest.Collector) -> Iterator[tuple[Path, str]]:
+        for path in self._files.under(collector.path):
+            yield path, self._nodeid(path)
+
+    def _nodeid(self, path: Path) -> str:
+        try:
+            return Path(os.path.relpath(real(path), real(self._config.rootpath))).as_posix()
+        except ValueError:
+            return path.as_posix()

@@ -1,0 +1,64 @@
+"""What only the process that runs a test can know, carried on the test's reports to the one that gates."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Generator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from ..ledger.registry import STATS
+
+if TYPE_CHECKING:
+    from ..harness.verdict import Verdict
+
+_ATTRIBUTE = "storage_invariants_note"
+_VERDICTS = pytest.StashKey[list["Verdict"]]()
+_HAS_FAILED = pytest.StashKey[bool]()
+
+
+def attach_verdict(item: pytest.Item, verdict: Verdict) -> None:
+    """Make a verdict part of an item's evidence, at any time up to the end of its teardown.
+
+    A verdict other than `covered` decides the status whatever the test then does: `inconclusive` stays so
+    although the test fails, and `not_applicable` gives `missing`.
+    """
+    item.stash.setdefault(_VERDICTS, []).append(verdict)
+
+
+def note_of(report: pytest.TestReport) -> dict[str, Any] | None:
+    text = getattr(report, _ATTRIBUTE, None)
+    return json.loads(text) if text else None
+
+
+class NoteTaker:
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        note: dict[str, Any] = {}
+        if _VERDICTS in item.stash:
+            note["verdicts"] = [asdict(verdict) for verdict in item.stash[_VERDICTS]]
+            del item.stash[_VERDICTS]
+        if call.when == "call" and (stats := _benchmark_stats(item)) is not None:
+            note["stats"] = stats
+        # Some retry plugins never report the attempt that failed.
+        if call.excinfo is not None:
+            item.stash[_HAS_FAILED] = True
+        elif _HAS_FAILED in item.stash:
+            note["raised_earlier"] = True
+        if note:
+            # As ASCII text it survives xdist, which refuses enums and lone surrogates.
+            setattr(report, _ATTRIBUTE, json.dumps(note))
+        return report
+
+
+def _benchmark_stats(item: pytest.Item) -> dict[str, float] | None:
+    fixture = (getattr(item, "funcargs", None) or {}).get("benchmark")
+    if fixture is None:
+        return None
+    stats = getattr(getattr(fixture, "stats", None), "stats", None)
+    return {name: float(getattr(stats, name)) for name in STATS} if stats else {}

@@ -1,0 +1,53 @@
+"""What the flags ask for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from ..errors import BadInput
+from ..ledger.registry import Registry
+from ..ledger.report_files import check_report_paths
+
+_DRY_RUNS = {
+    "collectonly": "--collect-only",
+    "setupplan": "--setup-plan",
+    "setuponly": "--setup-only",
+    "showfixtures": "--fixtures",
+    "show_fixtures_per_test": "--fixtures-per-test",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    check: bool
+    accept: bool
+    shard: bool
+    levels: tuple[str, ...]
+    reports: tuple[Path, ...]
+    dry_run: str
+    """The flag that keeps pytest from running tests, if one is given."""
+
+
+def read_options(config: pytest.Config, registry: Registry) -> Options:
+    given = config.option
+    options = Options(
+        check=given.invariants_check,
+        accept=given.invariants_accept,
+        shard=given.invariants_shard,
+        levels=registry.chosen_levels(given.invariants_level),
+        reports=tuple(config.invocation_params.dir / path for path in given.invariants_report),
+        dry_run=next((flag for name, flag in _DRY_RUNS.items() if getattr(given, name, False)), ""),
+    )
+    if options.check + options.accept + options.shard > 1:
+        raise BadInput("Choose one of --invariants-check, --invariants-accept and --invariants-shard.")
+    if options.check and options.dry_run:
+        raise BadInput(f"--invariants-check has to run the tests. Leave out {options.dry_run}.")
+    if options.shard and not getattr(given, "xmlpath", None):
+        raise BadInput("--invariants-shard records its evidence in a JUnit file. Add --junitxml=PATH.")
+    if options.shard and options.reports:
+        raise BadInput("A shard has no gate to report on. Use `storage-invariants report --report PATH`.")
+    check_report_paths(options.reports, registry)
+    return options

@@ -1,0 +1,25 @@
+import pytest
+
+from tests.plugin.project import REGISTRY, Project, marked
+
+
+@pytest.fixture
+def project(pytester, monkeypatch):
+    """An empty project."""
+    for name in ("PYTEST_XDIST_WORKER", "PYTEST_XDIST_WORKER_COUNT", "CI", "BUILD_NUMBER", "FORCE_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest")
+    # A test may rewrite a module within the second, which a cached .pyc would hide.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    return Project(pytester)
+
+
+@pytest.fixture
+def green(project):
+    """A project whose two cells, `keeps` and `orders`, are covered and committed."""
+    project.write("invariants.yaml", REGISTRY)
+    project.write("tests/test_keeps.py", marked("keeps"))
+    project.write("tests/test_orders.py", marked("orders"))
+    assert project.pytest("--invariants").status == 0
+    return project
