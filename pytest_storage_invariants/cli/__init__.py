@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 from ..errors import BadInput
 from ..ledger.render.escaping import terminal_line
-from . import diff, page, report
+from . import diff, explain, init, page, probe, report
 
-COMMANDS = (report, page, diff)
+COMMANDS = (probe, init, explain, report, page, diff)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -45,7 +45,7 @@ class Activity:
 class Call:
     """A call in flight. The subject's timeout is its watchdog."""
 
-    def __init__(self, store: Store, operation: str, *arguments: Any, keys: tuple[str, ...] = ()) -> None:
+    def __init__(self, store: Store, operation: str, arguments: list[Any], keys: tuple[str, ...]) -> None:
         self.store = store
         self.operation = operation
         self.keys = keys
@@ -53,7 +53,7 @@ class Call:
         self.label = f"{operation}()"
         lane: Lane = "background" if operation == "background" else "application"
         self._entry = store.scene.history.begin(lane, self.label)
-        self._number = store.process.send("call", operation, list(arguments))
+        self._number = store.process.send("call", operation, arguments)
         self._reply: Reply | None = None
         self._began = self._watched_since = time.monotonic()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -29,20 +28,22 @@ class Job:
         return str(name)
 
     def release(self) -> None:
-        self._store.control("release", self._number)
+        self._store.tidy("release", self._number)
 
-    @contextlib.contextmanager
-    def held(self, name: str) -> Iterator[None]:
+    def held(self, name: str) -> contextlib.AbstractContextManager[None]:
         """Keep the job parked at the hold that `next_hold` gave."""
         label = f"the background job waited at {name!r}"
-        with self._store.scene.disturbance(label, lambda _undo: self._store.watch(), "background"):
-            yield
-        self.release()
+
+        def keep(undo: contextlib.ExitStack) -> None:
+            self._store.watch()
+            undo.callback(self.release)
+
+        return self._store.scene.disturbance(label, keep, "background")
 
     def finish(self) -> list[str]:
         """Let the job run through its remaining holds, and give their names."""
         names = []
-        while (name := self.next_hold()) is not None:
+        while self._store.is_open and (name := self.next_hold()) is not None:
             names.append(name)
             self.release()
         return names

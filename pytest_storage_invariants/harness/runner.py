@@ -10,14 +10,14 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 
 from .catalog import SCRIPTS
-from .check import ENGINE_NAMES, Check, Script
+from .check import Check, Script
 from .findings import Finding, Inconclusive, Mishap, NotApplicable, Violation
 from .processes import Family
 from .scene import Scene
 from .subjects import Target
 from .verdict import Status, Verdict
 
-__all__ = ["Target", "conclude", "run_check", "staged"]
+__all__ = ["Target", "conclude", "require_fit", "run_check", "staged"]
 
 UNSUPPORTED = Verdict("inconclusive", "the checks run on Linux and macOS only")
 
@@ -36,7 +36,7 @@ def run_check(
     script = SCRIPTS[check_id]
     with staged(target, progress, stop) as scene:
         try:
-            _require_fit(script.check, scene)
+            require_fit(script.check, scene)
             scene.settings = {**_defaults(script.check, scene), **(settings or {})}
             verdict = conclude(scene, script.run(scene))
         except Mishap as mishap:
@@ -86,19 +86,13 @@ def _with_control_run(script: Script, scene: Scene, verdict: Verdict) -> Verdict
     return verdict
 
 
-def _require_fit(check: Check, scene: Scene) -> None:
-    lacking = [f"{operation}()" for operation in check.needs if not scene.can(operation)]
-    if lacking:
+def require_fit(check: Check, scene: Scene) -> None:
+    if lacking := [f"{operation}()" for operation in check.needs if not scene.can(operation)]:
         raise NotApplicable(f"the adapter has no {' or '.join(lacking)}")
     survey = scene.survey
-    if survey.engine not in check.engines:
-        raise NotApplicable(f"it is not a check for {ENGINE_NAMES[survey.engine]}")
-    if survey.file is None:
-        if survey.engine not in check.in_memory:
-            raise NotApplicable("it needs a database file, and the store is in memory")
-    elif check.needs_wal and survey.engine == "sqlite" and not survey.wal:
-        raise NotApplicable("the database is not in WAL mode, so it has no log to checkpoint")
-    elif survey.engine in check.reopens and not survey.durable:
+    if reason := survey.misfit(check):
+        raise NotApplicable(reason)
+    if survey.file and survey.engine in check.reopens and not survey.durable:
         raise Inconclusive("with no rival, the keys are gone after close() and a reopening")
 
 

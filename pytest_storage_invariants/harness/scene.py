@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
+from .database import NoDatabase
 from .findings import Finding, Inconclusive, Mishap, some_of
 from .history import History
 from .processes import Family, Process
@@ -78,6 +79,8 @@ class Scene:
         """A new store, opened and written to once, so that even a lazy application has connected."""
         store = self.start().open()
         store.write()
+        with contextlib.suppress(NoDatabase):
+            store.watch()  # Choose the database now, before a backup or the like adds another.
         return store
 
     def successor(self, store: Store) -> Store:

@@ -27,8 +27,9 @@ class Store:
         self.acknowledged: list[str] = []
         self.is_open = False
 
-    def start(self, operation: str, *arguments: Any) -> Call:
-        return Call(self, operation, *(str(each) if isinstance(each, Path) else each for each in arguments))
+    def start(self, operation: str, *arguments: Any, keys: tuple[str, ...] = ()) -> Call:
+        plain = [str(each) if isinstance(each, Path) else each for each in arguments]
+        return Call(self, operation, plain, keys)
 
     def call(self, operation: str, *arguments: Any) -> Any:
         return self.start(operation, *arguments).result()
@@ -45,11 +46,11 @@ class Store:
 
     def start_write(self, key_length: int = 0) -> Call:
         key = self.scene.new_key().ljust(key_length, "x")
-        return Call(self, "write", key, keys=(key,))
+        return self.start("write", key, keys=(key,))
 
     def start_batch(self, size: int) -> Call:
         keys = [self.scene.new_key() for _ in range(size)]
-        return Call(self, "write_many", keys, keys=tuple(keys))
+        return self.start("write_many", keys, keys=tuple(keys))
 
     def write(self, count: int = 1) -> None:
         for _ in range(count):
@@ -104,6 +105,7 @@ class Store:
         self.control("focus", database.engine, database.path and str(database.path))
 
     def activity(self) -> Activity:
+        assert self.database  # Finding it starts the count.
         return Activity(**self.control("activity"))
 
     def control(self, request: str, *arguments: Any) -> Any:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .check import Engine
+from .check import ENGINE_NAMES, Check, Engine
 from .database import NoDatabase
 from .engines.sqlite import is_wal
 from .findings import Inconclusive, some_of
@@ -24,6 +24,17 @@ class Survey:
     wal: bool
     durable: bool
     """Whether a fresh process lists the keys after a clean close."""
+
+    def misfit(self, check: Check) -> str | None:
+        """Why a check cannot apply to this store, whatever operations its adapter has."""
+        if self.engine not in check.engines:
+            return f"it is not a check for {ENGINE_NAMES[self.engine]}"
+        if self.file is None:
+            fits = self.engine in check.in_memory
+            return None if fits else "it needs a database file, and the store is in memory"
+        if check.needs_wal and self.engine == "sqlite" and not self.wal:
+            return "the database is not in WAL mode, so it has no log to checkpoint"
+        return None
 
 
 def take_survey(scene: Scene) -> Survey:

@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 import pytest
+
+if TYPE_CHECKING:
+    from ..harness.scenario import Scenario
 
 _SWITCHES = {
     "--invariants": "Run the built-in checks too, gate, and after a whole run write the page and statuses.",
@@ -38,3 +44,12 @@ def pytest_configure(config: pytest.Config) -> None:
         from .session import start
 
         start(config)
+
+
+@pytest.fixture
+def storage_scenario(request: pytest.FixtureRequest) -> Iterator[Scenario]:
+    """Open the marked subject's adapter, and hold rivals and faults against it."""
+    from .scenario import staged_for
+
+    with staged_for(request.node) as scenario:
+        yield scenario

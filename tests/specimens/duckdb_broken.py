@@ -170,10 +170,10 @@ class SkipsADatabaseThatHasALog(Store):
 # memory
 
 
-@caught_by("memory.flat_under_soak", "grew in every window", cycles=80)
+@caught_by("memory.flat_under_soak", "grew in every window", cycles=40)
 class NeverReclaimsDeletedRows(InMemory):
     def cycle(self):
-        self.db.execute("INSERT INTO staging SELECT md5(range::VARCHAR) FROM range(4000)")
+        self.db.execute("INSERT INTO staging SELECT repeat(md5(random()::VARCHAR), 100) FROM range(200)")
         self.clear_staging()
 
 

@@ -289,7 +289,7 @@ class CopiesTheFile(Store):
         shutil.copy(self.path, destination)
 
 
-@caught_by("backup.holds_acknowledged_writes", "while a rival kept writes in the log lacks")
+@caught_by("backup.holds_acknowledged_writes", "made while a rival kept writes in the log")
 class CheckpointsBlindlyAndCopies(Store):
     def backup(self, destination):
         self.wal_checkpoint()
@@ -418,7 +418,9 @@ class KeepsEveryConnection(Store):
         self.connections[-1].execute("CREATE TABLE scratch AS SELECT randomblob(50000)")
 
 
-@caught_by("memory.flat_under_soak", "after 149 cycles, cycle() ended its process with exit code 0", cycles=200)
+@caught_by(
+    "memory.flat_under_soak", "after 149 cycles, cycle() ended its process with exit code 0", cycles=200
+)
 class DiesDuringTheSoak(Store):
     cycles = itertools.count(1)
 
@@ -427,7 +429,7 @@ class DiesDuringTheSoak(Store):
             os._exit(0)
 
 
-@expect("memory.flat_under_soak", "inconclusive", "of 12 windows", cycles=200)
+@expect("memory.flat_under_soak", "inconclusive", "grew unevenly", cycles=200)
 class LeaksInBursts(Store):
     cycles = itertools.count(1)
     results = ()

@@ -204,7 +204,8 @@ class LargeAutocheckpoint(Store):
     checkpoint = None
 
 
-@passes(*CHECKPOINTS, *WRITES, *OPERATIONS[:5], "memory.flat_under_soak")
+@passes(*CHECKPOINTS, *WRITES, *OPERATIONS[:5])
+@expect("memory.flat_under_soak", "covered", cycles=400)
 @expect("locks.never_dropped", "not_applicable", "no lock between calls")
 class ConnectsPerCall(Store):
     def __init__(self, directory):
@@ -349,7 +350,8 @@ class Async(Store):
         await asyncio.to_thread(self.write_many, [key])
 
     async def keys(self):
-        for key in super().keys():
+        listed = super().keys()
+        for key in listed:
             yield key
 
     async def background(self, hold):
@@ -366,7 +368,9 @@ class RefusesToBackUpAnIncompleteCheckpoint(Store):
         shutil.copy(self.path, destination)
 
 
-@passes("write.survives_crash", "restore.yields_backup", "backup.holds_acknowledged_writes", "handles.released")
+@passes(
+    "write.survives_crash", "restore.yields_backup", "backup.holds_acknowledged_writes", "handles.released"
+)
 @passes("failure.leaves_nothing_behind", "sidecars.not_mistaken_for_databases", "open.safe_when_concurrent")
 @passes("writer.waits_for_writer", "write.errors_surface", "open.read_only_works")
 @expect("checkpoint.never_silently_noops", "not_applicable", "not in WAL mode")
@@ -381,6 +385,7 @@ class RollbackJournal(Store):
 @expect("writer.survives_readers", "inconclusive", "the rival cannot get into store.db")
 class KeepsTheFileToItself(Store):
     pragmas = ("locking_mode = EXCLUSIVE",)
+    background = inspect = None
 
 
 @passes("memory.flat_under_soak")

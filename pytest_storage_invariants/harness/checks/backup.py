@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..check import BOTH, Check
 from ..engines.duckdb import RivalLost
-from ..findings import Mishap, Refused, Violation, some_of
+from ..findings import Mishap, Refused, Violation, first_line, some_of
 from ..scene import Scene
 from ..store import Store
 
@@ -62,8 +62,8 @@ def _require_whole(store: Store, backup: Path, circumstance: str) -> None:
     try:
         found = store.scene.start(backup).open().keys()
     except Mishap as mishap:
-        reason = f"a backup made {circumstance} cannot be read: {mishap.reason}"
-        raise Violation(reason, mishap.detail) from None
+        error = first_line(mishap.error) if isinstance(mishap, Refused) else mishap.reason
+        raise Violation(f"a backup made {circumstance} cannot be read: {error}", mishap.detail) from None
     lost = [key for key in store.acknowledged if key not in found]
     if lost:
         raise Violation(f"a backup made {circumstance} lacks {some_of(lost)}, which had been acknowledged")

@@ -27,7 +27,7 @@ _DISK_TEXTS = ("disk I/O error", "disk is full", "File too large")
     "logging at WARNING or above, or a rise in `skipped_checkpoints()`. A kind of report that the second "
     "undisturbed checkpoint also gave does not count.",
     limits="Complete means that every frame is copied, whether or not the log is truncated. Only the "
-    "standard `logging` module is heard. A checkpoint that waits for the rival for ever fails at the timeout.",
+    "standard `logging` module is heard. One that waits for the rival for ever fails at the timeout.",
     fix="On SQLite, read the row that `PRAGMA wal_checkpoint` answers, and warn unless busy is 0 and "
     "checkpointed equals log. On DuckDB, count or log the refusal that you catch.",
 )

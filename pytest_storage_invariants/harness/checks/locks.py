@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from .. import outside
 from ..check import Check
-from ..findings import NotApplicable, Violation
+from ..findings import NotApplicable, Refused, Violation
 from ..jobs import Job
 from ..scene import Scene
 from ..store import Store
@@ -50,17 +51,18 @@ def _operations(store: Store) -> Iterator[str]:
     runs: dict[str, Callable[[], object]] = {
         "keys": store.keys,
         "write": store.write,
-        "write_many": lambda: store.start_batch(3).reply(),
-        "checkpoint": lambda: store.start("checkpoint").reply(),
-        "cycle": lambda: store.start("cycle").reply(),
+        "write_many": lambda: store.start_batch(3).result(),
+        "checkpoint": lambda: store.call("checkpoint"),
+        "cycle": lambda: store.call("cycle"),
         "background": lambda: Job(store).finish(),
-        "backup": lambda: store.start("backup", scene.new_directory()).reply(),
-        "discover": lambda: store.start("discover", store.directory).reply(),
-        "inspect": lambda: store.start("inspect", store.directory).reply(),
+        "backup": lambda: store.call("backup", scene.new_directory()),
+        "discover": lambda: store.call("discover", store.directory),
+        "inspect": lambda: store.call("inspect", store.directory),
     }
     for name, run in runs.items():
         if scene.can(name):
-            run()
+            with contextlib.suppress(Refused):
+                run()
             store.chore("collect garbage")  # A file that was opened and dropped closes here at the latest.
             yield f"{name}()"
 

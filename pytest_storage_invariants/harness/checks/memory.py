@@ -30,8 +30,10 @@ _PROGRESS_EVERY = 3.0
     ),
     scenario=f"Warms up for half of `cycles`, then runs `cycles` in {_WINDOWS} windows. A window's growth is "
     "how far its lowest sample lies above that of every earlier window. All within the allowance passes. "
-    "Otherwise a cache may still be filling, so the soak goes on for up to three times as long: over it in "
-    "every window fails, and mixed windows are inconclusive. So is a missing sample; a dead process fails.",
+    "Otherwise a cache may still be filling, so that counts as warm-up too, and the soak goes on until "
+    f"{_WINDOWS} windows in a row are flat, or for twice `cycles` more. That last stretch is then judged in "
+    f"{_WINDOWS} windows: over the allowance in all of them fails, and a mix is inconclusive. So is a "
+    "missing sample. A dead process fails.",
     limits="Only the adapter's own process is measured. A leak below the allowance, or one that fits in "
     "memory that the process had already freed, needs more `cycles`. DuckDB's allocator creeps, hence its "
     "wider default.",
@@ -49,11 +51,12 @@ def flat_under_soak(scene: Scene) -> str:
         ceiling = max(ceiling, floor)
         if len(growth) >= _WINDOWS and max(growth[-_WINDOWS:]) <= allowed:
             return f"memory stayed flat: {soak.summary(_WINDOWS)}, against {allowed:g} allowed"
-    measured = f"{soak.summary(_MOST_WINDOWS)}, against {allowed:g} allowed"
-    over = sum(each > allowed for each in growth)
-    if over == len(growth):
+    measured = f"{soak.summary(2 * _WINDOWS)}, against {allowed:g} allowed"
+    late = growth[_WINDOWS:]
+    over = sum(statistics.mean(pair) > allowed for pair in zip(late[::2], late[1::2], strict=True))
+    if over == _WINDOWS:
         raise Violation(f"memory grew in every window: {measured}")
-    raise Inconclusive(f"memory grew in {over} of {len(growth)} windows: {measured}; raise `cycles`")
+    raise Inconclusive(f"memory grew unevenly, in {over} of {_WINDOWS} windows: {measured}; raise `cycles`")
 
 
 class _Soak:

@@ -8,7 +8,7 @@ import shutil
 from .. import faults
 from ..check import BOTH, Check
 from ..engines.duckdb import RivalLost
-from ..findings import Mishap, some_of
+from ..findings import Violation, some_of
 from ..scene import Scene
 from .backup import kept_in_log
 
@@ -45,5 +45,5 @@ def yields_backup(scene: Scene) -> str:
     if found != expected:
         extra, lost = sorted(found - expected), sorted(expected - found)
         wrong = f"holds {some_of(extra)}, written after the backup" if extra else f"lacks {some_of(lost)}"
-        raise Mishap(scene.in_context(f"the restored store {wrong}"))
+        raise Violation(scene.in_context(f"the restored store {wrong}"))
     return "the restored store held exactly the backup's keys"

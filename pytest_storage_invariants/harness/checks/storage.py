@@ -72,6 +72,7 @@ def _dead_rows_go(scene: Scene) -> str:
     scene.clear()
 
     store = scene.open()
+    store.duckdb.install_witness()
     for hold in (store.duckdb.reading, store.duckdb.writing):
         with contextlib.ExitStack() as stack:
             stack.enter_context(hold())

@@ -68,7 +68,8 @@ def _method(name: str) -> Callable[..., Any]:
 def _function(name: str, default_connection: Callable[[], Any]) -> Callable[..., Any]:
     def function(*args: Any, connection: Any = None, **kwargs: Any) -> Any:
         if connection is None:
-            connection = default_connection()
+            # The journal's reference is weak, and DuckDB keeps this connection but not its Python object.
+            connection = plain["default"] = default_connection()
             if id(connection) not in journal.links:
                 journal.connected("duckdb", connection, None)
         return _dispatch(sys._getframe(1), connection, name, args, kwargs)

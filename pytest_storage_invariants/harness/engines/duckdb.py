@@ -47,11 +47,16 @@ class DuckDBRival:
             lambda run: run("BEGIN; CREATE TABLE storage_invariants_rival (i INTEGER)"),
         )
 
+    def install_witness(self) -> None:
+        """Do this early: a schema change makes DuckDB refuse checkpoints beside every older reader."""
+        with self._sibling() as run:
+            run(f"CREATE SCHEMA IF NOT EXISTS {_SCHEMA}; CREATE TABLE IF NOT EXISTS {_WITNESS} (i BIGINT)")
+
     @contextlib.contextmanager
     def logged_rows(self) -> Iterator[Callable[[], bool]]:
         """Commit fresh rows to a scratch table. Gives a function that says if they are checkpointed."""
+        self.install_witness()
         with self._sibling() as run:
-            run(f"CREATE SCHEMA IF NOT EXISTS {_SCHEMA}; CREATE TABLE IF NOT EXISTS {_WITNESS} (i BIGINT)")
             run(f"INSERT INTO {_WITNESS} SELECT range FROM range(10)")
             yield self._witness_is_persistent
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Run = Callable[[str], list[Any]]
 
-_PATIENCE = 2.0
+_PATIENCE = 1.0
 """How long the rival waits for a lock that the application holds in passing."""
 _READ = "SELECT count(*) FROM sqlite_master"
 _TABLES = (
@@ -130,9 +130,8 @@ class SQLiteRival:
             ]
             creates = "".join(f"CREATE TRIGGER {_FAULT}_{n} {text};" for n, text in enumerate(triggers))
             drops = "".join(f"DROP TRIGGER {_FAULT}_{n};" for n in range(len(triggers)))
-            run(
-                f"BEGIN; CREATE TABLE {_FAULT} AS SELECT 0 AS seen, 'injected fault' AS path; {creates} COMMIT"
-            )
+            counter = f"CREATE TABLE {_FAULT} AS SELECT 0 AS seen, 'injected fault' AS path;"
+            run(f"BEGIN IMMEDIATE; {counter} {creates} COMMIT")
             undo.callback(_try, run, f"BEGIN IMMEDIATE; {drops} DROP TABLE {_FAULT}; COMMIT")
 
         with self._hold(f"row {nth} of a write was made to fail", install, hurry=False):

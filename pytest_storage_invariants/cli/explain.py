@@ -1,0 +1,76 @@
+"""`storage-invariants explain`: the catalog, or all that is declared of one check."""
+
+from __future__ import annotations
+
+import argparse
+import textwrap
+
+from ..errors import BadInput
+from ..harness.catalog import CATALOG
+from ..harness.check import ENGINE_NAMES, Check, Engine, Setting
+from ..ledger.quantities import duration_text
+from ..ledger.spelling import quoted, suggestion
+from .gating import Commands
+
+_WIDTH = 100
+_INDENT = 12
+
+
+def add_parser(commands: Commands) -> None:
+    text = "list the built-in checks, or describe one"
+    parser = commands.add_parser("explain", help=text, description=text)
+    parser.add_argument("id", nargs="?", metavar="ID")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.id is None:
+        for check in CATALOG.values():
+            print(f"{check.id}  ({'; '.join(filter(None, [_engines(check.engines), _needs(check)]))})")
+            print(textwrap.fill(check.claim, _WIDTH, initial_indent="    ", subsequent_indent="    "))
+        print("\nFor one check's scenario, settings, limits and usual fix: storage-invariants explain ID")
+        return 0
+    check = known_check(options.id)
+    print(f"{check.id}\n")
+    for title, text in facts(check):
+        lead = title.ljust(_INDENT)
+        print(textwrap.fill(text, _WIDTH, initial_indent=lead, subsequent_indent=" " * _INDENT))
+    return 0
+
+
+def known_check(check_id: str) -> Check:
+    if check_id not in CATALOG:
+        raise BadInput(f"there is no built-in check {quoted(check_id)}. {suggestion(check_id, CATALOG)}")
+    return CATALOG[check_id]
+
+
+def facts(check: Check) -> list[tuple[str, str]]:
+    """What the terminal and the manual both say of a check."""
+    stores = _engines(check.engines)
+    if check.needs_wal:
+        stores = stores.replace("SQLite", "SQLite in WAL mode")
+    memory = f"; in memory too on {_engines(check.in_memory)}" if check.in_memory else ", on file"
+    operations = ", ".join(f"`{name}`" for name in ("write", "keys", "close", *check.needs))
+    return [
+        ("Claim", f"{check.claim} ({check.class_})"),
+        ("Engines", stores + memory),
+        ("Operations", operations),
+        ("Scenario", check.scenario),
+        *(("Setting", _setting(setting)) for setting in check.settings),
+        ("Limits", check.limits),
+        ("Usual fix", check.fix),
+    ]
+
+
+def _engines(engines: tuple[Engine, ...]) -> str:
+    return " and ".join(ENGINE_NAMES[engine] for engine in engines)
+
+
+def _needs(check: Check) -> str:
+    return f"needs {', '.join(check.needs)}" if check.needs else ""
+
+
+def _setting(setting: Setting) -> str:
+    spell = duration_text if setting.kind == "duration" else "{:g}".format
+    on_duckdb = f", on DuckDB {spell(setting.duckdb_default)}" if setting.duckdb_default else ""
+    return f"`{setting.name}` (default {spell(setting.default)}{on_duckdb}): {setting.meaning}"
