@@ -9,7 +9,7 @@ BUILT_INS = {
     check.id: BuiltIn(
         check.claim,
         check.class_,
-        tuple(BuiltInSetting(s.name, s.kind, s.default, s.meaning, s.minimum) for s in check.settings),
+        tuple(BuiltInSetting(s.name, s.kind, s.meaning, s.minimum) for s in check.settings),
     )
     for check in CATALOG.values()
 }

@@ -31,7 +31,7 @@ def add_parser(commands: Commands) -> None:
 def run(options: argparse.Namespace) -> int:
     registry = chosen_registry(options)
     after = Snapshot.of(registry, read_committed(registry).entries)
-    changes = compare(_Base(registry, options.ref).snapshot(), after, BUILT_INS)
+    changes = compare(_Base(registry, options.ref).snapshot(), after)
     print(render_diff(changes, options.ref, accepted=options.accept), end="")
     return 1 if any(change.needs_accepting for change in changes) and not options.accept else 0
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from .registry import Budget, BuiltIn, Cell, CellKey, Registry
+from .registry import Budget, Cell, CellKey, Registry
 from .status_file import Entries, Entry, entries_for, statuses_in
 from .weakening import weakened
 
@@ -40,12 +40,12 @@ class Snapshot:
         return cls(registry.cells, entries_for(registry, statuses_in(committed)))
 
 
-def compare(before: Snapshot, after: Snapshot, built_ins: Mapping[str, BuiltIn]) -> list[Change]:
+def compare(before: Snapshot, after: Snapshot) -> list[Change]:
     changes = [Change("weakened", key, how) for key, how in weakened(before.entries, after.entries).items()]
     for key in {**before.entries, **after.entries}:
         found = list(_entry_differences(before.entries.get(key), after.entries.get(key)))
         if key in before.cells and key in after.cells:
-            found += _cell_differences(before.cells[key], after.cells[key], built_ins.get(key.invariant))
+            found += _cell_differences(before.cells[key], after.cells[key])
         changes += [Change(kind, key, what) for kind, what in found]
     return sorted(changes, key=lambda change: (KINDS.index(change.kind), change.cell))
 
@@ -80,7 +80,7 @@ def _status_differences(before: Entry, after: Entry) -> Iterator[Difference]:
         yield kind, f"was {was} at {level} and is now {now}"
 
 
-def _cell_differences(before: Cell, after: Cell, built_in: BuiltIn | None) -> Iterator[Difference]:
+def _cell_differences(before: Cell, after: Cell) -> Iterator[Difference]:
     """What only the registry shows. A looser demand is a weakening where the gate rested on it."""
     looser: Kind = "weakened" if before.gate in ("enforced", "exempt") else "changed"
     if (before.gate == "exempt") == (after.gate == "exempt"):
@@ -93,23 +93,22 @@ def _cell_differences(before: Cell, after: Cell, built_in: BuiltIn | None) -> It
             later = before.until is not None and (after.until is None or after.until > before.until)
             yield looser if later else "changed", _became("exemption's end", before.until, after.until)
     elif after.gate != "exempt":
-        yield from _demand_differences(before, after, built_in, looser)
+        yield from _demand_differences(before, after, looser)
     if before.gate == after.gate and before.note != after.note:
         yield "changed", _became("reason", before.note, after.note)
     if before.invariant.claim != after.invariant.claim:
         yield "changed", _became("claim", before.invariant.claim, after.invariant.claim)
 
 
-def _demand_differences(
-    before: Cell, after: Cell, built_in: BuiltIn | None, looser: Kind
-) -> Iterator[Difference]:
+def _demand_differences(before: Cell, after: Cell, looser: Kind) -> Iterator[Difference]:
     old, new = before.invariant, after.invariant
-    for setting in built_in.settings if built_in else ():
-        was, now = (invariant.settings.get(setting.name, setting.default) for invariant in (old, new))
+    for name in {**old.settings, **new.settings}:
+        was, now = (
+            f"{each[name]:.15g}" if name in each else "default" for each in (old.settings, new.settings)
+        )
         if was != now:
             # Whether more is stricter depends on the setting, so a reviewer decides.
-            unit = "s" if setting.kind == "duration" else ""
-            yield looser, _became(f"setting {setting.name}", f"{was:.15g}{unit}", f"{now:.15g}{unit}")
+            yield looser, _became(f"setting {name}", was, now)
     if old.budget != new.budget:
         yield (
             "changed" if _is_tighter(old.budget, new.budget) else looser,

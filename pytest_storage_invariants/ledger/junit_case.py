@@ -17,6 +17,7 @@ RETRIED = "passed only on a retry"
 
 # Go's t.Log puts "file_test.go:12: " before the line.
 _COVERS = re.compile(r"^[ \t]*(?:\S+:\d+: )?COVERS[ \t]+(\S+@\S+)[ \t\r]*$", re.MULTILINE)
+_GO_BANNER = re.compile(r"\A=== RUN .*\n")
 _RETRY_TAGS = frozenset(["flakyFailure", "flakyError", "rerunFailure", "rerunError"])
 _NOT_RUN = frozenset(["notrun", "disabled", "skip", "skipped", "ignored", "suppressed", "pending"])
 _FAILED = frozenset(["fail", "failed", "failure", "error"])
@@ -69,7 +70,9 @@ def _outcome(case: Any, element: Element) -> tuple[Status, str]:
 
 
 def _with_message(what: str, result: Any) -> str:
-    message = first_line(result.message or result.text or "")
+    # gotestsum's message is "Failed" or Go's banner, and the test's own words follow that banner.
+    texts = [result.message if result.message != "Failed" else "", result.text]
+    message = first_line(_GO_BANNER.sub("", next(filter(None, texts), "")))
     return f"{what}: {message}" if message else what
 
 

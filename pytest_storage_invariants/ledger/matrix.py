@@ -188,7 +188,7 @@ def _concluded(level: str, required: bool, tests: list[Result], absences: list[A
     status: Outcome = worst(outcome for outcome in outcomes if outcome != NOT_RUN)
     if NOT_RUN in outcomes and outcomes <= {NOT_RUN, "covered"}:
         status = NOT_RUN
-    ordered = sorted(tests, key=lambda test: _URGENCY[test.status])
+    ordered = sorted(tests, key=lambda test: (_URGENCY[test.status], test.id))
     return LevelResult(level, status, required, tests=tuple(ordered), absences=tuple(absences))
 
 

@@ -24,7 +24,6 @@ STATS = ("min", "q1", "median", "mean", "q3", "max", "iqr", "stddev")
 class BuiltInSetting:
     name: str
     kind: Literal["count", "duration", "size"]
-    default: float
     meaning: str
     minimum: float = 0
 

@@ -93,7 +93,7 @@ def test_a_violation_is_shown_with_its_history_and_no_pytest_traceback(broken, w
     assert (run.status, broken.status(CHECK)) == (1, "failing")
     assert "History:" in run.text
     assert f"To repeat it: pytest --invariants '{ITEM}'" in run.text
-    assert "_pytest" not in run.text
+    assert "runtest" not in run.text
     [verdict] = broken.reported(CHECK)["tests"][0]["verdicts"]
     assert {"application", "rival"} <= {event["lane"] for event in verdict["history"]}
     assert verdict["fix"] in run.text
@@ -141,12 +141,14 @@ def test_a_marked_test_does_not_stand_in_for_a_check_that_no_shard_ran(store):
 
 
 def test_a_soak_takes_its_settings_and_its_samples_reach_the_report(store):
-    store.replace("invariants.yaml", f"{CHECK}:", "memory.flat_under_soak: {with: {cycles: 321}}")
+    store.replace(
+        "invariants.yaml", f"{CHECK}:", "memory.flat_under_soak: {with: {max_bytes_per_cycle: 4321}}"
+    )
     store.write("tests/adapters.py", ADAPTER + "\n        def cycle(self): self.keys()")
     store.pytest("--invariants", "--invariants-report=run.json")
     [verdict] = store.reported("memory.flat_under_soak")["tests"][0]["verdicts"]
     assert verdict["memory"]
-    assert "321" in verdict["reason"]
+    assert "4321" in verdict["reason"].replace(",", "")
 
 
 @pytest.mark.parametrize("workers", [(), ("-n2",)])

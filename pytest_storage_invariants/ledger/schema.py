@@ -1,0 +1,124 @@
+"""The registry's JSON Schema, for editors. The loader has the last word: a schema cannot follow a name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .quantities import QUANTITIES, Kind
+from .registry import STATS, BuiltIn, BuiltInSetting
+from .registry_loader import ADAPTER_PATTERN, CLASSES, ISSUE_URL_PATTERN, RESERVED_LEVELS, VERSION
+from .yaml_reader import NAME_PATTERN
+
+Schema = dict[str, Any]
+
+# The loader reads every scalar as text, so what YAML takes for a number is as good as a string.
+_TEXT: Schema = {"type": ["string", "number"], "pattern": r"\S"}
+_NAME: Schema = {"type": ["string", "number"], "pattern": f"^{NAME_PATTERN}$"}
+
+
+def registry_schema(built_ins: Mapping[str, BuiltIn]) -> Schema:
+    own = _record(
+        {
+            **_shared_keys(),
+            "claim": _described("What must hold, in a sentence.", _TEXT),
+            "budget": _described("The limit on its pytest-benchmark tests.", _budget()),
+        },
+        required=["claim"],
+    )
+    checks = {name: _built_in(built_ins[name]) for name in sorted(built_ins)}
+    level = {**_NAME, "not": {"enum": list(RESERVED_LEVELS)}}
+    top = {
+        "version": _described("The format's version.", {"const": VERSION}),
+        "levels": _described("The kinds of test run. The default is [unit].", _one_or_more(level)),
+        "output": _described("The folder of the generated files. The default is docs/coverage.", _TEXT),
+        "issue_url": _described('Links "#221" on the page; {} is the number.', _matching(ISSUE_URL_PATTERN)),
+        "subjects": _described("The stores and other parts that invariants are about.", _by_name(_subject())),
+        "invariants": _described("What must hold, by id.", {**_by_name(own), "properties": checks}),
+    }
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "invariants.yaml",
+        **_record(top, required=["version", "subjects", "invariants"]),
+        "definitions": _definitions(),
+    }
+
+
+def _subject() -> Schema:
+    return _record(
+        {
+            "kind": _described("A group that applies_to can name.", _NAME),
+            "adapter": _described("path/file.py:Name or package.module:Name.", _matching(ADAPTER_PATTERN)),
+            "timeout": _described("The longest that one adapter call may take.", _quantity("duration")),
+            "external": _described("Proven through JUnit files only.", {"type": "boolean"}),
+        }
+    )
+
+
+def _definitions() -> dict[str, Schema]:
+    exemption = {
+        "reason": _described("Why the invariant cannot apply.", _TEXT),
+        "proven_by": _described("Tests that must pass for the exemption to stand.", _one_or_more(_TEXT)),
+        "until": _described("Its last day, in UTC.", _matching(r"\d{4}-\d\d-\d\d")),
+    }
+    issues = {"anyOf": [_TEXT, {"type": "array", "items": _TEXT}]}
+    return {
+        "class": _described("Shown on the page.", {"enum": list(CLASSES)}),
+        "applies_to": _described("Kinds and subjects.", _one_or_more(_NAME)),
+        "enforced": _described("When false, its cells only report.", {"type": "boolean"}),
+        "requires": _described(
+            "The levels that must prove it. The default is the first.", _one_or_more(_NAME)
+        ),
+        "proven_by": _described("Patterns over test names, by subject.", _by_name(_one_or_more(_TEXT))),
+        "tracked": _described("Known gaps, by subject: shown, not enforced.", _by_name(_TEXT)),
+        "exempt": _described("Exemptions, by subject.", _by_name(_record(exemption, required=["reason"]))),
+        "violated_once": _described("The incidents behind it.", issues),
+    }
+
+
+def _shared_keys() -> dict[str, Schema]:
+    return {key: {"$ref": f"#/definitions/{key}"} for key in _definitions()}
+
+
+def _built_in(check: BuiltIn) -> Schema:
+    settings = _record({setting.name: _setting(setting) for setting in check.settings})
+    return _described(check.claim, _record({**_shared_keys(), "with": settings}))
+
+
+def _setting(setting: BuiltInSetting) -> Schema:
+    schema = _quantity(setting.kind)
+    if setting.kind != "duration":
+        schema = {**schema, "type": ["integer", "string"], "minimum": setting.minimum}
+    return _described(setting.meaning, schema)
+
+
+def _budget() -> Schema:
+    stat = {"enum": list(STATS)}
+    absolute = _record({"at_most": _quantity("duration"), "stat": stat}, required=["at_most"])
+    ratio = _record({"at_most": _quantity("ratio"), "of": _TEXT, "stat": stat}, required=["at_most", "of"])
+    return {"anyOf": [absolute, ratio]}
+
+
+def _record(properties: Mapping[str, Schema], required: list[str] | None = None) -> Schema:
+    shape = {"type": "object", "required": required} if required else {"type": ["object", "null"]}
+    return {**shape, "properties": properties, "additionalProperties": False}
+
+
+def _by_name(value: Schema) -> Schema:
+    return {"type": ["object", "null"], "propertyNames": _NAME, "additionalProperties": value}
+
+
+def _one_or_more(item: Schema) -> Schema:
+    return {"anyOf": [item, {"type": "array", "items": item, "minItems": 1}]}
+
+
+def _quantity(kind: Kind) -> Schema:
+    return _matching(QUANTITIES[kind].pattern)
+
+
+def _matching(pattern: str) -> Schema:
+    return {"type": "string", "pattern": f"^{pattern}$"}
+
+
+def _described(description: str, schema: Schema) -> Schema:
+    return {"description": description, **schema}

@@ -1,0 +1,9 @@
+"""`python -m pytest_storage_invariants.schema` prints the schema that ships as invariants.schema.json."""
+
+import json
+
+from .built_ins import BUILT_INS
+from .ledger.schema import registry_schema
+
+if __name__ == "__main__":
+    print(json.dumps(registry_schema(BUILT_INS), indent=2))

@@ -1,0 +1,190 @@
+"""Reading JUnit XML, from real producers and in the shapes that trip other readers."""
+
+import codecs
+import json
+from pathlib import Path
+
+import pytest
+
+from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.ledger.junit import read_junit
+from pytest_storage_invariants.ledger.shard import uncollected_by_all
+
+from .samples import load, one_cell
+
+REPORTS = Path(__file__).parent.parent / "reports"
+CLAIM = '<properties><property name="invariant" value="keeps@store"/></properties>'
+
+
+def case(inside="", attributes="", name="a", claim=CLAIM):
+    return f'<testcase classname="m" name="{name}" {attributes}>{claim}{inside}</testcase>'
+
+
+def suite(*cases):
+    return f'<testsuite name="s" tests="99" failures="0">{"".join(cases)}</testsuite>'
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def read(content):
+        Path("run.xml").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_junit([("unit", Path("run.xml"))], one_cell()).results
+
+    return read
+
+
+BASIC = {"Passes": "covered", "Fails": "failing"}
+
+
+@pytest.mark.parametrize(
+    ("producer", "expected"),
+    [
+        (
+            "pytest",
+            {"Skips": "skipped", "Retries": "flaky", "IsExpectedToFail": "failing"}
+            | {"printed": "covered", "property": "covered"},
+        ),
+        ("node", {"Skips": "skipped", "IsToDo": "skipped"}),
+        # jest-junit writes a test.todo exactly as it writes a pass. docs/registry.md warns of it.
+        ("jest", {"Skips": "skipped", "IsToDo": "covered"}),
+        ("gotestsum", {"Skips": "skipped", "Retries": "flaky", "SkipsOneCase": "skipped"}),
+        ("surefire", {"Retries": "flaky", "RetriesAfterAnError": "flaky", "printed": "covered"}),
+        ("nextest", {"Retries": "flaky"}),
+    ],
+)
+def test_reports_of_other_runners(producer, expected):
+    expected = BASIC | expected
+    invariants = {name: {"claim": "It holds.", "proven_by": {"kafka": f"*{name}"}} for name in expected}
+    registry = load(json.dumps({"version": 1, "subjects": {"kafka": {}}, "invariants": invariants}))
+    results = read_junit([("unit", REPORTS / f"{producer}.xml")], registry).results
+    found = [(claim.cell.invariant, result.status) for result in results for claim in result.claims]
+    assert sorted(found) == sorted(expected.items())
+
+
+@pytest.mark.parametrize(
+    ("xml", "statuses"),
+    [
+        (suite(case("<error/>")), ["failing"]),
+        (suite(case("<skipped/><failure/>")), ["failing"]),
+        (suite(case(attributes='status="notrun"')), ["skipped"]),
+        (suite(case(attributes='status="run" result="skipped"')), ["skipped"]),
+        (suite(case(attributes='status="failed"')), ["failing"]),
+        (suite(case(attributes='time="soon"')), ["covered"]),
+        (suite(case("<rerunError/>")), ["flaky"]),
+        (suite(case(), '<error message="no broker"/>'), ["failing"]),
+        (suite(case(), case()), ["flaky"]),
+        (suite(case(), case("<failure/>")), ["failing"]),
+        (suite(case("<failure/>"), case("<skipped/>")), ["failing"]),
+        (suite(case("<skipped/>"), case("<skipped/>")), ["skipped"]),
+        (suite(case("<failure/>", claim=""), case(name="b", claim=""), case()), ["flaky"]),
+        (suite(case(), case("<failure/>", claim="")), ["failing"]),
+        (suite(case(attributes='file="x.js"'), case(attributes='file="y.js"')), ["covered", "covered"]),
+        (f"<testsuites>{suite(case())}{suite(case())}</testsuites>", ["covered", "covered"]),
+        (f"<testsuites>{case('<failure/>')}</testsuites>", ["failing"]),
+        (
+            f"<testsuites><testsuites>{suite(suite(case('<failure/>')))}</testsuites></testsuites>",
+            ["failing"],
+        ),
+        (suite(CLAIM, "<system-out>COVERS keeps@store</system-out>", case(claim="")), []),
+        ("<testsuites/>", []),
+    ],
+)
+def test_statuses(read, xml, statuses):
+    assert [result.status for result in read(xml)] == statuses
+
+
+@pytest.mark.parametrize(
+    ("inside", "claims"),
+    [
+        ("<system-out>before\r\nCOVERS keeps@store\r\nafter</system-out>", True),
+        ("<system-out/><system-err><![CDATA[  COVERS keeps@store ]]></system-err>", True),
+        ("<system-out>    sink_test.go:8: COVERS keeps@store\n</system-out>", True),
+        ("<failure>    sink_test.go:8: COVERS keeps@store\n</failure>", True),
+        ('<skipped message="=== RUN&#xA;    sink_test.go:8: COVERS keeps@store&#xA;"/>', True),
+        ('<properties><property name="invariant">keeps@store</property></properties>', True),
+        ("<system-out>nothing COVERS keeps@store</system-out>", False),
+        ("<system-out>COVERS the rest</system-out>", False),
+        ('<failure>    print("COVERS keeps@store")</failure>', False),
+    ],
+)
+def test_what_claims_a_cell(read, inside, claims):
+    assert bool(read(suite(case(inside, claim="")))) == claims
+
+
+DOCUMENT = '<?xml version="1.0" encoding="UTF-8"?>\n' + suite("\n", case(name="café"), "\n")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        codecs.BOM_UTF8 + DOCUMENT.encode(),
+        DOCUMENT.replace("\n", "\r\n").encode(),
+        DOCUMENT.encode("utf-16"),
+        DOCUMENT.encode("utf-16-le"),
+        DOCUMENT.replace("UTF-8", "utf-16").encode(),
+        DOCUMENT.replace("UTF-8", "windows-1252").encode("cp1252"),
+        f"\n  {DOCUMENT}\n\n".encode(),
+    ],
+    ids=["bom", "crlf", "utf-16", "utf-16 unmarked", "misdeclared", "declared", "padded"],
+)
+def test_a_report_means_the_same_however_it_is_saved(read, data):
+    assert [(result.name, result.status) for result in read(data)] == [("m.café", "covered")]
+
+
+def shard(header, *records):
+    values = [("shard", header), *(("test", record) for record in records)]
+    properties = [
+        f"<property name='storage_invariants.{name}' value='{json.dumps(v)}'/>" for name, v in values
+    ]
+    return suite("<properties>", *properties, "</properties>")
+
+
+HEADER = {"version": 1, "tests": 1, "uncollected": []}
+RECORD = {"id": "t", "name": "t", "kind": "test", "status": "covered", "claims": [["keeps@store", "unit"]]}
+
+
+@pytest.mark.parametrize(
+    ("xml", "message"),
+    [
+        ("", "run.xml: the file is empty"),
+        (" \n", "run.xml: the file is empty"),
+        (DOCUMENT[:-5], "run.xml:4: the file is cut off"),
+        ('{"tests": []}', "run.xml:1: not JUnit XML"),
+        ("<coverage/>", "run.xml:1: not JUnit XML: it begins with 'coverage'"),
+        (suite() + suite(), "run.xml:1: not JUnit XML: junk after document element"),
+        (suite(case(case())), "one testcase is inside another"),
+        ('<!DOCTYPE testsuite [<!ENTITY a "b">]>' + suite(), "run.xml:1: a DOCTYPE is refused"),
+        (('<!DOCTYPE testsuite [<!ENTITY a "b">]>' + suite()).encode("utf-16"), "a DOCTYPE is refused"),
+        (DOCUMENT.replace("UTF-8", "ebcdic-9"), "cannot be read as 'ebcdic-9'"),
+        (DOCUMENT.replace("keeps@", "keps@"), "run.xml:3: invariants.yaml declares no invariant 'keps'"),
+        (DOCUMENT.replace("@store", ""), "run.xml:3: the claim 'keeps' must have the form ID@SUBJECT"),
+        (suite(case("<system-out>COVERS keeps@stor</system-out>")), "keeps does not apply to 'stor'"),
+        (shard({**HEADER, "version": 2}, RECORD), "not in format version 1"),
+        (shard(HEADER), "damaged"),
+        (shard(HEADER, {**RECORD, "status": "fine"}), "damaged"),
+        (shard(HEADER, {**RECORD, "claims": [["keeps@store", "e2e"]]}), "has no level 'e2e'"),
+    ],
+)
+def test_bad_input_is_named(read, xml, message):
+    with pytest.raises(BadInput) as raised:
+        read(xml)
+    assert message in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("shards", "lost"),
+    [
+        ([], ()),
+        ([["a.py"], ["b.py"]], ()),
+        ([["a.py", "c.py"], ["b.py", "c.py"]], ("c.py",)),
+        ([["a.py::T::one"], ["a.py::T::two"]], ()),
+        ([["a.py::T::one"], ["a.py"]], ("a.py::T::one",)),
+        ([["a.py::test"], ["a.py::test_more"]], ()),
+        ([[""], ["a.py"]], ("a.py",)),
+        ([[""], []], ()),
+    ],
+)
+def test_what_no_shard_collected(shards, lost):
+    assert uncollected_by_all(shards) == lost

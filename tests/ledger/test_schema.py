@@ -1,0 +1,88 @@
+"""The shipped JSON Schema is current, and agrees with the loader."""
+
+import json
+import subprocess
+import sys
+from importlib.resources import files
+
+import jsonschema
+import pytest
+import yaml
+
+from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.ledger import registry_loader
+from pytest_storage_invariants.ledger.schema import registry_schema
+
+from .samples import BUILT_INS, FULL, load
+
+SCHEMA = registry_schema(BUILT_INS)
+
+
+def accepted_by_schema(text):
+    # An editor reads YAML 1.2, in which a day is a string.
+    document = json.loads(json.dumps(yaml.safe_load(text), default=str))
+    return jsonschema.Draft7Validator(SCHEMA).is_valid(document)
+
+
+def accepted_by_loader(text):
+    try:
+        return bool(load(text))
+    except BadInput:
+        return False
+
+
+def test_the_shipped_schema_is_current():
+    command = [sys.executable, "-m", "pytest_storage_invariants.schema"]
+    printed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    shipped = json.loads((files("pytest_storage_invariants") / "invariants.schema.json").read_text())
+    jsonschema.Draft7Validator.check_schema(shipped)
+    fix = "python -m pytest_storage_invariants.schema > pytest_storage_invariants/invariants.schema.json"
+    assert shipped == printed, f"Run: {fix}"
+
+
+def test_the_schema_has_exactly_the_loaders_keys():
+    top = SCHEMA["properties"]
+    own, built_in = top["invariants"]["additionalProperties"], top["invariants"]["properties"]["memory.flat"]
+    assert {*top} == {*registry_loader.TOP_KEYS}
+    assert {*top["subjects"]["additionalProperties"]["properties"]} == {*registry_loader.SUBJECT_KEYS}
+    assert {*own["properties"], *built_in["properties"]} == {*registry_loader.INVARIANT_KEYS}
+    assert {*own["properties"]["budget"]["anyOf"][1]["properties"]} == {*registry_loader.BUDGET_KEYS}
+    exemption = SCHEMA["definitions"]["exempt"]["additionalProperties"]
+    assert {*exemption["properties"]} == {*registry_loader.EXEMPTION_KEYS}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "valid"),
+    [
+        ("", "", True),
+        ("2KiB", "2048", True),
+        ('"#183"', "183", True),
+        ('["#115"]', '"#115"', True),
+        ("requires: [integration]", "requires: integration", True),
+        ('{at_most: 3x, of: "*test_quiet", stat: mean}', "{at_most: 1.5ms}", True),
+        ("  sink.keeps:", "  writer.survives:\n  sink.keeps:", True),
+        ("version: 1", "version: 2", False),
+        ("[unit, integration]", "[gate, integration]", False),
+        ("issues/{}", "issues", False),
+        ("kind: store", "knid: store", False),
+        (".py:Dashboard", ".py", False),
+        ("timeout: 2m", "timeout: 30", False),
+        ("  sink.keeps:", "  sink keeps:", False),
+        ("cycles: 50", "cycles: 19", False),
+        ("cycles: 50", "cycles: 50.5", False),
+        ("cycles: 50", "cycle: 50", False),
+        ("2KiB", "2 pages", False),
+        ('violated_once: ["#115"]', "claim: Mine.", False),
+        ("    claim: A commit stays fast.\n", "", False),
+        ("class: safety", "class: speed", False),
+        ("applies_to: sink", "applies_to: []", False),
+        ("        reason: It has no destination.\n", "", False),
+        ("2027-06-30", "next year", False),
+        (', of: "*test_quiet"', "", False),
+        ("stat: mean", "stat: p99", False),
+    ],
+)
+def test_the_schema_and_the_loader_agree(old, new, valid):
+    assert old in FULL
+    text = FULL.replace(old, new, 1)
+    assert (accepted_by_schema(text), accepted_by_loader(text)) == (valid, valid)

@@ -1,0 +1,6 @@
+describe("the sink", () => {
+  test("Passes", () => {});
+  test("Fails", () => { expect(2).toBe(0); });
+  test.skip("Skips", () => {});
+  test.todo("IsToDo");
+});
