@@ -49,4 +49,6 @@ class Default(SQLiteFile):
 class Tuned(Default):
     def set_up(self) -> None:
         use_wal(self.db.conn)
-        super().set_up()
+        with self.db.conn:
+            self.db.conn.execute("BEGIN IMMEDIATE")
+            super().set_up()

@@ -55,6 +55,7 @@ class Call:
         self._entry = store.scene.history.begin(lane, self.label)
         self._number = store.process.send("call", operation, arguments)
         self._reply: Reply | None = None
+        self._began_under = store.scene.circumstances()
         self._began = self._watched_since = time.monotonic()
 
     @property
@@ -95,7 +96,8 @@ class Call:
         """The call's value. Raises `Refused` if the call raised."""
         reply = self.reply()
         if reply.error is not None:
-            reason = self.store.scene.in_context(f"{self.label} raised {first_line(reply.error)}")
+            what = f"{self.label} raised {first_line(reply.error)}"
+            reason = self.store.scene.in_context(what, self._began_under)
             raise Refused(reason, self.store.with_output(reply.traceback), reply.error)
         return reply.value
 

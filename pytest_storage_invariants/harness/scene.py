@@ -148,10 +148,13 @@ class Scene:
         with self.disturbance(label, lambda _undo: act()):
             pass
 
-    def in_context(self, what: str) -> str:
-        """Say what happened together with what was held."""
-        if self._circumstances:
-            return f"while {' and '.join(self._circumstances)}, {what}"
+    def circumstances(self) -> str:
+        return " and ".join(self._circumstances)
+
+    def in_context(self, what: str, circumstances: str = "") -> str:
+        """Say what happened together with what was held, by default now."""
+        if circumstances := circumstances or self.circumstances():
+            return f"while {circumstances}, {what}"
         return f"after {self._aftermath}, {what}" if self._aftermath else what
 
     def note_duration(self, operation: str, seconds: float) -> None:

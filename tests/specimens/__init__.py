@@ -3,7 +3,7 @@
 import importlib
 from typing import NamedTuple
 
-MODULES = ("sqlite_correct", "sqlite_broken", "duckdb_correct", "duckdb_broken")
+MODULES = ("sqlite_store", "sqlite_correct", "sqlite_broken", "duckdb_correct", "duckdb_broken")
 
 
 class Expectation(NamedTuple):

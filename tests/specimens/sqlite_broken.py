@@ -12,7 +12,8 @@ import threading
 import time
 
 from . import caught_by, expect
-from .sqlite_correct import Async, ConnectsPerCall, RollbackJournal, Store, WriteBehind
+from .sqlite_correct import Async, ConnectsPerCall, RollbackJournal, WriteBehind
+from .sqlite_store import Store
 
 log = logging.getLogger(__name__)
 

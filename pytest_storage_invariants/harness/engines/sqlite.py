@@ -48,6 +48,16 @@ class Log:
         return f"log={self.frames}, checkpointed={self.copied}"
 
 
+def read_log(file: Path) -> Log:
+    """Reads the index directly: asking the engine would itself checkpoint."""
+    try:
+        with open(f"{file}-shm", "rb") as index:
+            frames, salt, copied = struct.unpack("=16xI12x8s56xI", index.read(100))
+    except (FileNotFoundError, struct.error):
+        return Log()
+    return Log(frames, copied, salt)
+
+
 def is_wal(file: Path) -> bool:
     with file.open("rb") as database:
         return database.read(20)[18:] == b"\2\2"
@@ -60,13 +70,7 @@ class SQLiteRival:
         self._file = store.database.file
 
     def log(self) -> Log:
-        """Reads the index directly: asking the engine would itself checkpoint."""
-        try:
-            with open(f"{self._file}-shm", "rb") as index:
-                frames, salt, copied = struct.unpack("=16xI12x8s56xI", index.read(100))
-        except (FileNotFoundError, struct.error):
-            return Log()
-        return Log(frames, copied, salt)
+        return read_log(self._file)
 
     def reading(self, *, hurry: bool = True) -> AbstractContextManager[None]:
         """Pin a snapshot. Read-only, because a writable connection that closes last deletes the log."""

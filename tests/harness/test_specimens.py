@@ -1,0 +1,67 @@
+"""Every check against every specimen that says what it expects of it."""
+
+from pathlib import Path
+
+import pytest
+
+from pytest_storage_invariants.harness.catalog import CATALOG
+from pytest_storage_invariants.harness.runner import Target, run_check
+from tests.specimens import expectations
+
+ROOT = Path(__file__).parents[2]
+EXPECTATIONS = expectations()
+
+
+@pytest.mark.parametrize("expected", EXPECTATIONS, ids=str)
+def test_verdict(expected):
+    target = Target(expected.adapter, ROOT, expected.timeout)
+    verdict = run_check(expected.check, target, settings=dict(expected.settings))
+    assert verdict.status == expected.status, verdict.describe()
+    assert expected.says in verdict.reason
+    assert "\n" not in verdict.reason
+    assert bool(verdict.fix) == (verdict.status == "failing")
+
+
+@pytest.mark.parametrize(
+    ("check", "engine"), [(check.id, engine) for check in CATALOG.values() for engine in check.engines]
+)
+def test_check_has_a_correct_specimen_and_two_broken_ones(check, engine):
+    statuses = [each.status for each in EXPECTATIONS if (each.check, each.engine) == (check, engine)]
+    assert statuses.count("covered") >= 1
+    assert statuses.count("failing") >= 2
+
+
+def test_history_shows_the_failing_call_inside_the_duckdb_hold():
+    target = Target("tests.specimens.duckdb_broken:FailsTheBatch", ROOT)
+    history = run_check("pipeline.batch.independent_of_window_io", target).history
+    (hold,) = (event for event in history if event.outcome == "held")
+    (call,) = (event for event in history if event.outcome == "raised")
+    assert (hold.lane, call.lane, call.label) == ("background", "application", "write()")
+    assert hold.start < call.start < call.end < hold.end
+    assert "Cannot CHECKPOINT" in call.detail
+
+
+def test_soak_keeps_its_samples_and_shows_progress(monkeypatch):
+    monkeypatch.setattr("pytest_storage_invariants.harness.checks.memory._PROGRESS_EVERY", 0)
+    lines = []
+    target = Target("tests.specimens.sqlite_broken:KeepsEveryResult", ROOT)
+    verdict = run_check("memory.flat_under_soak", target, settings={"cycles": 400}, progress=lines.append)
+    (first_cycle, first_size), (last_cycle, last_size) = verdict.memory[30], verdict.memory[-1]
+    assert (last_size - first_size) / (last_cycle - first_cycle) == pytest.approx(4000, rel=0.2)
+    assert "bytes per cycle" in verdict.reason
+    assert "slope" in verdict.reason
+    assert lines[-1].startswith(f"{last_cycle} cycles")
+
+
+def test_soak_with_a_missing_sample_is_inconclusive(monkeypatch):
+    monkeypatch.setattr("pytest_storage_invariants.harness.outside.resident_bytes", lambda pid: None)
+    target = Target("tests.specimens.sqlite_store:Store", ROOT)
+    verdict = run_check("memory.flat_under_soak", target, settings={"cycles": 20})
+    assert (verdict.status, verdict.reason) == ("inconclusive", "the memory sample after 1 cycles is missing")
+
+
+def test_sweep_that_is_cut_short_is_inconclusive():
+    target = Target("tests.specimens.sqlite_store:Store", ROOT)
+    verdict = run_check("write.survives_crash", target, settings={"statements": 1})
+    assert verdict.status == "inconclusive"
+    assert "raise `statements`" in verdict.reason
