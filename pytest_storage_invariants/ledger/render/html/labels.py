@@ -1,0 +1,58 @@
+"""How every part of the report names a cell and shows a status: by word and shape, and only then colour."""
+
+from __future__ import annotations
+
+import re
+
+from ...matrix import CellResult
+from ...registry import CellKey
+from ...statuses import NOT_RUN, worst
+from .markup import Markup, element, joined
+
+SYMBOLS = {
+    "failing": "✕",
+    "flaky": "↻",
+    "inconclusive": "?",
+    "skipped": "»",
+    "missing": "∅",
+    "not run": "…",
+    "not judged": "○",
+    "exempt": "—",
+    "covered": "✓",
+}
+"""Most urgent first."""
+
+_ISSUE = re.compile(r"(?<![\w&/#])#([0-9]+)\b")
+
+
+def headline(result: CellResult) -> str:
+    """One status for a whole cell. It is `covered` only if this run proved it."""
+    broken = [level.status for level in result.levels if level.broken and level.status != NOT_RUN]
+    if broken:
+        return worst(broken)
+    return "covered" if result.state == "holds" else result.state
+
+
+def badge(status: str) -> Markup:
+    return element("span", symbol(status), element("span", status), class_="badge", data_status=status)
+
+
+def symbol(status: str) -> Markup:
+    return element("i", SYMBOLS[status], aria_hidden="true")
+
+
+def anchor(key: CellKey) -> str:
+    """The id of a cell's evidence. It stays the same from run to run, so a link to it can be shared."""
+    return "@".join(key)
+
+
+def cell_link(key: CellKey, *children: str, **attributes: str | None) -> Markup:
+    return element("a", *children, href=f"#{anchor(key)}", **attributes)
+
+
+def with_issue_links(text: str, issue_url: str) -> Markup:
+    if not issue_url.startswith(("https://", "http://")):
+        return joined(text)
+    parts = _ISSUE.split(text)
+    parts[1::2] = [element("a", f"#{number}", href=issue_url.replace("{}", number)) for number in parts[1::2]]
+    return joined(*parts)

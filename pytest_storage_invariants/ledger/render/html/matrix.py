@@ -1,0 +1,104 @@
+"""Invariants down and subjects across, in a table for each kind of subject, under the filters."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from ...matrix import CellResult
+from ...run_report import RunReport
+from .labels import SYMBOLS, badge, cell_link, headline, symbol
+from .markup import Markup, element, optional
+
+_MOST_COLUMNS = 40
+_MOST_COLUMNS_WITH_WORDS = 6
+_KEY = (
+    "A cell in solid colour fails the gate, and a dashed one is not enforced. "
+    "Select a cell to see its evidence. The arrow keys move between cells."
+)
+
+
+def matrix_section(report: RunReport) -> Markup:
+    if not report.cells:
+        return Markup()
+    return element(
+        "section",
+        element("h2", "Matrix"),
+        _filters(report.cells),
+        element("p", _KEY, class_="quiet"),
+        *(_table(kind, results) for kind, results in _groups(report)),
+        id="matrix",
+    )
+
+
+def _filters(results: Sequence[CellResult]) -> Markup:
+    counts = Counter(map(headline, results))
+    choices = [_choice(status, badge(status), counts[status]) for status in SYMBOLS if counts[status]]
+    return element(
+        "form",
+        element("fieldset", _choice("", "all", len(results)), *choices, aria_label="Filter by status"),
+        element("input", type="search", name="name", placeholder="Filter by name", aria_label="Name"),
+        element("output", name="shown", class_="quiet"),
+        id="filters",
+        autocomplete="off",
+    )
+
+
+def _choice(status: str, label: str, count: int) -> Markup:
+    button = element("input", type="radio", name="status", value=status, checked=None if status else "")
+    return element("label", button, label, " ", element("b", str(count)))
+
+
+def _groups(report: RunReport) -> Iterator[tuple[str, list[CellResult]]]:
+    """The cells of each table. Bounding its width also bounds the blanks in a sparse matrix."""
+    seen: Counter[str] = Counter()
+    table_of = {}
+    for subject in report.registry.subjects.values():
+        table_of[subject.name] = (subject.kind, seen[subject.kind] // _MOST_COLUMNS)
+        seen[subject.kind] += 1
+    tables: dict[tuple[str, int], list[CellResult]] = {key: [] for key in table_of.values()}
+    for result in report.cells:
+        tables[table_of[result.cell.subject.name]].append(result)
+    for (kind, _), results in tables.items():
+        if results:
+            yield kind, results
+
+
+def _table(kind: str, results: Sequence[CellResult]) -> Markup:
+    in_order = sorted(results, key=lambda result: result.cell.subject.line)
+    subjects = list(dict.fromkeys(result.cell.subject.name for result in in_order))
+    rows: dict[str, dict[str, CellResult]] = defaultdict(dict)
+    for result in results:
+        rows[result.cell.invariant.id][result.cell.subject.name] = result
+    head = element(
+        "tr",
+        element("th", "Invariant", scope="col"),
+        *(element("th", element("code", subject), scope="col") for subject in subjects),
+    )
+    body = element("tbody", *(_row(row, subjects) for row in rows.values()))
+    table = element("table", element("thead", head), body, class_="matrix")
+    style = "group" if len(subjects) <= _MOST_COLUMNS_WITH_WORDS else "group dense"
+    return element("div", optional("h3", kind), element("div", table, class_="scrolls"), class_=style)
+
+
+def _row(row: dict[str, CellResult], subjects: Sequence[str]) -> Markup:
+    invariant = next(iter(row.values())).cell.invariant
+    claim = element("small", invariant.claim, title=invariant.claim)
+    cells = (element("td", _cell(row[subject]) if subject in row else "") for subject in subjects)
+    return element("tr", element("th", element("code", invariant.id), claim, scope="row"), *cells)
+
+
+def _cell(result: CellResult) -> Markup:
+    cell, status = result.cell, headline(result)
+    gate = "" if cell.gate in ("enforced", status) else cell.gate
+    weight = "lost" if result.state == "lost" else "unenforced" if gate else ""
+    description = f"{cell.key}: {status}, {cell.gate}"
+    return cell_link(
+        cell.key,
+        symbol(status),
+        element("span", status, " ", optional("small", gate)),
+        class_=f"cell {weight}".strip(),
+        data_status=status,
+        title=description,
+        aria_label=description,
+    )

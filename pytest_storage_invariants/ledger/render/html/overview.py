@@ -1,0 +1,86 @@
+"""The top of the report: the gate's answer, its findings, and the gaps that it does not mind."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from ...gate import Finding
+from ...matrix import CellResult
+from ...registry import CellKey
+from ...run_report import RunReport
+from ..terminal import gate_sentence, totals_sentence
+from .labels import badge, cell_link, headline, symbol, with_issue_links
+from .markup import Markup, bullets, element, folded, joined, optional, table
+
+_FINDINGS_SHOWN = 5
+_REASONS_SHOWN = 3
+_GAPS_SHOWN = 8
+
+
+def banner(report: RunReport) -> Markup:
+    status = "failing" if not report.passed else "covered" if report.whole else "not run"
+    facts = [totals_sentence(report)]
+    if len(report.registry.levels) > 1:
+        facts.append(f"Levels judged: {', '.join(report.judged_levels)}.")
+    return element(
+        "header",
+        element("p", "Storage invariants of ", element("code", report.repository_path), class_="quiet"),
+        element("h1", symbol(status), gate_sentence(report)),
+        element("p", " ".join(facts)),
+        data_status=status,
+    )
+
+
+def findings_section(report: RunReport) -> Markup:
+    if not report.findings:
+        return Markup()
+    findings = folded([_finding(report, finding) for finding in report.findings], _FINDINGS_SHOWN, bullets)
+    return element("section", element("h2", "Findings"), findings, id="findings")
+
+
+def _finding(report: RunReport, finding: Finding) -> Markup:
+    message = finding.message
+    if finding.cell and finding.cell in report.registry.cells:
+        message = cell_link(finding.cell, message)
+    place = f"{report.registry.label}:{finding.line}" if finding.line else ""
+    title = [element("b", f"{finding.severity.capitalize()}:"), " ", message, " ", optional("code", place)]
+    return element(
+        "div",
+        element("p", *title),
+        folded([_brief(reason, finding.cell) for reason in finding.reasons], _REASONS_SHOWN, bullets),
+        element("p", element("b", "Next:"), " ", finding.fix, class_="quiet") if finding.fix else "",
+        class_=f"finding {finding.severity}",
+    )
+
+
+def gaps_section(report: RunReport) -> Markup:
+    gaps = [result for result in report.cells_by_urgency if result.state in ("not run", "gap")]
+    if not gaps:
+        return Markup()
+    listing = folded(gaps, _GAPS_SHOWN, partial(_gap_table, report.registry.issue_url))
+    return element("section", element("h2", "Gaps"), listing, id="gaps")
+
+
+def _gap_table(issue_url: str, gaps: Sequence[CellResult]) -> Markup:
+    rows = [
+        [
+            cell_link(gap.cell.key, element("code", str(gap.cell.key))),
+            badge(headline(gap)),
+            gap.cell.gate,
+            joined(optional("p", with_issue_links(gap.cell.note, issue_url)), optional("p", _cause(gap))),
+        ]
+        for gap in gaps
+    ]
+    return table(["Cell", "Status", "Gate", "Why"], rows)
+
+
+def _cause(gap: CellResult) -> str:
+    """The first of its reasons. The cell's evidence has them all."""
+    levels = [level for level in gap.levels if level.broken or level.unfinished]
+    return next((_brief(reason, gap.cell.key) for level in levels for reason in level.reasons), "")
+
+
+def _brief(reason: str, key: CellKey | None) -> str:
+    """A check's reason starts with its test id, which only repeats the cell's name."""
+    return reason.partition(f"::{key}: ")[2] or reason

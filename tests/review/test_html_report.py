@@ -1,0 +1,331 @@
+"""The HTML run report, as headless Chromium shows it."""
+
+import os
+import re
+from itertools import pairwise
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from pytest_storage_invariants.ledger.evidence import EVERYTHING, Event, Verdict
+from pytest_storage_invariants.ledger.report_files import write_reports
+
+from .programs import program
+from .reports import grid, report_of, result
+from .showcase import run_showcase
+
+AWKWARD = "a | b `c` </dialog><script>alert(1)</script><img src=x> \"d\" 'e' &amp;\n::error::f"
+
+# The least contrast between any text and what lies behind it, by WCAG's formula.
+LEAST_CONTRAST = """root => {
+  const canvas = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
+  const luminance = colour => {
+    canvas.fillStyle = colour;
+    canvas.fillRect(0, 0, 1, 1);
+    const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map(byte => byte / 255)
+      .map(c => c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = node => {
+    const colour = getComputedStyle(node).backgroundColor;
+    return colour === "rgba(0, 0, 0, 0)" ? behind(node.parentElement) : colour;
+  };
+  const texts = [...root.querySelectorAll(":not(script)")]
+    .filter(node => [...node.childNodes].some(child => child.nodeType === Node.TEXT_NODE));
+  const ratios = texts.map(node => luminance(getComputedStyle(node).color) / luminance(behind(node)));
+  return Math.min(...ratios.map(ratio => Math.max(ratio, 1 / ratio)));
+}"""
+
+
+# Playwright keeps an event loop running on this thread, which must not outlive the module.
+@pytest.fixture(scope="module")
+def browser():
+    path = program("chromium")
+    with sync_playwright() as playwright:
+        arguments = ["--disable-gpu", "--disable-quic"]
+        yield playwright.chromium.launch(
+            executable_path=path, args=arguments, chromium_sandbox=os.geteuid() != 0
+        )
+
+
+@pytest.fixture(scope="module")
+def showcase(browser, tmp_path_factory):
+    return run_showcase(tmp_path_factory.mktemp("showcase"))
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open a report, or its file. Any request for something else, alert or error fails the test."""
+    pages, complaints = [], []
+
+    def visit(report, fragment="", **options):
+        path = report
+        if not isinstance(report, os.PathLike):
+            path = tmp_path / "report.html"
+            write_reports(report, [path])
+        page = browser.new_page(viewport={"width": 1280, "height": 800}, offline=True, **options)
+        pages.append(page)
+        page.on(
+            "request", lambda request: request.url.startswith(path.as_uri()) or complaints.append(request)
+        )
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda complaint: complaints.append(complaint))
+        page.goto(path.as_uri() + fragment)
+        return page
+
+    yield visit
+    for page in pages:
+        page.close()
+    assert complaints == []
+
+
+def cell(page, name):
+    return page.locator(f'.cell[href="#{name}"]')
+
+
+def evidence(page):
+    return page.locator("dialog:visible")
+
+
+def shown_cells(page):
+    return page.locator(".cell:visible").evaluate_all("cells => cells.map(cell => cell.hash.slice(1))")
+
+
+def focused(page):
+    return page.evaluate("document.activeElement.hash")
+
+
+def edges(locator):
+    box = locator.bounding_box()
+    return box["x"], box["x"] + box["width"]
+
+
+def lane_of(page, bar):
+    middle = bar.bounding_box()["y"] + bar.bounding_box()["height"] / 2
+    boxes = {lane.inner_text(): lane.bounding_box() for lane in evidence(page).locator(".lane").all()}
+    return next(name for name, box in boxes.items() if box["y"] < middle < box["y"] + box["height"])
+
+
+def with_verdict(folder, **fields):
+    return report_of(
+        folder, [result(status="failing", verdicts=(Verdict("failing", "It broke.", **fields),))]
+    )
+
+
+def test_findings_and_gaps_come_before_the_matrix(visit, showcase):
+    page = visit(showcase)
+    expect(page.locator("h1")).to_contain_text("The gate fails with 3 errors.")
+    expect(page.locator("main h2")).to_have_text(["Findings", "Gaps", "Matrix"])
+    expect(page.locator(".finding").first).to_contain_text("while a reader held its snapshot")
+    expect(page.locator("#gaps tbody tr")).to_have_count(3)
+    expect(page.locator("#gaps").get_by_text("#183")).to_have_attribute(
+        "href", "https://example.org/issues/183"
+    )
+    page.locator("#findings").get_by_text("sink.flush.keeps_batch[sink.http]").click()
+    expect(evidence(page)).to_contain_text("the server is not running")
+
+
+def test_filters_leave_only_the_cells_rows_and_columns_that_match(visit, showcase):
+    page = visit(showcase)
+    page.get_by_role("radio", name="missing").check()
+    assert shown_cells(page) == ["sink.close.flushes@sink.file", "sink.close.flushes@sink.http"]
+    expect(page.locator(".matrix thead th:visible")).to_have_text(["Invariant", "sink.file", "sink.http"])
+    expect(page.locator(".matrix tbody tr:visible")).to_have_count(1)
+    page.get_by_role("searchbox").fill("flushes[sink.HTTP]")
+    assert shown_cells(page) == ["sink.close.flushes@sink.http"]
+    expect(page.locator("output")).to_have_text("1 shown")
+    page.get_by_role("searchbox").fill("")
+    page.get_by_role("radio", name="all").check()
+    assert len(shown_cells(page)) == 10
+
+
+def test_a_real_failing_call_is_drawn_inside_its_hold(visit, showcase):
+    page = visit(showcase)
+    cell(page, "pipeline.batch.independent_of_window_io@pipeline").click()
+    expect(evidence(page).locator(".lane")).to_have_text(["application", "background job", "rival"])
+    call = evidence(page).locator(".bar.trouble")
+    hold = evidence(page).locator(".bar.held", has_text="waited at 'commit'")
+    expect(call).to_contain_text(re.compile(r"write\(\).*raised"))
+    assert (lane_of(page, call), lane_of(page, hold)) == ("application", "background job")
+    assert edges(hold)[0] < edges(call)[0] < edges(call)[1] < edges(hold)[1]
+    assert edges(evidence(page).locator(".shade")) == edges(hold)
+    expect(evidence(page).locator("pre")).to_contain_text("Traceback")
+
+
+def test_a_real_rival_has_its_own_lane(visit, showcase):
+    page = visit(showcase, "#checkpoint.never_silently_noops@dashboard")
+    assert lane_of(page, evidence(page).locator(".bar.held")) == "rival"
+
+
+def test_instant_calls_stay_visible_and_in_order_beside_a_long_hold(visit, tmp_path):
+    calls = [Event("application", "write()", 1 + i * 1e-6, 1 + (i + i % 2) * 1e-6, "ok") for i in range(58)]
+    history = (Event("rival", "a lock", 0, 30, "held"), *calls, Event("application", "keys()", 2, 2, "died"))
+    page = visit(with_verdict(tmp_path, history=history), "#keeps@store")
+    spans = [edges(bar) for bar in page.locator(".bar:not(.held)").all()]
+    assert len(spans) == 59
+    assert min(right - left for left, right in spans) >= 20
+    assert all(earlier[1] <= later[0] for earlier, later in pairwise(spans))
+    expect(page.locator(".bar.trouble")).to_be_in_viewport(ratio=0.99)
+    expect(page.locator(".bar.held span")).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_call_that_only_touches_a_hold_is_drawn_outside_it(visit, tmp_path):
+    history = (
+        Event("application", "before()", 0, 1, "ok"),
+        Event("rival", "a lock", 1, 2, "held"),
+        Event("application", "after()", 2, 3, "ok"),
+    )
+    page = visit(with_verdict(tmp_path, history=history), "#keeps@store")
+    before, hold, after = (edges(page.locator(".bar", has_text=event.label)) for event in history)
+    assert before[1] <= hold[0] < hold[1] <= after[0]
+
+
+def heights(page):
+    return (
+        evidence(page)
+        .locator(".memory circle")
+        .evaluate_all("dots => dots.map(dot => -dot.cy.baseVal.value)")
+    )
+
+
+def test_a_real_leak_climbs_across_its_plot(visit, showcase):
+    page = visit(showcase, "#memory.flat_under_soak@sessions")
+    expect(evidence(page).get_by_role("img", name=re.compile("Resident memory.*MiB"))).to_be_visible()
+    assert heights(page)[-1] - heights(page)[0] > 90
+
+
+@pytest.mark.parametrize("samples", [1, 30])
+def test_noise_in_a_flat_soak_looks_flat(visit, tmp_path, samples):
+    memory = tuple((100 * i, 20_000_000 + 4096 * (i % 3)) for i in range(samples))
+    plotted = heights(visit(with_verdict(tmp_path, memory=memory), "#keeps@store"))
+    assert len(plotted) == samples
+    assert max(plotted) - min(plotted) < 3
+
+
+def test_the_keyboard_reaches_filters_cells_and_evidence(visit, showcase):
+    page = visit(showcase)
+    page.get_by_role("searchbox").focus()
+    for key, name in [
+        ("Tab", "checkpoint.never_silently_noops@dashboard"),
+        ("ArrowRight", "checkpoint.never_silently_noops@sessions"),
+        ("ArrowDown", "pipeline.batch.independent_of_window_io@pipeline"),
+        ("Tab", "sink.flush.keeps_batch@sink.file"),
+        ("ArrowRight", "sink.flush.keeps_batch@sink.http"),
+    ]:
+        page.keyboard.press(key)
+        assert focused(page) == f"#{name}"
+    page.keyboard.press("Enter")
+    expect(evidence(page)).to_contain_text("test_sinks.py::test_http_keeps_batch")
+    page.keyboard.press("Escape")
+    expect(evidence(page)).to_have_count(0)
+    expect(cell(page, "sink.flush.keeps_batch@sink.http")).to_be_focused()
+    page.get_by_role("radio", name="all").press("ArrowRight")
+    assert len(shown_cells(page)) == 3
+
+
+@pytest.mark.parametrize("script", [True, False])
+def test_evidence_has_an_address_and_needs_no_script(visit, showcase, script):
+    page = visit(showcase, java_script_enabled=script)
+    expect(evidence(page)).to_have_count(0)
+    cell(page, "sink.flush.keeps_batch@sink.noop").click()
+    page.reload()
+    expect(evidence(page)).to_contain_text("It has no destination.")
+    evidence(page).get_by_text("Close").click()
+    expect(evidence(page)).to_have_count(0)
+    expect(page).not_to_have_url(re.compile("sink.noop"))
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_all_text_has_enough_contrast(visit, showcase, scheme):
+    body = visit(showcase, color_scheme=scheme).locator("body")
+    assert body.evaluate(LEAST_CONTRAST) >= 4.5
+    red = int(re.search(r"\d+", body.evaluate("body => getComputedStyle(body).backgroundColor"))[0])
+    assert (red < 128) == (scheme == "dark")
+
+
+def test_each_status_has_a_word_and_a_shape_of_its_own(visit, tmp_path):
+    ran = ["failing", "flaky", "inconclusive", "skipped", "not run", "covered"]
+    subjects = {status.replace(" ", "-"): {} for status in [*ran, "missing", "exempt"]}
+    report = report_of(
+        tmp_path,
+        [result(subject=status.replace(" ", "-"), status=status) for status in ran],
+        subjects=subjects | {"not-judged": {"external": True}},
+        invariants={"keeps": {"claim": "It keeps rows.", "exempt": {"exempt": {"reason": "It has none."}}}},
+    )
+    page = visit(report)
+    for subject in report.registry.subjects:
+        expect(
+            page.get_by_role("link", name=f"keeps[{subject}]: {subject.replace('-', ' ')}")
+        ).to_be_visible()
+    assert len(set(page.locator(".cell").all_inner_texts())) == 9
+
+
+def test_a_committed_status_is_never_shown_as_proof(visit, tmp_path):
+    levels = ["unit", "integration"]
+    registry = {"levels": levels, "invariants": {"keeps": {"claim": "It keeps rows.", "requires": levels}}}
+    assert report_of(tmp_path, [result(level=level) for level in levels], **registry).written
+    page = visit(report_of(tmp_path, [result()], judged=("unit",), **registry))
+    expect(cell(page, "keeps@store")).to_contain_text("not judged")
+    cell(page, "keeps@store").click()
+    expect(evidence(page).locator("h3")).to_have_text([re.compile("unit.*covered"), re.compile("not judged")])
+
+
+def test_a_failure_at_a_level_that_is_not_required_shows_in_the_matrix(visit, tmp_path):
+    results = [result(), result(status="failing", level="soak", name="test_long")]
+    page = visit(report_of(tmp_path, results, levels=["unit", "soak"]))
+    expect(page.locator(".cell.lost")).to_contain_text("failing")
+
+
+def test_a_partial_run_does_not_look_green(visit, tmp_path):
+    page = visit(report_of(tmp_path, [], uncollected=(EVERYTHING,)))
+    expect(page.locator("h1")).to_have_text("…The gate holds for what ran.")
+    expect(page.locator("#gaps")).to_contain_text("not run")
+
+
+def test_an_empty_registry_has_only_its_warning(visit, tmp_path):
+    page = visit(report_of(tmp_path, [], invariants={}))
+    expect(page.locator("main h2")).to_have_text(["Findings"])
+
+
+def test_users_text_stays_text(visit, tmp_path):
+    verdict = Verdict("failing", f"{AWKWARD}!", AWKWARD, AWKWARD, (Event(AWKWARD, AWKWARD, 0, 1, AWKWARD),))
+    test = result(status="failing", name=AWKWARD, reason=AWKWARD, source=AWKWARD, verdicts=(verdict,))
+    report = report_of(
+        tmp_path,
+        [test, result(subject="other", status="failing", reason="\x1b[31m \0 \udc80 \u202e")],
+        subjects={"store": {"kind": "k"}, "other": {}},
+        invariants={"keeps": {"claim": AWKWARD, "tracked": {"other": AWKWARD}}},
+    )
+    page = visit(report, "#keeps@store")
+    expect(page.locator("script")).to_have_count(1)
+    expect(page.locator("img")).to_have_count(0)
+    for selector in ("article code", ".reason", "pre"):
+        assert evidence(page).locator(selector).first.text_content() == AWKWARD
+    for selector in ("dialog .claim", ".finding", "#gaps", ".matrix tbody th", ".lane >> nth=3", ".bar"):
+        expect(page.locator(selector).first).to_contain_text(AWKWARD)
+    assert page.locator(".matrix th small").first.get_attribute("title").split() == AWKWARD.split()
+    expect(page.locator("#gaps")).to_contain_text(r"\x1b[31m \x00 \udc80 \u202e")
+
+
+def test_forty_subjects_and_thousands_of_cells_fit_the_window(visit, tmp_path):
+    page = visit(grid(tmp_path, invariants=50, subjects=40))
+    expect(page.locator(".finding:visible")).to_have_count(5)
+    assert edges(page.locator(".matrix"))[1] <= 1280
+    page.locator("input[value=failing]").check()
+    expect(page.locator("output")).to_have_text("54 shown")
+    page.locator(".cell:not([hidden])").last.click()
+    expect(page.locator("dialog[open] h2")).to_contain_text("rule.049[store-04]")
+
+
+def test_a_sparse_matrix_is_cut_into_tables_and_loses_no_cell(visit, tmp_path):
+    names = [f"n{index}" for index in range(100)]
+    invariants = {name: {"claim": "It holds.", "applies_to": name} for name in names}
+    page = visit(report_of(tmp_path, [], subjects={name: {} for name in names}, invariants=invariants))
+    expect(page.locator(".matrix")).to_have_count(3)
+    assert shown_cells(page) == [f"{name}@{name}" for name in names]
+
+
+def test_a_phone_never_scrolls_the_whole_page_sideways(visit, showcase):
+    page = visit(showcase)
+    page.set_viewport_size({"width": 380, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 380
