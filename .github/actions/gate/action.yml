@@ -1,0 +1,73 @@
+name: Storage invariants
+description: >-
+  Gate on invariants.yaml, write the job summary, annotate each lost cell, compare the cells with the base
+  branch, and upload the run report. Install pytest-storage-invariants in an earlier step.
+
+inputs:
+  pytest-args:
+    description: More arguments for pytest, quoted as in a shell. No shell expands them.
+    default: ""
+  junit:
+    description: Gate from these JUnit files instead of running pytest. One [LEVEL=]FILE or glob on each line.
+    default: ""
+  levels:
+    description: The levels to judge, separated by spaces. All, if empty.
+    default: ""
+  file:
+    description: The registry, if it is not the invariants.yaml that is found by default.
+    default: ""
+  base:
+    description: The branch of origin to compare the cells with. If empty, they are not compared.
+    default: ${{ github.base_ref }}
+  accept:
+    description: true to accept cells that are lost or weakened since the base. It does not affect the gate.
+    default: "false"
+  python:
+    description: The interpreter that has pytest-storage-invariants installed.
+    default: python
+  working-directory:
+    description: Where to run. Paths in the other inputs are relative to it.
+    default: .
+  artifact-name:
+    description: The name of the uploaded report, which must be unique in a workflow run.
+    default: storage-invariants-${{ github.job }}-${{ strategy.job-index }}
+
+outputs:
+  reports:
+    description: The folder with report.html, report.json and report.md. Empty if the gate left no report.
+    value: ${{ steps.gate.outputs.reports }}
+
+runs:
+  using: composite
+  steps:
+    - name: Gate
+      id: gate
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_PYTHON: ${{ inputs.python }}
+        INPUT_PYTEST_ARGS: ${{ inputs.pytest-args }}
+        INPUT_JUNIT: ${{ inputs.junit }}
+        INPUT_LEVELS: ${{ inputs.levels }}
+        INPUT_FILE: ${{ inputs.file }}
+      run: '"$INPUT_PYTHON" -B "$GITHUB_ACTION_PATH/gate.py"'
+
+    - name: Compare the cells with the base branch
+      if: ${{ !cancelled() && inputs.base != '' }}
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_PYTHON: ${{ inputs.python }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_ACCEPT: ${{ inputs.accept }}
+        # pytest's configuration may name a registry that the command line would not find.
+        INPUT_FILE: ${{ steps.gate.outputs.registry || inputs.file }}
+      run: '"$INPUT_PYTHON" -B "$GITHUB_ACTION_PATH/compare.py"'
+
+    - name: Upload the report
+      if: ${{ !cancelled() && steps.gate.outputs.reports != '' }}
+      uses: actions/upload-artifact@v7
+      with:
+        name: ${{ inputs.artifact-name }}
+        path: ${{ steps.gate.outputs.reports }}
+        if-no-files-found: error
