@@ -1,0 +1,80 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+    types: [opened, reopened, synchronize, labeled, unlabeled]
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+env:
+  REQUIRE_TOOLS: "1"
+
+jobs:
+  lint:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: make lint PYTHON=python
+
+  test:
+    name: Python ${{ matrix.python }}, pytest ${{ matrix.pytest }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.10", "3.11", "3.12", "3.13"]
+        pytest: ["8", "9"]
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - uses: ./.github/actions/test-tools
+      - run: make test PYTHON=python PINS="$PINS"
+        env:
+          PINS: pytest==${{ matrix.pytest }}.*
+
+  duckdb:
+    name: DuckDB ${{ matrix.duckdb }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        duckdb: ["1.4", "1.5", "2.0"]
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: make test-duckdb PYTHON=python DUCKDBS="$DUCKDBS"
+        env:
+          DUCKDBS: ${{ matrix.duckdb }}
+
+  # This project's own registry, through the action that its users add.
+  gate:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - uses: ./.github/actions/test-tools
+      - run: pip install --editable ".[dev]"
+      - uses: ./.github/actions/gate
+        with:
+          pytest-args: -n auto
+          accept: ${{ contains(github.event.pull_request.labels.*.name, 'weakens-invariants') }}
