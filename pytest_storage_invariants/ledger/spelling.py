@@ -14,7 +14,8 @@ def quoted(text: str) -> str:
 
 
 def nearest(name: str, known: Collection[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(name[:200], known, n=1)), None)
+    spelt = {each.lower(): each for each in known}
+    return next((spelt[match] for match in difflib.get_close_matches(name[:200].lower(), spelt, n=1)), None)
 
 
 def suggestion(name: str, known: Collection[str]) -> str:

@@ -15,7 +15,7 @@ from .yaml_tree import Node
 NAME_PATTERN = r"[A-Za-z0-9_.-]+"
 _NAME = re.compile(NAME_PATTERN)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_QUOTE_IT = 'An unquoted # starts a comment: put the whole text in quotes, as in "#183".'
+_QUOTE_IT = 'An unquoted # starts a comment, so quote text that has one, as in "#183".'
 
 Choice = TypeVar("Choice", bound=str)
 
@@ -120,7 +120,7 @@ class Reader:
         if field.node.kind in ("list", "mapping"):
             self.complain(field.line, f"{field.key} must be text, not a {field.node.kind}.")
         elif field.node.kind == "null" or not field.node.text.strip():
-            self.complain(field.line, f"{field.key} is empty. {_QUOTE_IT}")
+            self.complain(field.line, f"{field.key} is empty. Give it a value. {_QUOTE_IT}")
         else:
             return field.node.text.strip()
         return ""

@@ -21,6 +21,7 @@ _ISSUE_AS_COMMENT = re.compile(r"[ \t]+#\d")
 _HINTS = (
     (re.compile(r"^ *\t"), "YAML does not allow a tab here. Indent with spaces."),
     (re.compile(r"^(<{7}|={7}|>{7})"), "Resolve the merge conflict."),
+    (re.compile(r"^```"), "Remove the Markdown fence."),
     (re.compile(r"[\s\[,]#\d"), 'An unquoted # starts a comment. Quote it, as in "#183".'),
     (re.compile(r"[\s\[,]\*"), 'An unquoted * starts an alias. Quote the pattern, as in "*test_flush".'),
     (re.compile(r"\t"), "Replace the tab with spaces."),
@@ -127,6 +128,11 @@ def parse(text: str, label: str) -> Node:
 def _syntax_error(error: yaml.MarkedYAMLError, label: str, lines: list[str]) -> BadInput:
     # PyYAML often notices a mistake some lines after the construct that it spoils.
     numbers = [min(mark.line, len(lines) - 1) for mark in (error.problem_mark, error.context_mark) if mark]
+    spoilt = next((n for n, line in enumerate(lines) if ":\u00a0" in line), None)
+    if spoilt is not None:
+        return BadInput(
+            f"{label}:{spoilt + 1}: not valid YAML: a no-break space follows the colon. Use a plain one."
+        )
     for pattern, hint in _HINTS:
         for number in numbers:
             if pattern.search(lines[number][:500]):

@@ -130,7 +130,7 @@ class Stocktaker:
 
     def _uncollected_checks(self, session: pytest.Session) -> list[pytest.Item]:
         path = self._registry.path
-        if self._has_registry() or self._files.is_ignored(path):
+        if self._has_registry() or real(path) in map(real, self._files.ignored_on_command_line):
             return []
         nodeid = self._nodeid(path) if is_within(path, [self._config.rootpath]) else path.name
         return list(session.genitems(RegistryFile.from_parent(session, path=path, nodeid=nodeid)))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable
+from dataclasses import replace
 from typing import Any
 
 import pytest
 
 from ..errors import BadInput
 from ..ledger.committed import read_committed
-from ..ledger.evidence import EVERYTHING, Evidence
+from ..ledger.evidence import EVERYTHING, Evidence, Result
 from ..ledger.gate import Policy
 from ..ledger.matrix import Scope
 from ..ledger.registry import Registry
@@ -68,7 +69,8 @@ class GatedSession:
         self._stocktaker = stocktaker
         self._from_workers: Inventory | None = None
         self._attempts = Attempts()
-        self._interrupted = False
+        self._under_way: set[str] = set()
+        self._interrupted = self._worker_lost = False
         self._lines: list[tuple[Tone, str]] = []
 
     @property
@@ -96,15 +98,25 @@ class GatedSession:
             self._from_workers = self._from_workers or Inventory()
             self._from_workers.merge_json(text, self._registry)
 
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._under_way.add(nodeid)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self._under_way.discard(nodeid)
+
     def pytest_keyboard_interrupt(self) -> None:
         self._interrupted = True
+
+    def pytest_internalerror(self) -> None:
+        # When this happens in an xdist worker, its tests get no reports and pytest may still exit 0.
+        self._interrupted = self._worker_lost = True
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus in _BROKEN or self._inventory.problems:
             self._record(Evidence(uncollected=(EVERYTHING,)))
             return
-        results = [self._attempts.result(nodeid, test) for nodeid, test in self._inventory.planned.items()]
+        results = [self._result(nodeid, planned) for nodeid, planned in self._inventory.planned.items()]
         evidence = Evidence(tuple(results), tuple(self._inventory.uncollected))
         self._record(evidence)
         if self._options.shard:
@@ -114,6 +126,15 @@ class GatedSession:
             ]
         else:
             self._gate(session, evidence)
+        if self._worker_lost and session.exitstatus in _UNDECIDED:
+            self._lines.append(("red", "A worker ended in an internal error, so this run cannot pass."))
+            session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
+
+    def _result(self, nodeid: str, planned: Result) -> Result:
+        result = self._attempts.result(nodeid, planned)
+        if self._worker_lost and nodeid in self._under_way:
+            return replace(result, status="failing", reason="its worker ended in an internal error")
+        return result
 
     def _record(self, evidence: Evidence) -> None:
         # The public way, the record_testsuite_property fixture, does nothing under xdist.

@@ -79,7 +79,7 @@ class SuiteFiles:
             yield from (path for path in paths if self._is_test_file(path) and self._is_new(path, seen))
 
     def _is_new(self, path: Path, seen: Collection[Path]) -> bool:
-        return real(path) not in seen and not self.is_ignored(path)
+        return real(path) not in seen and not self._is_ignored(path)
 
     def _is_test_file(self, path: Path) -> bool:
         return any(
@@ -87,7 +87,7 @@ class SuiteFiles:
             for pattern in self._config.getini("python_files")
         )
 
-    def is_ignored(self, path: Path) -> bool:
+    def _is_ignored(self, path: Path) -> bool:
         if self._config.hook.pytest_ignore_collect(collection_path=path, config=self._config):
             return True
         # pytest consults a conftest's lists only for folders that it has entered.

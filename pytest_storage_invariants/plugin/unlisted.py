@@ -67,6 +67,17 @@ class _Source:
                 keywords = {keyword.arg: keyword.value for keyword in node.keywords if keyword.arg}
                 if arguments := marker_arguments(node.args, keywords):
                     yield from self._claims_of(arguments, node.lineno)
+            for decorator in getattr(node, "decorator_list", ()):
+                if invariant := self._wrapped_marker(decorator):
+                    yield from self._possible_claims({"id": invariant}, computed={"subject", "level"})
+
+    def _wrapped_marker(self, decorator: ast.expr) -> str | None:
+        """The first argument of a decorator that may be the team's own name for the marker."""
+        if isinstance(decorator, ast.Call) and decorator.args and not self._is_marker(decorator.func):
+            first = self._resolved(decorator.args[0])
+            if isinstance(first, ast.Constant) and "mark." not in ast.unparse(decorator.func):
+                return str(first.value)
+        return None
 
     def _is_marker(self, node: ast.expr) -> bool:
         node = self._resolved(node)

@@ -83,3 +83,13 @@ def test_a_large_run_still_fits_in_a_job_summary(tmp_path):
     assert len(markdown.encode()) < 2**20
     assert "5000 cells: 5000 lost." in markdown
     assert "The JSON and HTML reports have the other" in markdown
+
+
+def test_the_terminal_lists_only_some_of_many_cells_that_did_not_run(tmp_path):
+    registry = grid(range(3), range(10), tmp_path)
+    report = settle(
+        registry, Evidence(uncollected=("a.py",)), Scope(("unit",), False), Policy("pytest", check=True)
+    )
+    lines = [line for _, line in render_terminal(report)]
+    assert sum("did not run in full at" in line for line in lines) == 10
+    assert "20 more cells did not run in full." in lines

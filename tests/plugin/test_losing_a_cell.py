@@ -115,6 +115,17 @@ def test_a_crashed_worker_fails_its_cell(green):
     assert (green.status("keeps"), green.status("orders")) == ("failing", "covered")
 
 
+@pytest.mark.parametrize("claims", [True, False])
+def test_a_worker_that_dies_of_a_report_it_cannot_send_is_never_green(green, claims):
+    source = marked("keeps", "record_property('method', http.HTTPStatus.OK)", parameters="record_property")
+    green.write("tests/test_a.py", "import http\n" + (source if claims else source.replace("@pytest", "# ")))
+    before = green.generated()
+    run = green.pytest("--invariants", "-n2")
+    # Whether pytest itself notices, and exits 3, depends on which worker finishes first.
+    assert run.status in ((1, 3) if claims else (3,))
+    assert green.generated() == before
+
+
 def test_a_crash_that_is_retried_is_flaky(green):
     green.write("tests/test_keeps.py", marked("keeps", "if first_time(): os._exit(1)", above=FIRST_TIME))
     assert green.pytest("--invariants", "-n2", "--reruns=1").status == 1
@@ -182,6 +193,7 @@ SKIP = "import pytest\npytest.skip('no disk', allow_module_level=True)\n"
         "ID = 'keeps'\npytestmark = pytest.mark.invariant(ID)",
         "proves = pytest.mark.invariant\n@proves('keeps')\ndef test_more(): pass",
         "CASES = [pytest.param(s, marks=pytest.mark.invariant('keeps', subject=s)) for s in subjects()]",
+        "from ours import proves\n@proves('keeps')\ndef test_more(): pass",
         "MARKS = [pytest.mark.invariant(name) for name in ['keeps']]",
     ],
 )

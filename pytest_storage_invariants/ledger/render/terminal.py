@@ -13,10 +13,18 @@ from .escaping import terminal_line
 Tone = Literal["red", "yellow", "green", "plain"]
 
 _REASONS_SHOWN = 5
+_NOT_RUN_SHOWN = 10
 
 
 def render_terminal(report: RunReport) -> list[tuple[Tone, str]]:
-    lines = [line for finding in report.findings for line in _finding(report, finding)]
+    # One early failure can leave every cell unrun, and must not be scrolled away by them.
+    surplus = {
+        finding.cell for finding in [f for f in report.findings if f.kind == "not_run"][_NOT_RUN_SHOWN:]
+    }
+    findings = [f for f in report.findings if f.kind != "not_run" or f.cell not in surplus]
+    lines = [line for finding in findings for line in _finding(report, finding)]
+    if surplus:
+        lines.append(("red", f"{counted(len(surplus), 'more cell')} did not run in full."))
     if report.judged_levels:
         lines.append(("plain", totals_sentence(report)))
     if report.written:

@@ -1,0 +1,159 @@
+"""What the ledger costs, against its targets. Run it with no arguments, on Linux or macOS.
+
+Each figure compares real processes that take turns within this one run, by the least CPU time (user and
+system) that each took in any round. `pip install pytest-verifies` puts that plugin beside ours.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+TESTS, INVARIANTS, TESTS_PER_FILE = 5_000, 500, 100
+MEGABYTE = 1_000_000
+
+PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+OURS = ["-p", "pytest_storage_invariants.plugin"]
+REPORT = [sys.executable, "-m", "pytest_storage_invariants", "report", "run.xml"]
+ENVIRONMENT = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": ""}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def cost_of(folder, command):
+    process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{' '.join(command)} exited with {process.returncode}")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Cost(usage.ru_utime + usage.ru_stime, peak / MEGABYTE)
+
+
+def take_turns(runs, rounds):
+    costs = {name: [] for name in runs}
+    for _ in range(rounds):
+        for name, (folder, command) in runs.items():
+            costs[name].append(cost_of(folder, command))
+    return {name: min(found) for name, found in costs.items()}
+
+
+def show(work, figure, target="", met=True):
+    print(f"{work:<58} {figure:<32} {target}{'' if met else '  MISSED'}", flush=True)
+
+
+def show_ratio(work, cost, base, at_most=None):
+    ratio = cost.seconds / base.seconds
+    figure = f"{ratio:.2f}x ({cost.seconds:.2f} s / {base.seconds:.2f} s)"
+    show(work, figure, f"at most {at_most:.2f}x" if at_most else "", ratio <= (at_most or ratio))
+
+
+def write_registry(folder, invariants, subjects=1, patterns=False):
+    folder.mkdir(parents=True)
+    lines = ["version: 1", "subjects:", *(f"  s{n}: {{}}" for n in range(subjects)), "invariants:"]
+    for n in range(invariants):
+        lines += [f"  family{n % 20}.i{n}:", f"    claim: Invariant number {n} holds."]
+        if patterns:
+            lines.append(f'    proven_by: {{s0: "*.test_i{n}_s0"}}')
+    (folder / "invariants.yaml").write_text("\n".join(lines))
+
+
+def write_tests(folder, decorator):
+    (folder / "pytest.ini").write_text("[pytest]\nmarkers = invariant\n")
+    for first in range(0, TESTS, TESTS_PER_FILE):
+        tests = [
+            f"@pytest.mark.{decorator}('family{n % 20}.i{n % INVARIANTS}')\ndef test_{n}(): pass\n"
+            for n in range(first, first + TESTS_PER_FILE)
+        ]
+        (folder / f"test_{first}.py").write_text("import pytest\n" + "".join(tests))
+
+
+def under_pytest(scratch):
+    ours, peer = scratch / "ours", scratch / "peer"
+    write_registry(ours, INVARIANTS)
+    write_tests(ours, "invariant")
+    runs = {
+        "off": (ours, PYTEST),
+        "plain": (ours, [*PYTEST, *OURS]),
+        "gated": (ours, [*PYTEST, *OURS, "--invariants"]),
+    }
+    if find_spec("pytest_verifies"):
+        peer.mkdir()
+        write_tests(peer, "verifies")
+        baseline = [{"id": f"family{n % 20}.i{n}", "text": "It holds."} for n in range(INVARIANTS)]
+        (peer / "baseline.json").write_text(json.dumps({"requirements": baseline}))
+        flags = ["--verifies-baseline=baseline.json", "--verifies-fail-under=100", "--verifies-md=page.md"]
+        runs["peer"] = (peer, [*PYTEST, "-p", "pytest_verifies.plugin", *flags])
+    costs = take_turns(runs, rounds=8)
+    work = f"{TESTS:,} tests over {INVARIANTS} invariants"
+    show_ratio(f"{work}, --invariants / plugin off", costs["gated"], costs["off"], 1.10)
+    show_ratio(f"{work}, no flag / plugin off", costs["plain"], costs["off"])
+    if "peer" in costs:
+        show_ratio(f"{work}, pytest-verifies / off", costs["peer"], costs["off"])
+    else:
+        show(f"{work}, pytest-verifies / off", "not installed")
+
+
+def case_xml(name, claim=""):
+    output = f"<system-out>flushing 3 rows\n{claim and f'COVERS {claim}'}\nflushed</system-out>"
+    return (
+        f'<testcase classname="org.example.sink.FlushTest" name="{name}" time="0.012">{output}</testcase>\n'
+    )
+
+
+def many_cells(scratch):
+    runs = {}
+    for cells in (1_000, 10_000):
+        folder, invariants = scratch / f"{cells} cells", cells // 10
+        write_registry(folder, invariants, subjects=10, patterns=True)
+        cases = [
+            case_xml(f"test_i{n}_s{s}", f"family{n % 20}.i{n}@s{s}")
+            for n in range(invariants)
+            for s in range(10)
+        ]
+        (folder / "run.xml").write_text(f"<testsuite>{''.join(cases)}</testsuite>")
+        runs[cells] = (folder, [*REPORT, "--report=run.json", "--report=run.md"])
+    costs = take_turns(runs, rounds=3)
+    show_ratio("report, 10,000 / 1,000 cells", costs[10_000], costs[1_000], 12)
+
+
+def large_reports(scratch, one_claim_in):
+    runs = {}
+    for megabytes in (10, 100):
+        folder = scratch / f"{megabytes} MB, 1 in {one_claim_in}"
+        write_registry(folder, 100)
+        with (folder / "run.xml").open("w") as file:
+            size, n = file.write("<testsuite>"), 0
+            while size < megabytes * MEGABYTE:
+                cell, rest = divmod(n, one_claim_in)
+                size += file.write(
+                    case_xml(f"test_{n}", "" if rest else f"family{cell % 20}.i{cell % 100}@s0")
+                )
+                n += 1
+            file.write("</testsuite>")
+        runs[megabytes] = (folder, REPORT)
+    costs = take_turns(runs, rounds=2)
+    claiming = f"1 test in {one_claim_in} claims" if one_claim_in > 1 else "every test claims"
+    show_ratio(f"report, 100 / 10 MB of JUnit, {claiming}", costs[100], costs[10], 12)
+    peak = costs[100].megabytes
+    show(f"  peak memory for 100 MB, {n:,} tests", f"{peak:.0f} MB", "under 150 MB", peak < 150)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        under_pytest(scratch)
+        many_cells(scratch)
+        large_reports(scratch, one_claim_in=10)
+        large_reports(scratch, one_claim_in=1)
+
+
+if __name__ == "__main__":
+    main()
