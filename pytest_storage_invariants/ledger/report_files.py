@@ -10,11 +10,13 @@ from ..errors import BadInput
 from .committed import PAGE_NAME
 from .files import shown, write_atomically
 from .registry import Registry
+from .render.html import render_html
 from .render.json import render_json
 from .render.markdown import render_markdown
 from .run_report import RunReport
 
 FORMATS: Mapping[str, Callable[[RunReport], str]] = {
+    ".html": render_html,
     ".json": render_json,
     ".md": render_markdown,
 }
