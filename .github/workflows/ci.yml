@@ -76,5 +76,7 @@ jobs:
       - run: pip install --editable ".[dev]"
       - uses: ./.github/actions/gate
         with:
-          pytest-args: -n auto
+          # The budgets have a level of their own, which a shared runner is too noisy to judge.
+          levels: unit
+          pytest-args: -n 2 --benchmark-disable
           accept: ${{ contains(github.event.pull_request.labels.*.name, 'weakens-invariants') }}

@@ -41,6 +41,7 @@ LEAST_CONTRAST = """root => {
 @pytest.fixture(scope="module")
 def browser():
     path = program("chromium")
+    expect.set_options(timeout=30_000)  # Only a watchdog, for a busy machine.
     with sync_playwright() as playwright:
         arguments = ["--disable-gpu", "--disable-quic"]
         yield playwright.chromium.launch(

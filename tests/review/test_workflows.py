@@ -64,7 +64,7 @@ def test_only_read_permission_is_asked_for(name):
     [
         ("lint", "", ["ruff", "mypy"]),
         ("test", "8", ["pytest==8.*", "--invariants-check"]),
-        ("duckdb", "1.4", ["1.4", "duckdb"]),
+        ("duckdb", "1.4", ["in 1.4;", "duckdb=="]),
     ],
 )
 def test_a_jobs_step_reaches_its_target_in_the_makefile(tmp_path, job, value, expected):
