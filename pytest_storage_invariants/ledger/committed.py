@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from ..errors import BadInput
@@ -48,6 +49,8 @@ def read_committed(registry: Registry, *, repair: bool = False) -> Committed:
     return Committed(entries, {status_path: status, page_path: page})
 
 
+# A pytest run reads the file when it starts and again when it ends, and usually finds the same text.
+@lru_cache(maxsize=1)
 def read_entries(text: str, label: str, *, repair: bool = False) -> Entries:
     line = conflict_line(text)
     if line and not repair:

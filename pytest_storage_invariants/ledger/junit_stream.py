@@ -19,6 +19,7 @@ from . import limits
 from .files import evident_encoding, shown
 from .spelling import quoted
 
+_CHUNK = limits.MIB // 4
 _SUITES = ("testsuites", "testsuite")
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["']((?!utf)[\w.-]+)""", re.IGNORECASE)
 # XML forbids these, yet reporters copy a test's coloured output into it as it is.
@@ -49,12 +50,12 @@ def _chunks(path: Path, label: str) -> Iterator[str]:
         encoding = evident_encoding(start) or (declared[1].decode() if declared else "utf-8")
         try:
             text = io.TextIOWrapper(file, encoding, errors="replace")
-            chunk = text.read(limits.MIB).lstrip()
+            chunk = text.read(_CHUNK).lstrip()
             if not chunk:
                 raise BadInput(f"{label}: the file is empty. The job that writes it may not have finished.")
             while chunk:
                 yield _FORBIDDEN.sub("\ufffd", chunk)
-                chunk = text.read(limits.MIB)
+                chunk = text.read(_CHUNK)
         except (LookupError, UnicodeError):
             raise BadInput(f"{label}:1: cannot be read as {quoted(encoding)}. Save it as UTF-8.") from None
 

@@ -165,6 +165,16 @@ class Registry:
 
     def claim(self, invariant: str, subject: str | None = None, level: str | None = None) -> Claim:
         """A claim on a declared cell. Any other is bad input, for the caller to give a place."""
+        spelling = (invariant, subject, level)
+        if spelling not in self._claims:
+            self._claims[spelling] = self._new_claim(*spelling)
+        return self._claims[spelling]
+
+    @cached_property
+    def _claims(self) -> dict[tuple[str, str | None, str | None], Claim]:
+        return {}
+
+    def _new_claim(self, invariant: str, subject: str | None, level: str | None) -> Claim:
         if invariant not in self.invariants:
             hint = suggestion(invariant, self.invariants)
             raise BadInput(f"{self.label} declares no invariant {quoted(invariant)}. {hint}")

@@ -18,6 +18,7 @@ MARKER = "invariant"
 
 _REGISTRY = pytest.StashKey[Registry]()
 _PARAMETERS = ("id", "subject", "level")
+_TEXT_OR_NONE = (str, type(None))
 
 
 def registry_of(config: pytest.Config) -> Registry:
@@ -55,7 +56,7 @@ def marked_claims(item: pytest.Item, registry: Registry) -> list[Claim]:
 
 def _claim(mark: pytest.Mark, registry: Registry) -> Claim:
     arguments = marker_arguments(mark.args, mark.kwargs)
-    if arguments is None or not all(value is None or isinstance(value, str) for value in arguments.values()):
+    if arguments is None or not all(isinstance(value, _TEXT_OR_NONE) for value in arguments.values()):
         raise BadInput(
             'write the marker as invariant("ID", subject="NAME", level="NAME"), with text for each. '
             "To claim several cells, repeat it."
@@ -65,8 +66,8 @@ def _claim(mark: pytest.Mark, registry: Registry) -> Claim:
 
 def marker_arguments(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any] | None:
     """A marker's arguments by name, or None when they do not fit it."""
-    arguments = {**dict(zip(_PARAMETERS, args, strict=False)), **kwargs}
-    fits = len(arguments) == len(args) + len(kwargs) and all(name in _PARAMETERS for name in arguments)
+    arguments = dict(zip(_PARAMETERS, args, strict=False), **kwargs)
+    fits = len(arguments) == len(args) + len(kwargs) and not kwargs.keys() - _PARAMETERS
     return arguments if fits and arguments.get("id") is not None else None
 
 

@@ -178,7 +178,8 @@ class Stocktaker:
                 if len(set(inventory.problems)) >= limits.PROBLEMS_SHOWN:
                     return
                 continue
-            claims += claims_by_name(name, claims, self._registry)
+            if self._registry.cells_by_pattern:
+                claims += claims_by_name(name, claims, self._registry)
             if claims or references.matching(name):
                 kind: Literal["check", "test"] = "check" if isinstance(item, CheckItem) else "test"
                 inventory.planned[nodeid] = Result(

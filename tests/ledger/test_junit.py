@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.ledger import limits
 from pytest_storage_invariants.ledger.junit import read_junit
+from pytest_storage_invariants.ledger.matrix import Scope, build_matrix
 from pytest_storage_invariants.ledger.shard import uncollected_by_all
 
 from .samples import load, one_cell
@@ -188,3 +190,32 @@ def test_bad_input_is_named(read, xml, message):
 )
 def test_what_no_shard_collected(shards, lost):
     assert uncollected_by_all(shards) == lost
+
+
+@pytest.mark.parametrize(
+    ("keys", "names", "other_file", "status"),
+    [
+        ("", "abc", "", "covered"),
+        ("", "abca", "", "flaky"),
+        ("proven_by: {store: [m.a, m.c]}", "abc", "", "covered"),
+        ("proven_by: {store: [m.a, m.d]}", "abc", "", "missing"),
+        ("", "abc", case("<skipped/>", name="c"), "covered"),
+        ("", "abc", case("<skipped/>", name="d"), "skipped"),
+        ("", "abc", case("<failure/>", name="c"), "failing"),
+    ],
+)
+@pytest.mark.parametrize("listed", [0, 1, 100])
+def test_counting_passes_instead_of_listing_them_changes_no_status(
+    tmp_path, monkeypatch, listed, keys, names, other_file, status
+):
+    monkeypatch.setattr(limits, "TESTS_LISTED", listed)
+    files = {
+        tmp_path / "one.xml": suite(*(case(name=name) for name in names)),
+        tmp_path / "two.xml": suite(other_file),
+    }
+    for path, xml in files.items():
+        path.write_text(xml)
+    registry = one_cell(keys)
+    evidence = read_junit([("unit", path) for path in files], registry)
+    assert build_matrix(registry, evidence, Scope(("unit",), True), {})[0].levels[0].status == status
+    assert any("further test" in result.id for result in evidence.results) == (listed < 100)
