@@ -1,5 +1,6 @@
 """What the checks cost, as ratios within this run: python -m benchmarks.harness"""
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -59,6 +60,8 @@ def show(work: str, ratio: float, target: str, met: bool) -> None:
 
 
 def main() -> None:
+    for folder in ("pytest_storage_invariants", "tests/specimens", "benchmarks"):
+        compileall.compile_dir(ROOT / folder, quiet=1)  # As an installation is.
     floors, short, long = [], {id: [] for id in CHECKS}, {id: [] for id in CHECKS}
     for _ in range(ROUNDS):
         for check_id in CHECKS:  # Interleaved, so that a change in the machine's load reaches all three.

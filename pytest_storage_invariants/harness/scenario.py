@@ -123,6 +123,7 @@ class LiveStore:
     def _start(self, operation: str, arguments: tuple[Any, ...]) -> Call:
         if not self._store.process.connected:
             raise RuntimeError("the store's process has ended; call reopen() first")
+        self._scenario._require(self._scene.can(operation), f"the adapter has no {operation}()")
         keys = {"write": arguments[:1], "write_many": arguments[0] if arguments else ()}.get(operation, ())
         return self._store.start(operation, *arguments, keys=tuple(keys))
 

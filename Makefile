@@ -1,0 +1,54 @@
+PYTHON ?= python3
+VENV ?= .venv
+# More requirements for pip, such as PINS="pytest==8.* duckdb==1.4.*".
+PINS ?=
+DUCKDBS ?= 1.4 1.5 2.0
+
+BIN := $(VENV)/bin
+# Its name records the pins, so that a change of pins installs again.
+READY := $(VENV)/.ready-$(firstword $(shell echo '$(PINS)' | cksum))
+UNTIMED := --invariants-level unit --benchmark-disable
+
+.PHONY: demo test lint test-duckdb bench repeatability generated
+
+$(READY): pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]' $(PINS:%='%')
+	rm -f $(VENV)/.ready-*
+	touch $@
+
+demo: $(READY)  ## Run the checks on the example applications.
+	$(BIN)/pytest --invariants $(UNTIMED) -n 2 -v examples invariants.yaml
+
+test: $(READY)  ## Run every test, and gate on invariants.yaml.
+	$(BIN)/pytest --invariants-check $(UNTIMED) -n 2
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+test-duckdb: $(READY)  ## Run the DuckDB checks and facts on each of DUCKDBS.
+	set -e; for version in $(DUCKDBS); do \
+	  $(BIN)/python -m pip install --quiet --disable-pip-version-check --upgrade --no-deps \
+	    --target $(VENV)/duckdb-$$version "duckdb==$$version.*"; \
+	  export PYTHONPATH=$(abspath $(VENV))/duckdb-$$version; \
+	  $(BIN)/python -c 'import duckdb; print("DuckDB", duckdb.__version__)'; \
+	  $(BIN)/pytest --invariants $(UNTIMED) -n 2 -k 'duckdb or [pipeline' \
+	    invariants.yaml tests/harness tests/examples; \
+	done
+
+bench: $(READY)  ## Judge the budgets, then measure the product's own costs.
+	$(BIN)/pytest --invariants --invariants-level bench -k test_commit_latency
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --upgrade \
+	  --target $(VENV)/peer pytest-verifies
+	$(BIN)/python -m benchmarks.harness
+	PYTHONPATH=$(abspath $(VENV))/peer $(BIN)/python -m benchmarks.ledger
+
+repeatability: $(READY)  ## Show that verdicts do not vary. Slow.
+	$(BIN)/python -m benchmarks.repeatability incidents recipes shortcuts
+
+generated: $(READY)  ## Rewrite the files that are derived from the code.
+	$(BIN)/python docs/generate_checks.py
+	$(BIN)/python -m pytest_storage_invariants.schema > pytest_storage_invariants/invariants.schema.json
+	$(BIN)/pytest --invariants $(UNTIMED) -n 2 -k 'invariants.yaml or examples'

@@ -1,0 +1,34 @@
+"""Writes checks.md from the catalog. A test fails when the page is out of date."""
+
+from pathlib import Path
+
+from pytest_storage_invariants.cli.explain import facts
+from pytest_storage_invariants.harness.catalog import CATALOG
+from pytest_storage_invariants.harness.check import ENGINE_NAMES
+
+PAGE = Path(__file__).with_name("checks.md")
+INTRODUCTION = """\
+<!-- Generated from the catalog by `make generated`. -->
+
+# The built-in checks
+
+Each check drives your code through its [adapter](adapters.md). `storage-invariants explain ID` prints the
+same text, and settings go under `with:` in the [registry](registry.md). [Adapters](adapters.md#verdicts)
+explains the verdicts.
+"""
+
+
+def page() -> str:
+    lines = [INTRODUCTION, "| Check | Engines | Needs |", "|---|---|---|"]
+    for check in CATALOG.values():
+        engines = ", ".join(ENGINE_NAMES[engine] for engine in check.engines)
+        needs = ", ".join(f"`{name}`" for name in check.needs)
+        lines.append(f"| [`{check.id}`](#{check.id.replace('.', '')}) | {engines} | {needs} |")
+    for check in CATALOG.values():
+        (_, claim), *others = facts(check)
+        lines += ["", f"## {check.id}", "", claim, "", *(f"- **{title}:** {text}" for title, text in others)]
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

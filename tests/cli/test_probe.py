@@ -1,0 +1,67 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from pytest_storage_invariants.harness.catalog import CATALOG
+
+from .notes import ADAPTER, SILENT, SOURCE
+
+
+def probe(*arguments):
+    command = [sys.executable, "-m", "pytest_storage_invariants", "probe", *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_it_explains_each_finding_and_what_would_unlock_more(project):
+    project.write("notes.py", SOURCE)
+    run = project.command("probe", ADAPTER)
+    assert run.status == 1
+    assert f"=== {SILENT}: failing ===" in run.text
+    assert f"To repeat it: storage-invariants probe {ADAPTER} --only {SILENT}" in run.text
+    assert "  backup() and restore(): restore.yields_backup" in run.text
+    assert "refusal_is_not_fatal" not in run.text.partition("would unlock")[2]
+    assert sorted(path.name for path in project.path.iterdir()) == ["notes.py", "pytest.ini"]
+
+
+def test_json_is_alone_on_standard_output_and_progress_is_not(project):
+    project.write("notes.py", f"print('hello')\n{SOURCE}")
+    run = probe(ADAPTER, "--json", "--only", "writer.survives_readers", "--only", "restore.yields_backup")
+    assert run.returncode == 0
+    assert json.loads(run.stdout) == {
+        "writer.survives_readers": {
+            "status": "covered",
+            "reason": "three writes were stored beside a reader",
+        },
+        "restore.yields_backup": {
+            "status": "not_applicable",
+            "reason": "the adapter has no backup() or restore()",
+        },
+    }
+    assert "[1/1] writer.survives_readers: covered" in run.stderr
+
+
+def test_unusable_adapter_is_inconclusive_for_every_check_and_shown_once(project):
+    project.write("notes.py", "raise RuntimeError('no settings\\n::error::forged')")
+    run = project.command("probe", ADAPTER)
+    assert (run.status, run.text.count("Traceback")) == (1, 1)
+    assert "\n::error::" not in run.text
+    verdicts = json.loads(probe(ADAPTER, "--json").stdout)
+    assert {id: v["status"] for id, v in verdicts.items()} == dict.fromkeys(CATALOG, "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["notes.py"], "Write path/to/file.py:Name"),
+        (["absent.py:Notes"], "absent.py: no such file"),
+        ([ADAPTER, "--only", "writer.survives_reader"], "Did you mean 'writer.survives_readers'?"),
+        ([ADAPTER, "--timeout", "5"], "a duration with its unit"),
+    ],
+)
+def test_bad_input(project, arguments, message):
+    project.write("notes.py", SOURCE)
+    run = project.command("probe", *arguments)
+    assert run.status == 2
+    assert message in run.text

@@ -1,0 +1,35 @@
+"""Each `failing` on a real library is confirmed without the harness, and so is its fix."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from .recipes import FINDINGS, RECIPES
+
+SYMPTOMS = (
+    "database is locked",
+    "already exists",
+    "journal mode is delete",
+    "Cannot CHECKPOINT",
+    "half a batch",
+)
+
+
+@pytest.mark.parametrize(
+    ("adapter", "check"), [(a, c) for a, checks in FINDINGS.items() for c in sorted(checks)]
+)
+def test_finding_shows_by_default_and_not_when_tuned(tmp_path_factory, adapter, check):
+    def confirm(adapter):
+        script = Path(__file__).with_name("confirm_findings.py")
+        path = os.pathsep.join(filter(None, [str(RECIPES), os.environ.get("PYTHONPATH")]))
+        command = [sys.executable, script, adapter, check, tmp_path_factory.mktemp("store")]
+        return subprocess.check_output(
+            command, env={**os.environ, "PYTHONPATH": path}, text=True, timeout=120
+        )
+
+    printed = confirm(adapter)
+    assert any(symptom in printed for symptom in SYMPTOMS), printed
+    assert confirm(adapter.replace("Default", "Tuned")) == "fine\n"
