@@ -23,7 +23,7 @@ class Event:
     start: float
     end: float
     outcome: str
-    """ok, raised, hung, died or held."""
+    """ok, raised, hung, died, violated, unfinished or held."""
     detail: str = ""
 
 

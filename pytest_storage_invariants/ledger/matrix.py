@@ -65,7 +65,7 @@ class LevelResult:
         tests = [
             f"{test.id}: {test.reason or test.status}" for test in self.tests if test.status != "covered"
         ]
-        return tests + [absence.reason for absence in self.absences]
+        return [*dict.fromkeys(tests), *(absence.reason for absence in self.absences)]
 
 
 @dataclass(frozen=True)

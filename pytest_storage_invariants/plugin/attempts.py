@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pytest
 
 from ..ledger.evidence import Result, Verdict, first_line
 from ..ledger.shard import verdict_from_plain
 from ..ledger.statuses import NOT_RUN, STATUSES, Outcome, Status
-from .notes import note_of
+from .notes import NOTE
 
 _STATUS_OF_VERDICT: dict[str, Status] = {
     "failing": "failing",
@@ -27,28 +30,37 @@ class _Attempt:
     retried: bool = False
     raised_earlier: bool = False
     seconds: float = 0.0
-    troubles: list[tuple[Status, str]] = field(default_factory=list)
+    troubles: tuple[tuple[Status, str], ...] = ()
     verdicts: tuple[Verdict, ...] = ()
     stats: dict[str, float] | None = None
 
     def take(self, report: pytest.TestReport) -> None:
-        if note := note_of(report):
-            self.verdicts += tuple(map(verdict_from_plain, note.get("verdicts", ())))
-            self.stats = note.get("stats", self.stats)
-            self.raised_earlier |= "raised_earlier" in note
-        subtest = hasattr(report, "context")
+        extras, phase = vars(report), report.when
+        subtest = "context" in extras
         if not subtest:
             self.seconds += report.duration
-            self.called |= report.when == "call"
-        if report.outcome != "passed" or hasattr(report, "wasxfail"):
-            self.troubles.append(_trouble(report, subtest))
+            self.called |= phase == "call"
+        if NOTE in extras:
+            self._take_note(json.loads(extras[NOTE]))
+        if report.outcome != "passed" or "wasxfail" in extras:
+            self.troubles += (_trouble(report, subtest),)
             # Retry plugins each have a word of their own for an attempt that they discard.
             self.retried = report.outcome not in ("passed", "failed", "skipped")
-        self.ended = self.retried or report.when not in ("setup", "call")
+        self.ended = self.retried or phase not in ("setup", "call")
+
+    def _take_note(self, note: dict[str, Any]) -> None:
+        self.verdicts += tuple(map(verdict_from_plain, note.get("verdicts", ())))
+        self.stats = note.get("stats", self.stats)
+        self.raised_earlier |= "raised_earlier" in note
+
+    @property
+    def is_plain_pass(self) -> bool:
+        noted = self.troubles or self.verdicts or self.raised_earlier or self.stats is not None
+        return self.called and self.ended and not noted
 
     def outcome(self) -> tuple[Outcome, str]:
         judged = [(_STATUS_OF_VERDICT[v.status], v.reason) for v in self.verdicts if v.status != "covered"]
-        if troubles := judged or self.troubles:
+        if troubles := judged or list(self.troubles):
             return min(troubles, key=lambda trouble: STATUSES.index(trouble[0]))
         if not (self.called and self.ended):
             return NOT_RUN, ""
@@ -81,49 +93,63 @@ def summary(report: pytest.TestReport | pytest.CollectReport) -> str:
 
 
 class Attempts:
+    """A plugin of the process that sees every report."""
+
     def __init__(self) -> None:
-        self._of_test: dict[str, list[_Attempt]] = {}
         # Under `--dist each`, several workers are at the same test at once.
         self._open: dict[tuple[str, object], _Attempt] = {}
+        # Nearly every attempt is a plain pass, and keeping only its time spares the garbage collector.
+        self._seconds_of_passes: dict[str, float] = {}
+        self._eventful: dict[str, list[_Attempt]] = {}
 
-    def take(self, report: pytest.TestReport) -> None:
-        nodeid = report.nodeid
-        key = (nodeid, getattr(report, "node", None))
-        attempt = self._open.pop(key, None)
-        if attempt is None:
-            attempt = _Attempt()
-            self._of_test.setdefault(nodeid, []).append(attempt)
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        key = (report.nodeid, getattr(report, "node", None))
+        attempt = self._open.get(key) or self._open.setdefault(key, _Attempt())
         attempt.take(report)
-        if not attempt.ended:
-            self._open[key] = attempt
+        if attempt.ended:
+            self._file(key[0], self._open.pop(key))
 
-    def result(self, nodeid: str, planned: Result) -> Result:
-        """The planned test, with how it ended."""
+    def _file(self, nodeid: str, attempt: _Attempt) -> None:
+        if attempt.is_plain_pass:
+            self._seconds_of_passes[nodeid] = attempt.seconds
         # The teardown that follows a discarded attempt is not an attempt of its own.
-        attempts = [a for a in self._of_test.get(nodeid, ()) if a.called or a.troubles]
-        if not attempts:
-            return planned
-        discarded = [attempt for attempt in attempts if attempt.retried]
-        counted = [attempt for attempt in attempts if not attempt.retried] or discarded[:1]
-        attempt = counted[0] if len(counted) == 1 else min(counted, key=_rank)
-        status, reason = attempt.outcome()
-        if discarded and status != "failing" and attempt is not discarded[0]:
-            first = discarded[0].outcome()[1]
-            if status in ("covered", "flaky"):
-                status, reason = "flaky", f"passed only on a retry; first attempt: {first}"
-            else:
-                status, reason = discarded[0].outcome()
-        return Result(
-            id=planned.id,
-            name=planned.name,
-            claims=planned.claims,
-            kind=planned.kind,
-            status=status,
-            reason=reason,
-            seconds=round(sum(each.seconds for each in attempts), 6),
-            verdicts=tuple(verdict for each in attempts for verdict in each.verdicts),
-            stats=attempt.stats,
-        )
+        elif attempt.called or attempt.troubles:
+            self._eventful.setdefault(nodeid, []).append(attempt)
+
+    def results(self, planned: Mapping[str, Result]) -> dict[str, Result]:
+        """The planned tests, by node id, with how each ended."""
+        while self._open:
+            (nodeid, _), attempt = self._open.popitem()
+            self._file(nodeid, attempt)
+        return {nodeid: self._result(nodeid, test) for nodeid, test in planned.items()}
+
+    def _result(self, nodeid: str, test: Result) -> Result:
+        attempts, seconds = self._eventful.get(nodeid), self._seconds_of_passes.get(nodeid)
+        if attempts:
+            passes = [] if seconds is None else [_Attempt(called=True, ended=True, seconds=seconds)]
+            return _after_attempts(test, attempts + passes)
+        if seconds is None:
+            return test
+        return Result(test.id, test.name, test.claims, "covered", "", seconds, test.kind)
+
+
+def _after_attempts(test: Result, attempts: list[_Attempt]) -> Result:
+    discarded = [attempt for attempt in attempts if attempt.retried]
+    counted = min([attempt for attempt in attempts if not attempt.retried] or discarded, key=_rank)
+    status, reason = counted.outcome()
+    if discarded and status in ("covered", "flaky"):
+        status, reason = "flaky", f"passed only on a retry; first attempt: {discarded[0].outcome()[1]}"
+    elif discarded and status != "failing":
+        status, reason = discarded[0].outcome()
+    return replace(
+        test,
+        status=status,
+        reason=reason,
+        seconds=sum(attempt.seconds for attempt in attempts),
+        verdicts=tuple(verdict for attempt in attempts for verdict in attempt.verdicts),
+        stats=counted.stats,
+    )
 
 
 def _rank(attempt: _Attempt) -> int:

@@ -63,7 +63,9 @@ class Stocktaker:
         self._registry = registry
         self._options = options
         self._files = SuiteFiles(config, registry)
-        self._items: dict[pytest.Item, str] = {}
+        # A list, because an item hashes by its node id, which plugins rewrite.
+        self._items: list[tuple[pytest.Item, str]] = []
+        self._references = reference_patterns(registry)
         self._reports: dict[pytest.Collector, pytest.CollectReport] = {}
         self._files_left_out: list[Path] | None = None
 
@@ -80,7 +82,7 @@ class Stocktaker:
         return report
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        self._items[item] = item.nodeid
+        self._items.append((item, item.nodeid))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
@@ -111,7 +113,7 @@ class Stocktaker:
         if hasattr(self._config, "workeroutput"):
             self._config.workeroutput[WORKER_OUTPUT] = inventory.to_json()
         if inventory.problems:
-            # xdist before 3.9 turns a worker's usage error into a crash, so the session raises it instead.
+            # Older xdist turns a worker's usage error into a crash, so the session raises it instead.
             session.items.clear()
 
     def _visited(self) -> set[Path]:
@@ -138,7 +140,7 @@ class Stocktaker:
     def _left_out(self, files: list[Path]) -> list[str]:
         names = [self._nodeid(path) for path in files]
         if self._names_tests():
-            listed = {node.nodeid for node in self._reports} | set(self._items.values())
+            listed = {node.nodeid for node in self._reports} | {nodeid for _, nodeid in self._items}
             inside = [
                 r for c, r in self._reports.items() if not isinstance(c, pytest.Directory | pytest.Session)
             ]
@@ -165,26 +167,30 @@ class Stocktaker:
         )
 
     def _list_items(self, inventory: Inventory, session: pytest.Session) -> None:
-        references = reference_patterns(self._registry)
-        for item in dict.fromkeys([*self._items, *session.items]):
-            nodeid, original = item.nodeid, self._items.get(item)
+        collected = {id(item) for item, _ in self._items}
+        added = [(item, item.nodeid) for item in session.items if id(item) not in collected]
+        problems: dict[str, None] = {}
+        for item, original in self._items + added:
+            nodeid = item.nodeid
             # xdist's loadgroup may append "@group", which is no part of the test's name.
-            test = original if original and nodeid.startswith(f"{original}@") else nodeid
-            name = junit_name(test)
+            test = original if nodeid.startswith(f"{original}@") else nodeid
             try:
-                claims = marked_claims(item, self._registry)
+                if planned := self._planned(item, test):
+                    inventory.planned[nodeid] = planned
             except BadInput as error:
-                inventory.problems.append(str(error))
-                if len(set(inventory.problems)) >= limits.PROBLEMS_SHOWN:
-                    return
-                continue
-            if self._registry.cells_by_pattern:
-                claims += claims_by_name(name, claims, self._registry)
-            if claims or references.matching(name):
-                kind: Literal["check", "test"] = "check" if isinstance(item, CheckItem) else "test"
-                inventory.planned[nodeid] = Result(
-                    test, name, tuple(dict.fromkeys(claims)), NOT_RUN, kind=kind
-                )
+                problems[str(error)] = None
+                if len(problems) == limits.PROBLEMS_SHOWN:
+                    break
+        inventory.problems += problems
+
+    def _planned(self, item: pytest.Item, test: str) -> Result | None:
+        name, claims = junit_name(test), marked_claims(item, self._registry)
+        if self._registry.cells_by_pattern:
+            claims += claims_by_name(name, claims, self._registry)
+        if not claims and not self._references.matching(name):
+            return None
+        kind: Literal["check", "test"] = "check" if isinstance(item, CheckItem) else "test"
+        return Result(test, name, tuple(dict.fromkeys(claims)), NOT_RUN, kind=kind)
 
     def _list_unlisted(self, inventory: Inventory) -> None:
         for collector, report in self._reports.items():

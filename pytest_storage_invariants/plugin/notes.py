@@ -14,7 +14,8 @@ from ..ledger.registry import STATS
 if TYPE_CHECKING:
     from ..harness.verdict import Verdict
 
-_ATTRIBUTE = "storage_invariants_note"
+NOTE = "storage_invariants_note"
+"""The attribute of a report that holds its note, as JSON."""
 _VERDICTS = pytest.StashKey[list["Verdict"]]()
 _HAS_FAILED = pytest.StashKey[bool]()
 
@@ -26,11 +27,6 @@ def attach_verdict(item: pytest.Item, verdict: Verdict) -> None:
     although the test fails, and `not_applicable` gives `missing`.
     """
     item.stash.setdefault(_VERDICTS, []).append(verdict)
-
-
-def note_of(report: pytest.TestReport) -> dict[str, Any] | None:
-    text = getattr(report, _ATTRIBUTE, None)
-    return json.loads(text) if text else None
 
 
 class NoteTaker:
@@ -52,7 +48,7 @@ class NoteTaker:
             note["raised_earlier"] = True
         if note:
             # As ASCII text it survives xdist, which refuses enums and lone surrogates.
-            setattr(report, _ATTRIBUTE, json.dumps(note))
+            setattr(report, NOTE, json.dumps(note))
         return report
 
 

@@ -69,6 +69,7 @@ class GatedSession:
         self._stocktaker = stocktaker
         self._from_workers: Inventory | None = None
         self._attempts = Attempts()
+        config.pluginmanager.register(self._attempts)
         self._under_way: set[str] = set()
         self._interrupted = self._worker_lost = False
         self._lines: list[tuple[Tone, str]] = []
@@ -87,10 +88,6 @@ class GatedSession:
     def _refuse_bad_input(self) -> None:
         if self._inventory.problems:
             raise _usage_error(self._inventory.problems)
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._attempts.take(report)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
@@ -116,7 +113,7 @@ class GatedSession:
         if session.exitstatus in _BROKEN or self._inventory.problems:
             self._record(Evidence(uncollected=(EVERYTHING,)))
             return
-        results = [self._result(nodeid, planned) for nodeid, planned in self._inventory.planned.items()]
+        results = self._results()
         evidence = Evidence(tuple(results), tuple(self._inventory.uncollected))
         self._record(evidence)
         if self._options.shard:
@@ -130,11 +127,12 @@ class GatedSession:
             self._lines.append(("red", "A worker ended in an internal error, so this run cannot pass."))
             session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
 
-    def _result(self, nodeid: str, planned: Result) -> Result:
-        result = self._attempts.result(nodeid, planned)
-        if self._worker_lost and nodeid in self._under_way:
-            return replace(result, status="failing", reason="its worker ended in an internal error")
-        return result
+    def _results(self) -> list[Result]:
+        results = self._attempts.results(self._inventory.planned)
+        for nodeid in self._under_way & results.keys() if self._worker_lost else ():
+            reason = "its worker ended in an internal error"
+            results[nodeid] = replace(results[nodeid], status="failing", reason=reason)
+        return list(results.values())
 
     def _record(self, evidence: Evidence) -> None:
         # The public way, the record_testsuite_property fixture, does nothing under xdist.

@@ -1,5 +1,7 @@
 """Budgets over real pytest-benchmark tests, with a timer that counts rather than a clock."""
 
+from importlib.metadata import version
+
 import pytest
 
 REGISTRY = """
@@ -56,7 +58,12 @@ def test_a_benchmark_is_held_to_its_budget(judge, budget, exit_status, status, r
     assert reason in found[2]
 
 
-@pytest.mark.parametrize("flag", ["--benchmark-disable", "-n2"])
+measures_in_workers = pytest.mark.skipif(
+    version("pytest-benchmark").startswith("4."), reason="4 does measure"
+)
+
+
+@pytest.mark.parametrize("flag", ["--benchmark-disable", pytest.param("-n2", marks=measures_in_workers)])
 def test_a_benchmark_that_measured_nothing_is_inconclusive(judge, flag):
     assert judge("{at_most: 1h}", flag)[:2] == (1, "inconclusive")
 

@@ -76,7 +76,7 @@ def _test(test: Result) -> dict[str, Any]:
         "kind": test.kind,
         "status": test.status,
         "reason": test.reason,
-        "seconds": test.seconds,
+        "seconds": round(test.seconds, 6),
         "source": test.source or None,
         "stats": None if test.stats is None else dict(test.stats),
         "verdicts": [asdict(verdict) for verdict in test.verdicts],
