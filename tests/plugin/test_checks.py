@@ -234,3 +234,13 @@ def test_an_item_knows_its_subjects_without_any_flag(store):
     """
     store.write("tests/test_keeps.py", marked("keeps", body, parameters="request"))
     assert store.pytest().status == 0
+
+
+@pytest.mark.parametrize(
+    ("flag", "status"),
+    [("--reruns=1", 1), ("--setup-show", 1), ("--setup-only", 0), ("--fixtures-per-test", 0)],
+)
+def test_a_check_item_gets_on_with_flags_meant_for_functions(broken, flag, status):
+    run = broken.pytest("--invariants", flag)
+    assert run.status == status
+    assert (f"{CHECK}[store] is failing" in run.text) == bool(status)

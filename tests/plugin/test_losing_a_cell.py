@@ -252,3 +252,28 @@ def test_a_quiet_run_still_says_why_it_is_red(green, flag):
     run = green.pytest("--invariants", flag)
     assert run.status == 1
     assert run.text.count("keeps[store] is missing") == 1
+
+
+@needs_subtests
+def test_a_subtest_that_passes_on_a_retry_is_flaky(green):
+    body = "with subtests.test('large'):\n    assert not first_time()"
+    green.write("tests/test_keeps.py", marked("keeps", body, above=FIRST_TIME, parameters="subtests"))
+    assert green.pytest("--invariants", "--reruns=1").status == 1
+    assert green.status("keeps") == "flaky"
+
+
+def test_a_failure_that_a_later_hook_makes_of_a_pass_counts(green):
+    green.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.hookimpl(wrapper=True, tryfirst=True)
+        def pytest_runtest_makereport(item, call):
+            report = yield
+            if call.when == "call" and item.name == "test_keeps":
+                report.outcome, report.longrepr = "failed", "a soft assertion"
+            return report
+        """,
+    )
+    assert (green.pytest("--invariants").status, green.status("keeps")) == (1, "failing")
