@@ -8,6 +8,7 @@ import textwrap
 from ..errors import BadInput
 from ..harness.catalog import CATALOG
 from ..harness.check import ENGINE_NAMES, Check, Engine, Setting
+from ..harness.survey import REQUIRED_OPERATIONS
 from ..ledger.quantities import duration_text
 from ..ledger.spelling import quoted, suggestion
 from .gating import Commands
@@ -50,7 +51,7 @@ def facts(check: Check) -> list[tuple[str, str]]:
     if check.needs_wal:
         stores = stores.replace("SQLite", "SQLite in WAL mode")
     memory = f"; in memory too on {_engines(check.in_memory)}" if check.in_memory else ", on file"
-    operations = ", ".join(f"`{name}`" for name in ("write", "keys", "close", *check.needs))
+    operations = ", ".join(f"`{name}`" for name in (*REQUIRED_OPERATIONS, *check.needs))
     return [
         ("Claim", f"{check.claim} ({check.class_})"),
         ("Engines", stores + memory),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .findings import Gone, Refused, first_line
-from .verdict import Lane
+from .verdict import Lane, Outcome
 
 if TYPE_CHECKING:
     from .store import Store
@@ -101,10 +101,10 @@ class Call:
             raise Refused(reason, self.store.with_output(reply.traceback), reply.error)
         return reply.value
 
-    def abandon(self, why: str) -> None:
+    def abandon(self, outcome: Outcome, why: str) -> None:
         """Record a call whose outcome will not be awaited."""
         if self._entry.end is None:
-            self.store.scene.history.end(self._entry, "died" if self.done else "hung", why)
+            self.store.scene.history.end(self._entry, outcome, why)
 
     def _collect(self) -> Reply:
         scene = self.store.scene

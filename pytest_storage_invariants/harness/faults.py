@@ -65,7 +65,7 @@ class Parked:
             store.control("arm", "park", nth)
         for start in self._steps:
             self.call = start()
-            self.call.wait(until=lambda: store.process.notes)
+            self.call.wait(until=lambda: store.process.notes["tripped"])
             if self._tripped():
                 return
             self.call.result()
@@ -85,7 +85,7 @@ class Parked:
         if self.call.done:
             self.call.result()
         crash(self._store, where)
-        self.call.abandon("killed")
+        self.call.abandon("unfinished", "killed here")
 
     def _tripped(self) -> bool:
         note = self._store.process.take_note("tripped")

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 
 class Finding(Exception):
-    def __init__(self, reason: str, detail: str = "") -> None:
+    def __init__(self, reason: str, detail: str = "", *, culprit: str = "") -> None:
         super().__init__(reason)
         self.reason = reason
         self.detail = detail
+        self.culprit = culprit
+        """The operation whose latest call returned normally, and should not have as it did."""
 
 
 class Violation(Finding):

@@ -17,7 +17,7 @@ class Entry:
     label: str
     start: float
     end: float | None = None
-    outcome: Outcome = "held"
+    outcome: Outcome = "unfinished"
     detail: str = ""
     count: int = 1
 
@@ -48,6 +48,12 @@ class History:
             entries.pop()
         else:
             self._latest = entry
+
+    def blame(self, operation: str) -> None:
+        """Mark the latest call of this operation as the one that broke the claim."""
+        entry = next((each for each in reversed(self._entries) if each.label == f"{operation}()"), None)
+        if entry and entry.outcome == "ok":
+            entry.outcome = "violated"
 
     def events(self) -> tuple[Event, ...]:
         now = time.monotonic()

@@ -19,7 +19,7 @@ class Job:
         """Wait until the job is parked, and give the hold's name, or None when the job has ended."""
         process = self._store.process
         self._call.restart_watchdog()
-        self._call.wait(until=lambda: process.notes)
+        self._call.wait(until=lambda: process.notes["held"])
         note = None if self._call.done else process.take_note("held")
         if note is None:
             self._call.result()

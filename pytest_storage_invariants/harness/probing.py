@@ -64,8 +64,7 @@ def _look_first(target: Target, check_ids: Sequence[str]) -> Probe:
                 require_fit(check, scene)
             except Finding as finding:
                 result.verdicts[check.id] = conclude(scene, finding)
-            lacking = [f"{operation}()" for operation in check.needs if not scene.can(operation)]
-            if lacking and not survey.misfit(check):
+            if (lacking := scene.lacks(check)) and not survey.misfit(check):
                 result.unlocks.setdefault(" and ".join(lacking), []).append(check.id)
     return result
 

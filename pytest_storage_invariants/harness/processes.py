@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import itertools
 import os
 import selectors
+import signal
 import socket
 import subprocess
 import sys
@@ -17,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from .child.wire import Channel
-from .findings import Gone, Inconclusive
+from .findings import Finding, Gone, Inconclusive
 
 _OUTPUT_KEPT = 8000
 _STOP_POLL = 0.1
@@ -32,10 +34,13 @@ _BOOTSTRAP = (
 
 
 class Process:
-    def __init__(self, family: Family, connection: socket.socket, spawner: Process | None = None) -> None:
+    def __init__(
+        self, family: Family, role: str, connection: socket.socket, spawner: Process | None = None
+    ) -> None:
+        self.role = role
         self.pid = 0
         self.connected = True
-        self.notes: list[tuple[str, Any]] = []
+        self.notes: collections.defaultdict[str, list[Any]] = collections.defaultdict(list)
         self.replies: dict[int, tuple[str, Any]] = {}
         self.channel = Channel(connection)
         self._family = family
@@ -60,9 +65,9 @@ class Process:
 
     def reply(self, number: int, timeout: float = _HARNESS_PATIENCE) -> Any:
         if not self.wait(lambda: number in self.replies, timeout):
-            raise Gone(f"did not answer within {timeout:g}s", hung=True)
+            raise self._lost(f"did not answer within {timeout:g}s", hung=True)
         if number not in self.replies:
-            raise Gone(_death(self.end()))
+            raise self._lost(_death(self.end()))
         kind, value = self.replies.pop(number)
         if kind == "error":
             raise Inconclusive(value)
@@ -73,15 +78,12 @@ class Process:
         return self._family.wait(lambda: condition() or not self.connected, timeout)
 
     def take_note(self, topic: str) -> Any:
-        note = next((note for note in self.notes if note[0] == topic), None)
-        if note:
-            self.notes.remove(note)
-        return note and note[1]
+        return self.notes[topic].pop(0) if self.notes[topic] else None
 
     def spawn(self, role: str) -> Process:
         ours, theirs = socket.socketpair()
         output, their_output = os.pipe()
-        child = Process(self._family, ours, self)
+        child = Process(self._family, role, ours, self)
         self._family.listen(ours, child._receive)
         self._family.listen(open(output, "rb", buffering=0), child._print)  # noqa: SIM115
         try:
@@ -103,12 +105,17 @@ class Process:
             self.connected = False
         return self._exit_code
 
+    def _lost(self, what: str, *, hung: bool = False) -> Finding:
+        if self.role == "subject":
+            return Gone(what, hung=hung)
+        return Inconclusive(f"the harness's {self.role} {what}", self.output)
+
     def _receive(self, _source: Any) -> bool:
         message = self.channel.receive()
         if message is None:
             self.connected = False
         elif message[0] == "note":
-            self.notes.append(message[1:])
+            self.notes[message[1]].append(message[2])
         else:
             self.replies[message[1]] = (message[0], message[2])
         return message is not None
@@ -136,7 +143,7 @@ class Family:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C must not reach the process that cleans up.
             )
-        self.keeper = Process(self, ours)
+        self.keeper = Process(self, "keeper", ours)
         self.listen(ours, self.keeper._receive)
 
     def listen(self, source: Any, read: Callable[[Any], bool]) -> None:
@@ -179,8 +186,6 @@ class Family:
 
 
 def _death(exit_code: int | None) -> str:
-    import signal
-
     if exit_code is None:
         return "ended its process"
     if exit_code < 0:

@@ -9,6 +9,8 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 
+import psutil
+
 from .catalog import SCRIPTS
 from .check import Check, Script
 from .findings import Finding, Inconclusive, Mishap, NotApplicable, Violation
@@ -43,6 +45,8 @@ def run_check(
             verdict = _with_control_run(script, scene, conclude(scene, mishap))
         except Finding as finding:
             verdict = conclude(scene, finding)
+        except (OSError, psutil.Error) as error:  # Such as a file that the application took away.
+            verdict = conclude(scene, Inconclusive(f"the harness could not look at the store: {error}"))
     return dataclasses.replace(verdict, fix=script.check.fix) if verdict.status == "failing" else verdict
 
 
@@ -62,6 +66,7 @@ def conclude(scene: Scene, ending: Finding | str) -> Verdict:
         return Verdict("not_applicable", reason)
     if isinstance(ending, Violation) or (isinstance(ending, Mishap) and scene.disturbances):
         status = "failing"
+        scene.history.blame(ending.culprit)
     elif isinstance(ending, Mishap):
         status, reason = "inconclusive", f"with no rival, {reason}"
     elif isinstance(ending, Finding):
@@ -81,17 +86,17 @@ def _with_control_run(script: Script, scene: Scene, verdict: Verdict) -> Verdict
         script.run(scene)
     except Mishap as mishap:
         return conclude(scene, mishap)
-    except Finding:
+    except (Finding, OSError):
         pass  # A script's own judgement means nothing without its rival.
     return verdict
 
 
 def require_fit(check: Check, scene: Scene) -> None:
-    if lacking := [f"{operation}()" for operation in check.needs if not scene.can(operation)]:
-        raise NotApplicable(f"the adapter has no {' or '.join(lacking)}")
     survey = scene.survey
     if reason := survey.misfit(check):
         raise NotApplicable(reason)
+    if lacking := scene.lacks(check):
+        raise NotApplicable(f"the adapter has no {' or '.join(lacking)}")
     if survey.file and survey.engine in check.reopens and not survey.durable:
         raise Inconclusive("with no rival, the keys are gone after close() and a reopening")
 

@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
+from .check import Check
 from .database import NoDatabase
 from .findings import Finding, Inconclusive, Mishap, some_of
 from .history import History
@@ -24,6 +25,8 @@ class Scene:
         self.target = target
         self.settings: Mapping[str, float] = {}
         self.progress = progress or (lambda _line: None)
+        self.operations: frozenset[str] = frozenset()
+        """What the adapter offers, once the survey has looked."""
         self.history = History()
         self.memory: list[tuple[int, int]] = []
         self.undisturbed = False
@@ -55,7 +58,10 @@ class Scene:
         return self.subjects.timeout
 
     def can(self, operation: str) -> bool:
-        return operation in self.subjects.operations
+        return operation in self.operations
+
+    def lacks(self, check: Check) -> list[str]:
+        return [f"{operation}()" for operation in check.needs if not self.can(operation)]
 
     def count(self, setting: str) -> int:
         return int(self.settings[setting])
@@ -104,7 +110,9 @@ class Scene:
     def require_keys(self, expected: Iterable[str], found: set[str], loss: str) -> None:
         lost = [key for key in expected if key not in found]
         if lost:
-            raise Mishap(self.in_context(f"{loss} {some_of(lost)}, which had been acknowledged"))
+            raise Mishap(
+                self.in_context(f"{loss} {some_of(lost)}, which had been acknowledged"), culprit="keys"
+            )
 
     def require(self, reached: object, otherwise: str) -> None:
         """A precondition: without it the scenario proves nothing. The control run has none."""

@@ -12,7 +12,8 @@ from .findings import Gone, Inconclusive, first_line
 from .processes import Family, Process
 
 DEFAULT_TIMEOUT = 30.0
-REQUIRED_OPERATIONS = ("write", "keys", "close")
+_LEAST_IMPORT_TIMEOUT = 10.0
+"""A subject's timeout is chosen with its calls in mind, and a library can take seconds to import."""
 _STACK_PATIENCE = 2.0
 
 
@@ -36,13 +37,11 @@ class Subjects:
         self._family = family
         self._target = target
         self._nursery: Process | None = None
-        first, self.operations, forkable = self._import()
-        missing = [name for name in REQUIRED_OPERATIONS if name not in self.operations]
-        if missing:
-            raise Inconclusive(f"{target.adapter} is not an adapter: it lacks {', '.join(missing)}")
+        first, forkable = self._import()
         self._spare: Process | None = first
         if forkable and target.shortcuts:
             first.send("nurse")
+            first.role = "nursery"
             self._nursery, self._spare = first, None
 
     def new(self) -> Process:
@@ -52,14 +51,13 @@ class Subjects:
         process.send("serve")
         return process
 
-    def _import(self) -> tuple[Process, frozenset[str], bool]:
+    def _import(self) -> tuple[Process, bool]:
         target = self._target
         process = self._family.keeper.spawn("subject")
         path = [os.path.abspath(entry) for entry in target.path]
+        timeout = max(self.timeout, _LEAST_IMPORT_TIMEOUT)
         try:
-            reply = process.ask(
-                "load", target.adapter, str(target.root.absolute()), path, timeout=self.timeout
-            )
+            reply = process.ask("load", target.adapter, str(target.root.absolute()), path, timeout=timeout)
         except Gone as gone:
             if gone.hung:
                 dump_stacks(process)
@@ -67,8 +65,7 @@ class Subjects:
         if "error" in reply:
             reason = f"{target.adapter} cannot be imported: {first_line(reply['error'])}"
             raise Inconclusive(reason, reply["traceback"])
-        operations, forkable = reply["value"]
-        return process, frozenset(operations), forkable
+        return process, reply["forkable"]
 
 
 def dump_stacks(process: Process) -> None:

@@ -15,6 +15,8 @@ from .findings import Inconclusive, some_of
 if TYPE_CHECKING:
     from .scene import Scene
 
+REQUIRED_OPERATIONS = ("write", "keys", "close")
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -38,7 +40,13 @@ class Survey:
 
 
 def take_survey(scene: Scene) -> Survey:
-    store = scene.start().open()
+    store = scene.start()
+    store.call("__init__", store.directory)
+    scene.operations = store.control("operations")
+    if lacking := [name for name in REQUIRED_OPERATIONS if not scene.can(name)]:
+        raise Inconclusive(f"{scene.target.adapter} is not an adapter: it lacks {', '.join(lacking)}")
+    for step in store.opening()[1:]:
+        store.call(*step)
     store.control("forget_writes")
     store.write(3)
     listed = store.keys()

@@ -7,12 +7,15 @@ from typing import Literal
 
 Status = Literal["covered", "failing", "inconclusive", "not_applicable"]
 Lane = Literal["application", "background", "rival"]
-Outcome = Literal["ok", "raised", "hung", "died", "held"]
+Outcome = Literal["ok", "raised", "hung", "died", "violated", "unfinished", "held"]
 
 
 @dataclass(frozen=True)
 class Event:
-    """One call or hold. Times are seconds since the check began; `held` marks a hold or a fault."""
+    """One call or hold, timed in seconds from the first event.
+
+    `held` marks a hold or a fault, and `violated` a call that returned normally and broke the claim.
+    """
 
     lane: Lane
     label: str

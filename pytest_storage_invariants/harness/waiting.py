@@ -21,26 +21,20 @@ _CONTACT = 0.008
 """A thread asleep inside the engine for this long is in its busy handler."""
 _BUSY_WAIT = 0.25
 """So long a sleep inside SQLite is a wait for the rival, even if the call then succeeds."""
+_QUEUE_GRACE = 1.0
 _MOST_ROUNDS = 5
 
 
 def promptly(call: Call) -> Call:
     """Wait for a call that must not wait for anyone."""
     scene = call.store.scene
-    if has_stalled(call, scene.settings[STALL.name]):
-        call.abandon("still waiting")
-        raise Mishap(scene.in_context(f"{call.label} waited instead of going on"), call.store.stacks())
-    return call
-
-
-def has_stalled(call: Call, allowance: float) -> bool:
-    """Wait until the call ends, or has clearly been kept waiting."""
-    slack = 3 * call.store.scene.usual_duration(call.operation)
+    slack = 3 * scene.usual_duration(call.operation)
     on_sqlite = call.store.database.engine == "sqlite"
-    return any(
-        elapsed > allowance + slack or (on_sqlite and in_engine > _BUSY_WAIT + slack)
-        for elapsed, in_engine, _ in _observe(call)
-    )
+    for elapsed, in_engine, _ in _observe(call):
+        if elapsed > scene.settings[STALL.name] + slack or (on_sqlite and in_engine > _BUSY_WAIT + slack):
+            call.abandon("hung", "still waiting")
+            raise Mishap(scene.in_context(f"{call.label} waited instead of going on"), call.store.stacks())
+    return call
 
 
 def until_contact(call: Call, allowance: float = float("inf")) -> None:
@@ -59,17 +53,22 @@ def let_run(call: Call, seconds: float) -> None:
 
 def outwait(call: Call, seconds: float) -> None:
     """Under a lasting hold: wait for the call to give up, for this long beyond its usual time."""
-    let_run(call, seconds + 3 * call.store.scene.usual_duration(call.operation))
+    scene = call.store.scene
+    let_run(call, min(seconds, scene.timeout / 2) + 3 * scene.usual_duration(call.operation))
 
 
-def until_engine_fails(store: Store, seconds: float) -> None:
-    """Between calls: wait for a thread of the application to run into a fault, for at most this long."""
+def until_queue_fails(store: Store) -> None:
+    """After a write has returned: keep a fault up until the thread that it was queued for has met it."""
+    _between_calls(store, lambda activity: (activity.error or activity.disk_faults) and not activity.inside)
+
+
+def _between_calls(store: Store, wanted: Callable[[Activity], object], seconds: float = _QUEUE_GRACE) -> bool:
     stopwatch = outside.Stopwatch(store.process.pid)
-    while stopwatch.read() < seconds:
-        activity = store.activity()
-        if (activity.error or activity.disk_faults) and not activity.inside:
-            return
+    while not wanted(store.activity()):
+        if stopwatch.read() > seconds:
+            return False
         store.process.wait(lambda: False, _TICK)
+    return True
 
 
 def _observe(call: Call) -> Iterator[tuple[float, float, Activity]]:
@@ -107,7 +106,7 @@ def beside_brief_rival(
             store, linger = call.store, call.store.scene.settings[LINGER.name]
             until_contact(call)
             let_run(call, linger)
-            waited = not call.done
+            waited = not call.done or _meets_rival_later(call, linger)
         left_at = time.monotonic()
         call.reply()
         attempts = store.activity().attempts
@@ -122,3 +121,13 @@ def beside_brief_rival(
             return call
         store.scene.history.restart()
     raise Inconclusive(f"{call.label} gave up just as the rival left, {_MOST_ROUNDS} times; lower `linger`")
+
+
+def _meets_rival_later(call: Call, linger: float) -> bool:
+    """A call that has returned without meeting the rival may have queued its work for another thread."""
+    store = call.store
+    if call.reply().error or store.activity().attempts or store.scene.undisturbed:
+        return False
+    _between_calls(store, lambda activity: activity.attempts or activity.inside)
+    _between_calls(store, lambda _activity: False, linger)
+    return bool(store.activity().inside)

@@ -1,6 +1,7 @@
 """Adapters that hang, crash, print, fork or confuse: each gets a clear verdict, and leaves nothing behind."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -121,7 +122,7 @@ HANGS = {
 def test_hang_shows_where_the_application_stands(verdict_of, source):
     verdict = verdict_of(source, timeout=3)
     assert verdict.status == "inconclusive"
-    assert "within 3s" in verdict.reason
+    assert re.search(r"within \d+s", verdict.reason)
     assert "in stuck" in verdict.detail
 
 

@@ -41,6 +41,13 @@ def test_history_shows_the_failing_call_inside_the_duckdb_hold():
     assert "Cannot CHECKPOINT" in call.detail
 
 
+def test_history_marks_a_call_that_broke_the_claim_silently():
+    target = Target("tests.specimens.sqlite_broken:DropsTheResultRow", ROOT)
+    *earlier, last = run_check("checkpoint.never_silently_noops", target).history
+    assert (last.label, last.outcome) == ("checkpoint()", "violated")
+    assert {event.outcome for event in earlier} == {"ok", "held"}
+
+
 def test_soak_keeps_its_samples_and_shows_progress(monkeypatch):
     monkeypatch.setattr("pytest_storage_invariants.harness.checks.memory._PROGRESS_EVERY", 0)
     lines = []

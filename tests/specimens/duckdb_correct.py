@@ -30,8 +30,7 @@ ON_FILE = (
 )
 
 
-@passes(*ANYWHERE, *ON_FILE, "locks.never_dropped")
-@expect("memory.flat_under_soak", "covered", cycles=400, max_bytes_per_cycle=8192)
+@passes(*ANYWHERE, *ON_FILE, "locks.never_dropped", "memory.flat_under_soak")
 @expect("writer.waits_for_writer", "not_applicable", "not a check for DuckDB")
 class Store:
     """Stages each batch, moves it on, and checkpoints unless DuckDB refuses."""

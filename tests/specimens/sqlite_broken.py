@@ -530,6 +530,11 @@ class QueueSwallowsErrors(WriteBehind):
             super().store(key)
 
 
+@caught_by("writer.waits_for_writer", "the store lost")
+class ImpatientQueue(QueueSwallowsErrors):
+    timeout = 0.0
+
+
 @caught_by("write.errors_surface", "write() did not return", timeout=3)
 class WriterThreadDies(Store):
     def __init__(self, directory):

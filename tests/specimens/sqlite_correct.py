@@ -69,6 +69,25 @@ class CheckpointsInEveryWrite(Store):
         self.checkpoint()
 
 
+@expect("storage.reclaimed_after_release", "covered", timeout=4)
+class CheckpointsUntilItSucceeds(Store):
+    def checkpoint(self):
+        while not super().checkpoint():
+            time.sleep(0.01)
+
+
+@passes("checkpoint.never_silently_noops")
+class AssignsItsOperations:
+    def __init__(self, directory):
+        store = Store(directory)
+        self.write, self.keys, self.close, self.checkpoint = (
+            store.write,
+            store.keys,
+            store.close,
+            store.checkpoint,
+        )
+
+
 @passes("storage.reclaimed_after_release")
 class LargeAutocheckpoint(Store):
     pragmas = ("wal_autocheckpoint = 10000",)
@@ -179,6 +198,7 @@ class WriterThread(Store):
 
 
 @passes("writer.survives_readers", "pipeline.batch.independent_of_window_io", "open.read_only_works")
+@passes("writer.waits_for_writer", "open.safe_when_concurrent")
 class WriteBehind(Store):
     """Promises nothing of a crash, and flushes before it reads or closes."""
 

@@ -66,4 +66,7 @@ def _require_whole(store: Store, backup: Path, circumstance: str) -> None:
         raise Violation(f"a backup made {circumstance} cannot be read: {error}", mishap.detail) from None
     lost = [key for key in store.acknowledged if key not in found]
     if lost:
-        raise Violation(f"a backup made {circumstance} lacks {some_of(lost)}, which had been acknowledged")
+        raise Violation(
+            f"a backup made {circumstance} lacks {some_of(lost)}, which had been acknowledged",
+            culprit="backup",
+        )

@@ -39,14 +39,19 @@ def never_silently_noops(scene: Scene) -> str:
             if call.reply().error:
                 raise Violation(f"an undisturbed checkpoint() raised {first_line(call.reply().error or '')}")
             if not completed():
-                raise Violation(f"an undisturbed checkpoint() did not complete{_log_state(store)}")
+                raise Violation(
+                    f"an undisturbed checkpoint() did not complete{_log_state(store)}", culprit="checkpoint"
+                )
     with _backlog_and_rival(store) as completed:
         call, signals = _checkpoint_and_listen(store)
         scene.require(not completed(), "the rival did not defeat the checkpoint")
         evidence = _refusal(store)
         if not signals - noise:
             said = f"only {_and(signals)}, as it does when it completes" if signals else "reported nothing"
-            raise Violation(scene.in_context(f"checkpoint() did not complete ({evidence}) and {said}"))
+            raise Violation(
+                scene.in_context(f"checkpoint() did not complete ({evidence}) and {said}"),
+                culprit="checkpoint",
+            )
     return f"a defeated checkpoint ({evidence}) {_and(signals - noise)}"
 
 
@@ -85,7 +90,8 @@ def outlasts_short_readers(scene: Scene) -> str:
         waiting.beside_brief_rival(attempt, lambda _call: rival.log().has_copied(before))
         if not rival.log().has_copied(before):
             raise Violation(
-                f"checkpoint() gave up at once on a reader that was about to leave ({rival.log()})"
+                f"checkpoint() gave up at once on a reader that was about to leave ({rival.log()})",
+                culprit="checkpoint",
             )
     return "the checkpoint waited for the reader and completed"
 
@@ -146,7 +152,9 @@ def errors_surface(scene: Scene) -> str:
             return "the disk error was logged with the engine's text"
         said = f"logged only {first_line(reply.warnings[0])!r}" if reply.warnings else "logged nothing"
         error = first_line(activity.error) or "a failed write"
-        raise Violation(scene.in_context(f"checkpoint() met {error}, but returned and {said}"))
+        raise Violation(
+            scene.in_context(f"checkpoint() met {error}, but returned and {said}"), culprit="checkpoint"
+        )
 
 
 def write_checkpoints(store: Store, most: int) -> bool:

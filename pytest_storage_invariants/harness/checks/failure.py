@@ -57,6 +57,11 @@ def _lasting_faults(scene: Scene) -> list[Callable[[Store], AbstractContextManag
     return [faults.full_disk, lambda store: store.sqlite.writing(), lambda store: store.sqlite.reading()]
 
 
+def _is_only_queued(store: Store) -> bool:
+    activity = store.activity()
+    return bool(activity.inside) or not activity.calls
+
+
 def _fail_and_recover(
     store: Store, fault: AbstractContextManager[None], start: Callable[[Store], Call]
 ) -> tuple[Store, bool]:
@@ -65,6 +70,8 @@ def _fail_and_recover(
     with fault:
         call = start(store)
         waiting.outwait(call, _PATIENCE)
+        if call.done and not call.reply().error and _is_only_queued(store):
+            waiting.until_queue_fails(store)
     call.reply()
     error = store.activity().error
     for key in call.keys:  # Whether a swallowed error lost them is another check's claim.

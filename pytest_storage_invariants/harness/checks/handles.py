@@ -37,7 +37,9 @@ def released(scene: Scene) -> str:
     store.call("close")
     store.chore("collect garbage")
     if remaining := _descriptors(store):
-        raise Violation(f"{remaining} descriptors stayed open after close() and a garbage collection")
+        raise Violation(
+            f"{remaining} descriptors stayed open after close() and a garbage collection", culprit="close"
+        )
     return f"descriptors stayed at {second}, and none outlived close()"
 
 

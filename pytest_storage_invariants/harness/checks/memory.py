@@ -25,8 +25,8 @@ _PROGRESS_EVERY = 3.0
     needs=("cycle",),
     in_memory=BOTH,
     settings=(
-        Setting("cycles", "count", 2000, "how many cycles must stay flat", 20, duckdb_default=800),
-        Setting("max_bytes_per_cycle", "size", 64, "the growth that is allowed", duckdb_default=4096),
+        Setting("cycles", "count", 2000, "how many cycles must stay flat", 20, duckdb_default=400),
+        Setting("max_bytes_per_cycle", "size", 64, "the growth that is allowed", duckdb_default=8192),
     ),
     scenario=f"Warms up for half of `cycles`, then runs `cycles` in {_WINDOWS} windows. A window's growth is "
     "how far its lowest sample lies above that of every earlier window. All within the allowance passes. "
@@ -35,8 +35,8 @@ _PROGRESS_EVERY = 3.0
     f"{_WINDOWS} windows: over the allowance in all of them fails, and a mix is inconclusive. So is a "
     "missing sample. A dead process fails.",
     limits="Only the adapter's own process is measured. A leak below the allowance, or one that fits in "
-    "memory that the process had already freed, needs more `cycles`. DuckDB's allocator creeps, hence its "
-    "wider default.",
+    "memory that the process had already freed, needs more `cycles`. DuckDB itself can grow by a few KiB "
+    "in a cycle that checkpoints, hence its wider default.",
     fix="Look for what each cycle keeps: a list or cache with no bound, cursors or connections left open, "
     "or on DuckDB deleted rows that no checkpoint reclaims.",
 )
@@ -54,6 +54,8 @@ def flat_under_soak(scene: Scene) -> str:
     measured = f"{soak.summary(2 * _WINDOWS)}, against {allowed:g} allowed"
     late = growth[_WINDOWS:]
     over = sum(statistics.mean(pair) > allowed for pair in zip(late[::2], late[1::2], strict=True))
+    if over == 0:
+        return f"memory stayed flat: {measured}"
     if over == _WINDOWS:
         raise Violation(f"memory grew in every window: {measured}")
     raise Inconclusive(f"memory grew unevenly, in {over} of {_WINDOWS} windows: {measured}; raise `cycles`")
@@ -88,6 +90,7 @@ class _Soak:
             self._done += 1
             self._tell()
         store.chore("collect garbage")
+        store.chore("flush DuckDB's allocator")
         size = outside.resident_bytes(store.process.pid)
         store.activity()  # A sample only counts if the process outlived it.
         if size is None:

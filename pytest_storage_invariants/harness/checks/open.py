@@ -40,7 +40,7 @@ def read_only_works(scene: Scene) -> str:
     before = rival.fingerprint()
     _inspect(store, "of a closed store")
     if rival.fingerprint() != before:
-        raise Violation("inspect() changed the database")
+        raise Violation("inspect() changed the database", culprit="inspect")
 
     store = scene.reopen(store)
     store.keys()
@@ -123,7 +123,7 @@ def _inspect(store: Store, what: str, inspector: Store | None = None) -> None:
     inspector.kill()
     lost = [key for key in store.acknowledged if key not in found]
     if lost:
-        raise Violation(f"inspect() {what} saw {len(found)} keys and missed {len(lost)}")
+        raise Violation(f"inspect() {what} saw {len(found)} keys and missed {len(lost)}", culprit="inspect")
 
 
 def _unopened(scene: Scene, beside: Store | None = None) -> Store:

@@ -45,5 +45,5 @@ def yields_backup(scene: Scene) -> str:
     if found != expected:
         extra, lost = sorted(found - expected), sorted(expected - found)
         wrong = f"holds {some_of(extra)}, written after the backup" if extra else f"lacks {some_of(lost)}"
-        raise Violation(scene.in_context(f"the restored store {wrong}"))
+        raise Violation(scene.in_context(f"the restored store {wrong}"), culprit="restore")
     return "the restored store held exactly the backup's keys"

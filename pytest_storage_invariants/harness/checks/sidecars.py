@@ -29,9 +29,11 @@ def not_mistaken_for_databases(scene: Scene) -> str:
         found = [(store.directory / str(path)).resolve() for path in store.call("discover", store.directory)]
     mistaken = [sidecar for sidecar in database.sidecars() if sidecar in found]
     if mistaken:
-        raise Violation(f"discover() took {_names(mistaken)} for a database")
+        raise Violation(f"discover() took {_names(mistaken)} for a database", culprit="discover")
     if database.file not in found:
-        raise Violation(f"discover() did not find {database.file.name} beside {_names(live)}")
+        raise Violation(
+            f"discover() did not find {database.file.name} beside {_names(live)}", culprit="discover"
+        )
     scene.require(live, "no sidecar appeared beside the database")
     return f"discover() found the database and left out {_names(live)}"
 

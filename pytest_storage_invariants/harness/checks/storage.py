@@ -15,7 +15,8 @@ from .checkpoint import write_checkpoints
 
 _BEYOND_AUTOCHECKPOINT = 1100
 _ROUNDS_UNDER_RIVAL = 3
-_PATIENCE = 1.0
+_PATIENCE = {"sqlite": 10.0, "duckdb": 1.0}
+"""How long the rival outlasts a call that waits for it. On SQLite that covers the usual busy timeouts."""
 
 
 @Check(
@@ -45,16 +46,17 @@ def _log_restarts(scene: Scene) -> str:
     store = scene.open()
     rival = store.sqlite
     for frames in sorted({min(_BEYOND_AUTOCHECKPOINT, scene.count("frames")), scene.count("frames")}):
-        with rival.reading():
+        with contextlib.ExitStack() as hold:
+            hold.enter_context(rival.reading())
             rival.lengthen_log(frames)
-            _work_beside_rival(store)
             peak = rival.log().frames
+            _work_beside_rival(store, hold)
         for _ in range(scene.count("writes")):
             _work(store)
             if rival.log().frames < peak:
                 return "the log restarted after the reader left"
     raise Violation(
-        f"the log held {peak} frames when the reader left, and had not restarted "
+        f"the log held over {peak} frames when the reader left, and had not restarted "
         f"{scene.count('writes')} writes later ({rival.log()})"
     )
 
@@ -73,10 +75,10 @@ def _dead_rows_go(scene: Scene) -> str:
 
     store = scene.open()
     store.duckdb.install_witness()
-    for hold in (store.duckdb.reading, store.duckdb.writing):
-        with contextlib.ExitStack() as stack:
-            stack.enter_context(hold())
-            _work_beside_rival(store, stack)
+    for rival in (store.duckdb.reading, store.duckdb.writing):
+        with contextlib.ExitStack() as hold:
+            hold.enter_context(rival())
+            _work_beside_rival(store, hold)
     dead = None
     for dead in _dead_rows_after_checkpoints(store, writes):
         if dead <= usual:
@@ -103,13 +105,14 @@ def _work(store: Store) -> None:
         store.start("checkpoint").reply()
 
 
-def _work_beside_rival(store: Store, hold: contextlib.ExitStack | None = None) -> None:
+def _work_beside_rival(store: Store, hold: contextlib.ExitStack) -> None:
     """Refusals and stalls here are for other checks to judge. A stalled call ends `hold` early."""
     starts: list[Callable[[], Call]] = [store.start_write]
     if store.scene.can("checkpoint"):
         starts.append(lambda: store.start("checkpoint"))
     for start in starts * _ROUNDS_UNDER_RIVAL:
         call = start()
-        if hold and waiting.has_stalled(call, _PATIENCE):
+        waiting.outwait(call, _PATIENCE[store.database.engine])
+        if not call.done:
             hold.close()
         call.reply()

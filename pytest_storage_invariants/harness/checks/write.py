@@ -14,8 +14,6 @@ from ..store import Store
 
 BATCH = Setting("batch", "count", 3, "how many keys go to `write_many`", 2)
 
-_QUEUE_GRACE = 1.0
-
 
 @Check(
     id="write.survives_crash",
@@ -78,7 +76,7 @@ def errors_surface(scene: Scene) -> str:
         store.keys()
         with store.sqlite.writing():
             call = store.start_write()
-            waiting.outwait(call, min(scene.settings["lock_for"], scene.timeout / 2))
+            waiting.outwait(call, scene.settings["lock_for"])
             waited = not call.done
             if not waited:
                 _await_outcome(call)
@@ -98,7 +96,7 @@ def require_whole_or_absent(call: Call, found: set[str]) -> None:
     if 0 < len(kept) < len(call.keys):
         lost = [key for key in call.keys if key not in found]
         half = f"half a batch remained: {some_of(kept)} without {some_of(lost)}"
-        raise Mishap(call.store.scene.in_context(half))
+        raise Mishap(call.store.scene.in_context(half), culprit="keys")
 
 
 def _reopen_sound(crashed: Store, in_flight: Call | None = None) -> Store:
@@ -115,9 +113,8 @@ def _reopen_sound(crashed: Store, in_flight: Call | None = None) -> Store:
 
 
 def _await_outcome(call: Call) -> None:
-    """Keep the fault up until a write that was only queued has met it too."""
     if call.reply().error is None:
-        waiting.until_engine_fails(call.store, _QUEUE_GRACE)
+        waiting.until_queue_fails(call.store)
 
 
 def _judge(call: Call, waited: bool = False) -> str:
@@ -128,7 +125,10 @@ def _judge(call: Call, waited: bool = False) -> str:
         store.close()
         if not scene.reopen(store).keys().issuperset(call.keys):
             error = f" ({first_line(activity.error)})" if activity.error else ""
-            raise Mishap(scene.in_context(f"write() returned normally{error}, but its key was not stored"))
+            raise Mishap(
+                scene.in_context(f"write() returned normally{error}, but its key was not stored"),
+                culprit="write",
+            )
     fired = waited or activity.error or activity.disk_faults
     scene.require(fired, "the write never met the fault")
     return "raised" if refused else "was stored"

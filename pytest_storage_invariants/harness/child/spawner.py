@@ -14,7 +14,7 @@ from .wire import Channel
 
 Role = Callable[[Channel], None]
 
-_PARENT_POLL = 0.2
+_PARENT_POLL_MS = 200
 
 
 class Spawner:
@@ -25,8 +25,10 @@ class Spawner:
     def serve(self) -> None:
         # End of file is not enough: a process that the parent forked may keep its socket open.
         parent = os.getppid()
+        requests = select.poll()
+        requests.register(self._channel.socket, select.POLLIN)
         while os.getppid() == parent:
-            if select.select([self._channel.socket], [], [], _PARENT_POLL)[0]:
+            if requests.poll(_PARENT_POLL_MS):
                 request = self._channel.receive()
                 if request is None:
                     return

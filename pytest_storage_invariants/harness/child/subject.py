@@ -30,9 +30,7 @@ def main(channel: Channel) -> None:
     except BaseException as error:
         channel.send("reply", number, tracebacks.failure(error))
         return
-    operations = [name for name in dir(adapter) if callable(getattr(adapter, name, None))]
-    forkable = not journal.links and loading.is_forkable(before)
-    channel.send("reply", number, {"value": (operations, forkable)})
+    channel.send("reply", number, {"forkable": not journal.links and loading.is_forkable(before)})
 
     def subject(channel: Channel) -> None:
         _prepare(channel)
@@ -91,6 +89,13 @@ class Control(duckdb_rival.DuckDBSiblings):
             found.append(("sqlite", None, "memory", 0, True))
         choice = getattr(self._application.instance, "database", None)
         return found, os.fsdecode(choice) if isinstance(choice, str | os.PathLike) else None
+
+    def operations(self) -> frozenset[str]:
+        """The adapter's methods, with those that __init__ assigned. A __getattr__ could offer anything."""
+        instance = self._application.instance
+        members = {name: getattr(type(instance), name, None) for name in dir(type(instance))}
+        members.update(getattr(instance, "__dict__", {}))
+        return frozenset(name for name, member in members.items() if callable(member))
 
     def forget_writes(self) -> None:
         journal.written.clear()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 
-from .journal import Link, changes_data, journal
+from .journal import Link, changes_data
 from .watch_duckdb import plain
 from .wire import Channel
 
@@ -19,16 +19,11 @@ class Tripwire:
 
     def park(self, link: Link | None, sql: str) -> None:
         if next(self._seen) == self._nth:
-            self._announce(sql)
+            on_main_thread = threading.current_thread() is threading.main_thread()
+            self._channel.send("note", "tripped", (sql[:1000], on_main_thread))
             self.resumed.wait()
 
     def fail(self, link: Link | None, sql: str) -> None:
         """Raise a real error on the connection, so that DuckDB aborts its transaction as it would."""
         if link and link.engine == "duckdb" and changes_data(sql) and next(self._seen) == self._nth:
-            self._announce(sql)
             plain["execute"](link.connection(), "SELECT error('injected fault')").fetchall()
-
-    def _announce(self, sql: str) -> None:
-        journal.tripwire = None
-        on_main_thread = threading.current_thread() is threading.main_thread()
-        self._channel.send("note", "tripped", (sql[:1000], on_main_thread))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -105,7 +106,7 @@ def patch_apsw(apsw: Any) -> None:
 
 
 def _statement(link: Link | None, sql: str) -> None:
-    if link and "attach" in sql[:200].lower():
+    if link and re.search(r"(?i)\battach\b", sql[:200]):
         _attaching.add(link)
     journal.statement(link, sql)
 

@@ -16,7 +16,7 @@ from ...quantities import duration_text
 from .markup import Markup, element, optional, table
 
 _LANES = {"application": "application", "background": "background job", "rival": "rival"}
-_TROUBLE = ("raised", "hung", "died")
+_TROUBLE = ("raised", "hung", "died", "violated")
 _CAPTION = "Time runs to the right. Order and overlap are exact, but widths are not to scale."
 
 
@@ -32,9 +32,6 @@ class _Bar(NamedTuple):
         # CSS counts from 1, and the first column has the lanes' names.
         return f"grid-column:{self.left + 2}/{self.right + 2}"
 
-    def encloses(self, other: _Bar) -> bool:
-        return self.left < other.left and other.right < self.right
-
 
 def timeline(history: Sequence[Event]) -> Markup:
     if not history:
@@ -48,9 +45,8 @@ def timeline(history: Sequence[Event]) -> Markup:
         parts.append(element("div", name, class_="lane", style=f"grid-row:{line}/span {len(rows)}"))
         parts += [_bar(bar, line + offset) for offset, row in enumerate(rows) for bar in row]
         line += len(rows)
-    shades = [
-        element("div", class_="shade", style=f"{bar.columns};grid-row:1/{line}") for bar in _holds(bars)
-    ]
+    holds = [bar for bar in bars if bar.event.outcome == "held"]
+    shades = [element("div", class_="shade", style=f"{bar.columns};grid-row:1/{line}") for bar in holds]
     columns = f"grid-template-columns:7.5rem {' '.join(_widths(bars, times))}"
     # The table says the same, in a form that a screen reader can follow.
     lanes = element("div", *shades, *parts, class_="timeline", style=columns, aria_hidden="true")
@@ -99,12 +95,6 @@ def _rows(bars: Sequence[_Bar]) -> list[list[_Bar]]:
         else:
             free.append(bar)
     return rows
-
-
-def _holds(bars: Sequence[_Bar]) -> list[_Bar]:
-    """What is shaded across the lanes. A job that is still waiting is `held` too, around its hold."""
-    held = [bar for bar in bars if bar.event.outcome == "held"]
-    return [bar for bar in held if not any(bar.encloses(other) for other in held)]
 
 
 def _bar(bar: _Bar, row: int) -> Markup:
