@@ -23,7 +23,9 @@ from ..ledger.spelling import quoted
 from .explain import known_check
 from .gating import Commands
 
-RED = ("failing", "inconclusive")
+_RED = ("failing", "inconclusive")
+_ORDER = ("not_applicable", "covered", *_RED)
+"""What needs attention comes last, where the terminal leaves it in sight."""
 
 
 def add_parser(commands: Commands) -> None:
@@ -54,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
     else:
         _print_findings(result, options)
         print_summary(result)
-    return int(any(verdict.status in RED for verdict in result.verdicts.values()))
+    return int(any(verdict.status in _RED for verdict in result.verdicts.values()))
 
 
 def target_of(adapter: str, root: Path, timeout: str | None) -> Target:
@@ -88,7 +90,7 @@ def probe_with_progress(target: Target, check_ids: Sequence[str]) -> Probe:
 
 def print_summary(result: Probe) -> None:
     width = max(map(len, result.verdicts))
-    for check_id, verdict in result.verdicts.items():
+    for check_id, verdict in sorted(result.verdicts.items(), key=lambda item: _ORDER.index(item[1].status)):
         why = verdict.reason if verdict.status == "not_applicable" else ""
         print(terminal_line(f"{verdict.status:<14}  {check_id:<{width}}  {why}".rstrip()))
     counts = collections.Counter(verdict.status for verdict in result.verdicts.values())
@@ -102,7 +104,7 @@ def print_summary(result: Probe) -> None:
 def _print_findings(result: Probe, options: argparse.Namespace) -> None:
     timeout = ["--timeout", options.timeout] if options.timeout else []
     for check_id, verdict in result.verdicts.items():
-        if verdict.status in RED:
+        if verdict.status in _RED:
             again = shlex.join(["storage-invariants", "probe", options.adapter, "--only", check_id, *timeout])
             heading = f"=== {check_id}: {verdict.status} ==="
             print(terminal_text(f"{heading}\n{verdict.describe()}\n\nTo repeat it: {again}\n"))

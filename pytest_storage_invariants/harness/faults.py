@@ -41,6 +41,14 @@ def full_disk(store: Store) -> AbstractContextManager[None]:
     return store.scene.disturbance("the disk was full", fill)
 
 
+def lasting(scene: Scene) -> list[Callable[[Store], AbstractContextManager[None]]]:
+    """The conditions under which this store cannot commit at all."""
+    if scene.survey.engine == "duckdb":
+        return [full_disk] if scene.survey.file else []
+    conditions = [full_disk, lambda store: store.sqlite.writing(), lambda store: store.sqlite.reading()]
+    return conditions[:2] if scene.survey.wal else conditions
+
+
 def failing_statement(store: Store, nth: int) -> AbstractContextManager[None]:
     """Fail the Nth change from now with an error of the engine's own."""
     if store.database.engine == "sqlite":

@@ -59,7 +59,8 @@ def outwait(call: Call, seconds: float) -> None:
 
 def until_queue_fails(store: Store) -> None:
     """After a write has returned: keep a fault up until the thread that it was queued for has met it."""
-    _between_calls(store, lambda activity: (activity.error or activity.disk_faults) and not activity.inside)
+    if not store.scene.undisturbed:
+        _between_calls(store, lambda seen: (seen.error or seen.disk_faults) and not seen.inside)
 
 
 def _between_calls(store: Store, wanted: Callable[[Activity], object], seconds: float = _QUEUE_GRACE) -> bool:

@@ -497,6 +497,32 @@ class JournalInMemory(Store):
     journal_mode = "MEMORY"
 
 
+@caught_by("write.survives_crash", "after 2 writes had returned, the store lost")
+class CommitsOncePerHour(CommitsOnClose):
+    committed = 0
+
+    def write(self, key):
+        super().write(key)
+        if time.time() - self.committed > 3600:
+            self.db.commit()
+            self.committed = time.time()
+
+
+@caught_by("write.errors_surface", "after a reader held its snapshot, write() returned normally")
+class SwallowsOnlyAFailedCommit(PutsOffAFailedCommit):
+    close = Store.close
+
+
+@caught_by("write.errors_surface", "write_many() returned normally")
+class SwallowsOnlyInBatches(Store):
+    def write(self, key):
+        super().write_many([key])
+
+    def write_many(self, keys):
+        with contextlib.suppress(sqlite3.Error):
+            super().write_many(keys)
+
+
 class Swallows(Store):
     def write(self, key):
         try:

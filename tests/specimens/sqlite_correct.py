@@ -154,7 +154,7 @@ class PatientForAMinute(Store):
 
 
 @passes("writer.waits_for_writer", "open.safe_when_concurrent")
-@expect("write.errors_surface", "covered", "under a lasting lock it was stored", lock_for=0.2)
+@expect("write.errors_surface", "covered", "raised or was stored", lock_for=0.2)
 class RetriesByItself(Store):
     """No busy timeout, and a retry loop that never gives up on a lock."""
 

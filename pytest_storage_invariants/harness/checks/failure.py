@@ -42,19 +42,11 @@ def leaves_nothing_behind(scene: Scene) -> str:
             failures += fired
             if not fired:
                 break
-        for fault in _lasting_faults(scene):
+        for fault in faults.lasting(scene):
             store, fired = _fail_and_recover(store, fault(store), start)
             failures += fired
     scene.require(failures, "no fault made the engine fail a write")
     return f"the store recovered from {failures} failed writes"
-
-
-def _lasting_faults(scene: Scene) -> list[Callable[[Store], AbstractContextManager[None]]]:
-    if scene.survey.engine == "duckdb":
-        return [faults.full_disk] if scene.survey.file else []
-    if scene.survey.wal:
-        return [faults.full_disk, lambda store: store.sqlite.writing()]
-    return [faults.full_disk, lambda store: store.sqlite.writing(), lambda store: store.sqlite.reading()]
 
 
 def _is_only_queued(store: Store) -> bool:

@@ -21,9 +21,9 @@ BATCH = Setting("batch", "count", 3, "how many keys go to `write_many`", 2)
     class_="safety",
     settings=(BATCH, faults.STATEMENTS),
     scenario="Kills the process before each statement of a write in turn, and last just after the write "
-    "returns; the same for `write_many`. Without WAL mode, SQLite is also killed between the page writes of "
-    "a commit. Each time a fresh process must list every acknowledged key, and a batch whole or not at all. "
-    "SQLite must pass an integrity check.",
+    "returns; the same for `write_many`; then after two writes, and three. Without WAL mode, SQLite is also "
+    "killed between the page writes of a commit. Each time a fresh process must list every acknowledged key, "
+    "and a batch whole or not at all. SQLite must pass an integrity check.",
     limits="A kill is not a power cut: whatever reached the operating system survives, so "
     "`synchronous=OFF` passes. A queue that is drained by another process is not stopped.",
     fix="Commit before `write` returns, put a batch in one transaction, and keep the journal on disk "
@@ -42,6 +42,11 @@ def survives_crash(scene: Scene) -> str:
             store = _reopen_sound(store, parked.call)
             if parked.statement is None:
                 break
+    for count in (2, 3):  # A process's first write may be the only one that it commits at once.
+        store.write(count)
+        faults.crash(store, f"after {count} writes had returned")
+        kills += 1
+        store = _reopen_sound(store)
     if scene.survey.engine == "sqlite" and not scene.survey.wal and faults.tear_commit(store):
         _reopen_sound(store)
         kills += 1
@@ -53,36 +58,30 @@ def survives_crash(scene: Scene) -> str:
     claim="Under a lasting lock or a full disk, a write either raises or is stored.",
     class_="safety",
     reopens=BOTH,
-    settings=(
-        Setting("lock_for", "duration", 10.0, "SQLite: how long the lock outlasts a waiting write", 0.1),
-    ),
-    scenario="Writes while every write to a file fails, and on SQLite while a rival holds the write lock. "
-    "A write that returns must be found by a fresh process. One that is still waiting after `lock_for` must "
-    "end once the lock is released.",
+    settings=(Setting("lock_for", "duration", 10.0, "how long a fault outlasts a waiting write", 0.1), BATCH),
+    scenario="Calls `write` and `write_many` while every write to a file fails, and on SQLite while a rival "
+    "holds the write lock or, with a rollback journal, a read lock. A write that returns must be found by a "
+    "fresh process. One that is still waiting after `lock_for` must end once the fault is lifted.",
     limits="A retry loop of your own that gives up silently only after more than `lock_for` is not caught.",
     fix="Let the error reach the caller. Across a writer thread, hand it back through a future, and fail "
     "the waiting callers if the thread dies.",
 )
 def errors_surface(scene: Scene) -> str:
-    store = scene.open()
-    store.keys()  # A store that buffers flushes here, ahead of the fault.
-    with faults.full_disk(store):
-        call = store.start_write()
-        _await_outcome(call)
-    outcomes = [f"on a full disk the write {_judge(call)}"]
-    if scene.survey.engine == "sqlite":
-        scene.clear()
-        store = scene.open()
-        store.keys()
-        with store.sqlite.writing():
-            call = store.start_write()
-            waiting.outwait(call, scene.settings["lock_for"])
-            waited = not call.done
-            if not waited:
-                _await_outcome(call)
-        call.restart_watchdog()
-        outcomes.append(f"under a lasting lock it {_judge(call, waited)}")
-    return ", and ".join(outcomes)
+    outcomes = set()
+    for start in writes_of(scene):
+        for fault in faults.lasting(scene):
+            scene.clear()
+            store = scene.open()
+            store.keys()  # A store that buffers flushes here, ahead of the fault.
+            with fault(store):
+                call = start(store)
+                waiting.outwait(call, scene.settings["lock_for"])
+                waited = not call.done
+                if not waited and call.reply().error is None:
+                    waiting.until_queue_fails(store)
+            call.restart_watchdog()
+            outcomes.add(_judge(call, waited))
+    return f"under each fault the write {' or '.join(sorted(outcomes))}"
 
 
 def writes_of(scene: Scene) -> list[Callable[[Store], Call]]:
@@ -112,23 +111,14 @@ def _reopen_sound(crashed: Store, in_flight: Call | None = None) -> Store:
     return store
 
 
-def _await_outcome(call: Call) -> None:
-    if call.reply().error is None:
-        waiting.until_queue_fails(call.store)
-
-
-def _judge(call: Call, waited: bool = False) -> str:
+def _judge(call: Call, waited: bool) -> str:
     store, scene = call.store, call.store.scene
     refused = call.reply().error is not None
     activity = store.activity()
-    if not refused:
-        store.close()
-        if not scene.reopen(store).keys().issuperset(call.keys):
-            error = f" ({first_line(activity.error)})" if activity.error else ""
-            raise Mishap(
-                scene.in_context(f"write() returned normally{error}, but its key was not stored"),
-                culprit="write",
-            )
+    if not refused and not scene.reopen(store).keys().issuperset(call.keys):
+        error = f" ({first_line(activity.error)})" if activity.error else ""
+        lost = f"{call.label} returned normally{error}, but its key was not stored"
+        raise Mishap(scene.in_context(lost), culprit=call.operation)
     fired = waited or activity.error or activity.disk_faults
     scene.require(fired, "the write never met the fault")
     return "raised" if refused else "was stored"

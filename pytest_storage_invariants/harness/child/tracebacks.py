@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterable
 from typing import Any
 
-_OURS = (os.path.dirname(__file__), "<frozen importlib", threading.__file__)
+_OURS = (os.path.dirname(__file__), "<string>", "<frozen importlib", threading.__file__)
 
 
 def failure(error: BaseException) -> dict[str, Any]:
