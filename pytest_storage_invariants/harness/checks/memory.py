@@ -34,9 +34,9 @@ _PROGRESS_EVERY = 3.0
     f"{_WINDOWS} windows in a row are flat, or for twice `cycles` more. That last stretch is then judged in "
     f"{_WINDOWS} windows: over the allowance in all of them fails, and a mix is inconclusive. So is a "
     "missing sample. A dead process fails.",
-    limits="Only the adapter's own process is measured. A leak below the allowance passes, and one that hides "
-    "in memory already freed takes more `cycles` to show. DuckDB itself can grow by a few KiB "
-    "in a cycle that checkpoints, hence its wider default.",
+    limits="Only the adapter's own process is measured. A leak below the allowance passes, and one that "
+    "hides in memory already freed takes more `cycles` to show. DuckDB itself can grow by a few KiB in a "
+    "cycle that checkpoints, hence its wider default.",
     fix="Look for what each cycle keeps: a list or cache with no bound, cursors or connections left open, "
     "or on DuckDB deleted rows that no checkpoint reclaims.",
 )
