@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .findings import Gone, Inconclusive, first_line
@@ -27,7 +27,7 @@ class Target:
     timeout: float | None = None
     path: tuple[str, ...] = ()
     """More places to import from."""
-    shortcuts: bool = True
+    shortcuts: bool = field(default_factory=lambda: os.environ.get("STORAGE_INVARIANTS_SHORTCUTS") != "off")
     """False turns off the two speed-ups: forking after the import, and hurrying a busy timeout."""
 
 

@@ -211,6 +211,32 @@ def test_harmless_habit_changes_no_verdict(verdict_of, source):
     assert verdict.status == "covered", verdict.describe()
 
 
+@pytest.mark.parametrize(
+    "token",
+    ["os.getpid()", "uuid.uuid4()", "uuid.uuid4().hex", "time.time()", "random.random()", "os.urandom(8)"],
+)
+def test_what_an_import_computes_is_new_in_each_process(verdict_of, token):
+    verdict = verdict_of(f"""
+        import random, uuid
+        class App(Store):
+            settings = {{"run": {token}}}
+            def migrate(self):
+                super().migrate()
+                self.write(f"opened by {{self.settings}}")
+    """)
+    assert verdict.status == "covered", verdict.describe()
+
+
+@pytest.mark.parametrize(("switch", "imports"), [("on", 1), ("off", 4)])
+def test_plain_adapter_is_imported_once_unless_shortcuts_are_off(
+    verdict_of, tmp_path, monkeypatch, switch, imports
+):
+    monkeypatch.setenv("STORAGE_INVARIANTS_SHORTCUTS", switch)
+    verdict = verdict_of("App = Store\nwith open('imports', 'a') as log: log.write('.')")
+    assert verdict.status == "covered"
+    assert len((tmp_path / "imports").read_text()) == (imports if sys.platform == "linux" else 4)
+
+
 TWO_FILES = """
     class App(Store):
         database = {!r}

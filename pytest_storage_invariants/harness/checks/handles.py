@@ -11,7 +11,7 @@ from ..store import Store
 
 @Check(
     id="handles.released",
-    claim="The store's descriptors do not pile up with use, and none outlives `close`.",
+    claim="The store's descriptors do not pile up with use, and none outlives closing it.",
     class_="safety",
     settings=(
         Setting("calls", "count", 20, "the rounds before the first count, and again before the second", 1),

@@ -37,20 +37,3 @@ def _import_file(file: Path) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
-
-
-def descriptors() -> set[str]:
-    return set(os.listdir("/dev/fd"))
-
-
-def is_forkable(descriptors_before: set[str]) -> bool:
-    """Whether a fork is as good as a new process: the import left nothing that forks would share."""
-    if sys.platform != "linux" or "multiprocessing.synchronize" in sys.modules:
-        return False
-    if len(os.listdir("/proc/self/task")) > 1 or descriptors() != descriptors_before:
-        return False
-    try:
-        os.waitpid(-1, os.WNOHANG)
-    except ChildProcessError:
-        return not os.listdir(os.environ["TMPDIR"])
-    return False

@@ -10,7 +10,7 @@ import sys
 import threading
 from typing import Any
 
-from . import duckdb_rival, loading, tracebacks, watch
+from . import duckdb_rival, forking, loading, tracebacks, watch
 from .application import Application
 from .hurry import Hurry
 from .journal import journal
@@ -24,13 +24,13 @@ def main(channel: Channel) -> None:
     _prepare(channel)
     watch.install()
     number, _, arguments = channel.receive()
-    before = loading.descriptors()
+    before = forking.Baseline()
     try:
         adapter = loading.load(*arguments)
     except BaseException as error:
         channel.send("reply", number, tracebacks.failure(error))
         return
-    channel.send("reply", number, {"forkable": not journal.links and loading.is_forkable(before)})
+    channel.send("reply", number, {"forkable": before.is_forkable(adapter)})
 
     def subject(channel: Channel) -> None:
         _prepare(channel)
