@@ -7,23 +7,27 @@ import os
 import struct
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import psutil
+from .findings import Inconclusive
+
+if TYPE_CHECKING:
+    import psutil
 
 
 def resident_bytes(pid: int) -> int | None:
     """None when there is no sample. A dead process reads as zero, which is none too."""
-    try:
-        return psutil.Process(pid).memory_info().rss or None
-    except psutil.Error:
-        return None
+    with contextlib.suppress(Inconclusive), _process(pid) as process:
+        return process.memory_info().rss or None
+    return None
 
 
 def open_files(pid: int) -> list[Path]:
     """One entry for each descriptor."""
-    return [Path(file.path) for file in psutil.Process(pid).open_files()]
+    with _process(pid) as process:
+        return [Path(file.path) for file in process.open_files()]
 
 
 def lock_on(path: Path) -> str | None:
@@ -75,7 +79,16 @@ class Stopwatch:
         return max(self._slept, self._cpu() - self._cpu_at_start)
 
     def _cpu(self) -> float:
-        try:
-            return sum(psutil.Process(self._pid).cpu_times()[:2])
-        except psutil.Error:
-            return 0.0
+        with contextlib.suppress(Inconclusive), _process(self._pid) as process:
+            return sum(process.cpu_times()[:2])
+        return 0.0
+
+
+@contextlib.contextmanager
+def _process(pid: int) -> Iterator[psutil.Process]:
+    import psutil  # Not at the top: every gated run imports the catalog, and many run no check.
+
+    try:
+        yield psutil.Process(pid)
+    except psutil.Error as error:
+        raise Inconclusive(f"the harness could not look at the subject's process: {error}") from None

@@ -9,8 +9,6 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 
-import psutil
-
 from .catalog import SCRIPTS
 from .check import Check, Script
 from .findings import Finding, Inconclusive, Mishap, NotApplicable, Violation
@@ -45,7 +43,7 @@ def run_check(
             verdict = _with_control_run(script, scene, conclude(scene, mishap))
         except Finding as finding:
             verdict = conclude(scene, finding)
-        except (OSError, psutil.Error) as error:  # Such as a file that the application took away.
+        except OSError as error:  # Such as a file that the application took away.
             verdict = conclude(scene, Inconclusive(f"the harness could not look at the store: {error}"))
     return dataclasses.replace(verdict, fix=script.check.fix) if verdict.status == "failing" else verdict
 

@@ -10,13 +10,19 @@ from ..errors import BadInput
 from .committed import PAGE_NAME
 from .files import shown, write_atomically
 from .registry import Registry
-from .render.html import render_html
 from .render.json import render_json
 from .render.markdown import render_markdown
 from .run_report import RunReport
 
+
+def _render_html(report: RunReport) -> str:
+    from .render.html import render_html  # Too large to import for every gated run.
+
+    return render_html(report)
+
+
 FORMATS: Mapping[str, Callable[[RunReport], str]] = {
-    ".html": render_html,
+    ".html": _render_html,
     ".json": render_json,
     ".md": render_markdown,
 }

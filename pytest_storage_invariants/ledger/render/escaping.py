@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
+ISSUE = re.compile(r"(?<![\w&/#])#([0-9]+)\b")
+"""A reference such as #41: the only part of users' text that becomes a link."""
+
 # Control characters, lone surrogates, line separators, and the marks that reorder text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
 # GitHub obeys `::name::` at the start of a line. It obeys `##[name]`, as Azure does `##vso[`, anywhere.

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 from ...matrix import CellResult
 from ...registry import CellKey
 from ...statuses import NOT_RUN, worst
+from ..escaping import ISSUE
 from .markup import Markup, element, joined
 
 SYMBOLS = {
@@ -21,8 +20,6 @@ SYMBOLS = {
     "covered": "✓",
 }
 """Most urgent first."""
-
-_ISSUE = re.compile(r"(?<![\w&/#])#([0-9]+)\b")
 
 
 def headline(result: CellResult) -> str:
@@ -53,6 +50,6 @@ def cell_link(key: CellKey, *children: str, **attributes: str | None) -> Markup:
 def with_issue_links(text: str, issue_url: str) -> Markup:
     if not issue_url.startswith(("https://", "http://")):
         return joined(text)
-    parts = _ISSUE.split(text)
+    parts = ISSUE.split(text)
     parts[1::2] = [element("a", f"#{number}", href=issue_url.replace("{}", number)) for number in parts[1::2]]
     return joined(*parts)
