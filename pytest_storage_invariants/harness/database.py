@@ -13,7 +13,7 @@ _SIDECARS = {"sqlite": ("-wal", "-shm", "-journal"), "duckdb": (".wal", ".tmp")}
 
 
 class NoDatabase(Inconclusive):
-    """The application has not connected yet."""
+    """The application has not connected to a database of its store, or not yet."""
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,11 @@ def choose(seen: list[tuple[Any, ...]], choice: str | None, directory: Path) -> 
     elsewhere = [each for each in found if each.path and not each.path.is_relative_to(directory)]
     # A connection in memory that holds nothing is a library's scratch pad, or DuckDB's default catalog.
     candidates = [each for each in found if each not in elsewhere and (each.path or each.written)]
-    if elsewhere and not any(each.path for each in candidates) and choice is None:
-        written = [each for each in elsewhere if each.written]
-        if written and not candidates:
-            raise Inconclusive(
-                f"the adapter opened {written[0].path}, and the harness touches nothing outside the "
-                "directory that it gives to __init__; open the store under that directory"
-            )
+    if not candidates and elsewhere:
+        raise NoDatabase(
+            f"the adapter opened {elsewhere[0].path}, and the harness touches nothing outside the "
+            "directory that it gives to __init__; open the store under that directory"
+        )
     if not candidates:
         raise NoDatabase("the adapter was not seen to open a database with sqlite3, apsw or duckdb")
     names = ", ".join(_name(each, directory) for each in candidates)

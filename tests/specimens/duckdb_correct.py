@@ -169,6 +169,13 @@ class Attaches(Store):
         return duckdb.connect().execute(f"ATTACH '{self.path}' AS store; USE store")
 
 
+@passes(*ANYWHERE[:4])
+class SharesANamedDatabaseInMemory(Store):
+    def connect(self):
+        self.status_page = duckdb.connect(":memory:store")
+        return duckdb.connect(":memory:store")
+
+
 @passes(*ANYWHERE[:3])
 class UsesTheDefaultConnection(Store):
     def connect(self):

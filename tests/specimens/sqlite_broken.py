@@ -539,7 +539,7 @@ class SwallowsBusy(Swallows):
     timeout = 0.0
 
 
-@caught_by("write.errors_surface", "database is locked), but its key was not stored")
+@caught_by("write.errors_surface", "database is locked), but its key was not stored", lock_for=90)
 class SwallowsBusyAfterAMinute(SwallowsBusy):
     timeout = 60.0
 
@@ -592,6 +592,28 @@ class CommitsInFinally(NeverRollsBack):
             super().write_many(keys)
         finally:
             self.db.commit()
+
+
+@caught_by("failure.leaves_nothing_behind", "joined a transaction that had been left open")
+class SkipsTheRollbackWhenLocked(Store):
+    def connect(self):
+        db = super().connect()
+        db.isolation_level = None
+        return db
+
+    def write(self, key):
+        self.db.execute("INSERT INTO items (key) VALUES (?)", (key,))
+
+    def write_many(self, keys):
+        self.db.execute("BEGIN")
+        try:
+            for key in keys:
+                self.db.execute("INSERT INTO items (key) VALUES (?)", (key,))
+            self.db.commit()
+        except sqlite3.Error as error:
+            if "locked" not in str(error):
+                self.db.rollback()
+            raise
 
 
 @caught_by("failure.leaves_nothing_behind", "the next write() raised")

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import fcntl
 import logging
+import os
 import queue
 import shutil
 import sqlite3
@@ -270,6 +272,20 @@ class RollbackJournal(Store):
     """Correct for whatever does not need a WAL."""
 
     journal_mode = "DELETE"
+
+
+@passes("open.safe_when_concurrent")
+class TakesTurnsThroughALockFile(Store):
+    """A second process waits for as long as the first lives, so a check before a create is safe."""
+
+    def __init__(self, directory):
+        self.turn = os.open(directory / "lock", os.O_CREAT | os.O_WRONLY)
+        fcntl.flock(self.turn, fcntl.LOCK_EX)
+        super().__init__(directory)
+
+    def migrate(self):
+        if not self.db.execute("SELECT * FROM sqlite_master").fetchall():
+            self.db.execute("CREATE TABLE items (key TEXT PRIMARY KEY)")
 
 
 @passes("locks.never_dropped", "write.survives_crash")

@@ -46,6 +46,8 @@ def leaves_nothing_behind(scene: Scene) -> str:
             store, fired = _fail_and_recover(store, fault(store), start)
             failures += fired
     scene.require(failures, "no fault made the engine fail a write")
+    if scene.survey.durable:
+        scene.require_stored(store)
     return f"the store recovered from {failures} failed writes"
 
 
@@ -69,16 +71,27 @@ def _fail_and_recover(
     for key in call.keys:  # Whether a swallowed error lost them is another check's claim.
         with contextlib.suppress(ValueError):
             store.acknowledged.remove(key)
-    if store.database.engine == "sqlite" and store.sqlite.is_write_locked():
-        raise Mishap(scene.in_context(f"the write lock was still held ({first_line(error)})"))
-    try:
-        store.write()
-    except Refused as refusal:
-        if not (store.database.path and "has been invalidated" in refusal.error + store.activity().error):
-            raise Mishap(refusal.reason.replace("write()", "the next write()", 1), refusal.detail) from None
-        store = scene.reopen(store)
-        store.write()
+    _require_unlocked(store, f"the write lock was still held ({first_line(error)})")
+    store = _write_again(store)
     found = store.keys()
     require_whole_or_absent(call, found)
     scene.require_keys(store.acknowledged[-1:], found, "the next write() returned but lost")
+    _require_unlocked(store, "the next write() joined a transaction that had been left open")
     return store, bool(error)
+
+
+def _require_unlocked(store: Store, otherwise: str) -> None:
+    if store.database.engine == "sqlite" and store.sqlite.is_write_locked():
+        raise Mishap(store.scene.in_context(otherwise))
+
+
+def _write_again(store: Store) -> Store:
+    try:
+        store.write()
+    except Refused as refusal:
+        invalidated = "FatalException" in refusal.error + store.activity().error
+        if not (invalidated and store.database.path):
+            raise Mishap(refusal.reason.replace("write()", "the next write()", 1), refusal.detail) from None
+        store = store.scene.reopen(store)
+        store.write()
+    return store

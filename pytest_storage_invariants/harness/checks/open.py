@@ -10,12 +10,14 @@ from ..calls import Call
 from ..check import SQLITE, Check
 from ..database import Database
 from ..engines.sqlite import is_wal
-from ..findings import Refused, Violation
+from ..findings import Violation
 from ..scene import Scene
 from ..store import Store
 from .backup import kept_in_log
 
 _BLOCKED = 0.05
+"""A second opener that idles for this long is waiting for the first, on a lock of the application's own."""
+_SHUT_OUT = 2.0
 
 
 @Check(
@@ -169,11 +171,11 @@ def _first_to_wait(steps: Iterator[Callable[[], Call]], allowance: float = float
 
 
 def _admits_second_process(scene: Scene) -> bool:
-    first = scene.open()
-    try:
-        scene.start(first.directory).open().write()
-    except Refused:
-        return False
+    for start in _first_use(_unopened(scene, beside=scene.open())):
+        call = start()
+        waiting.outwait(call, _SHUT_OUT)
+        if not call.done or call.reply().error:
+            return False
     return True
 
 

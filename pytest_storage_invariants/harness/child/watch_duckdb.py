@@ -26,6 +26,8 @@ plain: dict[str, Any] = {}
 """DuckDB's own functions and methods, for the rival."""
 settings: dict[str, tuple[tuple[Any, ...], dict[str, Any]]] = {}
 """How the application last opened each file for writing. DuckDB refuses a second connection that differs."""
+_named_in_memory: dict[str, Link] = {}
+"""The first connection to each named database in memory, whose family later ones join."""
 
 
 def patch(duckdb: Any) -> None:
@@ -53,15 +55,10 @@ def _connect(*args: Any, **kwargs: Any) -> Any:
     if path and not (args[1] if len(args) > 1 else kwargs.get("read_only")):
         settings[path] = (args, kwargs)
     if id(connection) not in journal.links:
-        twins = [link for link in list(journal.links.values()) if name and name == _names.get(link.family)]
-        link = journal.connected("duckdb", connection, path, twins[0] if twins else None)
-        if name.startswith(":memory:") and name != ":memory:":
-            _names[link.family] = name
+        link = journal.connected("duckdb", connection, path, _named_in_memory.get(name))
+        if re.match(":memory:.", name):
+            _named_in_memory.setdefault(name, link)
     return connection
-
-
-_names: dict[int, str] = {}
-"""The families on a named in-memory database, which a later connection of that name joins."""
 
 
 def _method(name: str) -> Callable[..., Any]:
