@@ -56,8 +56,8 @@ def _look_first(target: Target, check_ids: Sequence[str]) -> Probe:
     with staged(target) as scene:
         try:
             survey = scene.survey
-        except Finding as finding:
-            unusable = conclude(scene, finding)
+        except (Finding, OSError) as ending:
+            unusable = conclude(scene, ending)
             return Probe(dict.fromkeys(check_ids, unusable), unusable=unusable)
         for check in map(CATALOG.__getitem__, check_ids):
             try:

@@ -41,10 +41,8 @@ def run_check(
             verdict = conclude(scene, script.run(scene))
         except Mishap as mishap:
             verdict = _with_control_run(script, scene, conclude(scene, mishap))
-        except Finding as finding:
-            verdict = conclude(scene, finding)
-        except OSError as error:  # Such as a file that the application took away.
-            verdict = conclude(scene, Inconclusive(f"the harness could not look at the store: {error}"))
+        except (Finding, OSError) as ending:
+            verdict = conclude(scene, ending)
     return dataclasses.replace(verdict, fix=script.check.fix) if verdict.status == "failing" else verdict
 
 
@@ -56,8 +54,10 @@ def staged(
         yield Scene(family, target, progress)
 
 
-def conclude(scene: Scene, ending: Finding | str) -> Verdict:
+def conclude(scene: Scene, ending: Finding | OSError | str) -> Verdict:
     """The verdict for a finding, or for the sentence that a script returned."""
+    if isinstance(ending, OSError):  # Such as a file that the application took away.
+        ending = Inconclusive(f"the harness could not look at the store: {ending}")
     status: Status = "covered"
     reason, detail = (ending, "") if isinstance(ending, str) else (ending.reason, ending.detail)
     if isinstance(ending, NotApplicable):

@@ -79,6 +79,18 @@ UNUSABLE = {
         "touches nothing outside the directory",
         "",
     ),
+    "deletes its file": (
+        """
+        class App(Store):
+            def keys(self):
+                keys = super().keys()
+                if not self.db.total_changes:
+                    self.path.unlink()
+                return keys
+        """,
+        "could not look at the store",
+        "",
+    ),
     "fails later, rival or none": (
         """
         class App(Store):
