@@ -1,0 +1,22 @@
+"""The repository's own registry leaves out no check that fits an example."""
+
+import pytest
+
+from pytest_storage_invariants.built_ins import BUILT_INS
+from pytest_storage_invariants.harness.catalog import CATALOG
+from pytest_storage_invariants.harness.runner import Target, staged
+from pytest_storage_invariants.ledger.registry_loader import load_registry
+
+from .incidents import EXAMPLES
+
+REGISTRY = load_registry(EXAMPLES.parent / "invariants.yaml", BUILT_INS)
+
+
+@pytest.mark.parametrize("subject", REGISTRY.subjects.values(), ids=REGISTRY.subjects)
+def test_every_check_that_fits_is_enforced(subject):
+    with staged(Target(subject.adapter, REGISTRY.folder)) as scene:
+        fitting = {
+            id for id, check in CATALOG.items() if not (scene.survey.misfit(check) or scene.lacks(check))
+        }
+    cells = [cell for cell in REGISTRY.cells.values() if cell.subject == subject and cell.has_check]
+    assert {cell.invariant.id for cell in cells if cell.gate == "enforced"} == fitting
