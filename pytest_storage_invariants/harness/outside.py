@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 def resident_bytes(pid: int) -> int | None:
     """None when there is no sample. A dead process reads as zero, which is none too."""
+    # Linux's usual counter is batched, and can be dozens of pages behind. This one walks the page tables.
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/smaps_rollup") as totals:
+        return next((int(line.split()[1]) * 1024 for line in totals if line.startswith("Rss:")), None)
     with contextlib.suppress(Inconclusive), _process(pid) as process:
         return process.memory_info().rss or None
     return None

@@ -112,7 +112,10 @@ class StopsAfterOneSkip(InMemory):
             super().checkpoint()
 
 
-@caught_by("storage.reclaimed_after_release", "dead rows remain", writes=5)
+SYMPTOM = "no checkpoint completed" if duckdb.__version__.startswith("1.4.") else "dead rows remain"
+
+
+@caught_by("storage.reclaimed_after_release", SYMPTOM, writes=5)
 class LeaksAReaderAfterASkip(InMemory):
     def checkpoint(self):
         super().checkpoint()

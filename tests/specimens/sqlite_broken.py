@@ -410,6 +410,26 @@ class KeepsEveryResult(Store):
         self.results = (self.results, os.urandom(4000))
 
 
+@caught_by("memory.flat_under_soak", "grew in every window", cycles=400)
+class LeaksIntoMemoryThatItFreed(Store):
+    """Start-up leaves megabytes free but resident, in the allocator for objects of this size."""
+
+    size = 300
+    results = ()
+
+    def __init__(self, directory):
+        super().__init__(directory)
+        self.index = [os.urandom(self.size) for _ in range(10**7 // self.size)][:: 10**5 // self.size]
+
+    def cycle(self):
+        self.results = (self.results, os.urandom(self.size))
+
+
+@caught_by("memory.flat_under_soak", "grew in every window", cycles=400)
+class LeaksLargerObjectsIntoMemoryThatItFreed(LeaksIntoMemoryThatItFreed):
+    size = 2000
+
+
 @caught_by("memory.flat_under_soak", "grew in every window", cycles=100)
 class KeepsEveryConnection(Store):
     connections = ()

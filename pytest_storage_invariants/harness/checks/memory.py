@@ -25,7 +25,7 @@ _PROGRESS_EVERY = 3.0
     needs=("cycle",),
     in_memory=BOTH,
     settings=(
-        Setting("cycles", "count", 2000, "how many cycles must stay flat", 20, duckdb_default=400),
+        Setting("cycles", "count", 2000, "how many cycles must stay flat", 1, duckdb_default=400),
         Setting("max_bytes_per_cycle", "size", 64, "the growth that is allowed", duckdb_default=8192),
     ),
     scenario=f"Warms up for half of `cycles`, then runs `cycles` in {_WINDOWS} windows. A window's growth is "
@@ -35,8 +35,8 @@ _PROGRESS_EVERY = 3.0
     f"{_WINDOWS} windows: over the allowance in all of them fails, and a mix is inconclusive. So is a "
     "missing sample. A dead process fails.",
     limits="Only the adapter's own process is measured. A leak below the allowance passes, and one that "
-    "hides in memory already freed takes more `cycles` to show. DuckDB itself can grow by a few KiB in a "
-    "cycle that checkpoints, hence its wider default.",
+    "fits in gaps that a native library left takes more `cycles` to show. DuckDB itself can grow by a few "
+    "KiB in a cycle that checkpoints, hence its wider default.",
     fix="Look for what each cycle keeps: a list or cache with no bound, cursors or connections left open, "
     "or on DuckDB deleted rows that no checkpoint reclaims.",
 )
@@ -69,6 +69,7 @@ class _Soak:
         self.cycles_per_window = self._per_sample * _SAMPLES_PER_WINDOW
         self._done = 0
         self._told_at = time.monotonic()
+        store.chore("fill free pools")
 
     def window(self) -> int:
         """Run one window, and give its lowest sample."""
@@ -89,8 +90,7 @@ class _Soak:
             store.call("cycle")
             self._done += 1
             self._tell()
-        store.chore("collect garbage")
-        store.chore("flush DuckDB's allocator")
+        store.chore("return free memory")
         size = outside.resident_bytes(store.process.pid)
         store.activity()  # A sample only counts if the process outlived it.
         if size is None:

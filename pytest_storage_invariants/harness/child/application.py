@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from . import tracebacks, watch, watch_duckdb
+from . import allocators, tracebacks, watch
 from .hold import Hold, in_job
 from .wire import Channel
 
@@ -22,7 +22,8 @@ _CO_COROUTINE = 0x80
 # The harness's own requests that belong on the main thread: finalizers and signal handlers are bound to it.
 _CHORES: dict[str, Callable[[], object]] = {
     "<collect garbage>": gc.collect,
-    "<flush DuckDB's allocator>": watch_duckdb.flush_allocator,
+    "<fill free pools>": allocators.fill_free_pools,
+    "<return free memory>": allocators.return_free_memory,
     "<stop collecting garbage>": gc.disable,
     "<die at the file size limit>": lambda: signal.signal(signal.SIGXFSZ, signal.SIG_DFL),
 }

@@ -42,12 +42,6 @@ def patch(duckdb: Any) -> None:
         setattr(duckdb.DuckDBPyRelation, name, _relation_write(name, getattr(duckdb.DuckDBPyRelation, name)))
 
 
-def flush_allocator() -> None:
-    """Closing any instance makes the allocator return its free pages, which vary by megabytes."""
-    if plain:
-        plain["close"](plain["connect"]())
-
-
 def _connect(*args: Any, **kwargs: Any) -> Any:
     connection = plain["connect"](*args, **kwargs)
     name = os.fspath(args[0] if args else kwargs.get("database", ""))

@@ -1,0 +1,45 @@
+"""Makes resident memory say how much is in use."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import sys
+from typing import Any
+
+from .watch_duckdb import plain
+
+_POOLED_SIZES = range(512, 32, -16)
+_BATCH_BYTES = 2**16
+_ballast: list[list[bytes]] = []
+
+
+def fill_free_pools() -> None:
+    """Python keeps the gaps between its small objects resident, so fill each size's until memory grows."""
+    import psutil
+
+    resident = psutil.Process().memory_info
+    gc.collect()
+    for size in _POOLED_SIZES:
+        grown = 0
+        while grown < _BATCH_BYTES * 0.75:
+            before = resident().rss
+            _ballast.append([bytes(size - sys.getsizeof(b"")) for _ in range(_BATCH_BYTES // size)])
+            grown = resident().rss - before
+
+
+def return_free_memory() -> None:
+    """Free pages that stay resident hide a leak that fills them, and DuckDB's vary by megabytes."""
+    gc.collect()
+    if plain:
+        plain["close"](plain["connect"]())  # Closing any instance flushes DuckDB's allocator.
+    with contextlib.suppress(ImportError, AttributeError):  # Only glibc has this.
+        _libc().malloc_trim(0)
+
+
+@functools.cache
+def _libc() -> Any:
+    import ctypes
+
+    return ctypes.CDLL(None)
