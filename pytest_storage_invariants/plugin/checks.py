@@ -71,4 +71,5 @@ class CheckItem(pytest.Item):
                 terminal.flush()
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, self.cell.line - 1, self.name
+        # Were this the end of the node id, `pytest -v` would print the id's dots as "::".
+        return self.path, self.cell.line - 1, f"[check] {self.name}"

@@ -99,6 +99,12 @@ def test_a_violation_is_shown_with_its_history_and_no_pytest_traceback(broken, w
     assert verdict["fix"] in run.text
 
 
+@pytest.mark.parametrize("workers", ["-n0", "-n2"])
+def test_verbose_output_gives_a_node_id_that_can_be_copied(store, workers):
+    lines = store.pytest("--invariants", "-v", workers).text.splitlines()
+    assert [line for line in lines if "PASSED" in line and ITEM in line]
+
+
 def test_last_failed_repeats_a_check(broken):
     broken.pytest("--invariants")
     assert "1 failed" in broken.pytest("--invariants", "--lf").text
