@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .store import Store
 
 STATEMENTS = Setting("statements", "count", 500, "the most statements that a sweep steps through", 1)
+LOCK_FOR = Setting("lock_for", "duration", 10.0, "how long a fault outlasts a waiting write", 0.1)
 
 _ACKNOWLEDGEMENT_GRACE = 0.02
 _TEARING_WRITES = 400

@@ -636,6 +636,23 @@ class SkipsTheRollbackWhenLocked(Store):
             raise
 
 
+@caught_by("failure.leaves_nothing_behind", "joined a transaction that had been left open")
+class SkipsTheRollbackAfterItsOwnRetries(SkipsTheRollbackWhenLocked):
+    """Its sleeps are Python's, so the rival has to stay for as long as they last."""
+
+    timeout = 0.0
+
+    def write_many(self, keys):
+        try:
+            super().write_many(keys)
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error):
+                raise
+            self.db.rollback()
+            time.sleep(2)
+            super().write_many(keys)
+
+
 @caught_by("failure.leaves_nothing_behind", "the next write() raised")
 class StaysMarkedBusy(Store):
     busy = False

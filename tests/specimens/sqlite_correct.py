@@ -157,6 +157,7 @@ class PatientForAMinute(Store):
 
 @passes("writer.waits_for_writer", "open.safe_when_concurrent")
 @expect("write.errors_surface", "covered", "raised or was stored", lock_for=0.2)
+@expect("failure.leaves_nothing_behind", "covered", "2 more outlasted `lock_for`", lock_for=0.2)
 class RetriesByItself(Store):
     """No busy timeout, and a retry loop that never gives up on a lock."""
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import Literal
 
 from .. import faults, waiting
 from ..calls import Call
@@ -14,7 +16,7 @@ from ..scene import Scene
 from ..store import Store
 from .write import BATCH, require_whole_or_absent, writes_of
 
-_PATIENCE = 1.0
+_Ending = Literal["failed", "outlasted", "untouched"]
 
 
 @Check(
@@ -23,32 +25,34 @@ _PATIENCE = 1.0
     class_="safety",
     in_memory=DUCKDB,
     reopens=SQLITE,
-    settings=(BATCH, faults.STATEMENTS),
+    settings=(BATCH, faults.STATEMENTS, faults.LOCK_FOR),
     scenario="Fails `write` and `write_many` at each change in turn with a real engine error, then with a "
     "full disk, and on SQLite with a rival's lock. Each time the write lock must be free, the next write "
     "must work, and a batch must be whole or absent. A DuckDB that invalidated itself is reopened first.",
     limits="On SQLite the error comes from a trigger that the rival adds and removes, so a change to a "
-    "virtual table is not failed.",
+    "virtual table is not failed. Nor is a write that is still retrying after `lock_for`; the verdict counts "
+    "those.",
     fix="Roll back on every error, for instance by writing inside `with connection:`, and keep a batch in "
     "one transaction.",
 )
 def leaves_nothing_behind(scene: Scene) -> str:
     store = scene.open()
     store.keys()  # A store that buffers flushes here, ahead of the faults.
-    failures = 0
+    endings: collections.Counter[_Ending] = collections.Counter()
     for start in writes_of(scene):
         for nth in faults.sweep(scene):
-            store, fired = _fail_and_recover(store, faults.failing_statement(store, nth), start)
-            failures += fired
-            if not fired:
+            store, ending = _fail_and_recover(store, faults.failing_statement(store, nth), start)
+            endings[ending] += 1
+            if ending == "untouched":
                 break
         for fault in faults.lasting(scene):
-            store, fired = _fail_and_recover(store, fault(store), start)
-            failures += fired
-    scene.require(failures, "no fault made the engine fail a write")
+            store, ending = _fail_and_recover(store, fault(store), start)
+            endings[ending] += 1
+    scene.require(endings["failed"], "no fault made the engine fail a write")
     if scene.survey.durable:
         scene.require_stored(store)
-    return f"the store recovered from {failures} failed writes"
+    untested = f"; {endings['outlasted']} more outlasted `lock_for`" if endings["outlasted"] else ""
+    return f"the store recovered from {endings['failed']} failed writes{untested}"
 
 
 def _is_only_queued(store: Store) -> bool:
@@ -58,15 +62,17 @@ def _is_only_queued(store: Store) -> bool:
 
 def _fail_and_recover(
     store: Store, fault: AbstractContextManager[None], start: Callable[[Store], Call]
-) -> tuple[Store, bool]:
+) -> tuple[Store, _Ending]:
     scene = store.scene
     scene.history.restart()
     with fault:
         call = start(store)
-        waiting.outwait(call, _PATIENCE)
-        if call.done and not call.reply().error and _is_only_queued(store):
+        waiting.outwait(call, scene.settings[faults.LOCK_FOR.name])
+        waited = not call.done
+        if not waited and not call.reply().error and _is_only_queued(store):
             waiting.until_queue_fails(store)
-    call.reply()
+    call.restart_watchdog()
+    refused = call.reply().error
     error = store.activity().error
     for key in call.keys:  # Whether a swallowed error lost them is another check's claim.
         with contextlib.suppress(ValueError):
@@ -77,7 +83,9 @@ def _fail_and_recover(
     require_whole_or_absent(call, found)
     scene.require_keys(store.acknowledged[-1:], found, "the next write() returned but lost")
     _require_unlocked(store, "the next write() joined a transaction that had been left open")
-    return store, bool(error)
+    if waited and not refused:
+        return store, "outlasted"
+    return store, "failed" if error else "untouched"
 
 
 def _require_unlocked(store: Store, otherwise: str) -> None:

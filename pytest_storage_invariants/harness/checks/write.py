@@ -58,7 +58,7 @@ def survives_crash(scene: Scene) -> str:
     claim="Under a lasting lock or a full disk, a write either raises or is stored.",
     class_="safety",
     reopens=BOTH,
-    settings=(Setting("lock_for", "duration", 10.0, "how long a fault outlasts a waiting write", 0.1), BATCH),
+    settings=(faults.LOCK_FOR, BATCH),
     scenario="Calls `write` and `write_many` while every write to a file fails, and on SQLite while a rival "
     "holds the write lock or, with a rollback journal, a read lock. A write that returns must be found by a "
     "fresh process. One that is still waiting after `lock_for` must end once the fault is lifted.",
@@ -75,7 +75,7 @@ def errors_surface(scene: Scene) -> str:
             store.keys()  # A store that buffers flushes here, ahead of the fault.
             with fault(store):
                 call = start(store)
-                waiting.outwait(call, scene.settings["lock_for"])
+                waiting.outwait(call, scene.settings[faults.LOCK_FOR.name])
                 waited = not call.done
                 if not waited and call.reply().error is None:
                     waiting.until_queue_fails(store)
