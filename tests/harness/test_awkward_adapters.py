@@ -254,7 +254,7 @@ TWO_FILES = """
         database = {!r}
         def __init__(self, directory):
             super().__init__(directory)
-            self.audit = sqlite3.connect(directory / "audit.db", 0, isolation_level=None)
+            self.audit = sqlite3.connect(directory / "audit.db", timeout=0, isolation_level=None)
             self.audit.execute("CREATE TABLE IF NOT EXISTS trail (key)")
             sqlite3.connect(directory / "idle.db").execute("CREATE TABLE IF NOT EXISTS t (i)")
         def write(self, key):
@@ -284,7 +284,7 @@ def test_attached_database_is_found(verdict_of):
         class App(Store):
             database = "kept"
             def __init__(self, directory):
-                self.db = sqlite3.connect(directory / "main.db", 0)
+                self.db = sqlite3.connect(directory / "main.db", timeout=0)
                 self.db.execute("ATTACH ? AS kept", (str(directory / "kept.db"),))
                 self.db.execute("CREATE TABLE IF NOT EXISTS kept.items (key)")
     """)

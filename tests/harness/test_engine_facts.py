@@ -27,7 +27,7 @@ def connect(request, tmp_path):
         if request.param == "apsw":
             yield lambda: stack.enter_context(closing(apsw.Connection(path)))
         else:
-            yield lambda: stack.enter_context(closing(sqlite3.connect(path, 0, isolation_level=None)))
+            yield lambda: stack.enter_context(closing(sqlite3.connect(path, timeout=0, isolation_level=None)))
 
 
 def fill(db, journal_mode="WAL"):
