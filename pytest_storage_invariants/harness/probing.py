@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -32,8 +31,7 @@ def probe(target: Target, check_ids: Sequence[str], progress: Callable[[str], ob
     stop = threading.Event()
 
     def run(check_id: str) -> Verdict:
-        tell = functools.partial(_prefixed, progress, check_id)
-        return run_check(check_id, target, progress=tell, stop=stop)
+        return run_check(check_id, target, progress=lambda line: progress(f"{check_id}: {line}"), stop=stop)
 
     pool = ThreadPoolExecutor(_cores())
     try:
@@ -73,10 +71,6 @@ def _length(check_id: str) -> float:
     return max(
         (setting.default for setting in CATALOG[check_id].settings if setting.kind == "count"), default=0
     )
-
-
-def _prefixed(progress: Callable[[str], object], check_id: str, line: str) -> None:
-    progress(f"{check_id}: {line}")
 
 
 def _cores() -> int:

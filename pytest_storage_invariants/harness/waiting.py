@@ -63,13 +63,10 @@ def until_queue_fails(store: Store) -> None:
         _between_calls(store, lambda seen: (seen.error or seen.disk_faults) and not seen.inside)
 
 
-def _between_calls(store: Store, wanted: Callable[[Activity], object], seconds: float = _QUEUE_GRACE) -> bool:
+def _between_calls(store: Store, wanted: Callable[[Activity], object], seconds: float = _QUEUE_GRACE) -> None:
     stopwatch = outside.Stopwatch(store.process.pid)
-    while not wanted(store.activity()):
-        if stopwatch.read() > seconds:
-            return False
+    while not wanted(store.activity()) and stopwatch.read() <= seconds:
         store.process.wait(lambda: False, _TICK)
-    return True
 
 
 def _observe(call: Call) -> Iterator[tuple[float, float, Activity]]:

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Literal
 
-from .. import faults, waiting
+from .. import faults
 from ..calls import Call
 from ..check import DUCKDB, SQLITE, Check
 from ..findings import Mishap, Refused, first_line
 from ..scene import Scene
 from ..store import Store
-from .write import BATCH, require_whole_or_absent, writes_of
+from .write import BATCH, require_whole_or_absent, write_under, writes_of
 
 _Ending = Literal["failed", "outlasted", "untouched"]
 
@@ -65,13 +65,7 @@ def _fail_and_recover(
 ) -> tuple[Store, _Ending]:
     scene = store.scene
     scene.history.restart()
-    with fault:
-        call = start(store)
-        waiting.outwait(call, scene.settings[faults.LOCK_FOR.name])
-        waited = not call.done
-        if not waited and not call.reply().error and _is_only_queued(store):
-            waiting.until_queue_fails(store)
-    call.restart_watchdog()
+    call, waited = write_under(store, fault, start, _is_only_queued)
     refused = call.reply().error
     error = store.activity().error
     for key in call.keys:  # Whether a swallowed error lost them is another check's claim.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from .. import faults, waiting
 from ..calls import Call
@@ -73,13 +74,7 @@ def errors_surface(scene: Scene) -> str:
             scene.clear()
             store = scene.open()
             store.keys()  # A store that buffers flushes here, ahead of the fault.
-            with fault(store):
-                call = start(store)
-                waiting.outwait(call, scene.settings[faults.LOCK_FOR.name])
-                waited = not call.done
-                if not waited and call.reply().error is None:
-                    waiting.until_queue_fails(store)
-            call.restart_watchdog()
+            call, waited = write_under(store, fault(store), start)
             outcomes.add(_judge(call, waited))
     return f"under each fault the write {' or '.join(sorted(outcomes))}"
 
@@ -88,6 +83,23 @@ def writes_of(scene: Scene) -> list[Callable[[Store], Call]]:
     """Each way of writing that the adapter has."""
     batch = functools.partial(Store.start_batch, size=scene.count(BATCH.name))
     return [Store.start_write, batch] if scene.can("write_many") else [Store.start_write]
+
+
+def write_under(
+    store: Store,
+    fault: AbstractContextManager[None],
+    start: Callable[[Store], Call],
+    may_be_queued: Callable[[Store], bool] = lambda _store: True,
+) -> tuple[Call, bool]:
+    """Keep a fault up until a write, or its queue, has met it. True if the write outwaited `lock_for`."""
+    with fault:
+        call = start(store)
+        waiting.outwait(call, store.scene.settings[faults.LOCK_FOR.name])
+        waited = not call.done
+        if not waited and call.reply().error is None and may_be_queued(store):
+            waiting.until_queue_fails(store)
+    call.restart_watchdog()
+    return call, waited
 
 
 def require_whole_or_absent(call: Call, found: set[str]) -> None:
