@@ -11,6 +11,7 @@ from .statuses import Outcome
 
 EVERYTHING = ""
 """Stands in `Evidence.uncollected` when nothing is known of what was left out."""
+RETRIED = "passed only on a retry"
 
 
 @dataclass(frozen=True, slots=True)

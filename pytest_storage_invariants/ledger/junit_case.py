@@ -9,11 +9,10 @@ from xml.etree.ElementTree import Element
 
 import junitparser
 
-from .evidence import first_line
+from .evidence import RETRIED, first_line
 from .statuses import Status
 
 PROPERTY = "invariant"
-RETRIED = "passed only on a retry"
 
 # Go's t.Log puts "file_test.go:12: " before the line.
 _COVERS = re.compile(r"^[ \t]*(?:\S+:\d+: )?COVERS[ \t]+(\S+@\S+)[ \t\r]*$", re.MULTILINE)

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from .evidence import Result
-from .junit_case import RETRIED, Case
+from .evidence import RETRIED, Result
+from .junit_case import Case
 from .registry import Claim
 from .statuses import STATUSES, Status
 

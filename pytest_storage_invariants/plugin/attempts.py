@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from ..ledger.evidence import Result, Verdict, first_line
+from ..ledger.evidence import RETRIED, Result, Verdict, first_line
 from ..ledger.shard import verdict_from_plain
 from ..ledger.statuses import NOT_RUN, STATUSES, Outcome, Status
 from .notes import NOTE
@@ -65,7 +65,7 @@ class _Attempt:
         if not (self.called and self.ended):
             return NOT_RUN, ""
         if self.raised_earlier:
-            return "flaky", "passed only on a retry"
+            return "flaky", RETRIED
         return "covered", self.verdicts[-1].reason if self.verdicts else ""
 
 
@@ -139,7 +139,7 @@ def _after_attempts(test: Result, attempts: list[_Attempt]) -> Result:
     counted = min([attempt for attempt in attempts if not attempt.retried] or discarded, key=_rank)
     status, reason = counted.outcome()
     if discarded and status in ("covered", "flaky"):
-        status, reason = "flaky", f"passed only on a retry; first attempt: {discarded[0].outcome()[1]}"
+        status, reason = "flaky", f"{RETRIED}; first attempt: {discarded[0].outcome()[1]}"
     elif discarded and status != "failing":
         status, reason = discarded[0].outcome()
     return replace(

@@ -10,7 +10,7 @@ from ...quantities import duration_text
 from ...registry import STATS, Cell
 from ...run_report import RunReport
 from .labels import anchor, badge, headline, with_issue_links
-from .markup import Markup, element, folded, joined, optional
+from .markup import Markup, advice, element, folded, joined, optional
 from .memory_plot import memory_plot
 from .timeline import timeline
 
@@ -66,7 +66,7 @@ def _level(level: LevelResult) -> Markup:
 
 def _absence(absence: Absence) -> Markup:
     reason = element("p", badge(absence.status), " ", absence.reason)
-    return element("article", reason, _advice("Next", absence.fix))
+    return element("article", reason, advice("Next", absence.fix))
 
 
 def _tests(tests: Sequence[Result]) -> Markup:
@@ -93,12 +93,8 @@ def _statistics(stats: Mapping[str, float]) -> str:
 def _verdict(verdict: Verdict) -> Markup:
     return joined(
         optional("p", verdict.reason, class_="reason"),
-        _advice("Usual fix", verdict.fix),
+        advice("Usual fix", verdict.fix),
         memory_plot(verdict.memory),
         timeline(verdict.history),
         optional("pre", verdict.detail),
     )
-
-
-def _advice(title: str, text: str) -> Markup:
-    return element("p", element("b", f"{title}:"), " ", text, class_="quiet") if text else Markup()

@@ -37,6 +37,10 @@ def optional(tag: str, *children: str, class_: str | None = None) -> Markup:
     return element(tag, *children, class_=class_) if any(children) else Markup()
 
 
+def advice(title: str, text: str) -> Markup:
+    return element("p", element("b", f"{title}:"), " ", text, class_="quiet") if text else Markup()
+
+
 def bullets(items: Sequence[str]) -> Markup:
     return optional("ul", *(element("li", item) for item in items))
 

@@ -11,7 +11,7 @@ from ...registry import CellKey
 from ...run_report import RunReport
 from ..terminal import gate_sentence, totals_sentence
 from .labels import badge, cell_link, headline, symbol, with_issue_links
-from .markup import Markup, bullets, element, folded, joined, optional, table
+from .markup import Markup, advice, bullets, element, folded, joined, optional, table
 
 _FINDINGS_SHOWN = 5
 _REASONS_SHOWN = 3
@@ -49,7 +49,7 @@ def _finding(report: RunReport, finding: Finding) -> Markup:
         "div",
         element("p", *title),
         folded([_brief(reason, finding.cell) for reason in finding.reasons], _REASONS_SHOWN, bullets),
-        element("p", element("b", "Next:"), " ", finding.fix, class_="quiet") if finding.fix else "",
+        advice("Next", finding.fix),
         class_=f"finding {finding.severity}",
     )
 
