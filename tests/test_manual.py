@@ -9,7 +9,7 @@ import pytest
 
 import pytest_storage_invariants
 from pytest_storage_invariants.harness.catalog import CATALOG
-from tests.cli.test_docs import run_console
+from tests.cli.test_docs import blocks, run_console
 from tests.examples.recipes import FINDINGS
 
 ROOT = Path(__file__).parents[1]
@@ -20,18 +20,12 @@ def read(page):
     return (ROOT / page).read_text(encoding="utf-8")
 
 
-def blocks(page):
-    for heading, block in re.findall(r"^```(.+)\n((?s:.*?))^```$", read(page), re.MULTILINE):
-        role, _, name = heading.split()[-1].partition("=")
-        yield role, name, block
-
-
 @pytest.mark.parametrize(
     "page", ["README.md", "docs/getting-started.md", "docs/adapters.md", "docs/scenarios.md"]
 )
 def test_examples_run(project, page):
-    assert any(role == "console" for role, _, _ in blocks(page))
-    for role, name, block in blocks(page):
+    assert any(role == "console" for role, _, _ in blocks(read(page)))
+    for role, name, block in blocks(read(page)):
         if role == "file":
             project.write(name, block)
         elif role == "console":
@@ -40,7 +34,7 @@ def test_examples_run(project, page):
 
 @pytest.mark.parametrize("page", ["docs/recipes.md", "docs/architecture.md"])
 def test_quoted_code_is_in_its_file(page):
-    quotations = [(name, block) for role, name, block in blocks(page) if role == "from"]
+    quotations = [(name, block) for role, name, block in blocks(read(page)) if role == "from"]
     assert quotations
     for name, block in quotations:
         assert " ".join(block.split()) in " ".join(read(name).split())

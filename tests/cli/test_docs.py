@@ -25,6 +25,12 @@ REGISTRY, COMMAND_LINE = (
 )
 
 
+def blocks(text):
+    for heading, block in re.findall(r"^```(.+)\n((?s:.*?))^```$", text, re.MULTILINE):
+        role, _, name = heading.split()[-1].partition("=")
+        yield role, name, block
+
+
 def run_console(project, block):
     for command, expected in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
         program, *arguments = shlex.split(command, comments=True)
@@ -39,8 +45,7 @@ def run_console(project, block):
 
 @pytest.mark.parametrize("page", [REGISTRY, COMMAND_LINE], ids=["registry", "command-line"])
 def test_the_examples_run(project, page):
-    for heading, block in re.findall(r"^```(.+)\n((?s:.*?))^```$", page, re.MULTILINE):
-        role, _, name = heading.split()[-1].partition("=")
+    for role, name, block in blocks(page):
         if role == "console":
             run_console(project, block)
         elif role == "written":

@@ -2,18 +2,10 @@
 
 import subprocess
 
+from tests.plugin.project import REGISTRY
+
 from .runner import git, shell_environment
 
-REGISTRY = """\
-version: 1
-subjects:
-  store: {}
-invariants:
-  keeps:
-    claim: A failed flush keeps its rows.
-  orders:
-    claim: Rows come back in order.
-"""
 ORDERS = "  orders:\n    claim: Rows come back in order.\n"
 
 

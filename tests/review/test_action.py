@@ -5,8 +5,10 @@ import runpy
 
 import pytest
 
+from tests.plugin.project import REGISTRY
+
 from . import ROOT
-from .origin import REGISTRY, WITHOUT_ORDERS, claiming, commit, open_pull_request
+from .origin import WITHOUT_ORDERS, claiming, commit, open_pull_request
 from .runner import VENDORED, Job, git
 
 CHECKOUT = {"uses": "actions/checkout@v6"}

@@ -5,9 +5,11 @@ import re
 import pytest
 import yaml
 
+from tests.plugin.project import REGISTRY
+
 from . import ROOT
 from .ci_page import GITLAB, ONE_COMMAND, ONE_JOB, OTHER_LANGUAGES, PAGE, SHARDS
-from .origin import REGISTRY, WITHOUT_ORDERS, claiming, commit, open_pull_request, shell
+from .origin import WITHOUT_ORDERS, claiming, commit, open_pull_request, shell
 from .runner import VENDORED, Job, git
 
 LABELS = [(["bug"], False), (["bug", "weakens-invariants"], True)]
