@@ -14,13 +14,13 @@ from ..built_ins import BUILT_INS
 from ..errors import BadInput
 from ..harness.catalog import CATALOG
 from ..harness.probing import Probe
-from ..harness.verdict import Verdict
 from ..ledger.committed import generated_files
 from ..ledger.files import shown, write_atomically
 from ..ledger.registry import FILE_NAME, CellKey
 from ..ledger.registry_loader import parse_registry
 from ..ledger.render.escaping import terminal_line
 from ..ledger.statuses import Status
+from ..verdict import Verdict
 from .gating import Commands
 from .probe import add_timeout_option, print_summary, probe_with_progress, target_of
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .findings import Gone, Refused, first_line
-from .verdict import Lane, Outcome
+from .history import Lane, Outcome
 
 if TYPE_CHECKING:
     from .store import Store
@@ -52,6 +52,7 @@ class Call:
         """The keys that this call acknowledges by returning."""
         self.label = f"{operation}()"
         lane: Lane = "background" if operation == "background" else "application"
+        store.scene.exercised.add(operation)
         self._entry = store.scene.history.begin(lane, self.label)
         self._number = store.process.send("call", operation, arguments)
         self._reply: Reply | None = None

@@ -5,8 +5,12 @@ from __future__ import annotations
 import collections
 import time
 from dataclasses import dataclass
+from typing import Literal
 
-from .verdict import Event, Lane, Outcome
+from ..verdict import Event
+
+Lane = Literal["application", "background", "rival"]
+Outcome = Literal["ok", "raised", "hung", "died", "violated", "unfinished", "held"]
 
 _MOST_EVENTS = 60
 

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 
+from ..verdict import Verdict
 from .catalog import CATALOG
 from .findings import Finding
 from .runner import UNSUPPORTED, conclude, require_fit, run_check, staged
 from .subjects import Target
-from .verdict import Verdict
 
 
 @dataclass

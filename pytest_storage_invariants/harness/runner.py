@@ -9,13 +9,13 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 
+from ..verdict import Tried, Verdict, VerdictStatus
 from .catalog import SCRIPTS
 from .check import Check, Script
 from .findings import Finding, Inconclusive, Mishap, NotApplicable, Violation
 from .processes import Family
 from .scene import Scene
 from .subjects import Target
-from .verdict import Status, Verdict
 
 __all__ = ["Target", "conclude", "require_fit", "run_check", "staged"]
 
@@ -58,7 +58,7 @@ def conclude(scene: Scene, ending: Finding | OSError | str) -> Verdict:
     """The verdict for a finding, or for the sentence that a script returned."""
     if isinstance(ending, OSError):  # Such as a file that the application took away.
         ending = Inconclusive(f"the harness could not look at the store: {ending}")
-    status: Status = "covered"
+    status: VerdictStatus = "covered"
     reason, detail = (ending, "") if isinstance(ending, str) else (ending.reason, ending.detail)
     if isinstance(ending, NotApplicable):
         return Verdict("not_applicable", reason)
@@ -71,7 +71,8 @@ def conclude(scene: Scene, ending: Finding | OSError | str) -> Verdict:
         status = "inconclusive"
     # `init` commits reasons, so they must not change from run to run with the scratch folder.
     reason = re.sub(rf"{re.escape(str(scene.family.scratch))}(/store-\d+)?", "<store>", reason)
-    return Verdict(status, reason, detail, history=scene.history.events(), memory=tuple(scene.memory))
+    tried = Tried(operations=tuple(sorted(scene.exercised)))
+    return Verdict(status, reason, detail, "", scene.history.events(), tuple(scene.memory), tried=tried)
 
 
 def _with_control_run(script: Script, scene: Scene, verdict: Verdict) -> Verdict:

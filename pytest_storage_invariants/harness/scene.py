@@ -11,12 +11,11 @@ from pathlib import Path
 from .check import Check
 from .database import NoDatabase
 from .findings import Finding, Inconclusive, Mishap, some_of
-from .history import History
+from .history import History, Lane
 from .processes import Family, Process
 from .store import Store
 from .subjects import Subjects, Target
 from .survey import Survey, take_survey
-from .verdict import Lane
 
 
 class Scene:
@@ -27,6 +26,7 @@ class Scene:
         self.progress = progress or (lambda _line: None)
         self.operations: frozenset[str] = frozenset()
         """What the adapter offers, once the survey has looked."""
+        self.exercised: set[str] = set()
         self.history = History()
         self.memory: list[tuple[int, int]] = []
         self.undisturbed = False

@@ -6,40 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from ..verdict import Verdict
 from .registry import Claim
 from .statuses import Outcome
 
 EVERYTHING = ""
 """Stands in `Evidence.uncollected` when nothing is known of what was left out."""
 RETRIED = "passed only on a retry"
-
-
-@dataclass(frozen=True, slots=True)
-class Event:
-    """One call or hold in a history. Times are seconds since the check began."""
-
-    lane: str
-    """application, background or rival."""
-    label: str
-    start: float
-    end: float
-    outcome: str
-    """ok, raised, hung, died, violated, unfinished or held."""
-    detail: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    """The ledger's copy of what the harness concluded."""
-
-    status: str
-    """covered, failing, inconclusive or not_applicable."""
-    reason: str
-    detail: str = ""
-    fix: str = ""
-    history: tuple[Event, ...] = ()
-    memory: tuple[tuple[int, int], ...] = ()
-    """A soak's samples, as (cycle, resident bytes)."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,10 +10,11 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from ..errors import BadInput
-from .evidence import EVERYTHING, Event, Evidence, Result, Verdict
+from ..verdict import Allowance, Event, Tried, Verdict, VerdictStatus
+from .evidence import EVERYTHING, Evidence, Result
 from .registry import Registry
 from .statuses import NOT_RUN, STATUSES
 
@@ -107,19 +108,33 @@ def result_from_plain(plain: Any, registry: Registry, source: str = "") -> Resul
 
 
 def verdict_from_plain(plain: Any) -> Verdict:
+    """The keys from `where` on are absent from the shards of release 0.1."""
+    if plain["status"] not in get_args(VerdictStatus):
+        raise ValueError(plain)
+    allowance = plain.get("allowance")
     return Verdict(
-        status=_a(str, plain["status"]),
+        status=plain["status"],
         reason=_a(str, plain["reason"]),
         detail=_a(str, plain["detail"]),
         fix=_a(str, plain["fix"]),
         history=tuple(map(_event, plain["history"])),
         memory=tuple((int(_number(cycle)), int(_number(size))) for cycle, size in plain["memory"]),
+        where=_a(str, plain.get("where", "")),
+        tried=Tried(**{name: _texts(texts) for name, texts in plain.get("tried", {}).items()}),
+        omitted_events=_a(int, plain.get("omitted_events", 0)),
+        allowance=allowance
+        and Allowance(_a(int, allowance["warm_up"]), _number(allowance["bytes_per_cycle"])),
     )
+
+
+def _texts(plain: Any) -> tuple[str, ...]:
+    return tuple(_a(str, text) for text in plain)
 
 
 def _event(plain: Any) -> Event:
     lane, label, outcome, detail = (_a(str, plain[key]) for key in ("lane", "label", "outcome", "detail"))
-    return Event(lane, label, _number(plain["start"]), _number(plain["end"]), outcome, detail)
+    culprit = _a(bool, plain.get("culprit", outcome == "violated"))
+    return Event(lane, label, _number(plain["start"]), _number(plain["end"]), outcome, detail, culprit)
 
 
 def _a(kind: type[Value], value: object) -> Value:

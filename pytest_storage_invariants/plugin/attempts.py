@@ -9,9 +9,10 @@ from typing import Any
 
 import pytest
 
-from ..ledger.evidence import RETRIED, Result, Verdict, first_line
+from ..ledger.evidence import RETRIED, Result, first_line
 from ..ledger.shard import verdict_from_plain
 from ..ledger.statuses import NOT_RUN, STATUSES, Outcome, Status
+from ..verdict import Verdict
 from .notes import NOTE
 
 _STATUS_OF_VERDICT: dict[str, Status] = {

@@ -5,18 +5,16 @@ from __future__ import annotations
 import json
 from collections.abc import Generator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
 from ..ledger.registry import STATS
-
-if TYPE_CHECKING:
-    from ..harness.verdict import Verdict
+from ..verdict import Verdict
 
 NOTE = "storage_invariants_note"
 """The attribute of a report that holds its note, as JSON."""
-_VERDICTS = pytest.StashKey[list["Verdict"]]()
+_VERDICTS = pytest.StashKey[list[Verdict]]()
 _HAS_FAILED = pytest.StashKey[bool]()
 
 

@@ -27,9 +27,9 @@ def imports_of(half):
 
 
 @pytest.mark.parametrize("half", ["ledger", "harness"])
-def test_each_half_imports_only_itself_and_the_error(half):
+def test_each_half_imports_only_itself_the_error_and_the_verdict(half):
     parts = {name.split(".")[1] for name in imports_of(half) if name.startswith(f"{PACKAGE}.")}
-    assert parts - {"errors"} == {half}
+    assert parts - {"errors", "verdict"} == {half}
 
 
 def test_the_ledger_has_no_pytest_engine_or_process_code():

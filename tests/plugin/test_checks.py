@@ -163,7 +163,8 @@ def test_progress_reaches_the_terminal_although_output_is_captured(store, worker
         "conftest.py",
         """
         import pytest
-        from pytest_storage_invariants.harness import runner, verdict
+        from pytest_storage_invariants import verdict
+        from pytest_storage_invariants.harness import runner
 
         def run_check(check_id, target, *, settings, progress):
             progress("halfway")
@@ -182,7 +183,7 @@ def test_progress_reaches_the_terminal_although_output_is_captured(store, worker
 
 
 ATTACHING = """
-    from pytest_storage_invariants.harness.verdict import Event, Verdict
+    from pytest_storage_invariants.verdict import Event, Verdict
     from pytest_storage_invariants.plugin.notes import attach_verdict
 
     def verdict(status):

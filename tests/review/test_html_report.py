@@ -7,8 +7,9 @@ from itertools import pairwise
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from pytest_storage_invariants.ledger.evidence import EVERYTHING, Event, Verdict
+from pytest_storage_invariants.ledger.evidence import EVERYTHING
 from pytest_storage_invariants.ledger.report_files import write_reports
+from pytest_storage_invariants.verdict import Event, Verdict
 
 from .programs import program
 from .reports import grid, report_of, result

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ...evidence import Result, Verdict
+from ....verdict import Verdict
+from ...evidence import Result
 from ...matrix import Absence, CellResult, LevelResult
 from ...quantities import duration_text
 from ...registry import STATS, Cell

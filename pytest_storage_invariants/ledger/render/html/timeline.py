@@ -11,7 +11,7 @@ from itertools import pairwise
 from math import sqrt
 from typing import NamedTuple
 
-from ...evidence import Event
+from ....verdict import Event
 from ...quantities import duration_text
 from .markup import Markup, element, optional, table
 

@@ -1,0 +1,90 @@
+"""What a check concludes. The harness makes these, and the ledger stores and shows them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+VerdictStatus = Literal["covered", "failing", "inconclusive", "not_applicable"]
+
+_NOT_UNDER_TEST = ("__init__", "open", "write", "keys", "close", "skipped_checkpoints")
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """One call, hold or fault in a history, timed in seconds from the first event."""
+
+    lane: str
+    """application, background or rival."""
+    label: str
+    start: float
+    end: float
+    outcome: str
+    """ok, raised, hung, died or unfinished for a call, and held for a hold or a fault.
+
+    violated marks a call that returned normally and broke the claim.
+    """
+    detail: str = ""
+    culprit: bool = False
+    """Whether this call is the one that made the verdict `failing`. Other errors were tolerated."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tried:
+    """What a check did. It holds no counts or times, so it is the same in every run."""
+
+    databases: tuple[str, ...] = ()
+    operations: tuple[str, ...] = ()
+    """The adapter's methods that were called, by name."""
+    faults: tuple[str, ...] = ()
+    """The kinds of rival and fault that took effect."""
+    unreached: tuple[str, ...] = ()
+    """What the check meant to try and could not, each with its cause."""
+
+    @property
+    def optional_operations(self) -> tuple[str, ...]:
+        """The operations whose removal from the adapter would make the check prove less."""
+        return tuple(sorted(name for name in self.operations if name not in _NOT_UNDER_TEST))
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    """What a soak's samples were judged against."""
+
+    warm_up: int
+    """The cycle up to which samples are not judged."""
+    bytes_per_cycle: float
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    status: VerdictStatus
+    reason: str
+    """One line: what was held, what the application did, and the engine's own evidence."""
+    detail: str = ""
+    """The application's traceback or stack, and what it printed."""
+    fix: str = ""
+    history: tuple[Event, ...] = ()
+    memory: tuple[tuple[int, int], ...] = ()
+    """A soak's samples, as (cycle, resident bytes)."""
+    where: str = ""
+    """Of a failure: `path:line` in the application. A path under the registry's folder is relative to it."""
+    tried: Tried = Tried()
+    omitted_events: int = 0
+    """How many events came before `history` and are left out of it."""
+    allowance: Allowance | None = None
+
+    def describe(self) -> str:
+        """Everything that a terminal shows of this verdict."""
+        parts = [f"{self.reason}\nat {self.where}" if self.where else self.reason, self.detail]
+        if self.history:
+            cut = f" (after {self.omitted_events} earlier events)" if self.omitted_events else ""
+            parts.append("\n".join([f"History{cut}:", *map(_line, self.history)]))
+        if self.fix:
+            parts.append(f"Usual fix: {self.fix}")
+        return "\n\n".join(part for part in parts if part)
+
+
+def _line(event: Event) -> str:
+    outcome = f"{event.outcome}: {event.detail}" if event.detail else event.outcome
+    return f"  {event.start:7.3f}s to {event.end:7.3f}s  {event.lane:<11}  {event.label} -> {outcome}"
