@@ -43,7 +43,7 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..ledger.junit import read_junit
+    from ..ledger.readers.junit import read_junit
 
     registry = chosen_registry(options)
     scope = Scope(registry.chosen_levels(options.level), external=True)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pytest_storage_invariants.errors import BadInput
 from pytest_storage_invariants.ledger.committed import generated_files, read_entries
 from pytest_storage_invariants.ledger.files import decode
-from pytest_storage_invariants.ledger.junit import read_junit
+from pytest_storage_invariants.ledger.readers.junit import read_junit
 from pytest_storage_invariants.ledger.registry import CellKey
 from pytest_storage_invariants.ledger.status_file import Entry, parse_status, render_status
 from pytest_storage_invariants.ledger.statuses import GATES, STATUSES

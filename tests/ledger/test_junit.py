@@ -8,8 +8,8 @@ import pytest
 
 from pytest_storage_invariants.errors import BadInput
 from pytest_storage_invariants.ledger import limits
-from pytest_storage_invariants.ledger.junit import read_junit
 from pytest_storage_invariants.ledger.matrix import Scope, build_matrix
+from pytest_storage_invariants.ledger.readers.junit import read_junit
 from pytest_storage_invariants.ledger.shard import uncollected_by_all
 
 from .samples import load, one_cell

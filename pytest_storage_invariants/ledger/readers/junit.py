@@ -7,16 +7,16 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..errors import BadInput
-from . import limits, shard
-from .evidence import Evidence, Result, first_line
-from .files import shown
+from ...errors import BadInput
+from .. import limits, shard
+from ..evidence import Evidence, Result, first_line
+from ..files import shown
+from ..patterns import matches
+from ..registry import CellKey, Claim, Registry
+from ..spelling import counted, quoted
 from .junit_case import Case, read_case
 from .junit_stream import Piece, pieces
 from .junit_suite import Suite
-from .patterns import matches
-from .registry import CellKey, Claim, Registry
-from .spelling import counted, quoted
 
 
 def read_junit(files: Collection[tuple[str, Path]], registry: Registry) -> Evidence:

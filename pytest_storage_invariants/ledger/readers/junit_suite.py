@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from .evidence import RETRIED, Result
+from ..evidence import RETRIED, Result
+from ..registry import Claim
+from ..statuses import STATUSES, Status
 from .junit_case import Case
-from .registry import Claim
-from .statuses import STATUSES, Status
 
 
 class Suite:

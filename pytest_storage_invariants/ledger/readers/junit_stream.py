@@ -14,10 +14,10 @@ from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from ..errors import BadInput
-from . import limits
-from .files import evident_encoding, shown
-from .spelling import quoted
+from ...errors import BadInput
+from .. import limits
+from ..files import evident_encoding, shown
+from ..spelling import quoted
 
 _CHUNK = limits.MIB // 4
 _SUITES = ("testsuites", "testsuite")

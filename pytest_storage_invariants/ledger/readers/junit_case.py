@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 
 import junitparser
 
-from .evidence import RETRIED, first_line
-from .statuses import Status
+from ..evidence import RETRIED, first_line
+from ..statuses import Status
 
 PROPERTY = "invariant"
 

@@ -1,0 +1,1 @@
+"""The readers of the reports that test runners write. Each turns a file into evidence."""
