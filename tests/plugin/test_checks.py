@@ -221,6 +221,7 @@ def test_a_verdict_attached_in_teardown_survives_xdist_and_a_shard_file(green):
         "end": 1.5,
         "outcome": "held",
         "detail": "byte \udcff",
+        "culprit": False,
     }
     assert green.reported("keeps")["tests"][0]["verdicts"] == [
         {
@@ -230,6 +231,10 @@ def test_a_verdict_attached_in_teardown_survives_xdist_and_a_shard_file(green):
             "fix": "fix",
             "history": [event],
             "memory": [[1, 4096]],
+            "where": "",
+            "tried": {"databases": [], "operations": [], "faults": [], "unreached": []},
+            "omitted_events": 0,
+            "allowance": None,
         }
     ]
 
