@@ -8,7 +8,7 @@ from typing import Literal
 
 from .registry import Budget, Cell, CellKey, Registry
 from .status_file import Entries, Entry, entries_for, statuses_in
-from .weakening import weakened
+from .weakening import relief, weakened
 
 Kind = Literal["lost", "weakened", "gained", "changed"]
 KINDS: tuple[Kind, ...] = ("lost", "weakened", "gained", "changed")
@@ -63,8 +63,9 @@ def _entry_differences(before: Entry | None, after: Entry | None) -> Iterator[Di
                 "gained" if after.gate == "enforced" else "changed",
                 f"was {before.gate} and is now {after.gate}",
             )
-        if before.statuses and (added := [level for level in after.required if level not in before.required]):
-            yield "changed", f"now requires {', '.join(added)}"
+        if before.statuses and after.statuses and relief(after, before):
+            added = [level for level in after.demanded if before.requires_any or level not in before.demanded]
+            yield "changed", f"now requires {(' or ' if after.requires_any else ', ').join(added)}"
         yield from _status_differences(before, after)
 
 
@@ -75,7 +76,8 @@ def _status_differences(before: Entry, after: Entry) -> Iterator[Difference]:
             continue
         kind: Kind = "gained" if now == "covered" else "changed"
         broke = was == "covered" or (before.holds and now in ("failing", "flaky"))
-        if broke and "enforced" in (before.gate, after.gate):
+        another_will_do = after.holds and level in after.requires_any
+        if broke and not another_will_do and "enforced" in (before.gate, after.gate):
             kind = "lost"
         yield kind, f"was {was} at {level} and is now {now}"
 
@@ -98,6 +100,8 @@ def _cell_differences(before: Cell, after: Cell) -> Iterator[Difference]:
         yield "changed", _became("reason", before.note, after.note)
     if before.invariant.claim != after.invariant.claim:
         yield "changed", _became("claim", before.invariant.claim, after.invariant.claim)
+    if before.invariant.family != after.invariant.family:
+        yield "changed", _became("family", before.invariant.family, after.invariant.family)
 
 
 def _demand_differences(before: Cell, after: Cell, looser: Kind) -> Iterator[Difference]:
@@ -119,6 +123,8 @@ def _demand_differences(before: Cell, after: Cell, looser: Kind) -> Iterator[Dif
             yield looser, "is now external, so pytest no longer judges it"
         else:
             yield "changed", "is no longer external"
+    if old.built_in and not new.built_in:
+        yield looser, "has a claim of its own, so the built-in check no longer runs"
     if old.built_in and before.subject.adapter != after.subject.adapter:
         kind = "changed" if after.subject.adapter else looser
         yield kind, _became("adapter", before.subject.adapter, after.subject.adapter)

@@ -48,9 +48,11 @@ def _sides(text: str, label: str) -> tuple[str, str]:
 
 def _stricter(*sides: Entry) -> Entry:
     gate = strictest(side.gate for side in sides)
-    required = dict.fromkeys(level for side in sides if side.gate == gate for level in side.required)
+    strict = [side for side in sides if side.gate == gate]
+    required = dict.fromkeys(level for side in strict if not side.requires_any for level in side.demanded)
+    choices = () if required else min((side.requires_any for side in strict), key=len)
     levels = dict.fromkeys(level for side in sides for level in side.statuses)
     statuses = {
         level: worst(side.statuses[level] for side in sides if level in side.statuses) for level in levels
     }
-    return Entry(gate, tuple(required), statuses)
+    return Entry(gate, tuple(required), statuses, choices)

@@ -32,6 +32,16 @@ def shown(path: Path) -> str:
         return path.as_posix()
 
 
+def repository_path(path: Path) -> str:
+    """A file's path from the root of its git checkout, as CI annotations name it. Empty outside one."""
+    # A review shows a link as the name of its target, so a line can be annotated only in the target.
+    for candidate in (Path(os.path.realpath(path)), path):
+        for folder in candidate.parents:
+            if (folder / ".git").exists():
+                return candidate.relative_to(folder).as_posix()
+    return ""
+
+
 def evident_encoding(start: bytes) -> str | None:
     """The encoding that a file's first bytes give away, if they do."""
     for mark, encoding in _MARKS:

@@ -12,9 +12,10 @@ from .committed import Committed, generated_files
 from .evidence import EVERYTHING, Evidence
 from .files import shown
 from .matrix import CellResult, LevelResult
-from .registry import CellKey, Registry
+from .registry import Cell, CellKey, Registry, RegistryFile
 from .spelling import counted, some_of
 from .status_file import Entries, Statuses, entries_for, statuses_in
+from .statuses import STATUSES
 from .weakening import weakened
 
 WARNING_DAYS = 14
@@ -40,8 +41,11 @@ _FIXES = {
     "flaky": "Find out why the first attempt failed. A pass on a retry proves nothing.",
     "inconclusive": "Remove what kept the test from proving anything.",
     "skipped": "Make the test run here. If it cannot, give it a level that this run does not judge.",
-    "missing": "Give the adapter what the check needs, or exempt the subject with a reason.",
+    "missing": "Give the adapter what the check needs. If the check cannot fit this store, leave the subject "
+    "out with 'applies_to', or exempt it with a reason.",
 }
+_OTHER_ENGINE = "not a check for"
+"""How the harness words it when a check is for SQLite alone and the store is DuckDB, or the reverse."""
 
 
 @dataclass(frozen=True)
@@ -63,14 +67,20 @@ class Finding:
     fix: str = ""
     cell: CellKey | None = None
     line: int | None = None
-    """In the registry."""
+    file: RegistryFile | None = None
+    """The file that `line` is in."""
+
+    @property
+    def place(self) -> str:
+        """`file:line`, or nothing for a finding that has no line."""
+        return f"{self.file.label}:{self.line}" if self.file and self.line else ""
 
 
 def cell_findings(matrix: Sequence[CellResult], committed: Entries, policy: Policy) -> Iterator[Finding]:
     for result in matrix:
         cell = result.cell
         if result.state == "lost":
-            yield _lost(result, committed)
+            yield _lost(result, committed, policy)
         elif result.unfinished and _must_run(result, policy):
             yield _not_run(result, policy)
         elif result.state == "holds" and cell.gate == "tracked":
@@ -78,7 +88,7 @@ def cell_findings(matrix: Sequence[CellResult], committed: Entries, policy: Poli
                 f"{cell.key} is tracked as a gap, and holds",
                 "Remove it from 'tracked' to enforce it.",
             )
-            yield Finding("closed", "warning", message, (), fix, cell.key, cell.line)
+            yield Finding("closed", "warning", message, (), fix, cell.key, cell.line, cell.file)
 
 
 def _must_run(result: CellResult, policy: Policy) -> bool:
@@ -87,7 +97,7 @@ def _must_run(result: CellResult, policy: Policy) -> bool:
     return policy.check and policy.command == "pytest" and result.cell.gate in ("enforced", "exempt")
 
 
-def _lost(result: CellResult, committed: Entries) -> Finding:
+def _lost(result: CellResult, committed: Entries, policy: Policy) -> Finding:
     cell, broken = result.cell, [level for level in result.levels if level.broken]
     if cell.gate == "exempt":
         message = f"{cell.key} is exempt, and the test that proves the exemption is {broken[0].status}"
@@ -100,14 +110,27 @@ def _lost(result: CellResult, committed: Entries) -> Finding:
         ]
         message = f"{cell.key} is {' and '.join(states)}"
     reasons = tuple(reason for level in broken for reason in level.reasons)
-    return Finding("lost", "error", message, reasons, _next_step(broken[0]), cell.key, cell.line)
+    first = broken[0]
+    if cell.invariant.requires_any and cell.gate != "exempt":
+        first = min(broken, key=lambda level: STATUSES.index(level.status))
+        if first.status not in ("failing", "flaky"):
+            message += f", and must be covered at {' or '.join(cell.invariant.requires_any)}"
+    fix = _next_step(cell, first, policy)
+    return Finding(
+        "lost", "error", message, tuple(dict.fromkeys(reasons)), fix, cell.key, cell.line, cell.file
+    )
 
 
-def _next_step(level: LevelResult) -> str:
+def _next_step(cell: Cell, level: LevelResult, policy: Policy) -> str:
     for absence in level.absences:
         if absence.status == level.status:
             return absence.fix
     test = level.tests[0]
+    if test.kind == "check" and level.status == "missing" and _OTHER_ENGINE in test.reason:
+        return (
+            f"Leave {cell.subject.name} out of this invariant: list the subjects that it fits under "
+            f"'applies_to', or remove it if it fits none. Then run `{_ACCEPT[policy.command]}`."
+        )
     usual = next((v.fix for v in test.verdicts if v.fix and v.status != "covered"), _FIXES[level.status])
     if test.kind == "check":
         return f"{usual} To repeat the check: pytest --invariants {shlex.quote(test.id)}"
@@ -122,7 +145,7 @@ def _not_run(result: CellResult, policy: Policy) -> Finding:
         fix = "Run all of its tests, or name the levels to judge with --invariants-level."
     message = f"{cell.key} did not run in full at {' and '.join(level.level for level in levels)}"
     reasons = tuple(reason for level in levels for reason in level.reasons)
-    return Finding("not_run", "error", message, reasons, fix, cell.key, cell.line)
+    return Finding("not_run", "error", message, reasons, fix, cell.key, cell.line, cell.file)
 
 
 def collection_findings(evidence: Evidence, policy: Policy) -> Iterator[Finding]:
@@ -139,17 +162,24 @@ def collection_findings(evidence: Evidence, policy: Policy) -> Iterator[Finding]
 
 def registry_findings(registry: Registry, today: date) -> Iterator[Finding]:
     if not registry.cells:
-        yield Finding("empty", "warning", "the registry declares no cell", fix="Add an invariant.", line=1)
+        yield Finding(
+            "empty",
+            "warning",
+            "the registry declares no cell",
+            fix="Add an invariant.",
+            line=1,
+            file=registry.files[0],
+        )
     fix = "Prove the cell and remove the exemption, or move 'until'."
     for key, cell in registry.cells.items():
         if cell.until is None:
             continue
         if today > cell.until:
             message = f"the exemption of {key} ended on {cell.until}"
-            yield Finding("expired", "error", message, (cell.note,), fix, key, cell.line)
+            yield Finding("expired", "error", message, (cell.note,), fix, key, cell.line, cell.file)
         elif (cell.until - today).days <= WARNING_DAYS:
             message = f"the exemption of {key} ends on {cell.until}"
-            yield Finding("expiring", "warning", message, (cell.note,), fix, key, cell.line)
+            yield Finding("expiring", "warning", message, (cell.note,), fix, key, cell.line, cell.file)
 
 
 def weakening_findings(registry: Registry, committed: Entries, policy: Policy) -> Iterator[Finding]:
@@ -157,8 +187,8 @@ def weakening_findings(registry: Registry, committed: Entries, policy: Policy) -
     fix = f"Undo that or, if it is meant, run `{_ACCEPT[policy.command]}` and commit the result."
     for key, how in weakened(committed, entries_for(registry, {})).items():
         declared = registry.cells.get(key) or registry.invariants.get(key.invariant)
-        line = declared.line if declared else None
-        yield Finding("weakened", severity, f"{key} {how}", (), "" if policy.accept else fix, key, line)
+        place = (declared.line, declared.file) if declared else (None, None)
+        yield Finding("weakened", severity, f"{key} {how}", (), "" if policy.accept else fix, key, *place)
 
 
 def staleness_findings(

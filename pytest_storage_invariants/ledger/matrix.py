@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -44,6 +44,7 @@ class LevelResult:
     level: str
     status: Outcome
     required: bool
+    """With `requires_any`: whether the cell rests on this level in this run."""
     judged: bool = True
     """When false, the status is the committed one and proves nothing."""
     tests: tuple[Result, ...] = ()
@@ -125,7 +126,8 @@ class _Judge:
         unmatched = [p for p in cell.patterns if not any(matches(p, test.name) for test in everywhere)]
         if cell.gate == "exempt":
             return self._proof_of_exemption(cell, everywhere, unmatched)
-        return tuple(self._level(cell, level, found, unmatched) for level, found in tests.items())
+        levels = tuple(self._level(cell, level, found, unmatched) for level, found in tests.items())
+        return _resting_on_any(levels) if cell.invariant.requires_any else levels
 
     def _proof_of_exemption(
         self, cell: Cell, tests: list[Result], unmatched: list[str]
@@ -172,7 +174,7 @@ class _Judge:
         if cell.subject.external:
             how = f"pass a JUnit report, as {level}=FILE, in which a test claims {'@'.join(cell.key)}"
         else:
-            at = f', level="{level}"' if level != self._registry.levels[0] else ""
+            at = f', level="{level}"' if level != cell.file.levels[0] else ""
             arguments = f'"{cell.key.invariant}", subject="{cell.key.subject}"{at}'
             how = f"mark one with @pytest.mark.invariant({arguments})"
         return self._absent("no test claims it", f"Restore its test, or {how}.")
@@ -181,6 +183,21 @@ class _Judge:
         if self._complete:
             return Absence("missing", reason, fix)
         return Absence(NOT_RUN, f"{reason} in this part of the suite")
+
+
+def _resting_on_any(levels: tuple[LevelResult, ...]) -> tuple[LevelResult, ...]:
+    """Of the levels of `requires_any`, keep as required those that prove the cell, or else those that may.
+
+    A level that is not judged may do so only if it is committed as covered. Otherwise two jobs that each
+    judge one level would each leave the proof to the other.
+    """
+    choices = [level for level in levels if level.required]
+    resting = (
+        {each.level for each in choices if each.status == "covered" and each.judged}
+        or {each.level for each in choices if each.status in ("covered", NOT_RUN)}
+        or {each.level for each in choices}
+    )
+    return tuple(replace(level, required=level.level in resting) for level in levels)
 
 
 def _concluded(level: str, required: bool, tests: list[Result], absences: list[Absence]) -> LevelResult:

@@ -53,8 +53,24 @@ class Claim(NamedTuple):
 
 
 @dataclass(frozen=True)
+class RegistryFile:
+    """The registry, or one of the files that it includes."""
+
+    path: Path
+    label: str
+    """The file's name in messages."""
+    levels: tuple[str, ...]
+    """Its own, or else those of the file that includes it. The first is the default for its cells."""
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+
+@dataclass(frozen=True)
 class Subject:
     name: str
+    file: RegistryFile = field(compare=False)
     line: int
     kind: str = ""
     adapter: str = ""
@@ -76,13 +92,15 @@ class Budget:
 
 @dataclass(frozen=True)
 class Invariant:
+    """One file's declaration of an invariant. Included files may each declare it for their own subjects."""
+
     id: str
+    file: RegistryFile = field(compare=False)
     line: int
     claim: str
-    required: tuple[str, ...]
-    """The levels that must prove it."""
     requires: tuple[str, ...] = ()
-    """The same, but only where the registry spells them out."""
+    requires_any: tuple[str, ...] = ()
+    named_family: str = ""
     class_: str = ""
     built_in: bool = False
     settings: Mapping[str, float] = field(default_factory=dict)
@@ -91,7 +109,12 @@ class Invariant:
 
     @property
     def family(self) -> str:
-        return self.id.partition(".")[0] or self.id
+        return self.named_family or self.id.partition(".")[0] or self.id
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        """The levels that must prove it: all of them or, with `requires_any`, one."""
+        return self.requires or self.requires_any or self.file.levels[:1]
 
 
 @dataclass(frozen=True)
@@ -111,6 +134,15 @@ class Cell:
         return CellKey(self.invariant.id, self.subject.name)
 
     @property
+    def file(self) -> RegistryFile:
+        """The file that `line` is in."""
+        return self.subject.file
+
+    @property
+    def place(self) -> str:
+        return f"{self.file.label}:{self.line}"
+
+    @property
     def has_check(self) -> bool:
         return self.invariant.built_in and bool(self.subject.adapter) and self.gate != "exempt"
 
@@ -122,15 +154,22 @@ class Cell:
 
 @dataclass(frozen=True)
 class Registry:
-    path: Path
-    label: str
-    """The file's name in messages."""
+    files: tuple[RegistryFile, ...]
+    """The registry itself, then all that it includes."""
     levels: tuple[str, ...]
     output: Path
     issue_url: str
     subjects: Mapping[str, Subject]
     invariants: Mapping[str, Invariant]
     cells: Mapping[CellKey, Cell]
+
+    @property
+    def path(self) -> Path:
+        return self.files[0].path
+
+    @property
+    def label(self) -> str:
+        return self.files[0].label
 
     @property
     def folder(self) -> Path:
@@ -187,4 +226,4 @@ class Registry:
         if cell is None:
             hint = suggestion(subject, subjects)
             raise BadInput(f"{invariant} does not apply to {quoted(subject)} in {self.label}. {hint}")
-        return Claim(cell.key, self.level(level))
+        return Claim(cell.key, cell.file.levels[0] if level is None else self.level(level))

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from .invariants_section import CLASSES
 from .quantities import QUANTITIES, Kind
 from .registry import STATS, BuiltIn, BuiltInSetting
-from .registry_loader import ADAPTER_PATTERN, CLASSES, ISSUE_URL_PATTERN, RESERVED_LEVELS, VERSION
+from .registry_loader import ADAPTER_PATTERN, ISSUE_URL_PATTERN, RESERVED_LEVELS, VERSION
 from .yaml_reader import NAME_PATTERN
 
 Schema = dict[str, Any]
@@ -15,12 +16,12 @@ Schema = dict[str, Any]
 # The loader reads every scalar as text, so what YAML takes for a number is as good as a string.
 _TEXT: Schema = {"type": ["string", "number"], "pattern": r"\S"}
 _NAME: Schema = {"type": ["string", "number"], "pattern": f"^{NAME_PATTERN}$"}
+_OWN: Schema = {"$ref": "#/definitions/own"}
 
 
 def registry_schema(built_ins: Mapping[str, BuiltIn]) -> Schema:
-    own = _record(
+    own = _invariant(
         {
-            **_shared_keys(),
             "claim": _described("What must hold, in a sentence.", _TEXT),
             "budget": _described("The limit on its pytest-benchmark tests.", _budget()),
         },
@@ -33,14 +34,16 @@ def registry_schema(built_ins: Mapping[str, BuiltIn]) -> Schema:
         "levels": _described("The kinds of test run. The default is [unit].", _one_or_more(level)),
         "output": _described("The folder of the generated files. The default is docs/coverage.", _TEXT),
         "issue_url": _described('Links "#221" on the page; {} is the number.', _matching(ISSUE_URL_PATTERN)),
+        "include": _described("Paths or globs of more registries to merge in.", _one_or_more(_TEXT)),
         "subjects": _described("The stores and other parts that invariants are about.", _by_name(_subject())),
-        "invariants": _described("What must hold, by id.", {**_by_name(own), "properties": checks}),
+        "invariants": _described("What must hold, by id.", {**_by_name(_OWN), "properties": checks}),
     }
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "invariants.yaml",
-        **_record(top, required=["version", "subjects", "invariants"]),
-        "definitions": _definitions(),
+        **_record(top, required=["version"]),
+        "anyOf": [{"required": ["subjects", "invariants"]}, {"required": ["include"]}],
+        "definitions": {**_definitions(), "own": own},
     }
 
 
@@ -64,25 +67,32 @@ def _definitions() -> dict[str, Schema]:
     issues = {"anyOf": [_TEXT, {"type": "array", "items": _TEXT}]}
     return {
         "class": _described("Shown on the page.", {"enum": list(CLASSES)}),
+        "family": _described("Its group on the page. The default is the id's first word.", _TEXT),
         "applies_to": _described("Kinds and subjects.", _one_or_more(_NAME)),
         "enforced": _described("When false, its cells only report.", {"type": "boolean"}),
         "requires": _described(
             "The levels that must prove it. The default is the first.", _one_or_more(_NAME)
         ),
+        "requires_any": _described("The levels of which one must prove it.", _one_or_more(_NAME)),
         "proven_by": _described("Patterns over test names, by subject.", _by_name(_one_or_more(_TEXT))),
-        "tracked": _described("Known gaps, by subject: shown, not enforced.", _by_name(_TEXT)),
+        "tracked": _described(
+            "A known gap, on every subject or by subject: shown, not enforced.",
+            {"anyOf": [_TEXT, _by_name(_TEXT)]},
+        ),
         "exempt": _described("Exemptions, by subject.", _by_name(_record(exemption, required=["reason"]))),
         "violated_once": _described("The incidents behind it.", issues),
     }
 
 
-def _shared_keys() -> dict[str, Schema]:
-    return {key: {"$ref": f"#/definitions/{key}"} for key in _definitions()}
+def _invariant(keys: Mapping[str, Schema], required: list[str] | None = None) -> Schema:
+    shared = {key: {"$ref": f"#/definitions/{key}"} for key in _definitions()}
+    both = {"type": "object", "required": ["requires", "requires_any"]}
+    return {**_record({**shared, **keys}, required), "not": both}
 
 
 def _built_in(check: BuiltIn) -> Schema:
     settings = _record({setting.name: _setting(setting) for setting in check.settings})
-    return _described(check.claim, _record({**_shared_keys(), "with": settings}))
+    return _described(check.claim, {"anyOf": [_invariant({"with": settings}), _OWN]})
 
 
 def _setting(setting: BuiltInSetting) -> Schema:

@@ -7,7 +7,7 @@ from datetime import date, datetime, timezone
 from . import gate
 from .committed import generated_files, read_committed
 from .evidence import Evidence
-from .files import one_at_a_time, shown, write_atomically
+from .files import one_at_a_time, repository_path, shown, write_atomically
 from .matrix import Scope, build_matrix, statuses_of
 from .registry import Registry
 from .run_report import RunReport
@@ -42,7 +42,7 @@ def settle(
             write_atomically(changed)
     return RunReport(
         registry=registry,
-        repository_path=_repository_path(registry),
+        repository_path=repository_path(registry.path) or registry.label,
         judged_levels=scope.levels,
         cells=matrix,
         findings=tuple(sorted(findings, key=lambda finding: finding.severity != "error")),
@@ -50,10 +50,3 @@ def settle(
         written=tuple(map(shown, changed)),
         held_back=held_back,
     )
-
-
-def _repository_path(registry: Registry) -> str:
-    for folder in registry.path.parents:
-        if (folder / ".git").exists():
-            return registry.path.relative_to(folder).as_posix()
-    return registry.label

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from . import yaml_tree
-from .registry import CellKey, Registry
+from .registry import Cell, CellKey, Registry
 from .statuses import GATES, STATUSES, Gate, Status, holds
 from .yaml_reader import Field, Reader
 
@@ -22,10 +22,18 @@ class Entry:
     requires: tuple[str, ...]
     statuses: Mapping[str, Status]
     """In the order of the registry's levels."""
+    requires_any: tuple[str, ...] = ()
+
+    @property
+    def demanded(self) -> tuple[str, ...]:
+        """The levels that must prove the cell: all of them or, with `requires_any`, one."""
+        return self.requires or self.requires_any or tuple(self.statuses)[:1]
 
     @property
     def required(self) -> tuple[str, ...]:
-        return self.requires or tuple(self.statuses)[:1]
+        """The levels that the cell rests on. With `requires_any`, those that cover it, if any does."""
+        covering = tuple(level for level in self.requires_any if self.statuses.get(level) == "covered")
+        return covering or self.demanded
 
     @property
     def holds(self) -> bool:
@@ -45,8 +53,16 @@ def entries_for(registry: Registry, statuses: Statuses) -> dict[CellKey, Entry]:
         else:
             known = statuses.get(key, {})
             levels = {level: known.get(level, "missing") for level in registry.levels}
-            entries[key] = Entry(cell.gate, cell.invariant.requires, levels)
+            entries[key] = Entry(cell.gate, _requires(cell, registry), levels, cell.invariant.requires_any)
     return entries
+
+
+def _requires(cell: Cell, registry: Registry) -> tuple[str, ...]:
+    """An included file may have another first level than the whole, which the entry must then spell out."""
+    invariant = cell.invariant
+    if invariant.requires_any or invariant.required == registry.levels[:1]:
+        return invariant.requires
+    return invariant.required
 
 
 def statuses_in(entries: Entries) -> dict[CellKey, Mapping[str, Status]]:
@@ -68,6 +84,8 @@ def _entry(entry: Entry) -> str:
     parts = [f"gate: {entry.gate}"]
     if entry.requires:
         parts.append(f"requires: [{', '.join(map(_name, entry.requires))}]")
+    if entry.requires_any:
+        parts.append(f"requires_any: [{', '.join(map(_name, entry.requires_any))}]")
     parts += [f"{_name(level)}: {status}" for level, status in entry.statuses.items()]
     return "{" + ", ".join(parts) + "}"
 
@@ -97,5 +115,8 @@ def _read_entry(read: Reader, field: Field) -> Entry:
         read.complain(field.line, f"{field.key} has no gate.")
     gate = read.choice(fields.pop("gate", None), GATES, "gate") or "enforced"
     requires = tuple(read.name(item) for item in read.items(fields.pop("requires", None)))
+    # A level may have this name, and its value is then no list.
+    listed = "requires_any" in fields and fields["requires_any"].node.kind == "list"
+    requires_any = tuple(map(read.name, read.items(fields.pop("requires_any")))) if listed else ()
     statuses = {level: read.choice(given, STATUSES, "status") or "missing" for level, given in fields.items()}
-    return Entry(gate, requires, statuses)
+    return Entry(gate, requires, statuses, requires_any)

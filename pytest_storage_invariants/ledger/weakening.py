@@ -17,5 +17,16 @@ def _how(before: Entry, after: Entry | None) -> str:
         return "was enforced and is no longer declared"
     if after.gate != "enforced":
         return f"was enforced and is now {after.gate}"
-    relieved = [level for level in before.required if level not in after.required]
-    return f"no longer requires {', '.join(relieved)}" if relieved else ""
+    return relief(before, after)
+
+
+def relief(before: Entry, after: Entry) -> str:
+    """How the cell can now hold with levels that would not have done before."""
+    one_will_do = len(after.requires_any) > 1
+    if before.requires_any:
+        others = [level for level in after.demanded if level not in before.demanded]
+        relieved = bool(others) if one_will_do else len(others) == len(after.demanded)
+        return f"no longer requires {' or '.join(before.demanded)}" if relieved else ""
+    dropped = [level for level in before.demanded if one_will_do or level not in after.demanded]
+    instead = f": {' or '.join(after.demanded)} will do" if one_will_do else ""
+    return f"no longer requires {', '.join(dropped)}{instead}" if dropped else ""

@@ -12,16 +12,22 @@ from typing import Any
 import pytest
 
 from ..ledger.files import shown
-from ..ledger.registry import Cell
+from ..ledger.registry import Cell, RegistryFile
 from ..ledger.render.escaping import terminal_line, terminal_text
 from .claims import registry_of
 from .notes import attach_verdict
 
 
-class RegistryFile(pytest.File):
+class ChecksFile(pytest.File):
+    """The checks of one file of the registry."""
+
+    def __init__(self, *, file: RegistryFile, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.file = file
+
     def collect(self) -> Iterator[CheckItem]:
         for cell in registry_of(self.config).cells.values():
-            if cell.has_check:
+            if cell.has_check and cell.file is self.file:
                 yield CheckItem.from_parent(self, name=str(cell.key), cell=cell)
 
 
@@ -34,12 +40,10 @@ class CheckItem(pytest.Item):
         )
 
     def runtest(self) -> None:
-        from ..harness.runner import Target, run_check
+        from ..harness.runner import run_check
+        from .targets import target_of
 
-        subject, invariant = self.cell.subject, self.cell.invariant
-        target = Target(
-            adapter=subject.adapter, root=self.path.parent, timeout=subject.timeout, path=tuple(sys.path)
-        )
+        target, invariant = target_of(self.cell.subject), self.cell.invariant
         verdict = run_check(invariant.id, target, settings=dict(invariant.settings), progress=self._show)
         attach_verdict(self, verdict)
         if verdict.status == "covered":
@@ -53,7 +57,8 @@ class CheckItem(pytest.Item):
         pytest.fail(terminal_text(text), pytrace=False)
 
     def _command(self) -> str:
-        file = [f"--invariants-file={shown(self.path)}"] if self.config.getoption("invariants_file") else []
+        registry = shown(registry_of(self.config).path)
+        file = [f"--invariants-file={registry}"] if self.config.getoption("invariants_file") else []
         return shlex.join(["pytest", "--invariants", *file, f"{shown(self.path)}::{self.name}"])
 
     def _show(self, progress: str) -> None:

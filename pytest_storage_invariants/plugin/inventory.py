@@ -15,12 +15,12 @@ from ..errors import BadInput
 from ..ledger import limits
 from ..ledger.budgets import reference_patterns
 from ..ledger.evidence import EVERYTHING, Result
-from ..ledger.registry import Registry
+from ..ledger.registry import Registry, RegistryFile
 from ..ledger.shard import result_from_plain, result_to_plain
 from ..ledger.spelling import some_of
 from ..ledger.statuses import NOT_RUN, Status
 from .attempts import summary
-from .checks import CheckItem, RegistryFile
+from .checks import CheckItem, ChecksFile
 from .claims import claims_by_name, junit_name, marked_claims
 from .options import Options
 from .suite_files import SuiteFiles, is_within, real
@@ -68,10 +68,12 @@ class Stocktaker:
         self._references = reference_patterns(registry)
         self._reports: dict[pytest.Collector, pytest.CollectReport] = {}
         self._files_left_out: list[Path] | None = None
+        self._registry_files = {real(file.path): file for file in registry.files}
+        self._registry_names = {file.path.name for file in registry.files}
 
-    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> RegistryFile | None:
-        if file_path.name == self._registry.path.name and real(file_path) == real(self._registry.path):
-            return RegistryFile.from_parent(parent, path=file_path)
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> ChecksFile | None:
+        if file_path.name in self._registry_names and (file := self._registry_files.get(real(file_path))):
+            return ChecksFile.from_parent(parent, path=file_path, file=file)
         return None
 
     @pytest.hookimpl(wrapper=True)
@@ -89,7 +91,8 @@ class Stocktaker:
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> Generator[None]:
         left_out = self._files.left_out(self._visited())
-        if all(is_within(path, self._files.arguments) for path in left_out) and not self._names_tests():
+        spans_suite = all(is_within(path, self._files.arguments) for path in left_out)
+        if (spans_suite and not self._names_tests()) or real(self._registry.path) in self._files.arguments:
             items += self._uncollected_checks(session)
         unjudged = {
             i for i in items if isinstance(i, CheckItem) and i.cell.home_level not in self._options.levels
@@ -124,18 +127,25 @@ class Stocktaker:
             if isinstance(collector, pytest.File) or not report.passed
         }
 
-    def _has_registry(self) -> bool:
-        return any(isinstance(collector, RegistryFile) for collector in self._reports)
+    def _files_with_uncollected_checks(self) -> list[RegistryFile]:
+        collected = {collector.file for collector in self._reports if isinstance(collector, ChecksFile)}
+        with_checks = dict.fromkeys(cell.file for cell in self._registry.cells.values() if cell.has_check)
+        return [file for file in with_checks if file not in collected]
 
     def _names_tests(self) -> bool:
         return any("::" in argument for argument in self._config.args)
 
-    def _uncollected_checks(self, session: pytest.Session) -> list[pytest.Item]:
-        path = self._registry.path
-        if self._has_registry() or real(path) in map(real, self._files.ignored_on_command_line):
-            return []
-        nodeid = self._nodeid(path) if is_within(path, [self._config.rootpath]) else path.name
-        return list(session.genitems(RegistryFile.from_parent(session, path=path, nodeid=nodeid)))
+    def _uncollected_checks(self, session: pytest.Session) -> Iterator[pytest.Item]:
+        ignored = set(map(real, self._files.ignored_on_command_line))
+        if real(self._registry.path) in ignored:
+            return
+        for file in self._files_with_uncollected_checks():
+            path = file.path
+            if path == self._registry.path or not is_within(real(path), ignored):
+                nodeid = self._nodeid(path) if is_within(path, [self._config.rootpath]) else path.name
+                yield from session.genitems(
+                    ChecksFile.from_parent(session, path=path, nodeid=nodeid, file=file)
+                )
 
     def _left_out(self, files: list[Path]) -> list[str]:
         names = [self._nodeid(path) for path in files]
@@ -147,9 +157,7 @@ class Stocktaker:
             names += [
                 child.nodeid for report in inside for child in report.result if child.nodeid not in listed
             ]
-        has_checks = any(cell.has_check for cell in self._registry.cells.values())
-        if has_checks and not self._has_registry():
-            names.append(self._nodeid(self._registry.path))
+        names += [self._nodeid(file.path) for file in self._files_with_uncollected_checks()]
         if self._config.getoption("lf", False):
             names.append(EVERYTHING)
         # A shard says exactly what it ignored, because another shard may have it.

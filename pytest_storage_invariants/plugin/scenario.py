@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import sys
 from collections.abc import Generator, Iterator
 
 import pytest
@@ -13,8 +12,9 @@ from ..harness.findings import Finding, Violation, first_line
 from ..harness.runner import Target, conclude, staged
 from ..harness.scenario import Scenario
 from ..ledger.render.escaping import terminal_text
-from .claims import claimed_subjects, registry_of
+from .claims import claimed_subjects
 from .notes import attach_verdict
+from .targets import target_of
 
 
 @contextlib.contextmanager
@@ -33,7 +33,7 @@ def staged_for(item: pytest.Item) -> Iterator[Scenario]:
 
 
 def _target(item: pytest.Item) -> Target:
-    subjects, registry = claimed_subjects(item), registry_of(item.config)
+    subjects = claimed_subjects(item)
     if len(subjects) != 1:
         raise BadInput(
             f"{item.nodeid}: storage_scenario needs @pytest.mark.invariant to name exactly one subject. "
@@ -42,9 +42,9 @@ def _target(item: pytest.Item) -> Target:
     (subject,) = subjects
     if not subject.adapter:
         raise BadInput(
-            f"{registry.label}:{subject.line}: give {subject.name} an adapter for storage_scenario."
+            f"{subject.file.label}:{subject.line}: give {subject.name} an adapter for storage_scenario."
         )
-    return Target(subject.adapter, registry.folder, subject.timeout, tuple(sys.path))
+    return target_of(subject)
 
 
 class _Judge:

@@ -14,6 +14,8 @@ from pytest_storage_invariants.ledger.settlement import settle
 
 from .samples import KEY, one_cell, result
 
+ANY = "requires_any: [unit, live]"
+
 
 @pytest.fixture
 def judge(tmp_path):
@@ -50,6 +52,14 @@ def test_the_worst_result_at_a_level_wins(judge, worse, better):
         ("requires: live", None, "covered", "holds"),
         ("requires: [unit, live]", "covered", None, "lost"),
         ("requires: [unit, live]", "covered", "covered", "holds"),
+        (ANY, "covered", None, "holds"),
+        (ANY, "skipped", "covered", "holds"),
+        (ANY, "covered", "flaky", "lost"),
+        (ANY, "failing", "covered", "lost"),
+        (ANY, "skipped", "inconclusive", "lost"),
+        (ANY, None, None, "lost"),
+        (ANY, None, "not run", "not run"),
+        (ANY, "covered", "not run", "not run"),
         ("enforced: false", "failing", None, "gap"),
         ("tracked: {store: later}", None, None, "gap"),
         ("exempt: {store: {reason: None kept.}}", "failing", None, "exempt"),
@@ -122,6 +132,14 @@ def test_a_tracked_gap_that_has_closed_is_pointed_out(judge):
         ("requires: [unit, live]", "", True),
         ("", "requires: [unit, live]", False),
         ("requires: [unit]", "", False),
+        ("requires: [unit, live]", ANY, True),
+        ("", ANY, True),
+        ("", "requires_any: unit", False),
+        ("requires_any: unit", ANY, True),
+        ("requires_any: unit", "requires: live", True),
+        (ANY, ANY, False),
+        (ANY, "requires: live", False),
+        (ANY, "requires_any: live", False),
         ("enforced: false", "exempt: {store: {reason: None kept.}}", False),
         ("tracked: {store: later}", "", False),
     ],
@@ -130,6 +148,14 @@ def test_what_counts_as_weakening(judge, before, after, weaker):
     results = [result("covered"), result("covered", level="live")]
     judge(results, before)
     assert judge(results, after).passed != weaker
+
+
+@pytest.mark.parametrize(("committed", "state"), [("covered", "not judged"), ("missing", "lost")])
+def test_any_level_is_left_to_another_job_only_if_that_job_has_proven_it(tmp_path, committed, state):
+    registry = one_cell(ANY, tmp_path)
+    write_atomically(generated_files(registry, {KEY: {"live": committed}}))
+    report = settle(registry, Evidence(), Scope(("unit",), external=True), Policy("pytest", check=True))
+    assert (report.cells[0].state, report.passed) == (state, state != "lost")
 
 
 def measured(name, median, **fields):

@@ -69,7 +69,11 @@ MISTAKES = [
     ("cycles: 50", "cycles: 19", 16, "at least 20"),
     ("pause: 50ms", "pause: 49ms", 16, "at least 0.05s"),
     ("2KiB", "2 pages", 16, "a size"),
-    ('violated_once: ["#115"]', "claim: Mine.", 17, "is built in and brings its claim"),
+    ('violated_once: ["#115"]', "claim: Mine.", 16, "Or remove its claim, which makes it your own"),
+    ("class: safety", "requires_any: unit", 20, "both requires and requires_any"),
+    ("requires: [integration]", "requires_any: [unit, e2e]", 22, "unknown level 'e2e'"),
+    ("class: safety", "family: [a, b]", 20, "family must be text"),
+    ('{sink.file: "#183"}', "see #183", 24, "An unquoted # starts a comment"),
     ('violated_once: ["#115"]', "budget: {at_most: 1s}", 17, "not a benchmark"),
     ('["#115"]', "[#115]", 17, "An unquoted # starts a comment"),
     ('["#115"]', "#115", 17, "An unquoted # starts a comment"),
@@ -171,3 +175,26 @@ def test_a_legacy_encoding_is_named_rather_than_guessed(tmp_path):
     path.write_bytes(FULL.encode("cp1252"))
     with pytest.raises(BadInput, match=r"yaml:19: this is not utf-8 text\. Save the file as UTF-8"):
         load_registry(path, BUILT_INS)
+
+
+def test_a_family_is_the_first_word_unless_it_is_named():
+    registry = load(FULL.replace("class: safety", "family: Delivery"))
+    assert [each.family for each in registry.invariants.values()] == ["memory", "Delivery", "commit"]
+
+
+def test_one_note_tracks_every_subject_that_is_not_exempt():
+    cells = load(FULL.replace('{sink.file: "#183"}', '"#183"')).cells
+    assert [(cell.gate, cell.line) for key, cell in cells.items() if key.invariant == "sink.keeps"] == [
+        ("tracked", 24),
+        ("tracked", 24),
+        ("exempt", 26),
+    ]
+    assert cells["sink.keeps", "sink.kafka"].note == "#183"
+
+
+def test_a_claim_makes_a_built_in_id_the_teams_own():
+    registry = load(FULL + "  writer.survives: {claim: Ours., budget: {at_most: 1s}}")
+    own = registry.invariants["writer.survives"]
+    assert (own.claim, own.built_in, own.class_) == ("Ours.", False, "")
+    assert registry.subjects_of("writer.survives") == list(registry.subjects)
+    assert not registry.cells["writer.survives", "dashboard"].has_check

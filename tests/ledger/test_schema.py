@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.ledger import registry_loader
+from pytest_storage_invariants.ledger import invariants_section, registry_loader
 from pytest_storage_invariants.ledger.schema import registry_schema
 
 from .samples import BUILT_INS, FULL, load
@@ -42,13 +42,13 @@ def test_the_shipped_schema_is_current():
 
 def test_the_schema_has_exactly_the_loaders_keys():
     top = SCHEMA["properties"]
-    own, built_in = top["invariants"]["additionalProperties"], top["invariants"]["properties"]["memory.flat"]
+    own, built_in = SCHEMA["definitions"]["own"], top["invariants"]["properties"]["memory.flat"]["anyOf"][0]
     assert {*top} == {*registry_loader.TOP_KEYS}
     assert {*top["subjects"]["additionalProperties"]["properties"]} == {*registry_loader.SUBJECT_KEYS}
-    assert {*own["properties"], *built_in["properties"]} == {*registry_loader.INVARIANT_KEYS}
-    assert {*own["properties"]["budget"]["anyOf"][1]["properties"]} == {*registry_loader.BUDGET_KEYS}
+    assert {*own["properties"], *built_in["properties"]} == {*invariants_section.INVARIANT_KEYS}
+    assert {*own["properties"]["budget"]["anyOf"][1]["properties"]} == {*invariants_section.BUDGET_KEYS}
     exemption = SCHEMA["definitions"]["exempt"]["additionalProperties"]
-    assert {*exemption["properties"]} == {*registry_loader.EXEMPTION_KEYS}
+    assert {*exemption["properties"]} == {*invariants_section.EXEMPTION_KEYS}
 
 
 @pytest.mark.parametrize(
@@ -61,6 +61,14 @@ def test_the_schema_has_exactly_the_loaders_keys():
         ("requires: [integration]", "requires: integration", True),
         ('{at_most: 3x, of: "*test_quiet", stat: mean}', "{at_most: 1.5ms}", True),
         ("  sink.keeps:", "  writer.survives:\n  sink.keeps:", True),
+        ("  sink.keeps:", "  writer.survives: {claim: Ours., budget: {at_most: 1s}}\n  sink.keeps:", True),
+        ("  sink.keeps:", "  writer.survives: {budget: {at_most: 1s}}\n  sink.keeps:", False),
+        ("requires: [integration]", "requires_any: [unit, integration]", True),
+        ("class: safety", "requires_any: unit", False),
+        ("class: safety", "family: Safe delivery", True),
+        ('{sink.file: "#183"}', '"#183"', True),
+        ('{sink.file: "#183"}', '["#183"]', False),
+        ("version: 1", "version: 1\ninclude: []", False),
         ("version: 1", "version: 2", False),
         ("[unit, integration]", "[gate, integration]", False),
         ("issues/{}", "issues", False),
@@ -86,3 +94,8 @@ def test_the_schema_and_the_loader_agree(old, new, valid):
     assert old in FULL
     text = FULL.replace(old, new, 1)
     assert (accepted_by_schema(text), accepted_by_loader(text)) == (valid, valid)
+
+
+def test_only_a_registry_that_includes_others_may_declare_nothing():
+    assert accepted_by_schema("version: 1\ninclude: '*/invariants.yaml'")
+    assert not accepted_by_schema("version: 1\nsubjects: {}")

@@ -256,3 +256,39 @@ def test_a_check_item_gets_on_with_flags_meant_for_functions(broken, flag, statu
     run = broken.pytest("--invariants", flag)
     assert run.status == status
     assert (f"{CHECK}[store] is failing" in run.text) == bool(status)
+
+
+def test_the_advice_for_a_check_of_another_engine_can_be_followed(store):
+    pytest.importorskip("duckdb")
+    store.write(
+        "tests/duck.py",
+        """
+        import duckdb
+
+        class Store:
+            def __init__(self, directory):
+                self.connection = duckdb.connect(str(directory / "store.duckdb"))
+                self.connection.execute("CREATE TABLE IF NOT EXISTS items (key TEXT)")
+
+            def write(self, key):
+                self.connection.execute("INSERT INTO items VALUES (?)", [key])
+
+            def keys(self):
+                return [key for (key,) in self.connection.execute("SELECT key FROM items").fetchall()]
+
+            def close(self):
+                self.connection.close()
+        """,
+    )
+    store.replace("invariants.yaml", "subjects:", 'subjects:\n  duck: {adapter: "tests/duck.py:Store"}')
+    store.replace("invariants.yaml", "its rows.", "its rows., applies_to: store")
+    store.replace("invariants.yaml", CHECK, "writer.waits_for_writer")
+    store.replace("tests/adapters.py", "timeout=0", "timeout=5")
+    run = store.pytest("--invariants")
+    assert run.status == 1
+    assert (
+        "next: Leave duck out of this invariant: list the subjects that it fits under 'applies_to'"
+        in run.text
+    )
+    store.replace("invariants.yaml", "waits_for_writer:", "waits_for_writer: {applies_to: store}")
+    assert store.pytest("--invariants-accept").status == 0

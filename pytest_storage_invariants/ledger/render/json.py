@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ..evidence import Result
+from ..files import repository_path
 from ..gate import Finding
 from ..matrix import CellResult, LevelResult
 from ..run_report import RunReport
@@ -24,18 +25,22 @@ def render_json(report: RunReport) -> str:
         "judged_levels": report.judged_levels,
         "written": report.written,
         "totals": dict([("cells", len(report.cells)), *report.totals.items()]),
-        "findings": [_finding(finding) for finding in report.findings],
+        "findings": [_finding(report, finding) for finding in report.findings],
         "cells": [_cell(result) for result in report.cells],
     }
     return json.dumps(document, indent=2) + "\n"
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def _finding(report: RunReport, finding: Finding) -> dict[str, Any]:
+    file = finding.file or report.registry.files[0]
+    is_root = file == report.registry.files[0]
     return {
         "kind": finding.kind,
         "severity": finding.severity,
         "invariant": finding.cell.invariant if finding.cell else None,
         "subject": finding.cell.subject if finding.cell else None,
+        "file": file.label,
+        "repository_path": report.repository_path if is_root else repository_path(file.path) or file.label,
         "line": finding.line,
         "message": finding.message,
         "reasons": finding.reasons,
@@ -50,8 +55,11 @@ def _cell(result: CellResult) -> dict[str, Any]:
         "subject": cell.subject.name,
         "state": result.state,
         "gate": cell.gate,
+        "file": cell.file.label,
         "line": cell.line,
         "claim": cell.invariant.claim,
+        "family": cell.invariant.family,
+        "requires_any": cell.invariant.requires_any,
         "class": cell.invariant.class_ or None,
         "note": cell.note,
         "until": cell.until.isoformat() if cell.until else None,

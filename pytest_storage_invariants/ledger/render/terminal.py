@@ -52,7 +52,7 @@ def gate_sentence(report: RunReport) -> str:
 
 
 def _finding(report: RunReport, finding: Finding) -> Iterator[tuple[Tone, str]]:
-    place = f"{report.registry.label}:{finding.line}" if finding.line else report.registry.label
+    place = finding.place or report.registry.label
     yield (
         "red" if finding.severity == "error" else "yellow",
         f"{place}: {finding.severity}: {finding.message}",
