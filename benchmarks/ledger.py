@@ -9,17 +9,20 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 TESTS, INVARIANTS, TESTS_PER_FILE = 5_000, 500, 100
 MEGABYTE = 1_000_000
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 OURS = ["-p", "pytest_storage_invariants.plugin"]
-REPORT = [sys.executable, "-m", "pytest_storage_invariants", "report", "run.xml"]
+REPORT = [sys.executable, "-m", "pytest_storage_invariants", "report", "run.out"]
 ENVIRONMENT = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": ""}
+
+Name = TypeVar("Name")
 
 
 class Cost(NamedTuple):
@@ -27,7 +30,7 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def cost_of(folder, command):
+def cost_of(folder: Path, command: list[str]) -> Cost:
     process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
@@ -37,25 +40,25 @@ def cost_of(folder, command):
     return Cost(usage.ru_utime + usage.ru_stime, peak / MEGABYTE)
 
 
-def take_turns(runs, rounds):
-    costs = {name: [] for name in runs}
+def take_turns(runs: Mapping[Name, tuple[Path, list[str]]], rounds: int) -> dict[Name, Cost]:
+    costs: dict[Name, list[Cost]] = {name: [] for name in runs}
     for _ in range(rounds):
         for name, (folder, command) in runs.items():
             costs[name].append(cost_of(folder, command))
     return {name: min(found) for name, found in costs.items()}
 
 
-def show(work, figure, target="", met=True):
+def show(work: str, figure: str, target: str = "", met: bool = True) -> None:
     print(f"{work:<58} {figure:<32} {target}{'' if met else '  MISSED'}", flush=True)
 
 
-def show_ratio(work, cost, base, at_most=None):
+def show_ratio(work: str, cost: Cost, base: Cost, at_most: float | None = None) -> None:
     ratio = cost.seconds / base.seconds
     figure = f"{ratio:.2f}x ({cost.seconds:.2f} s / {base.seconds:.2f} s)"
     show(work, figure, f"at most {at_most:.2f}x" if at_most else "", ratio <= (at_most or ratio))
 
 
-def write_registry(folder, invariants, subjects=1, patterns=False):
+def write_registry(folder: Path, invariants: int, subjects: int = 1, patterns: bool = False) -> None:
     folder.mkdir(parents=True)
     lines = ["version: 1", "subjects:", *(f"  s{n}: {{}}" for n in range(subjects)), "invariants:"]
     for n in range(invariants):
@@ -65,7 +68,7 @@ def write_registry(folder, invariants, subjects=1, patterns=False):
     (folder / "invariants.yaml").write_text("\n".join(lines))
 
 
-def write_tests(folder, decorator):
+def write_tests(folder: Path, decorator: str) -> None:
     (folder / "pytest.ini").write_text("[pytest]\nmarkers = invariant\n")
     for first in range(0, TESTS, TESTS_PER_FILE):
         tests = [
@@ -75,7 +78,7 @@ def write_tests(folder, decorator):
         (folder / f"test_{first}.py").write_text("import pytest\n" + "".join(tests))
 
 
-def under_pytest(scratch):
+def under_pytest(scratch: Path) -> None:
     ours, peer = scratch / "ours", scratch / "peer"
     write_registry(ours, INVARIANTS)
     write_tests(ours, "invariant")
@@ -101,14 +104,39 @@ def under_pytest(scratch):
         show(f"{work}, pytest-verifies / off", "not installed")
 
 
-def case_xml(name, claim=""):
+def case_xml(name: str, claim: str) -> str:
     output = f"<system-out>flushing 3 rows\n{claim and f'COVERS {claim}'}\nflushed</system-out>"
     return (
         f'<testcase classname="org.example.sink.FlushTest" name="{name}" time="0.012">{output}</testcase>\n'
     )
 
 
-def many_cells(scratch):
+def go_events(name: str, claim: str) -> str:
+    logged = f"COVERS {claim}" if claim else "flushed 3 rows"
+    lines = [f"=== RUN   {name}", f"    sink_test.go:8: {logged}", f"--- PASS: {name} (0.01s)"]
+    common = {"Time": "2026-01-01T00:00:00.123456789Z", "Package": "example.org/sink", "Test": name}
+    events = [
+        {"Action": "run"},
+        *({"Action": "output", "Output": f"{line}\n"} for line in lines),
+        {"Action": "pass"},
+    ]
+    return "".join(f"{json.dumps(common | event, separators=(',', ':'))}\n" for event in events)
+
+
+class Format(NamedTuple):
+    name: str
+    start: str
+    test: Callable[[str, str], str]
+    end: str
+
+
+FORMATS = [
+    Format("JUnit", "<testsuite>", case_xml, "</testsuite>"),
+    Format("Go's JSON", "", go_events, '{"Action":"pass","Package":"example.org/sink"}\n'),
+]
+
+
+def many_cells(scratch: Path) -> None:
     runs = {}
     for cells in (1_000, 10_000):
         folder, invariants = scratch / f"{cells} cells", cells // 10
@@ -118,41 +146,42 @@ def many_cells(scratch):
             for n in range(invariants)
             for s in range(10)
         ]
-        (folder / "run.xml").write_text(f"<testsuite>{''.join(cases)}</testsuite>")
+        (folder / "run.out").write_text(f"<testsuite>{''.join(cases)}</testsuite>")
         runs[cells] = (folder, [*REPORT, "--report=run.json", "--report=run.md"])
     costs = take_turns(runs, rounds=3)
     show_ratio("report, 10,000 / 1,000 cells", costs[10_000], costs[1_000], 12)
 
 
-def large_reports(scratch, one_claim_in):
+def large_reports(scratch: Path, form: Format, one_claim_in: int) -> None:
     runs = {}
     for megabytes in (10, 100):
-        folder = scratch / f"{megabytes} MB, 1 in {one_claim_in}"
+        folder = scratch / f"{megabytes} MB of {form.name}, 1 in {one_claim_in}"
         write_registry(folder, 100)
-        with (folder / "run.xml").open("w") as file:
-            size, n = file.write("<testsuite>"), 0
+        with (folder / "run.out").open("w") as file:
+            size, n = file.write(form.start), 0
             while size < megabytes * MEGABYTE:
                 cell, rest = divmod(n, one_claim_in)
                 size += file.write(
-                    case_xml(f"test_{n}", "" if rest else f"family{cell % 20}.i{cell % 100}@s0")
+                    form.test(f"test_{n}", "" if rest else f"family{cell % 20}.i{cell % 100}@s0")
                 )
                 n += 1
-            file.write("</testsuite>")
+            file.write(form.end)
         runs[megabytes] = (folder, REPORT)
     costs = take_turns(runs, rounds=2)
     claiming = f"1 test in {one_claim_in} claims" if one_claim_in > 1 else "every test claims"
-    show_ratio(f"report, 100 / 10 MB of JUnit, {claiming}", costs[100], costs[10], 12)
+    show_ratio(f"report, 100 / 10 MB of {form.name}, {claiming}", costs[100], costs[10], 12)
     peak = costs[100].megabytes
     show(f"  peak memory for 100 MB, {n:,} tests", f"{peak:.0f} MB", "under 150 MB", peak < 150)
 
 
-def main():
+def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         under_pytest(scratch)
         many_cells(scratch)
-        large_reports(scratch, one_claim_in=10)
-        large_reports(scratch, one_claim_in=1)
+        for form in FORMATS:
+            large_reports(scratch, form, one_claim_in=10)
+            large_reports(scratch, form, one_claim_in=1)
 
 
 if __name__ == "__main__":

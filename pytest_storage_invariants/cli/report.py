@@ -1,4 +1,4 @@
-"""`storage-invariants report`: the gate, from JUnit files alone."""
+"""`storage-invariants report`: the gate, from the reports of test runs alone."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ from .gating import Commands, add_gate_options, announce, chosen_registry
 
 
 def add_parser(commands: Commands) -> None:
-    text = "gate and render from JUnit files: pytest shards, and any other runner's reports"
+    text = "gate and render from pytest shards, any other runner's JUnit files, and `go test -json`"
     parser = commands.add_parser("report", help=text, description=text)
     parser.add_argument(
         "files",
         nargs="+",
         metavar="[LEVEL=]FILE",
-        help="a JUnit file or glob; the default level is the first",
+        help="a JUnit file, the output of `go test -json`, or a glob; the default level is the first",
     )
     add_gate_options(parser)
     parser.add_argument(
@@ -43,13 +43,13 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..ledger.readers.junit import read_junit
+    from ..ledger.readers.reports import read_reports
 
     registry = chosen_registry(options)
     scope = Scope(registry.chosen_levels(options.level), external=True)
     check_report_paths(options.report, registry)
     files = dict.fromkeys(file for argument in options.files for file in _files(argument, registry))
-    evidence = read_junit(files, registry)
+    evidence = read_reports(files, registry)
     report = settle(registry, evidence, scope, Policy("report", check=options.check, accept=options.accept))
     status = announce(report)
     write_reports(report, options.report)

@@ -46,6 +46,13 @@ OVER = {
     "cells": (YAML, lambda: grid(3000), "over the limit of 100,000"),
     "problems": (YAML, lambda: "".join(f"key{n}: 1\n" for n in range(5000)), "there may be more"),
     "status aliases": (STATUS, lambda: doubling("[*aN, *aN]"), "with its aliases expanded"),
+    "go line": (XML, lambda: '{"Action":"output","Output":"' + "x" * 34 * 2**20, "over the limit of 32 MiB"),
+    "go tests": (
+        XML,
+        lambda: "".join(f'{{"Action":"run","Test":"T{n}"}}\n' for n in range(200_000)),
+        "over the limit of 100,000",
+    ),
+    "go depth": (XML, lambda: '{"Action":' + "[" * 1_000_000 + "\n", "not an event"),
     "xml depth": (XML, lambda: "<testsuite>" * 1_000_000, "over the limit of 100 levels"),
     "output": (XML, lambda: "<testsuite><testcase>" + "x" * 34 * 2**20, "over the limit of 32 MiB"),
     "attribute": (XML, lambda: '<testsuite name="' + "x" * 34 * 2**20, "over the limit of 32 MiB"),

@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 from pytest_storage_invariants.errors import BadInput
 from pytest_storage_invariants.ledger.committed import generated_files, read_entries
 from pytest_storage_invariants.ledger.files import decode
-from pytest_storage_invariants.ledger.readers.junit import read_junit
+from pytest_storage_invariants.ledger.readers.reports import read_reports
 from pytest_storage_invariants.ledger.registry import CellKey
 from pytest_storage_invariants.ledger.status_file import Entry, parse_status, render_status
 from pytest_storage_invariants.ledger.statuses import GATES, STATUSES
 
 from .samples import FULL, load, one_cell, seeded
+from .test_go_json import STREAM
 from .test_junit import DOCUMENT, HEADER, RECORD, REPORTS, shard
 
 STATUS = (Path(__file__).parent / "golden" / "status.yaml").read_text()
@@ -107,15 +108,19 @@ VERDICT = {"status": "covered", "reason": "", "detail": "", "fix": "", "history"
 SHARD = [HEADER, {**RECORD, "seconds": 1, "stats": {"median": 1}, "verdicts": [VERDICT]}]
 XML = [DOCUMENT, shard(*SHARD), (REPORTS / "gotestsum.xml").read_text()]
 shards = reshaped(SHARD).map(lambda parts: shard(*(parts if isinstance(parts, list) and parts else [parts])))
+GO_EVENTS = st.tuples(*(st.just(e) | reshaped(e) for e in map(json.loads, STREAM.splitlines())))
+go_runs = GO_EVENTS.map(lambda events: "\n".join(map(json.dumps, events)))
 
 
 @seeded
-@given(spliced(XML, XML_BITS) | shards.map(str.encode))
-def test_any_junit_file(tmp_path_factory, data):
+@given(
+    spliced(XML, XML_BITS) | shards.map(str.encode) | spliced([STREAM], XML_BITS) | go_runs.map(str.encode)
+)
+def test_any_report(tmp_path_factory, data):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.getbasetemp())
         Path("any.xml").write_bytes(data)
-        assert result_or_named_error(lambda: read_junit([("unit", Path("any.xml"))], one_cell()), "any.xml")
+        assert result_or_named_error(lambda: read_reports([("unit", Path("any.xml"))], one_cell()), "any.xml")
 
 
 names = st.text("aNy_.-019", min_size=1, max_size=4) | st.sampled_from(["no", "Null", "1.10", "---", ".inf"])

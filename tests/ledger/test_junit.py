@@ -9,7 +9,7 @@ import pytest
 from pytest_storage_invariants.errors import BadInput
 from pytest_storage_invariants.ledger import limits
 from pytest_storage_invariants.ledger.matrix import Scope, build_matrix
-from pytest_storage_invariants.ledger.readers.junit import read_junit
+from pytest_storage_invariants.ledger.readers.reports import read_reports
 from pytest_storage_invariants.ledger.shard import uncollected_by_all
 
 from .samples import load, one_cell
@@ -32,7 +32,7 @@ def read(tmp_path, monkeypatch):
 
     def read(content):
         Path("run.xml").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_junit([("unit", Path("run.xml"))], one_cell()).results
+        return read_reports([("unit", Path("run.xml"))], one_cell()).results
 
     return read
 
@@ -50,7 +50,10 @@ BASIC = {"Passes": "covered", "Fails": "failing"}
         ),
         ("node", {"Skips": "skipped", "IsToDo": "skipped"}),
         # jest-junit writes a test.todo exactly as it writes a pass. docs/registry.md warns of it.
-        ("jest", {"Skips": "skipped", "IsToDo": "covered"}),
+        ("jest", {"Skips": "skipped", "IsToDo": "covered", "Repeats": "covered"}),
+        ("mocha-pending", {"Repeats": "covered", "FailsOnce": "flaky", "large": "skipped"}),
+        ("vitest", {"users": "covered", "id": "skipped"}),
+        ("go-junit-report", {"Repeats": "covered", "SkipsOneCase": "skipped", "printed": "covered"}),
         ("gotestsum", {"Skips": "skipped", "Retries": "flaky", "SkipsOneCase": "skipped"}),
         ("surefire", {"Retries": "flaky", "RetriesAfterAnError": "flaky", "printed": "covered"}),
         ("nextest", {"Retries": "flaky"}),
@@ -60,9 +63,56 @@ def test_reports_of_other_runners(producer, expected):
     expected = BASIC | expected
     invariants = {name: {"claim": "It holds.", "proven_by": {"kafka": f"*{name}"}} for name in expected}
     registry = load(json.dumps({"version": 1, "subjects": {"kafka": {}}, "invariants": invariants}))
-    results = read_junit([("unit", REPORTS / f"{producer}.xml")], registry).results
+    results = read_reports([("unit", REPORTS / f"{producer}.xml")], registry).results
     found = [(claim.cell.invariant, result.status) for result in results for claim in result.claims]
     assert sorted(found) == sorted(expected.items())
+
+
+def levels_by_pattern(path, patterns, claimed=()):
+    """What a report makes of a cell for each pattern, and of the cells that its tests claim by id."""
+    invariants = {f"i{n}": {"claim": "It holds.", "proven_by": {"kafka": p}} for n, p in enumerate(patterns)}
+    invariants |= {name: {"claim": "It holds."} for name in claimed}
+    registry = load(json.dumps({"version": 1, "subjects": {"kafka": {}}, "invariants": invariants}))
+    matrix = build_matrix(registry, read_reports([("unit", path)], registry), Scope(("unit",), True), {})
+    return {next(iter(found.cell.patterns), found.cell.invariant.id): found.levels[0] for found in matrix}
+
+
+def test_skips_that_only_the_header_counts_keep_a_wildcard_from_proving_a_cell():
+    exact = "is kept when small.a batch is kept when small"
+    levels = levels_by_pattern(REPORTS / "mocha.xml", ["*a batch*", exact, "*elsewhere*"])
+    assert [level.status for level in levels.values()] == ["skipped", "covered", "missing"]
+    (reason,) = levels["*a batch*"].reasons
+    assert reason.startswith("2 skipped tests that ")
+    assert "includePending=true" in reason
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner", "other", "status"),
+    [
+        (1, 1, "<skipped/>", "covered"),
+        (1, 1, '<skipped type="pytest.xfail"/>', "covered"),
+        (2, 2, "<skipped/><skipped/>", "covered"),
+        ("many", -1, "", "covered"),
+        (2, 1, "<skipped/>", "skipped"),
+        (0, 1, "", "skipped"),
+    ],
+)
+def test_a_header_is_compared_with_the_skips_under_it(tmp_path, outer, inner, other, status):
+    cases = case(claim="") + case(other, name="b", claim="")
+    xml = f'<testsuites skipped="{outer}"><testsuite skipped="{inner}">{cases}</testsuite></testsuites>'
+    (tmp_path / "run.xml").write_text(xml)
+    assert levels_by_pattern(tmp_path / "run.xml", ["*.a"])["*.a"].status == status
+
+
+def titled(title, *suites):
+    return f'<testsuites name="{title}">{"".join(suites)}</testsuites>'
+
+
+def with_skipped_child(name):
+    return suite(case(name=name), case("<skipped/>", name=f"{name}/one", claim=""))
+
+
+GO = '<properties><property name="go.version" value="go1.26"/></properties>'
 
 
 @pytest.mark.parametrize(
@@ -77,6 +127,14 @@ def test_reports_of_other_runners(producer, expected):
         (suite(case("<rerunError/>")), ["flaky"]),
         (suite(case(), '<error message="no broker"/>'), ["failing"]),
         (suite(case(), case()), ["flaky"]),
+        (suite(case(name="TestA"), case(name="TestA")), ["flaky"]),
+        (suite(GO, case(), case()), ["covered"]),
+        (titled("jest tests", suite(case(), case("<skipped/>"))), ["skipped"]),
+        (titled("jest tests", suite(case("<flakyFailure/>"), case())), ["flaky"]),
+        (titled("jest tests", suite(case(), case()).replace('"s"', '"pytest"')), ["flaky"]),
+        (with_skipped_child("GET /users"), ["covered"]),
+        (with_skipped_child("TestA"), ["skipped"]),
+        (titled("vitest tests", with_skipped_child("TestA")), ["covered"]),
         (suite(case(), case("<failure/>")), ["failing"]),
         (suite(case("<failure/>"), case("<skipped/>")), ["failing"]),
         (suite(case("<skipped/>"), case("<skipped/>")), ["skipped"]),
@@ -216,6 +274,6 @@ def test_counting_passes_instead_of_listing_them_changes_no_status(
     for path, xml in files.items():
         path.write_text(xml)
     registry = one_cell(keys)
-    evidence = read_junit([("unit", path) for path in files], registry)
+    evidence = read_reports([("unit", path) for path in files], registry)
     assert build_matrix(registry, evidence, Scope(("unit",), True), {})[0].levels[0].status == status
     assert any("further test" in result.id for result in evidence.results) == (listed < 100)

@@ -1,9 +1,9 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<testsuites name="jest tests" tests="3" failures="1" errors="0" time="0.493">
-  <testsuite name="the sink" errors="0" failures="1" skipped="1" timestamp="2026-12-25T06:47:33" time="0.326" tests="3">
-    <testcase classname="the sink Passes" name="the sink Passes" time="0.003">
+<testsuites name="jest tests" tests="5" failures="1" errors="0" time="0.463">
+  <testsuite name="the sink" errors="0" failures="1" skipped="1" timestamp="2026-12-25T12:59:03" time="0.311" tests="5">
+    <testcase classname="the sink Passes" name="the sink Passes" time="0.002">
     </testcase>
-    <testcase classname="the sink Fails" name="the sink Fails" time="0.004">
+    <testcase classname="the sink Fails" name="the sink Fails" time="0.003">
       <failure>Error: expect(received).toBe(expected) // Object.is equality
 
 Expected: 0
@@ -29,6 +29,10 @@ Received: 2
       <skipped/>
     </testcase>
     <testcase classname="the sink IsToDo" name="the sink IsToDo" time="0">
+    </testcase>
+    <testcase classname="the sink Repeats" name="the sink Repeats" time="0">
+    </testcase>
+    <testcase classname="the sink Repeats" name="the sink Repeats" time="0">
     </testcase>
   </testsuite>
 </testsuites>

@@ -2,81 +2,32 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from xml.etree.ElementTree import Element
 
 from ...errors import BadInput
-from .. import limits, shard
-from ..evidence import Evidence, Result, first_line
-from ..files import shown
-from ..patterns import matches
-from ..registry import CellKey, Claim, Registry
-from ..spelling import counted, quoted
-from .junit_case import Case, read_case
+from .. import shard
+from ..evidence import first_line
+from ..registry import CellKey
+from ..spelling import counted
+from .claims import Claims
+from .junit_case import read_case, skips_in, written_claims
 from .junit_stream import Piece, pieces
-from .junit_suite import Suite
+from .producers import GO_PROPERTY, is_from_go_junit_report, producer_of_suite
+from .suite import Suite
+from .tally import Tally
+
+_LIST_THEM = "List them in the report; for mocha-junit-reporter, set includePending=true"
 
 
-def read_junit(files: Collection[tuple[str, Path]], registry: Registry) -> Evidence:
-    """The evidence in these files, each given with its level. A shard's records name their own levels."""
-    tally = _read(files, registry, needed=())
-    skipped = {result.name for result in tally.results if result.status == "skipped"}
-    if tally.unlisted and skipped and len(files) > 1:
-        # A pass that was only counted may be the one that cancels a skip in another file.
-        del tally
-        tally = _read(files, registry, needed=skipped)
-    return tally.evidence()
-
-
-def _read(files: Collection[tuple[str, Path]], registry: Registry, needed: Collection[str]) -> _Tally:
-    tally = _Tally(registry, needed)
-    for level, path in files:
-        file = _File(registry, level, shown(path), tally)
-        for piece in pieces(path):
-            try:
-                file.take(piece)
-            except BadInput as error:
-                raise BadInput(f"{shown(path)}:{piece.line}: {error}") from None
-    return tally
-
-
-@dataclass
-class _Tally:
-    """All that the files hold. Past a limit, a pass that cannot change any status is counted and let go."""
-
-    registry: Registry
-    needed: Collection[str]
-    results: list[Result] = field(default_factory=list)
-    shards: list[tuple[str, ...]] = field(default_factory=list)
-    unlisted: Counter[tuple[str, tuple[Claim, ...]]] = field(default_factory=Counter)
-    _pinned: set[tuple[Claim, str]] = field(default_factory=set)
-
-    def add(self, result: Result) -> None:
-        if len(self.results) < limits.TESTS_LISTED or self._matters(result):
-            self.results.append(result)
-        else:
-            self.unlisted[result.source, result.claims] += 1
-
-    def _matters(self, result: Result) -> bool:
-        if result.status != "covered" or result.name in self.needed:
-            return True
-        pins = {
-            (claim, pattern)
-            for claim in result.claims
-            for pattern in self.registry.cells[claim.cell].patterns
-            if (claim, pattern) not in self._pinned and matches(pattern, result.name)
-        }
-        self._pinned |= pins
-        return bool(pins)
-
-    def evidence(self) -> Evidence:
-        counts = [
-            Result(counted(number, "further test"), "", claims, "covered", source=source)
-            for (source, claims), number in self.unlisted.items()
-        ]
-        return Evidence((*self.results, *counts), shard.uncollected_by_all(self.shards))
+def read_junit(chunks: Iterable[str], label: str, level: str, tally: Tally) -> None:
+    file = _File(label, level, tally)
+    for piece in pieces(chunks, label):
+        try:
+            file.take(piece)
+        except BadInput as error:
+            raise BadInput(f"{label}:{piece.line}: {error}") from None
 
 
 @dataclass
@@ -86,64 +37,93 @@ class _Shard:
     claimed: set[tuple[str, CellKey]] = field(default_factory=set)
 
 
+@dataclass
+class _OpenSuite:
+    """A `testsuite` or `testsuites` element whose end has not been read yet."""
+
+    attributes: Mapping[str, str]
+    tests: Suite
+    shard: _Shard | None = None
+    skips_listed: int = 0
+    skips_left_out: int = 0
+    """Both counts include the suites inside it."""
+
+    @property
+    def skips_in_header(self) -> int:
+        try:
+            return int(self.attributes.get("skipped", ""))
+        except ValueError:
+            return 0
+
+
 class _File:
-    def __init__(self, registry: Registry, level: str, label: str, tally: _Tally) -> None:
-        self._registry = registry
-        self._level = level
+    def __init__(self, label: str, level: str, tally: Tally) -> None:
         self._label = label
         self._tally = tally
-        self._suites: list[Suite] = []
-        self._shards: dict[Suite, _Shard] = {}
+        self._claims = Claims(tally.registry, level, label)
+        self._open: list[_OpenSuite] = []
+        self._shards = 0
 
     def take(self, piece: Piece) -> None:
         element = piece.element
         if piece.kind == "testcase":
-            case, suite = read_case(element), self._suites[-1]
-            suite.add(case, self._claims(case, self._shards.get(suite)))
+            self._take_case(self._open[-1], element)
         elif piece.kind == "suite_start":
-            self._suites.append(Suite(self._label))
+            enclosing = self._open[-1].tests.producer if self._open else "unknown"
+            tests = Suite(self._label, producer_of_suite(element.attrib, enclosing))
+            self._open.append(_OpenSuite(element.attrib, tests))
         elif piece.kind == "suite_end":
-            self._close(self._suites.pop())
+            self._close(self._open.pop())
         elif piece.kind == "suite_failure":
-            self._suites[-1].failure = f"its suite failed: {first_line(element.get('message', 'no message'))}"
+            message = first_line(element.get("message", "no message"))
+            self._open[-1].tests.failure = f"its suite failed: {message}"
+        elif element.get("name") == GO_PROPERTY:
+            self._open[-1].tests.producer = "go"
         elif element.get("name") == shard.HEADER:
-            self._begin_shard(self._suites[-1], element.get("value", ""))
+            self._begin_shard(self._open[-1], element.get("value", ""))
         elif element.get("name") == shard.RECORD:
-            self._take_record(self._shards.get(self._suites[-1]), element.get("value", ""))
+            self._take_record(self._open[-1].shard, element.get("value", ""))
 
-    def _begin_shard(self, suite: Suite, header: str) -> None:
-        if suite in self._shards:
+    def _take_case(self, suite: _OpenSuite, element: Element) -> None:
+        case = read_case(element)
+        if suite.tests.producer == "unknown" and is_from_go_junit_report(case, suite.attributes):
+            suite.tests.producer = "go"
+        claims = [self._claims.written(text) for text in written_claims(element)]
+        if suite.shard:
+            claims = [claim for claim in claims if (case.full_name, claim.cell) not in suite.shard.claimed]
+        else:
+            claims += self._claims.by_name(case.full_name)
+        suite.tests.add(case, tuple(dict.fromkeys(claims)))
+        suite.skips_listed += skips_in(element, case)
+
+    def _begin_shard(self, suite: _OpenSuite, header: str) -> None:
+        if suite.shard:
             raise shard.damaged()
         records, uncollected = shard.read_header(header)
         self._tally.shards.append(uncollected)
+        self._shards += 1
         # Shards that a tool has joined into one file are still separate runs.
-        number = f" (shard {len(self._shards) + 1})" if self._shards else ""
-        self._shards[suite] = _Shard(self._label + number, records)
+        number = f" (shard {self._shards})" if self._shards > 1 else ""
+        suite.shard = _Shard(self._label + number, records)
 
     def _take_record(self, recorded: _Shard | None, text: str) -> None:
         if recorded is None:
             raise shard.damaged()
-        record = shard.read_record(text, self._registry, recorded.source)
+        record = shard.read_record(text, self._tally.registry, recorded.source)
         recorded.records_to_come -= 1
         recorded.claimed.update((record.name, claim.cell) for claim in record.claims)
         self._tally.results.append(record)
 
-    def _claims(self, case: Case, recorded: _Shard | None) -> tuple[Claim, ...]:
-        claims = [self._claim(text) for text in case.claims]
-        if recorded:
-            claims = [claim for claim in claims if (case.full_name, claim.cell) not in recorded.claimed]
-        elif patterns := self._registry.cells_by_pattern:
-            claims += [Claim(cell.key, self._level) for cell in patterns.matching(case.full_name)]
-        return tuple(dict.fromkeys(claims))
-
-    def _claim(self, text: str) -> Claim:
-        invariant, at, subject = text.partition("@")
-        if not at:
-            raise BadInput(f"the claim {quoted(text)} must have the form ID@SUBJECT.")
-        return self._registry.claim(invariant, subject, self._level)
-
-    def _close(self, suite: Suite) -> None:
-        if suite in self._shards and self._shards[suite].records_to_come:
+    def _close(self, suite: _OpenSuite) -> None:
+        if suite.shard and suite.shard.records_to_come:
             raise shard.damaged()
-        for result in suite.results():
+        for result in suite.tests.results():
             self._tally.add(result)
+        left_out = max(suite.skips_left_out, suite.skips_in_header - suite.skips_listed)
+        if self._open:
+            self._open[-1].skips_listed += suite.skips_listed
+            self._open[-1].skips_left_out += left_out
+        elif left_out:
+            tests = f"{counted(left_out, 'skipped test')} that {self._label} leaves out"
+            reason = f"only the header counts them. {_LIST_THEM}"
+            self._tally.results += self._claims.left_out(tests, "skipped", reason)

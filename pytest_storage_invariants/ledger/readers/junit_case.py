@@ -2,53 +2,33 @@
 
 from __future__ import annotations
 
-import math
 import re
-from typing import Any, NamedTuple
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import junitparser
 
 from ..evidence import RETRIED, first_line
 from ..statuses import Status
+from .case import Case, seconds_in
+from .claims import PROPERTY, printed_claims
 
-PROPERTY = "invariant"
-
-# Go's t.Log puts "file_test.go:12: " before the line.
-_COVERS = re.compile(r"^[ \t]*(?:\S+:\d+: )?COVERS[ \t]+(\S+@\S+)[ \t\r]*$", re.MULTILINE)
 _GO_BANNER = re.compile(r"\A=== RUN .*\n")
 _RETRY_TAGS = frozenset(["flakyFailure", "flakyError", "rerunFailure", "rerunError"])
 _NOT_RUN = frozenset(["notrun", "disabled", "skip", "skipped", "ignored", "suppressed", "pending"])
 _FAILED = frozenset(["fail", "failed", "failure", "error"])
 
 
-class Case(NamedTuple):
-    classname: str
-    name: str
-    file: str
-    status: Status
-    reason: str
-    seconds: float
-    claims: list[str]
-    """Each as it was written, which should be ID@SUBJECT."""
-
-    @property
-    def full_name(self) -> str:
-        return f"{self.classname}.{self.name}" if self.classname else self.name
-
-
 def read_case(element: Element) -> Case:
     case: Any = junitparser.TestCase.fromelem(element)  # type: ignore[no-untyped-call]
     status, reason = _outcome(case, element)
-    return Case(
-        case.classname or "",
-        case.name or "",
-        element.get("file", ""),
-        status,
-        reason,
-        _seconds(case),
-        _claims(element),
-    )
+    seconds = seconds_in(element.get("time", "").replace(",", ""))
+    return Case(case.classname or "", case.name or "", status, reason, seconds, element.get("file", ""))
+
+
+def skips_in(element: Element, case: Case) -> int:
+    """How much a testcase adds to its suite's `skipped` count. pytest counts xfails and subtests there."""
+    return len(element.findall("skipped")) or case.status == "skipped"
 
 
 def _outcome(case: Any, element: Element) -> tuple[Status, str]:
@@ -75,15 +55,8 @@ def _with_message(what: str, result: Any) -> str:
     return f"{what}: {message}" if message else what
 
 
-def _seconds(case: Any) -> float:
-    try:
-        seconds = float(case.time or 0)
-    except ValueError:
-        return 0.0
-    return seconds if math.isfinite(seconds) and seconds > 0 else 0.0
-
-
-def _claims(element: Element) -> list[str]:
+def written_claims(element: Element) -> list[str]:
+    """Each as it was written, which should be ID@SUBJECT."""
     claims = []
     for child in element.iter():
         if child.tag == "property":
@@ -92,6 +65,6 @@ def _claims(element: Element) -> list[str]:
             continue
         # Go's reporters move the output of a test that did not pass into its failure or skip.
         for text in (child.text, child.get("message")):
-            if text and "COVERS" in text:
-                claims += _COVERS.findall(text)
+            if text:
+                claims += printed_claims(text)
     return claims

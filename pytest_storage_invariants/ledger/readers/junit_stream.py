@@ -6,22 +6,17 @@ junitparser's own loader holds the whole tree, expands entities, and drops testc
 
 from __future__ import annotations
 
-import io
 import re
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from ...errors import BadInput
 from .. import limits
-from ..files import evident_encoding, shown
 from ..spelling import quoted
 
-_CHUNK = limits.MIB // 4
 _SUITES = ("testsuites", "testsuite")
-_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["']((?!utf)[\w.-]+)""", re.IGNORECASE)
 # XML forbids these, yet reporters copy a test's coloured output into it as it is.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -32,32 +27,11 @@ class Piece(NamedTuple):
     line: int
 
 
-def pieces(path: Path) -> Iterator[Piece]:
-    label = shown(path)
+def pieces(chunks: Iterable[str], label: str) -> Iterator[Piece]:
     splitter = _Splitter(label)
-    try:
-        for chunk in _chunks(path, label):
-            yield from splitter.feed(chunk)
-        yield from splitter.feed("")
-    except OSError as error:
-        raise BadInput(f"{label}: cannot be read: {error.strerror}.") from None
-
-
-def _chunks(path: Path, label: str) -> Iterator[str]:
-    with path.open("rb") as file:
-        start = file.peek(200)[:200]
-        declared = _DECLARED_ENCODING.match(start)
-        encoding = evident_encoding(start) or (declared[1].decode() if declared else "utf-8")
-        try:
-            text = io.TextIOWrapper(file, encoding, errors="replace")
-            chunk = text.read(_CHUNK).lstrip()
-            if not chunk:
-                raise BadInput(f"{label}: the file is empty. The job that writes it may not have finished.")
-            while chunk:
-                yield _FORBIDDEN.sub("\ufffd", chunk)
-                chunk = text.read(_CHUNK)
-        except (LookupError, UnicodeError):
-            raise BadInput(f"{label}:1: cannot be read as {quoted(encoding)}. Save it as UTF-8.") from None
+    for index, chunk in enumerate(chunks):
+        yield from splitter.feed(_FORBIDDEN.sub("\ufffd", chunk if index else chunk.lstrip()))
+    yield from splitter.feed("")
 
 
 class _Splitter:
@@ -65,6 +39,7 @@ class _Splitter:
         self._label = label
         self._ready: list[Piece] = []
         self._open: list[str] = []
+        self._begun = False
         self._case: TreeBuilder | None = None
         self._case_depth = self._case_line = self._case_elements = 0
         self._held = 0
@@ -86,7 +61,8 @@ class _Splitter:
                 raise self._refusal(
                     "the file is cut off. The job that writes it may not have finished."
                 ) from None
-            raise self._refusal(f"not JUnit XML: {expat.ErrorString(error.code)}.") from None
+            formats = "" if self._begun else " A report is JUnit XML or the output of `go test -json`."
+            raise self._refusal(f"not JUnit XML: {expat.ErrorString(error.code)}.{formats}") from None
         if self._held > limits.TESTCASE_BYTES:
             raise self._refusal(
                 f"one element is over the limit of {limits.TESTCASE_BYTES // limits.MIB} MiB."
@@ -111,10 +87,10 @@ class _Splitter:
         self._open.append(tag)
 
     def _start_outside_case(self, tag: str, attributes: dict[str, str]) -> None:
-        self._held = 0
+        self._held, self._begun = 0, True
         line = self._parser.CurrentLineNumber
         if tag in _SUITES:
-            self._ready.append(Piece("suite_start", Element(tag), line))
+            self._ready.append(Piece("suite_start", Element(tag, attributes), line))
         elif not self._open:
             raise self._refusal(f"not JUnit XML: it begins with {quoted(tag)}, not testsuites or testsuite.")
         elif tag == "testcase":

@@ -3,4 +3,5 @@ describe("the sink", () => {
   test("Fails", () => { expect(2).toBe(0); });
   test.skip("Skips", () => {});
   test.todo("IsToDo");
+  test.each([1, 2])("Repeats", () => {});
 });

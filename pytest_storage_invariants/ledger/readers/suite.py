@@ -1,4 +1,4 @@
-"""The testcases of one JUnit suite, in which a name that comes twice is one test that was tried again."""
+"""The tests of one JUnit suite or Go package, in which a name that comes twice counts as one test."""
 
 from __future__ import annotations
 
@@ -11,15 +11,17 @@ from itertools import pairwise
 
 from ..evidence import RETRIED, Result
 from ..registry import Claim
-from ..statuses import STATUSES, Status
-from .junit_case import Case
+from ..statuses import STATUSES, Status, worst
+from .case import Case
+from .producers import Producer, has_subtests, may_write_failure_as_pass
 
 
 class Suite:
     """Nothing can be concluded before the suite ends, and it may have millions of testcases, so they are
     kept packed. Those that claim nothing count too: an attempt may fail before it prints its claim."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, producer: Producer) -> None:
+        self.producer = producer
         self.failure = ""
         """An error of the suite as a whole."""
         self._source = source
@@ -36,7 +38,7 @@ class Suite:
             self._claiming.write(f"{json.dumps(row)}\n".encode())
         self._keys.append(_key(case))
         self._statuses.append(STATUSES.index(case.status))
-        if case.status == "skipped":
+        if case.status == "skipped" and has_subtests(self.producer, case):
             self._skipped_subtests.update({_key(parent): case.name for parent in _parents(case)})
 
     def results(self) -> Iterator[Result]:
@@ -59,7 +61,7 @@ class Suite:
                 earlier = merged[key].claims if key in merged else ()
                 merged[key] = replace(result, claims=tuple(dict.fromkeys(earlier + result.claims)))
         for key, result in merged.items():
-            yield key, _over_attempts(result, attempts[key])
+            yield key, _over_attempts(result, attempts[key], self.producer)
 
     def _repeated(self) -> dict[int, list[Status]]:
         attempts: dict[int, list[Status]] = {a: [] for a, b in pairwise(sorted(self._keys)) if a == b}
@@ -88,8 +90,7 @@ def _parents(case: Case) -> Iterator[Case]:
     return (case._replace(name="/".join(parts[:end])) for end in range(1, len(parts)))
 
 
-def _over_attempts(result: Result, attempts: Sequence[Status]) -> Result:
-    """Two passes are flaky as well, because pytest writes a failed attempt as a pass."""
+def _over_attempts(result: Result, attempts: Sequence[Status], producer: Producer) -> Result:
     ran = [status for status in attempts if status != "skipped"]
     if not ran:
         return result
@@ -97,4 +98,9 @@ def _over_attempts(result: Result, attempts: Sequence[Status]) -> Result:
         return replace(
             result, status="failing", reason=result.reason if result.status == "failing" else "failed"
         )
+    status = worst(attempts)
+    if status not in ("failing", "flaky") and not may_write_failure_as_pass(producer):
+        if status == result.status:
+            return result
+        return replace(result, status=status, reason=f"one test of this name was {status}")
     return replace(result, status="flaky", reason=f"{RETRIED}, or its suite has two tests of this name")

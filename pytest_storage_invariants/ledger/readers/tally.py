@@ -1,0 +1,50 @@
+"""The results of all the files of one `report`, in bounded memory."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from .. import limits, shard
+from ..evidence import Evidence, Result
+from ..patterns import matches
+from ..registry import Claim, Registry
+from ..spelling import counted
+
+
+@dataclass
+class Tally:
+    """All that the files hold. Past a limit, a pass that cannot change any status is counted and let go."""
+
+    registry: Registry
+    needed: Collection[str]
+    results: list[Result] = field(default_factory=list)
+    shards: list[tuple[str, ...]] = field(default_factory=list)
+    unlisted: Counter[tuple[str, tuple[Claim, ...]]] = field(default_factory=Counter)
+    _pinned: set[tuple[Claim, str]] = field(default_factory=set)
+
+    def add(self, result: Result) -> None:
+        if len(self.results) < limits.TESTS_LISTED or self._matters(result):
+            self.results.append(result)
+        else:
+            self.unlisted[result.source, result.claims] += 1
+
+    def _matters(self, result: Result) -> bool:
+        if result.status != "covered" or result.name in self.needed:
+            return True
+        pins = {
+            (claim, pattern)
+            for claim in result.claims
+            for pattern in self.registry.cells[claim.cell].patterns
+            if (claim, pattern) not in self._pinned and matches(pattern, result.name)
+        }
+        self._pinned |= pins
+        return bool(pins)
+
+    def evidence(self) -> Evidence:
+        counts = [
+            Result(counted(number, "further test"), "", claims, "covered", source=source)
+            for (source, claims), number in self.unlisted.items()
+        ]
+        return Evidence((*self.results, *counts), shard.uncollected_by_all(self.shards))

@@ -1,0 +1,150 @@
+"""Reading the output of `go test -json`, as two releases of Go wrote it and in its rarer shapes."""
+
+import codecs
+import json
+from pathlib import Path
+
+import pytest
+
+from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.ledger.readers.reports import read_reports
+
+from .samples import one_cell
+from .test_junit import REPORTS, levels_by_pattern
+
+RELEASES = ["go-1.19.json", "go-1.26.json"]
+
+
+@pytest.mark.parametrize("sample", RELEASES)
+def test_a_real_run(sample):
+    expected = {
+        "example.org/sink.TestPasses": ("covered", ""),
+        "*.TestFails": ("failing", "failed: sink_test.go:10: two rows were lost"),
+        "*.TestSkips": ("skipped", "was skipped: sink_test.go:12: no broker"),
+        "*.TestRetries": ("flaky", "passed only on a retry"),
+        "*.TestSkipsOneCase": ("skipped", "TestSkipsOneCase/large was skipped"),
+        "*.TestSkipsOneCase/small": ("covered", ""),
+        "*.TestRepeats*": ("covered", ""),
+        "*.TestPanics": ("failing", "failed: panic: a nil row"),
+        "*.TestBatchSmall": ("covered", ""),
+        "*.TestBatch*": ("inconclusive", "the package stopped before they could run"),
+        "*.TestLeaks": ("failing", "its package failed"),
+        "*.TestNeverBuilt": ("missing", "no test matches"),
+        "example.org/*.TestRepeats": ("inconclusive", "the tests of example.org/sink/broken"),
+        "example.org/sink/repeats.TestRepeats*": ("covered", ""),
+    }
+    levels = levels_by_pattern(REPORTS / sample, expected, claimed=["printed", "parallel"])
+    assert (levels.pop("printed").status, levels.pop("parallel").status) == ("covered", "covered")
+    assert {pattern: level.status for pattern, level in levels.items()} == {
+        pattern: status for pattern, (status, _) in expected.items()
+    }
+    for pattern, (_, reason) in expected.items():
+        assert reason in " ".join(levels[pattern].reasons)
+
+
+def test_a_benchmark_that_ran_has_passed():
+    levels = levels_by_pattern(
+        REPORTS / "go-1.26.json", ["*.BenchmarkFlush"], claimed=["printed", "parallel"]
+    )
+    assert levels["*.BenchmarkFlush"].status == "covered"
+
+
+def event(action, test="TestA", package="p", **fields):
+    return (
+        json.dumps({"Action": action, "Package": package, **({"Test": test} if test else {}), **fields})
+        + "\n"
+    )
+
+
+def printed(text, test="TestA"):
+    return event("output", test, Output=text)
+
+
+RUN, COVERS, PASS = event("run"), printed("COVERS keeps@store\n"), event("pass", Elapsed=1.5)
+PASSED, FAILED = event("pass", None), event("fail", None)
+STREAM = RUN + COVERS + PASS + PASSED
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def read(content):
+        Path("run.xml").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_reports([("unit", Path("run.xml"))], one_cell()).results
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("stream", "statuses"),
+    [
+        (RUN + printed("COVERS kee") + printed("ps@store\n") + PASS + PASSED, ["covered"]),
+        (RUN + printed("nothing ") + COVERS + PASS + PASSED, []),
+        (RUN + printed("COVERS keeps@store\n", None) + PASS + PASSED, []),
+        (RUN + event("attr", Key="invariant", Value="keeps@store") + PASS + PASSED, ["covered"]),
+        (RUN + COVERS + FAILED, ["failing"]),
+        (RUN + COVERS + PASSED, ["inconclusive"]),
+        (RUN + COVERS + RUN + PASS + PASSED, ["inconclusive"]),
+        (RUN + COVERS + PASS + event("run", "TestB") + event("fail", "TestB") + FAILED, ["covered"]),
+        (RUN + event("fail") + FAILED + STREAM, ["flaky"]),
+        (STREAM + RUN + event("skip") + PASSED, ["skipped"]),
+        (event("fail", package="q") + event("fail", None, "q") + STREAM, ["covered"]),
+        ((RUN + COVERS + FAILED).replace("TestA", "BenchmarkA"), ["failing"]),
+        ("FAIL\tp [build failed]\n", []),
+    ],
+    ids=[
+        "a claim split over two events",
+        "the end of a longer line",
+        "a claim outside any test",
+        "t.Attr",
+        "a timeout",
+        "no result",
+        "no result, then a pass",
+        "another test fails",
+        "the package is run again",
+        "a pass and a skip",
+        "the same name in another package",
+        "a benchmark exits",
+        "nothing was built",
+    ],
+)
+def test_statuses(read, stream, statuses):
+    assert [result.status for result in read(stream)] == statuses
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        STREAM.rstrip().encode(),
+        codecs.BOM_UTF8 + STREAM.replace("\n", "\r\n").encode(),
+        STREAM.encode("utf-16"),
+        f"\ngo: downloading example.org/x v1.0.0\n{STREAM}\nFAIL\n".encode(),
+        (RUN + printed("x" * 700_000 + "\n") + COVERS + PASS + PASSED).encode(),
+    ],
+    ids=["no last newline", "bom and crlf", "utf-16", "with stderr", "a long line"],
+)
+def test_a_run_means_the_same_however_it_is_saved(read, data):
+    assert [(test.name, test.status, test.seconds) for test in read(data)] == [("p.TestA", "covered", 1.5)]
+
+
+@pytest.mark.parametrize(
+    ("stream", "message"),
+    [
+        (RUN + COVERS + PASS, "run.xml:3: the file is cut off"),
+        (STREAM[:-5], "run.xml:4: the file is cut off"),
+        (STREAM + event("start", None, "q"), "run.xml:5: the file is cut off"),
+        (RUN + PASS[:20] + "\n" + PASSED, "run.xml:2: this is not an event"),
+        (RUN + "noise" + event("fail") + STREAM, "run.xml:2: this is not an event"),
+        (RUN + event("pass", 7), "run.xml:2: this is not an event"),
+        (STREAM.replace("keeps@", "keps@"), "run.xml:2: invariants.yaml declares no invariant 'keps'"),
+        (
+            "=== RUN   TestA\n--- PASS: TestA (0.00s)\n",
+            "A report is JUnit XML or the output of `go test -json`",
+        ),
+    ],
+)
+def test_bad_input_is_named(read, stream, message):
+    with pytest.raises(BadInput) as raised:
+        read(stream)
+    assert message in str(raised.value)
