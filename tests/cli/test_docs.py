@@ -15,7 +15,7 @@ import pytest
 
 from pytest_storage_invariants.built_ins import BUILT_INS
 from pytest_storage_invariants.cli import COMMANDS
-from pytest_storage_invariants.ledger import limits, registry_loader
+from pytest_storage_invariants.ledger import invariants_section, limits, registry_loader
 from pytest_storage_invariants.ledger.statuses import STATUSES
 from tests.ledger.test_rendering import GOLDEN
 
@@ -62,7 +62,8 @@ def undocumented(words, page):
 
 
 def test_every_key_status_and_limit_is_documented():
-    keys = [key for name, keys in vars(registry_loader).items() if name.endswith("_KEYS") for key in keys]
+    names = vars(registry_loader) | vars(invariants_section)
+    keys = [key for name, keys in names.items() if name.endswith("_KEYS") for key in keys]
     assert not undocumented([*keys, *STATUSES], REGISTRY)
     sizes = {name: value for name, value in vars(limits).items() if name.isupper() and name != "MIB"}
     figures = [
