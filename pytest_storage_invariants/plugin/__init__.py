@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
 import pytest
@@ -36,11 +36,24 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("invariants_file", text)
 
 
+def _is_flagged(config: pytest.Config) -> bool:
+    return any(config.getoption(flag) for flag in (*_SWITCHES, *_REPEATABLE)) and not config.getoption("help")
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+    if not _is_flagged(config) or hasattr(config, "workerinput"):
+        return (yield)
+    from .exit_status import guard
+
+    return (yield from guard(config))
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "invariant(id, subject=None, level=None): this test proves a cell of invariants.yaml."
     )
-    if any(config.getoption(flag) for flag in (*_SWITCHES, *_REPEATABLE)) and not config.getoption("help"):
+    if _is_flagged(config):
         from .session import start
 
         start(config)

@@ -53,6 +53,8 @@ class _Attempt:
         self.verdicts += tuple(map(verdict_from_plain, note.get("verdicts", ())))
         self.stats = note.get("stats", self.stats)
         self.raised_earlier |= "raised_earlier" in note
+        if note.get("doubt"):
+            self.troubles += (("inconclusive", note["doubt"]),)
 
     @property
     def is_plain_pass(self) -> bool:

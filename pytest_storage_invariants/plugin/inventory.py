@@ -23,6 +23,7 @@ from .attempts import summary
 from .checks import CheckItem, ChecksFile
 from .claims import claims_by_name, junit_name, marked_claims
 from .options import Options
+from .sources import Sources
 from .suite_files import SuiteFiles, is_within, real
 from .unlisted import unlisted_results
 
@@ -75,6 +76,12 @@ class Stocktaker:
         if file_path.name in self._registry_names and (file := self._registry_files.get(real(file_path))):
             return ChecksFile.from_parent(parent, path=file_path, file=file)
         return None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> Generator[None, bool | None, bool | None]:
+        if ignored := (yield):
+            self._files.note_ignored(collection_path)
+        return ignored
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -169,10 +176,13 @@ class Stocktaker:
         cause = (
             "--lf narrows it" if EVERYTHING in uncollected else f"this run leaves out {some_of(uncollected)}"
         )
-        return (
-            f"--invariants-check has to collect the whole suite, and {cause}. Run it with no paths, --lf or "
-            "--ignore, or split the suite with --invariants-shard."
-        )
+        fix = "Run it with no paths, --lf or --ignore, or split the suite with --invariants-shard."
+        if self._files.ignored_by_plugins:
+            fix = (
+                "Turn off the plugin that selects files, such as testmon. To take a file out of the suite "
+                "for good, list it in a conftest.py's collect_ignore."
+            )
+        return f"--invariants-check has to collect the whole suite, and {cause}. {fix}"
 
     def _list_items(self, inventory: Inventory, session: pytest.Session) -> None:
         collected = {id(item) for item, _ in self._items}
@@ -201,6 +211,7 @@ class Stocktaker:
         return Result(test, name, tuple(dict.fromkeys(claims)), NOT_RUN, kind=kind)
 
     def _list_unlisted(self, inventory: Inventory) -> None:
+        sources = Sources(self._config.rootpath)
         for collector, report in self._reports.items():
             if report.passed:
                 continue
@@ -210,7 +221,7 @@ class Stocktaker:
                 if report.failed:
                     inventory.uncollected.append(nodeid)
                 try:
-                    results = unlisted_results(path, nodeid, status, reason, self._registry)
+                    results = unlisted_results(path, nodeid, status, reason, self._registry, sources)
                 except BadInput as error:
                     inventory.problems.append(str(error))
                 else:

@@ -23,12 +23,13 @@ from ..ledger.spelling import counted
 from ..ledger.statuses import NOT_RUN
 from .attempts import Attempts
 from .claims import registry_of
+from .exit_status import UNDECIDED, conclude
 from .inventory import WORKER_OUTPUT, Inventory, Stocktaker
 from .notes import NoteTaker
 from .options import Options, read_options
+from .unrun_bodies import UnrunBodies
 
 _BROKEN = (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
-_UNDECIDED = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
 def start(config: pytest.Config) -> None:
@@ -44,6 +45,7 @@ def start(config: pytest.Config) -> None:
     stocktaker = Stocktaker(config, registry, options)
     config.pluginmanager.register(stocktaker)
     config.pluginmanager.register(NoteTaker())
+    config.pluginmanager.register(UnrunBodies())
     if not in_worker:
         config.pluginmanager.register(GatedSession(config, registry, options, stocktaker))
 
@@ -112,6 +114,9 @@ class GatedSession:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus in _BROKEN or self._inventory.problems:
             self._record(Evidence(uncollected=(EVERYTHING,)))
+            conclude(
+                session, session.exitstatus if session.exitstatus in _BROKEN else pytest.ExitCode.USAGE_ERROR
+            )
             return
         results = self._results()
         evidence = Evidence(tuple(results), tuple(self._inventory.uncollected))
@@ -123,9 +128,9 @@ class GatedSession:
             ]
         else:
             self._gate(session, evidence)
-        if self._worker_lost and session.exitstatus in _UNDECIDED:
+        if self._worker_lost and session.exitstatus in UNDECIDED:
             self._lines.append(("red", "A worker ended in an internal error, so this run cannot pass."))
-            session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
+            conclude(session, pytest.ExitCode.INTERNAL_ERROR)
 
     def _results(self) -> list[Result]:
         results = self._attempts.results(self._inventory.planned)
@@ -152,9 +157,9 @@ class GatedSession:
         except BadInput as error:
             self._lines += [("red", terminal_line(f"error: {line}")) for line in str(error).split("\n")]
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
+            conclude(session, pytest.ExitCode.USAGE_ERROR)
         else:
-            if not report.passed and session.exitstatus in _UNDECIDED:
-                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            conclude(session, pytest.ExitCode.OK if report.passed else pytest.ExitCode.TESTS_FAILED)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self) -> Generator[None]:

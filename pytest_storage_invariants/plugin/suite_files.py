@@ -24,7 +24,8 @@ def is_within(path: Path, places: Collection[Path]) -> bool:
 
 class SuiteFiles:
     """The suite is what a bare `pytest` would collect: the project's configuration may exclude files from
-    it, and the command line may not. Paths that go in and out have their links resolved."""
+    it, and neither the command line nor a plugin that selects tests may. Paths that go in and out have their
+    links resolved."""
 
     def __init__(self, config: pytest.Config, registry: Registry) -> None:
         self._config = config
@@ -36,6 +37,12 @@ class SuiteFiles:
             parser.parse_known_args(config.getini("addopts"))[0]
         )
         self.arguments = {real(config.invocation_params.dir / argument) for argument in config.args}
+        self.ignored_by_plugins: list[Path] = []
+
+    def note_ignored(self, path: Path) -> None:
+        """Take note of a path that pytest was told not to collect."""
+        if (path.is_dir() or self._is_test_file(path)) and not self._is_ignored(path):
+            self.ignored_by_plugins += map(real, self.under(path))
 
     @property
     def ignored_on_command_line(self) -> list[str]:
@@ -53,7 +60,8 @@ class SuiteFiles:
             for option, configured in self._configured_ignores.items():
                 patch.setattr(self._config.option, option, configured)
             roots = [root for root in self._roots() if not is_within(real(root), settled)]
-            return sorted(real(file) for root in roots for file in self.under(root, settled))
+            unvisited = {real(file) for root in roots for file in self.under(root, settled)}
+        return sorted(unvisited.union(self.ignored_by_plugins).difference(visited))
 
     def _roots(self) -> list[Path]:
         config = self._config
@@ -82,13 +90,20 @@ class SuiteFiles:
         return real(path) not in seen and not self._is_ignored(path)
 
     def _is_test_file(self, path: Path) -> bool:
-        return any(
+        return path.suffix == ".py" and any(
             fnmatch(path.as_posix(), f"*/{pattern}") if "/" in pattern else fnmatch(path.name, pattern)
             for pattern in self._config.getini("python_files")
         )
 
     def _is_ignored(self, path: Path) -> bool:
-        if self._config.hook.pytest_ignore_collect(collection_path=path, config=self._config):
+        manager = self._config.pluginmanager
+        others = [
+            hook.plugin
+            for hook in manager.hook.pytest_ignore_collect.get_hookimpls()
+            if not self._is_configuration(hook.plugin_name, hook.plugin)
+        ]
+        ignores = manager.subset_hook_caller("pytest_ignore_collect", remove_plugins=others)
+        if ignores(collection_path=path, config=self._config):
             return True
         # pytest consults a conftest's lists only for folders that it has entered.
         for name, plugin in self._config.pluginmanager.list_name_plugin():
@@ -102,3 +117,14 @@ class SuiteFiles:
                 ):
                     return True
         return False
+
+    def _is_configuration(self, name: str, plugin: object) -> bool:
+        """pytest itself, a conftest, or a module that a conftest lists in `pytest_plugins`."""
+        if name.endswith("conftest.py") or getattr(plugin, "__name__", "").startswith("_pytest."):
+            return True
+        plugins = self._config.pluginmanager.list_name_plugin()
+        return any(
+            name in getattr(each, "pytest_plugins", ())
+            for path, each in plugins
+            if path.endswith("conftest.py")
+        )

@@ -1,14 +1,14 @@
 """The claims in a test file that pytest never listed, because it skipped itself or failed to import.
 
-Its markers do not exist, so its source is read for them.
+Its markers do not exist, so its source is read for them, with what it takes from other modules.
 """
 
 from __future__ import annotations
 
 import ast
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
@@ -18,21 +18,24 @@ from ..ledger.files import shown
 from ..ledger.registry import Claim, Registry
 from ..ledger.statuses import Status
 from .claims import MARKER, claims_by_name, junit_name, marker_arguments
+from .reach import node_ids, reached_nodes
+from .sources import Definition, Module, Sources
 
 
 def unlisted_results(
-    path: Path, nodeid: str, status: Status, reason: str, registry: Registry
+    path: Path, nodeid: str, status: Status, reason: str, registry: Registry, sources: Sources
 ) -> list[Result]:
     """One result for the cells that the file's markers name, and one for each test that a pattern names."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse(path.read_bytes())
-    except (OSError, SyntaxError, ValueError):
+    if (module := sources.module(path)) is None:
         return []
-    marked = list(dict.fromkeys(_Source(tree, path, registry).claims()))
+    reached = reached_nodes(module, sources)
+    texts = _texts(node for nodes in reached.values() for node in nodes)
+    own = list(ast.walk(module.tree))
+    files = [_Source(module, own, texts | _texts(own), registry, sources)]
+    files += [_Source(m, nodes, texts, registry, sources) for m, nodes in reached.items() if m is not module]
+    marked = list(dict.fromkeys(claim for file in files for claim in file.claims()))
     claiming = {nodeid: marked}
-    for test in _tests(tree, nodeid):
+    for test in node_ids(Definition(module, module.tree), nodeid, sources):
         name = junit_name(test)
         claiming[test] = claims_by_name(name, [], registry) or claims_by_name(f"{name}[]", [], registry)
     return [
@@ -42,24 +45,19 @@ def unlisted_results(
     ]
 
 
-def _tests(scope: ast.Module | ast.ClassDef, nodeid: str) -> Iterator[str]:
-    for node in scope.body:
-        if isinstance(node, ast.ClassDef):
-            yield from _tests(node, f"{nodeid}::{node.name}")
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
-            yield f"{nodeid}::{node.name}"
+def _texts(nodes: Iterable[ast.AST]) -> set[str]:
+    return {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
 
 
+@dataclass
 class _Source:
-    def __init__(self, tree: ast.Module, path: Path, registry: Registry) -> None:
-        self._path = path
-        self._registry = registry
-        self._nodes = list(ast.walk(tree))
-        self._texts = {
-            n.value for n in self._nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)
-        }
-        assignments = [node for node in tree.body if isinstance(node, ast.Assign)]
-        self._names = {ast.unparse(target): node.value for node in assignments for target in node.targets}
+    """Some nodes of one file, and the strings that a computed argument among them may come from."""
+
+    _module: Module
+    _nodes: Sequence[ast.AST]
+    _texts: set[str]
+    _registry: Registry
+    _sources: Sources
 
     def claims(self) -> Iterator[Claim]:
         for node in self._nodes:
@@ -80,13 +78,14 @@ class _Source:
         return None
 
     def _is_marker(self, node: ast.expr) -> bool:
-        node = self._resolved(node)
-        if isinstance(node, ast.Name):
-            return node.id == MARKER
-        return isinstance(node, ast.Attribute) and node.attr == MARKER
+        return any(
+            MARKER in (getattr(each, "id", None), getattr(each, "attr", None))
+            for each in (node, self._resolved(node))
+        )
 
     def _resolved(self, node: ast.expr) -> ast.expr:
-        return self._names.get(node.id, node) if isinstance(node, ast.Name) else node
+        values = [found.node for found in self._sources.resolve(self._module, node)]
+        return values[0] if len(values) == 1 and isinstance(values[0], ast.expr) else node
 
     def _claims_of(self, arguments: dict[str, ast.expr], line: int) -> Iterator[Claim]:
         nodes = {name: self._resolved(node) for name, node in arguments.items()}
@@ -96,7 +95,7 @@ class _Source:
             try:
                 yield self._registry.claim(texts["id"], texts.get("subject"), texts.get("level"))
             except BadInput as error:
-                raise BadInput(f"{shown(self._path)}:{line}: {error}") from None
+                raise BadInput(f"{shown(self._module.path)}:{line}: {error}") from None
         else:
             yield from self._possible_claims(texts, computed=nodes.keys() - known.keys())
 

@@ -24,6 +24,7 @@ def shell_environment():
     return {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "GIT_CONFIG_GLOBAL": os.devnull,
+        "PYTEST_ADDOPTS": "-p no:hypothesispytest -p no:pytest-testmon",  # They are slow to load.
     }
 
 
