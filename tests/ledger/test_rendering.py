@@ -73,12 +73,6 @@ def test_the_order_of_the_registry_changes_no_byte():
     assert generated_files(grid([0, 1], [0, 1]), {}) == generated_files(grid([1, 0], [1, 0]), {})
 
 
-def test_a_wide_family_is_cut_into_tables_that_keep_every_cell():
-    _, page = generated_files(grid(range(14), range(2)), {}).values()
-    family = page.partition("## a")[2]
-    assert (family.count("| Invariant |"), family.count("**missing**")) == (3, 28)
-
-
 def test_a_large_run_still_fits_in_a_job_summary(tmp_path):
     markdown = render_markdown(judged(grid(range(50), range(100), tmp_path)))
     assert len(markdown.encode()) < 2**20

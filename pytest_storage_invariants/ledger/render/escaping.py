@@ -34,6 +34,7 @@ def markdown(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", line).translate(_ENTITIES)
 
 
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """A table of entries that are Markdown already."""
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, centred: int = 0) -> str:
+    """A table of entries that are Markdown already. Its last `centred` columns are centred."""
+    rule = ["---"] * (len(header) - centred) + [":-:"] * centred
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])

@@ -21,7 +21,7 @@ _HEADER = ["Invariant", "Subject", "Gate", "Status", "Evidence"]
 def render_markdown(report: RunReport) -> str:
     blocks = ["# Storage invariants", f"**{gate_sentence(report)}** {totals_sentence(report)}"]
     if report.findings:
-        shown, rest = _fitting([_finding(report, finding) for finding in report.findings])
+        shown, rest = _fitting([_finding(finding) for finding in report.findings])
         blocks += ["## Findings", "\n".join(shown), rest]
     gaps = [result for result in report.cells_by_urgency if result.state in ("lost", "not run", "gap")]
     others = [result for result in report.cells if result.state in ("holds", "not judged", "exempt")]
@@ -42,8 +42,8 @@ def _fitting(entries: Sequence[str]) -> tuple[Sequence[str], str]:
     return entries, ""
 
 
-def _finding(report: RunReport, finding: Finding) -> str:
-    place = f" ({markdown(report.registry.label)}, line {finding.line})" if finding.line else ""
+def _finding(finding: Finding) -> str:
+    place = f" ({markdown(finding.file.label)}, line {finding.line})" if finding.file and finding.line else ""
     lines = [f"- **{finding.severity.capitalize()}:** {markdown(finding.message)}{place}"]
     lines += [f"  - Why: {line}" for line in _capped([markdown(reason) for reason in finding.reasons])]
     if finding.fix:
@@ -75,7 +75,8 @@ def _evidence(level: LevelResult) -> Iterator[str]:
 def _test(test: Result) -> str:
     timing = f", {duration_text(test.seconds)}" if test.seconds else ""
     reason = f": {markdown(test.reason)}" if test.reason else ""
-    return f"{markdown(test.id)} ({test.status}{timing}){reason}"
+    where = "".join(f" (at {markdown(verdict.where)})" for verdict in test.verdicts if verdict.where)
+    return f"{markdown(test.id)} ({test.status}{timing}){reason}{where}"
 
 
 def _capped(lines: list[str]) -> list[str]:
