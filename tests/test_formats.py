@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-VERSIONS = sorted(Path(__file__).with_name("formats").iterdir())
+VERSIONS = sorted(Path(__file__).with_name("formats").glob("[0-9]*"))
 
 
 @pytest.mark.parametrize("stored", VERSIONS, ids=lambda folder: folder.name)

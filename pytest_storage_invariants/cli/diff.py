@@ -10,7 +10,7 @@ from pathlib import Path
 from ..built_ins import BUILT_INS
 from ..errors import BadInput
 from ..ledger.changes import Snapshot, compare
-from ..ledger.committed import STATUS_NAME, read_committed, read_entries
+from ..ledger.committed import STATUS_NAME, read_committed, read_status
 from ..ledger.evidence import first_line
 from ..ledger.files import decode
 from ..ledger.registry import Registry
@@ -57,7 +57,9 @@ class _Base:
             base = parse_registry(text, path, BUILT_INS, label=self._label(path))
         path = (base or self._registry).output / STATUS_NAME
         text = self._read(path)
-        return Snapshot.of(base, {} if text is None else read_entries(text, self._label(path), repair=True))
+        return Snapshot.of(
+            base, {} if text is None else read_status(text, self._label(path), repair=True).entries
+        )
 
     def _read(self, path: Path) -> str | None:
         """A file as the base has it. Only its absence gives None: any other failure would hide a loss."""

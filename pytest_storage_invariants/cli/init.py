@@ -66,7 +66,7 @@ def run(options: argparse.Namespace) -> int:
         subject = _subject_name(options.adapter)
         verdicts = {id: v for id, v in result.verdicts.items() if v.status != "not_applicable"}
         text = "".join(_registry(subject, _from(path.parent, options.adapter), options.timeout, verdicts))
-        files = _files(path, text, {CellKey(id, subject): _status(v) for id, v in verdicts.items()})
+        files = _files(path, text, {CellKey(id, subject): v for id, v in verdicts.items()})
         _refuse_to_overwrite(files)
         print_summary(result)
         enforced = sum(verdict.status == "covered" for verdict in verdicts.values())
@@ -94,10 +94,11 @@ def _probe(options: argparse.Namespace) -> Probe:
     return result
 
 
-def _files(path: Path, text: str, statuses: Mapping[CellKey, Status]) -> dict[Path, str]:
+def _files(path: Path, text: str, verdicts: Mapping[CellKey, Verdict]) -> dict[Path, str]:
     registry = parse_registry(text, path, BUILT_INS)
-    by_level = {key: {registry.levels[0]: status} for key, status in statuses.items()}
-    return {path: text, **generated_files(registry, by_level)}
+    by_level = {key: {registry.levels[0]: _status(v)} for key, v in verdicts.items()}
+    operations = {key: v.tried.optional_operations for key, v in verdicts.items() if v.status == "covered"}
+    return {path: text, **generated_files(registry, by_level, operations)}
 
 
 def _refuse_to_overwrite(files: Mapping[Path, str]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .registry import Budget, Cell, CellKey, Registry
-from .status_file import Entries, Entry, entries_for, statuses_in
+from .status_file import Entries, Entry, entries_for, operations_in, statuses_in
 from .weakening import relief, weakened
 
 Kind = Literal["lost", "weakened", "gained", "changed"]
@@ -37,7 +37,7 @@ class Snapshot:
     def of(cls, registry: Registry | None, committed: Entries) -> Snapshot:
         if registry is None:
             return cls({}, committed)
-        return cls(registry.cells, entries_for(registry, statuses_in(committed)))
+        return cls(registry.cells, entries_for(registry, statuses_in(committed), operations_in(committed)))
 
 
 def compare(before: Snapshot, after: Snapshot) -> list[Change]:
@@ -67,6 +67,7 @@ def _entry_differences(before: Entry | None, after: Entry | None) -> Iterator[Di
             added = [level for level in after.demanded if before.requires_any or level not in before.demanded]
             yield "changed", f"now requires {(' or ' if after.requires_any else ', ').join(added)}"
         yield from _status_differences(before, after)
+        yield from _operation_differences(before, after)
 
 
 def _status_differences(before: Entry, after: Entry) -> Iterator[Difference]:
@@ -82,6 +83,13 @@ def _status_differences(before: Entry, after: Entry) -> Iterator[Difference]:
         yield kind, f"was {was} at {level} and is now {now}"
 
 
+def _operation_differences(before: Entry, after: Entry) -> Iterator[Difference]:
+    if before.operations is None or after.operations is None or not (before.holds and after.holds):
+        return
+    if added := [f"{name}()" for name in after.operations if name not in before.operations]:
+        yield "gained", f"is now checked through the adapter's {', '.join(added)} too"
+
+
 def _cell_differences(before: Cell, after: Cell) -> Iterator[Difference]:
     """What only the registry shows. A looser demand is a weakening where the gate rested on it."""
     looser: Kind = "weakened" if before.gate in ("enforced", "exempt") else "changed"
@@ -94,6 +102,8 @@ def _cell_differences(before: Cell, after: Cell) -> Iterator[Difference]:
         if before.until != after.until:
             later = before.until is not None and (after.until is None or after.until > before.until)
             yield looser if later else "changed", _became("exemption's end", before.until, after.until)
+        if before.patterns and after.subject.external and not before.subject.external:
+            yield looser, "is now external, so pytest no longer judges its exemption"
     elif after.gate != "exempt":
         yield from _demand_differences(before, after, looser)
     if before.gate == after.gate and before.note != after.note:
@@ -119,10 +129,10 @@ def _demand_differences(before: Cell, after: Cell, looser: Kind) -> Iterator[Dif
             _became("budget", old.budget, new.budget),
         )
     if before.subject.external != after.subject.external:
-        if after.subject.external:
-            yield looser, "is now external, so pytest no longer judges it"
-        else:
+        if not after.subject.external:
             yield "changed", "is no longer external"
+        elif before.gate != "enforced":  # `weakened` reports the enforced ones.
+            yield looser, "is now external, so pytest no longer judges it"
     if old.built_in and not new.built_in:
         yield looser, "has a claim of its own, so the built-in check no longer runs"
     if old.built_in and before.subject.adapter != after.subject.adapter:

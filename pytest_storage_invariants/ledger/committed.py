@@ -12,7 +12,16 @@ from .conflicts import conflict_line, parse_conflicted
 from .files import read_text, shown
 from .registry import Registry
 from .render.page import BANNER, render_page
-from .status_file import Entries, Statuses, entries_for, parse_status, render_status
+from .status_file import (
+    VERSION,
+    Entries,
+    Operations,
+    Statuses,
+    StatusFile,
+    entries_for,
+    parse_status,
+    render_status,
+)
 
 STATUS_NAME = "status.yaml"
 PAGE_NAME = "README.md"
@@ -23,14 +32,18 @@ class Committed:
     entries: Entries
     texts: Mapping[Path, str | None]
     """Each file as it stands; None where there is none."""
+    outdated: bool = False
+    """An earlier release wrote them, so their text differs from today's even if nothing has changed."""
 
     def differing(self, files: Mapping[Path, str]) -> dict[Path, str]:
         return {path: text for path, text in files.items() if self.texts.get(path) != text}
 
 
-def generated_files(registry: Registry, statuses: Statuses) -> dict[Path, str]:
+def generated_files(
+    registry: Registry, statuses: Statuses, operations: Operations | None = None
+) -> dict[Path, str]:
     """Both files for these statuses, given by cell and then by level. Any that is left out is `missing`."""
-    entries = entries_for(registry, statuses)
+    entries = entries_for(registry, statuses, operations)
     return {
         registry.output / STATUS_NAME: render_status(entries),
         registry.output / PAGE_NAME: render_page(registry, entries),
@@ -45,20 +58,23 @@ def read_committed(registry: Registry, *, repair: bool = False) -> Committed:
             f"{shown(page_path)}: this file was not generated, and the page would replace it. "
             f"Move it, or set 'output' in {registry.label} to a folder of its own."
         )
-    entries = {} if status is None else read_entries(status, shown(status_path), repair=repair)
-    return Committed(entries, {status_path: status, page_path: page})
+    texts = {status_path: status, page_path: page}
+    if status is None:
+        return Committed({}, texts)
+    version, entries = read_status(status, shown(status_path), repair=repair)
+    return Committed(entries, texts, outdated=version < VERSION)
 
 
 # A pytest run reads the file when it starts and again when it ends, and usually finds the same text.
 @lru_cache(maxsize=1)
-def read_entries(text: str, label: str, *, repair: bool = False) -> Entries:
+def read_status(text: str, label: str, *, repair: bool = False) -> StatusFile:
     line = conflict_line(text)
     if line and not repair:
         raise BadInput(
             f"{label}:{line}: there is a merge conflict. Repair it with `storage-invariants page`."
         )
     try:
-        return parse_conflicted(text, label) if line else parse_status(text, label)
+        return StatusFile(VERSION, parse_conflicted(text, label)) if line else parse_status(text, label)
     except BadInput as error:
         raise BadInput(
             f"{error}\n{label}: this file is generated. Restore it from version control."

@@ -27,7 +27,7 @@ def conflict_line(text: str) -> int | None:
 
 def parse_conflicted(text: str, label: str) -> dict[CellKey, Entry]:
     """The cells of both sides, with the stricter gate and the worse status where they differ."""
-    ours, theirs = (parse_status(side, label) for side in _sides(text, label))
+    ours, theirs = (parse_status(side, label).entries for side in _sides(text, label))
     return {**ours, **theirs, **{key: _stricter(ours[key], theirs[key]) for key in ours if key in theirs}}
 
 
@@ -55,4 +55,7 @@ def _stricter(*sides: Entry) -> Entry:
     statuses = {
         level: worst(side.statuses[level] for side in sides if level in side.statuses) for level in levels
     }
-    return Entry(gate, tuple(required), statuses, choices)
+    known = [side.operations for side in sides if side.operations is not None]
+    operations = tuple(sorted(set().union(*known))) if known else None
+    external = min((side.external for side in sides if side.external is not None), default=None)
+    return Entry(gate, tuple(required), statuses, choices, operations, external)

@@ -8,13 +8,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from .committed import Committed, generated_files
 from .evidence import EVERYTHING, Evidence
-from .files import shown
 from .matrix import CellResult, LevelResult
 from .registry import Cell, CellKey, Registry, RegistryFile
-from .spelling import counted, some_of
-from .status_file import Entries, Statuses, entries_for, statuses_in
+from .status_file import Entries
 from .statuses import STATUSES
 from .weakening import weakened
 
@@ -22,15 +19,20 @@ WARNING_DAYS = 14
 
 Severity = Literal["error", "warning"]
 Kind = Literal[
-    "lost", "not_run", "uncollected", "weakened", "expired", "expiring", "stale", "drifted", "closed", "empty"
+    "lost",
+    "not_run",
+    "uncollected",
+    "weakened",
+    "expired",
+    "expiring",
+    "stale",
+    "drifted",
+    "outdated",
+    "closed",
+    "empty",
 ]
 Command = Literal["pytest", "report", "page"]
 
-_WRITE = {
-    "pytest": "pytest --invariants",
-    "report": "storage-invariants report FILE...",
-    "page": "storage-invariants page",
-}
 _ACCEPT = {
     "pytest": "pytest --invariants-accept",
     "report": "storage-invariants report --accept FILE...",
@@ -182,37 +184,12 @@ def registry_findings(registry: Registry, today: date) -> Iterator[Finding]:
             yield Finding("expiring", "warning", message, (cell.note,), fix, key, cell.line, cell.file)
 
 
-def weakening_findings(registry: Registry, committed: Entries, policy: Policy) -> Iterator[Finding]:
+def weakening_findings(
+    registry: Registry, committed: Entries, now: Entries, policy: Policy
+) -> Iterator[Finding]:
     severity: Severity = "warning" if policy.accept else "error"
     fix = f"Undo that or, if it is meant, run `{_ACCEPT[policy.command]}` and commit the result."
-    for key, how in weakened(committed, entries_for(registry, {})).items():
+    for key, how in weakened(committed, now).items():
         declared = registry.cells.get(key) or registry.invariants.get(key.invariant)
         place = (declared.line, declared.file) if declared else (None, None)
         yield Finding("weakened", severity, f"{key} {how}", (), "" if policy.accept else fix, key, *place)
-
-
-def staleness_findings(
-    registry: Registry, statuses: Statuses, committed: Committed, policy: Policy
-) -> Iterator[Finding]:
-    before = statuses_in(committed.entries)
-    changed = [
-        key for key, entry in entries_for(registry, statuses).items() if entry != committed.entries.get(key)
-    ]
-    # Results that the gate does not rest on may differ from one machine to the next.
-    unenforced = {
-        key: before[key] for key in changed if key in before and registry.cells[key].gate != "enforced"
-    }
-    fix = f"Run `{_WRITE[policy.command]}` and commit the result."
-    if stale := committed.differing(generated_files(registry, {**statuses, **unenforced})):
-        reasons = [
-            f"{shown(path)} {'does not exist' if committed.texts[path] is None else 'would change'}"
-            for path in stale
-        ]
-        if changed and committed.entries:
-            reasons.append(
-                f"{counted(len(changed), 'cell')} changed: {some_of([str(key) for key in changed])}"
-            )
-        yield Finding("stale", "error", "the committed files are stale", tuple(reasons), fix)
-    elif changed:
-        message = "cells that are not enforced differ from their committed status"
-        yield Finding("drifted", "warning", message, tuple(map(str, changed)), fix)

@@ -14,6 +14,7 @@ from .patterns import matches
 from .registry import Cell, CellKey, Claim, Registry
 from .status_file import Entries
 from .statuses import NOT_RUN, STATUSES, Outcome, Status, breaks, worst
+from .yaml_reader import is_name
 
 State = Literal["lost", "not run", "gap", "not judged", "exempt", "holds"]
 STATES: tuple[State, ...] = ("lost", "not run", "gap", "not judged", "exempt", "holds")
@@ -103,6 +104,20 @@ def statuses_of(matrix: Sequence[CellResult]) -> dict[CellKey, Mapping[str, Stat
         result.cell.key: {level.level: level.status for level in result.levels if level.status != NOT_RUN}
         for result in matrix
     }
+
+
+def operations_of(matrix: Sequence[CellResult]) -> dict[CellKey, tuple[str, ...]]:
+    """The optional operations of each check that held. One that did not hold may have stopped early."""
+    exercised = {}
+    for result in matrix:
+        checks = (test for level in result.levels for test in level.tests if test.kind == "check")
+        verdicts = [v for test in checks for v in test.verdicts] if result.cell.has_check else []
+        # A shard of release 0.1 names no operation at all, not even write().
+        if tried := [v.tried for v in verdicts if v.status == "covered" and v.tried.operations]:
+            names = {name for each in tried for name in each.optional_operations}
+            # The status file holds only names, and a shard may hold any text.
+            exercised[result.cell.key] = tuple(sorted(filter(is_name, names)))
+    return exercised
 
 
 class _Judge:

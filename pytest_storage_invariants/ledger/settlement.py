@@ -8,10 +8,11 @@ from . import gate
 from .committed import generated_files, read_committed
 from .evidence import Evidence
 from .files import one_at_a_time, repository_path, shown, write_atomically
-from .matrix import Scope, build_matrix, statuses_of
+from .matrix import Scope, build_matrix, operations_of, statuses_of
 from .registry import Registry
 from .run_report import RunReport
-from .status_file import statuses_in
+from .staleness import staleness_findings
+from .status_file import entries_for, operations_in, statuses_in
 
 
 def settle(
@@ -22,7 +23,9 @@ def settle(
         matrix = build_matrix(registry, evidence, scope, committed.entries)
         before = statuses_in(committed.entries)
         statuses = {key: {**before.get(key, {}), **now} for key, now in statuses_of(matrix).items()}
-        weakenings = list(gate.weakening_findings(registry, committed.entries, policy))
+        operations = {**operations_in(committed.entries), **operations_of(matrix)}
+        entries = entries_for(registry, statuses, operations)
+        weakenings = list(gate.weakening_findings(registry, committed.entries, entries, policy))
         findings = [
             *gate.cell_findings(matrix, committed.entries, policy),
             *gate.collection_findings(evidence, policy),
@@ -32,13 +35,13 @@ def settle(
         whole = policy.may_write and evidence.complete and not any(result.unfinished for result in matrix)
         changed, held_back = {}, ""
         if policy.check:
-            findings += gate.staleness_findings(registry, statuses, committed, policy)
+            findings += staleness_findings(registry, entries, committed, policy)
         elif weakenings and not policy.accept:
             held_back = "a weakening is not accepted"
         elif not whole:
             held_back = "this is a partial run"
         else:
-            changed = committed.differing(generated_files(registry, statuses))
+            changed = committed.differing(generated_files(registry, statuses, operations))
             write_atomically(changed)
     return RunReport(
         registry=registry,

@@ -1,4 +1,7 @@
-"""`status.yaml`: each cell's gate and last committed statuses. It is a record, never evidence."""
+"""`status.yaml`: each cell's gate and last committed statuses. It is a record, never evidence.
+
+Version 2 added the external subjects and each check's optional operations. Both are unknown in version 1.
+"""
 
 from __future__ import annotations
 
@@ -6,13 +9,17 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 from . import yaml_tree
 from .registry import Cell, CellKey, Registry
 from .statuses import GATES, STATUSES, Gate, Status, holds
 from .yaml_reader import Field, Reader
 
-VERSION = 1
+VERSION = 2
+_OPERATIONS = "optional operations"
+"""A level's name has no space, so this key never clashes with one."""
+_UNKNOWN = "unknown"
 _SAFE_UNQUOTED = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_].*", re.IGNORECASE)
 
 
@@ -23,6 +30,10 @@ class Entry:
     statuses: Mapping[str, Status]
     """In the order of the registry's levels."""
     requires_any: tuple[str, ...] = ()
+    operations: tuple[str, ...] | None = ()
+    """The adapter's optional operations that its check exercised when it last held. None if unknown."""
+    external: bool | None = False
+    """Whether its subject is external. None if unknown."""
 
     @property
     def demanded(self) -> tuple[str, ...]:
@@ -42,18 +53,36 @@ class Entry:
 
 Entries = Mapping[CellKey, Entry]
 Statuses = Mapping[CellKey, Mapping[str, Status]]
+Operations = Mapping[CellKey, tuple[str, ...] | None]
 
 
-def entries_for(registry: Registry, statuses: Statuses) -> dict[CellKey, Entry]:
+class StatusFile(NamedTuple):
+    version: int
+    entries: Entries
+
+
+def entries_for(
+    registry: Registry, statuses: Statuses, operations: Operations | None = None
+) -> dict[CellKey, Entry]:
     """An entry for each cell of the registry, with these statuses and `missing` for the rest."""
     entries = {}
     for key, cell in registry.cells.items():
         if cell.gate == "exempt":
-            entries[key] = Entry("exempt", (), {})
+            entries[key] = Entry("exempt", (), {}, external=cell.subject.external)
         else:
             known = statuses.get(key, {})
             levels = {level: known.get(level, "missing") for level in registry.levels}
-            entries[key] = Entry(cell.gate, _requires(cell, registry), levels, cell.invariant.requires_any)
+            exercised = (operations or {}).get(key, ()) if cell.has_check else ()
+            if exercised is None and levels[cell.home_level] != "covered":
+                exercised = ()
+            entries[key] = Entry(
+                cell.gate,
+                _requires(cell, registry),
+                levels,
+                cell.invariant.requires_any,
+                exercised,
+                cell.subject.external,
+            )
     return entries
 
 
@@ -69,6 +98,10 @@ def statuses_in(entries: Entries) -> dict[CellKey, Mapping[str, Status]]:
     return {key: entry.statuses for key, entry in entries.items()}
 
 
+def operations_in(entries: Entries) -> dict[CellKey, tuple[str, ...] | None]:
+    return {key: entry.operations for key, entry in entries.items()}
+
+
 def render_status(entries: Entries) -> str:
     # Sorted, and one line to a cell, so that a flip is a one-line diff and a reordered registry is none.
     keys = sorted(entries, key=lambda key: (key.subject, key.invariant))
@@ -77,40 +110,50 @@ def render_status(entries: Entries) -> str:
         for subject, group in groupby(keys, key=lambda key: key.subject)
     ]
     subjects = "\n" + "\n".join(blocks) if blocks else " {}\n"
-    return f"version: {VERSION}\nsubjects:{subjects}"
+    names = dict.fromkeys(key.subject for key in keys if entries[key].external)
+    external = "".join(["external:\n", *(f"  - {_name(name)}\n" for name in names)]) if names else ""
+    return f"version: {VERSION}\n{external}subjects:{subjects}"
 
 
 def _entry(entry: Entry) -> str:
     parts = [f"gate: {entry.gate}"]
     if entry.requires:
-        parts.append(f"requires: [{', '.join(map(_name, entry.requires))}]")
+        parts.append(f"requires: {_list(entry.requires)}")
     if entry.requires_any:
-        parts.append(f"requires_any: [{', '.join(map(_name, entry.requires_any))}]")
+        parts.append(f"requires_any: {_list(entry.requires_any)}")
     parts += [f"{_name(level)}: {status}" for level, status in entry.statuses.items()]
+    if entry.operations != ():
+        parts.append(f"{_OPERATIONS}: {_UNKNOWN if entry.operations is None else _list(entry.operations)}")
     return "{" + ", ".join(parts) + "}"
+
+
+def _list(names: tuple[str, ...]) -> str:
+    return f"[{', '.join(map(_name, names))}]"
 
 
 def _name(name: str) -> str:
     return name if _SAFE_UNQUOTED.fullmatch(name) else f'"{name}"'
 
 
-def parse_status(text: str, label: str) -> dict[CellKey, Entry]:
+def parse_status(text: str, label: str) -> StatusFile:
     read = Reader(label)
-    top = read.mapping(Field("the status file", 1, yaml_tree.parse(text, label)), ("version", "subjects"))
-    read.version(top, VERSION)
+    document = Field("the status file", 1, yaml_tree.parse(text, label))
+    top = read.mapping(document, ("version", "external", "subjects"))
+    version = read.version(top, VERSION)
     if "subjects" not in top:
         read.complain(1, "the status file has no 'subjects:' section.")
+    external = set(map(read.name, read.items(top.get("external"))))
     entries = {
-        CellKey(invariant, subject): _read_entry(read, field)
+        CellKey(invariant, subject): _read_entry(read, field, version, external=subject in external)
         for subject, cells in read.mapping(top.get("subjects")).items()
         for invariant, field in read.mapping(cells).items()
     }
     read.finish()
-    return entries
+    return StatusFile(version, entries)
 
 
-def _read_entry(read: Reader, field: Field) -> Entry:
-    fields = read.mapping(field)
+def _read_entry(read: Reader, field: Field, version: int, *, external: bool) -> Entry:
+    fields = read.mapping(field, also=_OPERATIONS)
     if "gate" not in fields:
         read.complain(field.line, f"{field.key} has no gate.")
     gate = read.choice(fields.pop("gate", None), GATES, "gate") or "enforced"
@@ -118,5 +161,8 @@ def _read_entry(read: Reader, field: Field) -> Entry:
     # A level may have this name, and its value is then no list.
     listed = "requires_any" in fields and fields["requires_any"].node.kind == "list"
     requires_any = tuple(map(read.name, read.items(fields.pop("requires_any")))) if listed else ()
+    exercised = fields.pop(_OPERATIONS, None)
+    is_unknown = version == 1 or (exercised and exercised.node.text == _UNKNOWN)
+    operations = None if is_unknown else tuple(map(read.name, read.items(exercised)))
     statuses = {level: read.choice(given, STATUSES, "status") or "missing" for level, given in fields.items()}
-    return Entry(gate, requires, statuses, requires_any)
+    return Entry(gate, requires, statuses, requires_any, operations, None if version == 1 else external)

@@ -17,7 +17,12 @@ def _how(before: Entry, after: Entry | None) -> str:
         return "was enforced and is no longer declared"
     if after.gate != "enforced":
         return f"was enforced and is now {after.gate}"
-    return relief(before, after)
+    ways = [relief(before, after)]
+    if before.external is False and after.external:
+        ways.append("is now external, so pytest no longer judges it")
+    elif lost := [f"{name}()" for name in before.operations or () if name not in (after.operations or ())]:
+        ways.append(f"is no longer checked through the adapter's {', '.join(lost)}")
+    return ", and ".join(filter(None, ways))
 
 
 def relief(before: Entry, after: Entry) -> str:

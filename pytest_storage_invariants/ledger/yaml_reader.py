@@ -20,6 +20,10 @@ _QUOTE_IT = 'An unquoted # starts a comment, so quote text that has one, as in "
 Choice = TypeVar("Choice", bound=str)
 
 
+def is_name(text: str) -> bool:
+    return len(text) <= limits.NAME_LENGTH and bool(_NAME.fullmatch(text))
+
+
 class Field(NamedTuple):
     """A value, with the key that it stands under and the line to blame for it."""
 
@@ -50,18 +54,24 @@ class Reader:
         problems = sorted(self._problems, key=lambda problem: problem[0])
         return "\n".join(f"{self._label}:{line}: {message}" for line, message in problems)
 
-    def version(self, fields: dict[str, Field], known: int) -> None:
+    def version(self, fields: dict[str, Field], newest: int) -> int:
+        known = [str(number) for number in range(1, newest + 1)]
         if "version" not in fields:
-            self.complain(1, f"the format version is absent. Begin the file with 'version: {known}'.")
-        elif (version := self.text(fields["version"])) and version != str(known):
+            self.complain(1, f"the format version is absent. Begin the file with 'version: {newest}'.")
+        elif (version := self.text(fields["version"])) in known:
+            return int(version)
+        elif version:
             # Nothing else can be said of a format that is not known.
             raise BadInput(
                 f"{self._label}:{fields['version'].line}: version {quoted(version)} is not known. "
-                f"This release of pytest-storage-invariants reads version {known}."
+                f"This release of pytest-storage-invariants reads version {' or '.join(known)}."
             )
+        return newest
 
-    def mapping(self, field: Field | None, keys: Collection[str] | None = None) -> dict[str, Field]:
-        """A mapping whose keys are among `keys` or, without those, are names. Absent or null is empty."""
+    def mapping(
+        self, field: Field | None, keys: Collection[str] | None = None, *, also: str | None = None
+    ) -> dict[str, Field]:
+        """A mapping whose keys are among `keys` or, without those, are names or `also`. Null is empty."""
         if field is None or field.node.kind == "null":
             return {}
         found = {}
@@ -70,7 +80,7 @@ class Reader:
                 self.complain(
                     child.line, f"unknown key {quoted(key)} in {field.key}. {suggestion(key, keys)}"
                 )
-            elif keys is not None or self._is_name(key, child.line):
+            elif keys is not None or key == also or self._is_name(key, child.line):
                 found[key] = child
         return found
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.ledger.committed import generated_files, read_entries
+from pytest_storage_invariants.ledger.committed import generated_files, read_status
 from pytest_storage_invariants.ledger.files import decode
 from pytest_storage_invariants.ledger.readers.reports import read_reports
 from pytest_storage_invariants.ledger.registry import CellKey
@@ -89,7 +89,7 @@ def test_any_registry(data):
     def read():
         registry = load(decode(data, "invariants.yaml"))
         status, _ = generated_files(registry, {}).values()
-        assert parse_status(status, "status.yaml").keys() == registry.cells.keys()
+        assert parse_status(status, "status.yaml").entries.keys() == registry.cells.keys()
 
     assert result_or_named_error(read, "invariants.yaml")
 
@@ -98,7 +98,7 @@ def test_any_registry(data):
 @given(yaml_like(STATUS, YAML_BITS + CONFLICT_BITS * 4))
 def test_any_status_file(data):
     def read():
-        return read_entries(decode(data, "status.yaml"), "status.yaml", repair=True)
+        return read_status(decode(data, "status.yaml"), "status.yaml", repair=True)
 
     assert result_or_named_error(read, "status.yaml")
 
@@ -129,6 +129,9 @@ entries = st.builds(
     st.sampled_from(GATES),
     st.lists(names, max_size=2).map(tuple),
     st.dictionaries(names, st.sampled_from(STATUSES), max_size=2),
+    st.lists(names, max_size=2).map(tuple),
+    st.none() | st.lists(names | st.just("unknown"), max_size=2).map(tuple),
+    st.just(False),
 )
 
 
@@ -136,7 +139,7 @@ entries = st.builds(
 @given(st.dictionaries(st.builds(CellKey, names, names), entries, max_size=4))
 def test_a_status_file_reads_back_the_same_here_and_with_any_yaml_library(cells):
     text = render_status(cells)
-    assert parse_status(text, "status.yaml") == cells
+    assert parse_status(text, "status.yaml").entries == cells
     plain = yaml.safe_load(text)["subjects"]
     assert json.loads(json.dumps(plain)) == plain
     assert {(invariant, subject) for subject in plain for invariant in plain[subject]} == set(cells)

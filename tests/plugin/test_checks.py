@@ -2,7 +2,7 @@
 
 import pytest
 
-from .project import marked
+from .project import STATUS, marked
 
 CHECK = "writer.survives_readers"
 ITEM = f"invariants.yaml::{CHECK}[store]"
@@ -292,3 +292,31 @@ def test_the_advice_for_a_check_of_another_engine_can_be_followed(store):
     )
     store.replace("invariants.yaml", "waits_for_writer:", "waits_for_writer: {applies_to: store}")
     assert store.pytest("--invariants-accept").status == 0
+
+
+WRITE_MANY = """
+        def write_many(self, keys):
+            with self.connection:
+                self.connection.executemany("INSERT INTO rows VALUES (?)", [(key,) for key in keys])
+"""
+
+
+def test_losing_an_operation_that_a_check_exercised_is_a_weakening(store):
+    store.replace("invariants.yaml", CHECK, "write.errors_surface")
+    store.write("tests/adapters.py", ADAPTER + WRITE_MANY)
+    assert store.pytest("--invariants").status == 0
+    assert "optional operations: [write_many]" in store.read(STATUS)
+    store.git("init")
+    store.commit()
+    for without_the_check in [("--invariants", "--invariants-level=slow"), ("--invariants", "-k", "keeps")]:
+        assert store.pytest(*without_the_check).status == 0
+    assert store.command("page", "--check").status == 0
+
+    store.replace("tests/adapters.py", "write_many", "write_all")
+    run = store.pytest("--invariants", "--junitxml=shard.xml")
+    assert run.status == 1
+    assert "write.errors_surface[store] is no longer checked through the adapter's write_many()" in run.text
+    assert store.command("report", "shard.xml").status == 1
+    assert store.command("report", "shard.xml", "--accept").status == 0
+    run = store.command("diff", "HEAD")
+    assert (run.status, "write_many" in run.text) == (1, True)

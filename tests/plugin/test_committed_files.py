@@ -138,3 +138,12 @@ def test_a_readme_of_the_users_own_is_never_overwritten(green):
     run = green.pytest("--invariants")
     assert (run.status, green.read("README.md")) == (4, "# Our project\n")
     assert "this file was not generated" in run.text
+
+
+def test_a_subject_that_turns_external_is_a_weakening(green):
+    green.replace("invariants.yaml", "store: {}", "store: {external: true}")
+    for run in (green.pytest("--invariants-check"), green.pytest("--invariants"), green.command("page")):
+        assert run.status == 1
+        assert "keeps[store] is now external, so pytest no longer judges it" in run.text
+    assert green.pytest("--invariants-accept").status == 0
+    assert green.pytest("--invariants-check").status == 0

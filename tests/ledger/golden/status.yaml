@@ -1,4 +1,6 @@
-version: 1
+version: 2
+external:
+  - sink.kafka
 subjects:
   dashboard:
     commit.fast: {gate: advisory, unit: skipped, integration: missing}

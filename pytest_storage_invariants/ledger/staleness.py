@@ -1,0 +1,71 @@
+"""Whether the committed files say what this run would write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .committed import STATUS_NAME, Committed, generated_files
+from .files import shown
+from .gate import Finding, Policy
+from .registry import Registry
+from .spelling import counted, some_of
+from .status_file import Entries, Entry, operations_in, statuses_in
+
+_WRITE = {
+    "pytest": "pytest --invariants",
+    "report": "storage-invariants report FILE...",
+    "page": "storage-invariants page",
+}
+
+
+def staleness_findings(
+    registry: Registry, now: Entries, committed: Committed, policy: Policy
+) -> Iterator[Finding]:
+    before = committed.entries
+    # What the committed files do not know is no reason to fail: an upgrade alone must not turn a run red.
+    comparable = {key: _as_known_to(before.get(key), entry) for key, entry in now.items()}
+    changed = [key for key, entry in comparable.items() if entry != before.get(key)]
+    # Results that the gate does not rest on may differ from one machine to the next.
+    drifted = {key: before[key] for key in changed if key in before and now[key].gate != "enforced"}
+    expected = comparable | {
+        key: replace(comparable[key], statuses=entry.statuses, operations=entry.operations)
+        for key, entry in drifted.items()
+    }
+    if committed.outdated:
+        # Equal mappings may differ in order, and the first level is the one that is required by default.
+        agree = expected == before and all([*now[key].statuses] == [*before[key].statuses] for key in now)
+        stale = [
+            path
+            for path, text in committed.texts.items()
+            if text is None or (path.name == STATUS_NAME and not agree)
+        ]
+    else:
+        stale = list(
+            committed.differing(generated_files(registry, statuses_in(expected), operations_in(expected)))
+        )
+    fix = f"Run `{_WRITE[policy.command]}` and commit the result."
+    if stale:
+        reasons = [
+            f"{shown(path)} {'does not exist' if committed.texts[path] is None else 'would change'}"
+            for path in stale
+        ]
+        if changed and before:
+            reasons.append(
+                f"{counted(len(changed), 'cell')} changed: {some_of([str(key) for key in changed])}"
+            )
+        yield Finding("stale", "error", "the committed files are stale", tuple(reasons), fix)
+        return
+    if changed:
+        message = "cells that are not enforced differ from their committed status"
+        yield Finding("drifted", "warning", message, tuple(map(str, changed)), fix)
+    if committed.outdated or comparable != now:
+        message = "the committed files date from an earlier release"
+        reason = "until they are refreshed, the gate may miss a lost operation or a subject turned external"
+        yield Finding("outdated", "warning", message, (reason,), fix)
+
+
+def _as_known_to(committed: Entry | None, entry: Entry) -> Entry:
+    if committed and committed.operations is None:
+        entry = replace(entry, operations=None)
+    return replace(entry, external=None) if committed and committed.external is None else entry

@@ -1,0 +1,1 @@
+<testsuite name="relay" tests="1"><testcase classname="relay" name="TestOrder"/></testsuite>
