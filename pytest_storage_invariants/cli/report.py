@@ -15,6 +15,7 @@ from ..ledger.registry import Registry
 from ..ledger.report_files import check_report_paths, write_reports
 from ..ledger.settlement import settle
 from ..ledger.yaml_reader import NAME_PATTERN
+from ..provenance import with_provenance
 from .gating import Commands, add_gate_options, announce, chosen_registry
 
 
@@ -52,7 +53,7 @@ def run(options: argparse.Namespace) -> int:
     evidence = read_reports(files, registry)
     report = settle(registry, evidence, scope, Policy("report", check=options.check, accept=options.accept))
     status = announce(report)
-    write_reports(report, options.report)
+    write_reports(with_provenance(report, options.report), options.report)
     return status
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from .evidence import EVERYTHING, Evidence
 from .matrix import CellResult, LevelResult
-from .registry import Cell, CellKey, Registry, RegistryFile
+from .registry import CellKey, Registry, RegistryFile
 from .status_file import Entries
 from .statuses import STATUSES
 from .weakening import weakened
@@ -112,18 +112,28 @@ def _lost(result: CellResult, committed: Entries, policy: Policy) -> Finding:
         ]
         message = f"{cell.key} is {' and '.join(states)}"
     reasons = tuple(reason for level in broken for reason in level.reasons)
-    first = broken[0]
-    if cell.invariant.requires_any and cell.gate != "exempt":
-        first = min(broken, key=lambda level: STATUSES.index(level.status))
-        if first.status not in ("failing", "flaky"):
-            message += f", and must be covered at {' or '.join(cell.invariant.requires_any)}"
-    fix = _next_step(cell, first, policy)
+    first = _level_to_fix(result)
+    if cell.invariant.requires_any and cell.gate != "exempt" and first.status not in ("failing", "flaky"):
+        message += f", and must be covered at {' or '.join(cell.invariant.requires_any)}"
+    fix = next_step(result, policy.command)
+    test = next((test for test in first.tests[:1] if test.status == first.status), None)
+    if test and test.kind == "check" and _OTHER_ENGINE not in test.reason:
+        fix += f" To repeat the check: pytest --invariants {shlex.quote(test.id)}"
     return Finding(
         "lost", "error", message, tuple(dict.fromkeys(reasons)), fix, cell.key, cell.line, cell.file
     )
 
 
-def _next_step(cell: Cell, level: LevelResult, policy: Policy) -> str:
+def _level_to_fix(result: CellResult) -> LevelResult:
+    broken = [level for level in result.levels if level.broken]
+    if result.cell.invariant.requires_any:
+        return min(broken, key=lambda level: STATUSES.index(level.status))
+    return broken[0]
+
+
+def next_step(result: CellResult, command: Command) -> str:
+    """What to do about a cell that is broken at some level, whether or not the gate minds."""
+    cell, level = result.cell, _level_to_fix(result)
     for absence in level.absences:
         if absence.status == level.status:
             return absence.fix
@@ -131,12 +141,9 @@ def _next_step(cell: Cell, level: LevelResult, policy: Policy) -> str:
     if test.kind == "check" and level.status == "missing" and _OTHER_ENGINE in test.reason:
         return (
             f"Leave {cell.subject.name} out of this invariant: list the subjects that it fits under "
-            f"'applies_to', or remove it if it fits none. Then run `{_ACCEPT[policy.command]}`."
+            f"'applies_to', or remove it if it fits none. Then run `{_ACCEPT[command]}`."
         )
-    usual = next((v.fix for v in test.verdicts if v.fix and v.status != "covered"), _FIXES[level.status])
-    if test.kind == "check":
-        return f"{usual} To repeat the check: pytest --invariants {shlex.quote(test.id)}"
-    return usual
+    return next((v.fix for v in test.verdicts if v.fix and v.status != "covered"), _FIXES[level.status])
 
 
 def _not_run(result: CellResult, policy: Policy) -> Finding:

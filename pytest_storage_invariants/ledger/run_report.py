@@ -4,10 +4,21 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
 
-from .gate import Finding
+from .gate import Command, Finding
 from .matrix import STATES, CellResult, State
 from .registry import Registry
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """When a report was made, and of what."""
+
+    time: datetime
+    commit: str = ""
+    modified: bool = False
+    """Whether a tracked file differs from that commit."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,8 @@ class RunReport:
     """The committed files that this run changed."""
     held_back: str = ""
     """Why a run that would have written them did not."""
+    command: Command = "pytest"
+    provenance: Provenance | None = None
 
     @property
     def passed(self) -> bool:

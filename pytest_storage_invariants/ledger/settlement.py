@@ -52,4 +52,5 @@ def settle(
         whole=whole,
         written=tuple(map(shown, changed)),
         held_back=held_back,
+        command=policy.command,
     )

@@ -21,6 +21,7 @@ from ..ledger.settlement import settle
 from ..ledger.shard import shard_properties
 from ..ledger.spelling import counted
 from ..ledger.statuses import NOT_RUN
+from ..provenance import with_provenance
 from .attempts import Attempts
 from .claims import registry_of
 from .exit_status import UNDECIDED, conclude
@@ -153,7 +154,7 @@ class GatedSession:
         try:
             report = settle(self._registry, evidence, Scope(options.levels, external=False), policy)
             self._lines = render_terminal(report)
-            write_reports(report, options.reports)
+            write_reports(with_provenance(report, options.reports), options.reports)
         except BadInput as error:
             self._lines += [("red", terminal_line(f"error: {line}")) for line in str(error).split("\n")]
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
