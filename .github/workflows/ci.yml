@@ -5,6 +5,7 @@ on:
     branches: [main]
   pull_request:
     types: [opened, reopened, synchronize, labeled, unlabeled]
+  merge_group:
 
 permissions:
   contents: read
@@ -79,4 +80,4 @@ jobs:
           # The budgets have a level of their own, which a shared runner is too noisy to judge.
           levels: unit
           pytest-args: -n 2 --benchmark-disable
-          accept: ${{ contains(github.event.pull_request.labels.*.name, 'weakens-invariants') }}
+          accept: ${{ github.event_name == 'merge_group' || contains(github.event.pull_request.labels.*.name, 'weakens-invariants') }}

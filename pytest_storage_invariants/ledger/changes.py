@@ -20,6 +20,12 @@ class Change:
     kind: Kind
     cell: CellKey
     what: str
+    claim: str = ""
+    """Empty where only a status file remembers the cell."""
+    level: str = ""
+    """Of a changed status."""
+    note: str = ""
+    """Of a weakened cell: why it is now tracked or exempt."""
 
     @property
     def needs_accepting(self) -> bool:
@@ -39,14 +45,24 @@ class Snapshot:
             return cls({}, committed)
         return cls(registry.cells, entries_for(registry, statuses_in(committed), operations_in(committed)))
 
+    def joined(self, other: Snapshot) -> Snapshot:
+        return Snapshot({**other.cells, **self.cells}, {**other.entries, **self.entries})
+
 
 def compare(before: Snapshot, after: Snapshot) -> list[Change]:
-    changes = [Change("weakened", key, how) for key, how in weakened(before.entries, after.entries).items()]
+    changes, weaker = [], weakened(before.entries, after.entries)
     for key in {**before.entries, **after.entries}:
-        found = list(_entry_differences(before.entries.get(key), after.entries.get(key)))
-        if key in before.cells and key in after.cells:
-            found += _cell_differences(before.cells[key], after.cells[key])
-        changes += [Change(kind, key, what) for kind, what in found]
+        was, now = before.entries.get(key), after.entries.get(key)
+        old, new = before.cells.get(key), after.cells.get(key)
+        claim = cell.invariant.claim if (cell := new or old) else ""
+        if key in weaker:
+            changes.append(Change("weakened", key, weaker[key], claim, note=new.note if new else ""))
+        found = [*_entry_differences(was, now), *(_cell_differences(old, new) if old and new else ())]
+        changes += [Change(kind, key, what, claim) for kind, what in found]
+        if was and now:
+            changes += [
+                Change(kind, key, what, claim, at) for kind, what, at in _status_differences(was, now)
+            ]
     return sorted(changes, key=lambda change: (KINDS.index(change.kind), change.cell))
 
 
@@ -66,11 +82,11 @@ def _entry_differences(before: Entry | None, after: Entry | None) -> Iterator[Di
         if before.statuses and after.statuses and relief(after, before):
             added = [level for level in after.demanded if before.requires_any or level not in before.demanded]
             yield "changed", f"now requires {(' or ' if after.requires_any else ', ').join(added)}"
-        yield from _status_differences(before, after)
         yield from _operation_differences(before, after)
 
 
-def _status_differences(before: Entry, after: Entry) -> Iterator[Difference]:
+def _status_differences(before: Entry, after: Entry) -> Iterator[tuple[Kind, str, str]]:
+    """Each with its level."""
     for level, now in after.statuses.items():
         was = before.statuses.get(level, "missing")
         if was == now:
@@ -80,7 +96,7 @@ def _status_differences(before: Entry, after: Entry) -> Iterator[Difference]:
         another_will_do = after.holds and level in after.requires_any
         if broke and not another_will_do and "enforced" in (before.gate, after.gate):
             kind = "lost"
-        yield kind, f"was {was} at {level} and is now {now}"
+        yield kind, f"was {was} at {level} and is now {now}", level
 
 
 def _operation_differences(before: Entry, after: Entry) -> Iterator[Difference]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,8 +10,9 @@ from datetime import date
 from typing import Literal
 
 from .evidence import EVERYTHING, Evidence
+from .files import shown
 from .matrix import CellResult, LevelResult
-from .registry import CellKey, Registry, RegistryFile
+from .registry import Cell, CellKey, Registry, RegistryFile
 from .status_file import Entries
 from .statuses import STATUSES
 from .weakening import weakened
@@ -71,6 +73,8 @@ class Finding:
     line: int | None = None
     file: RegistryFile | None = None
     """The file that `line` is in."""
+    where: tuple[str, ...] = ()
+    """The lines of the application that its checks blame, as `path:line` from the current folder."""
 
     @property
     def place(self) -> str:
@@ -111,7 +115,7 @@ def _lost(result: CellResult, committed: Entries, policy: Policy) -> Finding:
             for level in broken
         ]
         message = f"{cell.key} is {' and '.join(states)}"
-    reasons = tuple(reason for level in broken for reason in level.reasons)
+    reasons = tuple(dict.fromkeys(reason for level in broken for reason in level.reasons))
     first = _level_to_fix(result)
     if cell.invariant.requires_any and cell.gate != "exempt" and first.status not in ("failing", "flaky"):
         message += f", and must be covered at {' or '.join(cell.invariant.requires_any)}"
@@ -120,8 +124,16 @@ def _lost(result: CellResult, committed: Entries, policy: Policy) -> Finding:
     if test and test.kind == "check" and _OTHER_ENGINE not in test.reason:
         fix += f" To repeat the check: pytest --invariants {shlex.quote(test.id)}"
     return Finding(
-        "lost", "error", message, tuple(dict.fromkeys(reasons)), fix, cell.key, cell.line, cell.file
+        "lost", "error", message, reasons, fix, cell.key, cell.line, cell.file, _where(cell, broken)
     )
+
+
+def _where(cell: Cell, levels: Sequence[LevelResult]) -> tuple[str, ...]:
+    verdicts = (verdict for level in levels for test in level.tests for verdict in test.verdicts)
+    places = dict.fromkeys(
+        verdict.where for verdict in verdicts if verdict.status == "failing" and verdict.where
+    )
+    return tuple(place if os.path.isabs(place) else shown(cell.file.folder / place) for place in places)
 
 
 def _level_to_fix(result: CellResult) -> LevelResult:

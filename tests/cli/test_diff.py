@@ -1,5 +1,7 @@
 """`storage-invariants diff`, in real git repositories."""
 
+import subprocess
+
 import pytest
 
 from tests.plugin.project import STATUS
@@ -53,6 +55,9 @@ def test_no_change(branch):
         (", budget: {at_most: 50ms}", "", "Weakened", "→ none"),
         (', "*b"', "", "Weakened", r"is no longer proven by \*b"),
         ("kind: sink", "kind: sink, external: true", "Weakened", "is now external"),
+        ("requires: [unit, live]", "requires_any: [unit, live]", "Weakened", "unit or live will do"),
+        ("{with: {cycles: 5000}}", "{claim: Ours., applies_to: store}", "Weakened", "check no longer runs"),
+        ("It is fast.", "It is fast., tracked: too slow", "Weakened", "| too slow | It is fast. |"),
         ("2099-01-01", "2099-06-01", "Weakened", "2099-01-01 → 2099-06-01"),
         (", tracked: {sink: soon}", "", "Gained", "was tracked and is now enforced"),
         ("50ms", "40ms", "Changed", "median at most 40ms"),
@@ -113,10 +118,118 @@ def test_what_the_base_branch_gained_meanwhile_is_not_a_loss(branch):
 
 def test_a_registry_in_a_subfolder_from_its_first_commit_on(branch):
     registry = str(branch.write("our service/invariants.yaml", REGISTRY + "output: ../shown"))
-    assert "is new and enforced" in branch.command("diff", "main", "--file", registry).text
+    run = branch.command("diff", "main", "--file", registry)
+    assert run.status == 0
+    assert "The merge base has no our service/invariants.yaml, here or under another name." in run.text
+    assert "is new and enforced" in run.text
     branch.commit()
     branch.replace(registry, "50ms", "1s")
     assert branch.command("diff", "HEAD", "--file", registry).status == 1
+
+
+def shell(project, script):
+    subprocess.run(["bash", "-ec", script], cwd=project.path, check=True)
+
+
+INTO_SERVICE = "mkdir service; mv invariants.yaml docs service"
+INCLUDING = "printf 'version: 1\\ninclude: \"**/rules.yaml\"' > invariants.yaml"
+SUBMODULE = "cd docs; git init; git add .; git -c user.name=T -c user.email=t@example.org commit -m Docs"
+TWINS = "mkdir -p old/a; mv service old/b; sed /fast/d old/b/invariants.yaml > old/a/invariants.yaml"
+# What was done before the merge base, what is done since, and where the registry and the cells then are.
+LAYOUTS = {
+    "moved": ("", INTO_SERVICE, "service/invariants.yaml", ""),
+    "moved, with a link left behind": (
+        INTO_SERVICE,
+        "mv service new; ln -s new service",
+        "new/invariants.yaml",
+        "",
+    ),
+    "moved beside a twin": (
+        f"{INTO_SERVICE}; {TWINS}",
+        "mv old new",
+        "new/b/invariants.yaml",
+        "",
+    ),
+    "renamed": ("", "mv invariants.yaml invariants.yml", "invariants.yml", ""),
+    "hidden by a new file": (
+        "mv invariants.yaml invariants.yml",
+        "cp invariants.yml invariants.yaml",
+        "invariants.yaml",
+        "",
+    ),
+    "linked docs": ("mv docs site; ln -s site docs", "", "invariants.yaml", ""),
+    "newly linked docs": ("", "mv docs site; ln -s site docs", "invariants.yaml", ""),
+    "untracked link to docs": ("mv docs site", "ln -s site docs", "invariants.yaml", ""),
+    "docs in a submodule": (SUBMODULE, "", "invariants.yaml", ""),
+    "linked registry": (
+        "mkdir a; mv invariants.yaml a/r; ln -s a/r invariants.yaml",
+        "",
+        "invariants.yaml",
+        "",
+    ),
+    "included": (
+        f"mkdir a; mv invariants.yaml a/rules.yaml; {INCLUDING}",
+        "",
+        "invariants.yaml",
+        "a/rules.yaml",
+    ),
+    "newly included": (
+        f"{INTO_SERVICE}; mv service/invariants.yaml service/rules.yaml",
+        f"{INCLUDING}; mv service/docs .",
+        "invariants.yaml",
+        "service/rules.yaml",
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_no_layout_hides_a_loss_or_invents_one(branch, layout):
+    before, since, registry, declaring = LAYOUTS[layout]
+    shell(branch, before)
+    branch.git("add", "--all")
+    branch.git("commit", "--allow-empty", "--message=Base")
+    shell(branch, since)
+    unchanged = branch.command("diff", "HEAD", "--file", registry)
+    assert (unchanged.status, "No cell changed." in unchanged.text) == (0, True), unchanged.text
+
+    status = (branch.path / registry).parent / STATUS
+    branch.replace(status, "fast: {gate: enforced, unit: covered", "fast: {gate: enforced, unit: skipped")
+    branch.replace(declaring or registry, "cycles: 5000", "cycles: 50")
+    run = branch.command("diff", "HEAD", "--file", registry)
+    assert run.status == 1
+    assert "| `fast` | `store` | was covered at unit and is now skipped | It is fast. |" in section(
+        run, "Lost"
+    )
+    assert "5000 → 50" in section(run, "Weakened")
+
+
+def test_a_registry_outside_the_checkout_is_compared_by_its_status_file(branch, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside")
+    shell(branch, f"mv invariants.yaml '{outside}'; ln -s '{outside}/invariants.yaml' .")
+    branch.commit()
+    branch.replace("invariants.yaml", "It is fast.", "It is fast., enforced: false")
+    run = branch.command("diff", "HEAD")
+    assert (run.status, "lies outside this checkout" in run.text) == (1, True)
+    shell(branch, f"mv docs '{outside}'; ln -s '{outside}/docs' .")
+    branch.commit()
+    run = branch.command("diff", "HEAD")
+    assert (run.status, "status.yaml lies outside the git checkout" in run.text) == (2, True)
+
+
+def test_proof_that_moves_to_another_level_that_will_do_is_no_loss(branch):
+    branch.replace("invariants.yaml", "requires:", "requires_any:")
+    branch.command("page", "--accept")
+    branch.commit()
+    branch.replace(STATUS, "live], unit: covered, live: missing", "live], unit: missing, live: covered")
+    assert branch.command("diff", "HEAD").status == 0
+    branch.replace(STATUS, "live: covered", "live: skipped")
+    assert branch.command("diff", "HEAD").status == 1
+
+
+@pytest.mark.parametrize("name", ["absent.json", "invariants.yaml"])
+def test_causes_come_only_from_a_run_report(branch, name):
+    run = branch.command("diff", "main", "--causes", name)
+    assert (run.status, run.text.startswith(f"error: {name}: ")) == (2, True)
 
 
 def test_bad_refs(branch):

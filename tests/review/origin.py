@@ -51,6 +51,19 @@ def create(origin):
     return origin
 
 
+def enqueue(origin, files=(), then="true"):
+    """Put a pull request in the merge queue, behind any that is there. Returns the event's context."""
+    git(origin, "checkout", "--detach")
+    parent = git(origin, "rev-parse", "HEAD")
+    commit(origin, dict(files), then)
+    git(origin, "update-ref", "refs/pull/1/merge", "HEAD")  # What a Job checks out.
+    return {
+        "github.base_ref": "",
+        "github.event_name": "merge_group",
+        "github.event.merge_group.base_sha": parent,
+    }
+
+
 def open_pull_request(origin, files=(), then="true"):
     """The branch `topic`, and its merge into a main that has moved on."""
     git(origin, "checkout", "-b", "topic")

@@ -52,6 +52,7 @@ class Job:
         self.labels = labels
         self.artifacts = {} if artifacts is None else artifacts
         self.context = {"github.base_ref": base, "github.job": "job", "strategy.job-index": "0"}
+        self.context |= {"github.event_name": "pull_request", "github.event.merge_group.base_sha": ""}
         self.context |= context or {}
         self.passed, self.log, self.summary = True, "", ""
 
@@ -88,6 +89,7 @@ class Job:
         for file in files.values():
             file.write_text("")
         own = {"RUNNER_TEMP": self.temp, "GITHUB_ACTION_PATH": action_path, **files}
+        own["GITHUB_EVENT_NAME"] = context["github.event_name"]
         done = subprocess.run(
             ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
             cwd=self.workspace / self._fill(step.get("working-directory", "."), context),
@@ -147,11 +149,14 @@ class Job:
         if "&&" in expression:
             return all(self._evaluate(part, context) for part in expression.split("&&"))
         if "||" in expression:
-            return next(filter(None, (self._evaluate(part, context) for part in expression.split("||"))), "")
+            values = [self._evaluate(part, context) for part in expression.split("||")]
+            return next(filter(None, values), values[-1])
         if expression in ("always()", "!cancelled()"):
             return True
         if expression.endswith(" != ''"):
             return self._evaluate(expression.removesuffix(" != ''"), context) != ""
+        if equal := re.fullmatch(r"([\w.]+) == '(.*)'", expression):
+            return context[equal[1]] == equal[2]
         if label := re.fullmatch(r"contains\(github.event.pull_request.labels.\*.name, '(.*)'\)", expression):
             return label[1] in self.labels
         return context.get(expression, "") if expression.startswith("steps.") else context[expression]

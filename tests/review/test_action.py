@@ -8,7 +8,7 @@ import pytest
 from tests.plugin.project import REGISTRY
 
 from . import ROOT
-from .origin import WITHOUT_ORDERS, claiming, commit, open_pull_request
+from .origin import WITHOUT_ORDERS, claiming, commit, enqueue, open_pull_request
 from .runner import VENDORED, Job, git
 
 CHECKOUT = {"uses": "actions/checkout@v6"}
@@ -80,6 +80,7 @@ def test_a_red_gate_stays_red_when_pytest_exits_with_zero(origin):
         ({}, {"junit": "--help"}, "left no report"),
         ({}, {"junit": "a.xml", "pytest_args": "-x"}, "Leave out pytest-args"),
         ({}, {"pytest_args": "-k 'open"}, "unclosed quote"),
+        ({}, {"upload": "no"}, "upload must be true or false"),
     ],
 )
 def test_a_gate_that_did_not_run_is_red(origin, files, inputs, says):
@@ -114,6 +115,62 @@ def test_what_the_base_gained_since_is_not_counted_as_lost(origin):
     commit(origin, files, then="pytest --invariants")
     job = Job(origin).run([CHECKOUT, gate()])
     assert job.passed, job.log
+
+
+def test_in_a_merge_queue_each_pull_request_answers_for_its_own_changes(origin):
+    first = Job(origin, context=enqueue(origin, WITHOUT_ORDERS, then=ACCEPT)).run([CHECKOUT, gate()])
+    assert not first.passed
+    assert "1 weakened" in first.summary
+    assert "does not pass on the labels" in first.annotations[0].message
+    second = Job(origin, context=enqueue(origin)).run([CHECKOUT, gate()])
+    assert second.passed, second.log
+    assert "No cell changed." in second.summary
+
+
+def test_the_comparison_gives_the_cause_and_the_claim_of_a_loss(origin):
+    files = {"test_order.py": claiming("orders", "pytest.skip('no disk')")}
+    open_pull_request(origin, files, then="! pytest --invariants")
+    (row,) = Job(origin).run([CHECKOUT, gate()]).summary.partition("### Lost")[2].strip().splitlines()[2:3]
+    assert row.endswith("| test_order.py::test_it: was skipped: no disk | Rows come back in order. |")
+
+
+def test_the_upload_can_be_skipped(origin):
+    open_pull_request(origin)
+    job = Job(origin, base="").run([CHECKOUT, gate(upload=False)])
+    assert (job.passed, job.artifacts) == (True, {})
+    assert "The gate holds." in job.summary
+
+
+BLAMING = """\
+import os, pytest
+from pytest_storage_invariants.plugin.notes import attach_verdict
+from pytest_storage_invariants.verdict import Verdict
+
+@pytest.mark.invariant("keeps")
+def test_it(request):
+    for where in ["app.py:12", os.path.abspath("shared.py") + ":3", os.__file__ + ":1", "<string>:1"]:
+        attach_verdict(request.node, Verdict("failing", "it dropped a row", where=where))
+"""
+
+
+def test_the_lines_that_a_failure_blames_are_annotated(origin):
+    project = {
+        "repo/pytest.ini": "[pytest]\n",
+        "repo/invariants.yaml": "version: 1\ninclude: mail/rules.yaml",
+        "repo/mail/rules.yaml": WITHOUT_ORDERS["invariants.yaml"],
+        "repo/mail/app.py": "",
+        "repo/shared.py": "",
+        "repo/test_mail.py": BLAMING,
+    }
+    open_pull_request(origin, project)
+    job = Job(origin, base="").run([CHECKOUT, gate(working_directory="repo")])
+    lost = [each for each in job.annotations if "it dropped a row" in each.message]
+    assert [(each.properties["file"], each.properties["line"]) for each in lost] == [
+        ("repo/mail/rules.yaml", "5"),
+        ("repo/mail/app.py", "12"),
+        ("repo/shared.py", "3"),
+    ]
+    assert "At: mail/app.py:12" in lost[0].message
 
 
 def test_a_whole_clone_needs_no_fetch(origin):

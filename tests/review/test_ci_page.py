@@ -9,7 +9,7 @@ from tests.plugin.project import REGISTRY
 
 from . import ROOT
 from .ci_page import GITLAB, ONE_COMMAND, ONE_JOB, OTHER_LANGUAGES, PAGE, SHARDS
-from .origin import WITHOUT_ORDERS, claiming, commit, open_pull_request, shell
+from .origin import WITHOUT_ORDERS, claiming, commit, enqueue, open_pull_request, shell
 from .runner import VENDORED, Job, git
 
 LABELS = [(["bug"], False), (["bug", "weakens-invariants"], True)]
@@ -35,6 +35,13 @@ def test_one_job_accepts_a_weakening_by_its_label(origin, labels, passed):
     open_pull_request(origin, WITHOUT_ORDERS, then="pytest --invariants-accept")
     job = Job(origin, labels=labels).run(yaml.safe_load(ONE_JOB)["jobs"]["invariants"]["steps"])
     assert job.passed == passed, job.log
+    assert "1 weakened" in job.summary
+
+
+def test_one_job_lets_an_accepted_weakening_through_a_merge_queue(origin):
+    queued = enqueue(origin, WITHOUT_ORDERS, then="pytest --invariants-accept")
+    job = Job(origin, context=queued).run(yaml.safe_load(ONE_JOB)["jobs"]["invariants"]["steps"])
+    assert job.passed, job.log
     assert "1 weakened" in job.summary
 
 

@@ -17,8 +17,11 @@ inputs:
     description: The registry, if it is not the invariants.yaml that is found by default.
     default: ""
   base:
-    description: The branch of origin to compare the cells with. If empty, they are not compared.
-    default: ${{ github.base_ref }}
+    description: >-
+      The branch of origin, or the full hash of a commit, to compare the cells with. If empty, they are not
+      compared.
+    # In a merge queue, the parent of the group's commit has the pull requests that are ahead of this one.
+    default: ${{ github.base_ref || github.event.merge_group.base_sha }}
   accept:
     description: true to accept cells that are lost or weakened since the base. It does not affect the gate.
     default: "false"
@@ -28,6 +31,9 @@ inputs:
   working-directory:
     description: Where to run. Paths in the other inputs are relative to it.
     default: .
+  upload:
+    description: false to skip uploading the report.
+    default: "true"
   artifact-name:
     description: The name of the uploaded report, which must be unique in a workflow run.
     default: storage-invariants-${{ github.job }}-${{ strategy.job-index }}
@@ -50,6 +56,7 @@ runs:
         INPUT_JUNIT: ${{ inputs.junit }}
         INPUT_LEVELS: ${{ inputs.levels }}
         INPUT_FILE: ${{ inputs.file }}
+        INPUT_UPLOAD: ${{ inputs.upload }}
       run: '"$INPUT_PYTHON" -B "$GITHUB_ACTION_PATH/gate.py"'
 
     - name: Compare the cells with the base branch
@@ -60,12 +67,13 @@ runs:
         INPUT_PYTHON: ${{ inputs.python }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_ACCEPT: ${{ inputs.accept }}
+        INPUT_REPORTS: ${{ steps.gate.outputs.reports }}
         # pytest's configuration may name a registry that the command line would not find.
         INPUT_FILE: ${{ steps.gate.outputs.registry || inputs.file }}
       run: '"$INPUT_PYTHON" -B "$GITHUB_ACTION_PATH/compare.py"'
 
     - name: Upload the report
-      if: ${{ !cancelled() && steps.gate.outputs.reports != '' }}
+      if: ${{ !cancelled() && steps.gate.outputs.upload != '' }}
       uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact-name }}

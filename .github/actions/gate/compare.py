@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 
-from step import STORAGE_INVARIANTS, commands_ignored, fail, given, log, summarize
+from step import STORAGE_INVARIANTS, ask_git, commands_ignored, fail, given, log, summarize, switched_on
+
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 def main() -> None:
-    accept = given("accept").lower()
-    if accept not in ("true", "false"):
-        fail("The input accept must be true or false.")
-    branch = given("base").removeprefix("refs/heads/")
-    _fetch(branch)
-    options = ["--accept"] if accept == "true" else []
+    options = ["--accept"] if switched_on("accept") else []
     options += [f"--file={given('file')}"] if given("file") else []
+    options += [f"--causes={os.path.join(given('reports'), 'report.json')}"] if given("reports") else []
+    base = _fetched(given("base"))
     with commands_ignored():
         diff = subprocess.run(
-            [*STORAGE_INVARIANTS, "diff", *options, f"origin/{branch}"],
+            [*STORAGE_INVARIANTS, "diff", *options, base],
             env={**os.environ, "PYTHONIOENCODING": "utf-8"},
             stdout=subprocess.PIPE,
             encoding="utf-8",
@@ -28,24 +28,31 @@ def main() -> None:
         fail("The cells could not be compared with the base branch: see the log.")
     summarize(diff.stdout)
     if diff.returncode:
-        fail("Cells are lost or weakened since the base branch. If that is meant, set the input accept.")
+        advice = "If that is meant, set the input accept."
+        if os.environ.get("GITHUB_EVENT_NAME") == "merge_group":
+            advice += " A merge queue does not pass on the labels of its pull requests."
+        fail(f"Cells are lost or weakened since the base branch. {advice}")
 
 
-def _fetch(branch: str) -> None:
-    """Only whole histories are sure to give the true merge base. A clone that has them needs no network."""
-    tracking = f"refs/remotes/origin/{branch}"
-    shallow = _ask_git("rev-parse", "--is-shallow-repository") == "true"
-    if not shallow and _ask_git("rev-parse", "--verify", "--quiet", tracking):
-        return
+def _fetched(base: str) -> str:
+    """The base's name in this clone, once the clone has it.
+
+    Only whole histories are sure to give the true merge base. A clone that has them needs no network.
+    """
+    name = local = wanted = base
+    if not _COMMIT.fullmatch(base):
+        branch = base.removeprefix("refs/heads/")
+        name, local = f"origin/{branch}", f"refs/remotes/origin/{branch}"
+        wanted = f"+refs/heads/{branch}:{local}"
+    shallow = ask_git("rev-parse", "--is-shallow-repository") == "true"
+    if not shallow and ask_git("rev-parse", "--verify", "--quiet", f"{local}^{{commit}}"):
+        return name
     options = ["--quiet", "--no-tags", "--no-recurse-submodules", *(["--unshallow"] if shallow else [])]
     with commands_ignored():
-        fetch = subprocess.run(["git", "fetch", *options, "origin", f"+refs/heads/{branch}:{tracking}"])
+        fetch = subprocess.run(["git", "fetch", *options, "origin", wanted])
     if fetch.returncode:
         fail("git cannot fetch the base branch. Check the input base, or check out with fetch-depth: 0.")
-
-
-def _ask_git(*arguments: str) -> str:
-    return subprocess.run(["git", *arguments], capture_output=True, text=True).stdout.strip()
+    return name
 
 
 if __name__ == "__main__":

@@ -11,7 +11,17 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from step import STORAGE_INVARIANTS, annotate, commands_ignored, fail, given, set_output, summarize
+from step import (
+    STORAGE_INVARIANTS,
+    annotate,
+    ask_git,
+    commands_ignored,
+    fail,
+    given,
+    set_output,
+    summarize,
+    switched_on,
+)
 
 _REPORT_VERSION = 1
 _ANNOTATIONS_SHOWN = 10
@@ -19,6 +29,7 @@ _REASONS_SHOWN = 5
 
 
 def main() -> None:
+    upload = switched_on("upload")
     # A new folder, so that an earlier report can never answer for this run.
     folder = Path(tempfile.mkdtemp(prefix="storage-invariants-", dir=os.environ["RUNNER_TEMP"]))
     reports = [folder / f"report.{ending}" for ending in ("html", "json", "md")]
@@ -28,6 +39,7 @@ def main() -> None:
     if not all(path.is_file() for path in reports):
         fail(f"The gate left no report, so nothing is proven. It exited with {status}: see the log.")
     set_output("reports", str(folder))
+    set_output("upload", "true" if upload else "")
     report = json.loads((folder / "report.json").read_bytes())
     if report["version"] != _REPORT_VERSION:
         fail("This action cannot read the report. Take the action and the plugin from one release.")
@@ -63,15 +75,32 @@ def _options(prefix: str, reports: list[Path]) -> list[str]:
 
 
 def _annotate_findings(report: dict[str, Any]) -> None:
+    """Each finding at its line of the registry, then again at the lines of the application that it blames."""
     findings = report["findings"]
-    for finding in findings:
+    in_registry = [
+        (f, f.get("repository_path") or report["registry"]["repository_path"], f["line"] or 1)
+        for f in findings
+    ]
+    in_application = [
+        (f, *place) for f in findings for where in f.get("where", ()) if (place := _in_checkout(where))
+    ]
+    for finding, file, line in in_registry + in_application:
         lines = [finding["message"], *(f"Why: {reason}" for reason in finding["reasons"][:_REASONS_SHOWN])]
+        lines += [f"At: {where}" for where in finding.get("where", ())[:_REASONS_SHOWN]]
         lines += [f"Next: {finding['fix']}"] if finding["fix"] else []
-        place = {"file": report["registry"]["repository_path"], "line": finding["line"] or 1}
-        annotate(finding["severity"], "\n".join(lines), **place)
-    if len(findings) > _ANNOTATIONS_SHOWN:
+        annotate(finding["severity"], "\n".join(lines), file=file, line=line)
+    if len(in_registry + in_application) > _ANNOTATIONS_SHOWN:
         limit = f"GitHub shows {_ANNOTATIONS_SHOWN} errors and {_ANNOTATIONS_SHOWN} warnings for a step"
         annotate("notice", f"There are {len(findings)} findings, and {limit}. The report has them all.")
+
+
+def _in_checkout(where: str) -> tuple[str, int] | None:
+    """`path:line` as an annotation names it. A file outside the checkout cannot be annotated."""
+    name, _, line = where.rpartition(":")
+    if not (line.isdecimal() and os.path.isfile(name) and (root := ask_git("rev-parse", "--show-toplevel"))):
+        return None
+    path, folder = Path(name).resolve(), Path(root).resolve()
+    return (path.relative_to(folder).as_posix(), int(line)) if path.is_relative_to(folder) else None
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,17 @@ _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 def given(name: str) -> str:
     """An input, which action.yml passes in the environment."""
     return os.environ[f"INPUT_{name.upper().replace('-', '_')}"].strip()
+
+
+def switched_on(name: str) -> bool:
+    if (value := given(name).lower()) not in ("true", "false"):
+        fail(f"The input {name} must be true or false.")
+    return value == "true"
+
+
+def ask_git(*arguments: str) -> str:
+    """What git prints, which is nothing if it fails."""
+    return os.fsdecode(subprocess.run(["git", *arguments], capture_output=True).stdout).strip()
 
 
 def set_output(name: str, value: str) -> None:

@@ -44,6 +44,7 @@ def _finding(report: RunReport, finding: Finding) -> dict[str, Any]:
         "line": finding.line,
         "message": finding.message,
         "reasons": finding.reasons,
+        "where": finding.where,
         "fix": finding.fix,
     }
 

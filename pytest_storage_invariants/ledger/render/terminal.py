@@ -61,5 +61,7 @@ def _finding(report: RunReport, finding: Finding) -> Iterator[tuple[Tone, str]]:
         yield "plain", f"    why: {reason}"
     if len(finding.reasons) > _REASONS_SHOWN:
         yield "plain", f"    and {len(finding.reasons) - _REASONS_SHOWN} more"
+    for where in finding.where[:_REASONS_SHOWN]:
+        yield "plain", f"    at: {where}"
     if finding.fix:
         yield "plain", f"    next: {finding.fix}"
