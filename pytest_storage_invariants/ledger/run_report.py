@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from .gate import Command, Finding
 from .matrix import STATES, CellResult, State
-from .registry import Registry
+from .registry import CellKey, Registry
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,15 @@ class RunReport:
     @property
     def passed(self) -> bool:
         return not any(finding.severity == "error" for finding in self.findings)
+
+    @cached_property
+    def errors_by_cell(self) -> Mapping[CellKey, Finding]:
+        """The first error of each declared cell that fails the gate."""
+        errors: dict[CellKey, Finding] = {}
+        for finding in self.findings:
+            if finding.severity == "error" and finding.cell and finding.cell in self.registry.cells:
+                errors.setdefault(finding.cell, finding)
+        return errors
 
     @property
     def totals(self) -> dict[State, int]:

@@ -2,6 +2,9 @@
 
 import os
 import re
+import shlex
+import subprocess
+import sys
 from itertools import pairwise
 
 import pytest
@@ -9,8 +12,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from pytest_storage_invariants.ledger.evidence import EVERYTHING
 from pytest_storage_invariants.ledger.report_files import write_reports
-from pytest_storage_invariants.verdict import Event, Verdict
+from pytest_storage_invariants.verdict import Allowance, Event, Tried, Verdict
 
+from . import ROOT
 from .programs import program
 from .reports import grid, report_of, result
 from .showcase import run_showcase
@@ -117,7 +121,7 @@ def with_verdict(folder, **fields):
 def test_findings_and_gaps_come_before_the_matrix(visit, showcase):
     page = visit(showcase)
     expect(page.locator("h1")).to_contain_text("The gate fails with 3 errors.")
-    expect(page.locator("main h2")).to_have_text(["Findings", "Gaps", "Matrix"])
+    expect(page.locator("main h2")).to_have_text(["3 cells fail the gate", "Findings", "Gaps", "Matrix"])
     expect(page.locator(".finding").first).to_contain_text("while a reader held its snapshot")
     expect(page.locator("#gaps tbody tr")).to_have_count(3)
     expect(page.locator("#gaps").get_by_text("#183")).to_have_attribute(
@@ -145,13 +149,13 @@ def test_a_real_failing_call_is_drawn_inside_its_hold(visit, showcase):
     page = visit(showcase)
     cell(page, "pipeline.batch.independent_of_window_io@pipeline").click()
     expect(evidence(page).locator(".lane")).to_have_text(["application", "background job", "rival"])
-    call = evidence(page).locator(".bar.trouble")
+    call = evidence(page).locator(".bar", has_text="raised")
     hold = evidence(page).locator(".bar.held", has_text="waited at 'commit'")
     expect(call).to_contain_text(re.compile(r"write\(\).*raised"))
     assert (lane_of(page, call), lane_of(page, hold)) == ("application", "background job")
     assert edges(hold)[0] < edges(call)[0] < edges(call)[1] < edges(hold)[1]
     assert edges(evidence(page).locator(".shade")) == edges(hold)
-    expect(evidence(page).locator("pre")).to_contain_text("Traceback")
+    expect(evidence(page).locator("pre.detail")).to_contain_text("Traceback")
 
 
 def test_a_real_rival_has_its_own_lane(visit, showcase):
@@ -161,13 +165,17 @@ def test_a_real_rival_has_its_own_lane(visit, showcase):
 
 def test_instant_calls_stay_visible_and_in_order_beside_a_long_hold(visit, tmp_path):
     calls = [Event("application", "write()", 1 + i * 1e-6, 1 + (i + i % 2) * 1e-6, "ok") for i in range(58)]
-    history = (Event("rival", "a lock", 0, 30, "held"), *calls, Event("application", "keys()", 2, 2, "died"))
+    history = (
+        Event("rival", "a lock", 0, 30, "held"),
+        *calls,
+        Event("application", "keys()", 2, 2, "died", culprit=True),
+    )
     page = visit(with_verdict(tmp_path, history=history), "#keeps@store")
     spans = [edges(bar) for bar in page.locator(".bar:not(.held)").all()]
     assert len(spans) == 59
     assert min(right - left for left, right in spans) >= 20
     assert all(earlier[1] <= later[0] for earlier, later in pairwise(spans))
-    expect(page.locator(".bar.trouble")).to_be_in_viewport(ratio=0.99)
+    expect(page.locator(".bar.violation")).to_be_in_viewport(ratio=0.99)
     expect(page.locator(".bar.held span")).to_be_in_viewport(ratio=0.99)
 
 
@@ -222,7 +230,7 @@ def test_the_keyboard_reaches_filters_cells_and_evidence(visit, showcase):
     expect(evidence(page)).to_have_count(0)
     expect(cell(page, "sink.flush.keeps_batch@sink.http")).to_be_focused()
     page.get_by_role("radio", name="all").press("ArrowRight")
-    assert len(shown_cells(page)) == 3
+    assert len(shown_cells(page)) == 3  # Those that fail the gate.
 
 
 @pytest.mark.parametrize("script", [True, False])
@@ -232,7 +240,7 @@ def test_evidence_has_an_address_and_needs_no_script(visit, showcase, script):
     cell(page, "sink.flush.keeps_batch@sink.noop").click()
     page.reload()
     expect(evidence(page)).to_contain_text("It has no destination.")
-    evidence(page).get_by_text("Close").click()
+    evidence(page).get_by_text("Close", exact=True).click()
     expect(evidence(page)).to_have_count(0)
     expect(page).not_to_have_url(re.compile("sink.noop"))
 
@@ -290,7 +298,9 @@ def test_an_empty_registry_has_only_its_warning(visit, tmp_path):
 
 
 def test_users_text_stays_text(visit, tmp_path):
-    verdict = Verdict("failing", f"{AWKWARD}!", AWKWARD, AWKWARD, (Event(AWKWARD, AWKWARD, 0, 1, AWKWARD),))
+    verdict = Verdict(
+        "failing", f"{AWKWARD}!", AWKWARD, AWKWARD, (Event(AWKWARD, AWKWARD, 0, 1, AWKWARD),), where=AWKWARD
+    )
     test = result(status="failing", name=AWKWARD, reason=AWKWARD, source=AWKWARD, verdicts=(verdict,))
     report = report_of(
         tmp_path,
@@ -301,7 +311,7 @@ def test_users_text_stays_text(visit, tmp_path):
     page = visit(report, "#keeps@store")
     expect(page.locator("script")).to_have_count(1)
     expect(page.locator("img")).to_have_count(0)
-    for selector in ("article code", ".reason", "pre"):
+    for selector in ("article code", ".reason", "pre.detail", ".where code"):
         assert evidence(page).locator(selector).first.text_content() == AWKWARD
     for selector in ("dialog .claim", ".finding", "#gaps", ".matrix tbody th", ".lane >> nth=3", ".bar"):
         expect(page.locator(selector).first).to_contain_text(AWKWARD)
@@ -327,7 +337,219 @@ def test_a_sparse_matrix_is_cut_into_tables_and_loses_no_cell(visit, tmp_path):
     assert shown_cells(page) == [f"{name}@{name}" for name in names]
 
 
+def phone(page):
+    page.set_viewport_size({"width": 390, "height": 700})
+    return page
+
+
 def test_a_phone_never_scrolls_the_whole_page_sideways(visit, showcase):
+    assert phone(visit(showcase)).evaluate("document.documentElement.scrollWidth") == 390
+
+
+@pytest.mark.parametrize(
+    ("name", "selector"),
+    [
+        ("pipeline.batch.independent_of_window_io@pipeline", ".events td:last-child"),
+        ("memory.flat_under_soak@sessions", ".memory circle, .memory text"),
+    ],
+)
+def test_a_phone_shows_each_outcome_and_the_whole_plot(visit, showcase, name, selector):
+    dialog = evidence(phone(visit(showcase, f"#{name}")))
+    spans = [edges(part) for part in dialog.locator(selector).all()]
+    assert len(spans) > 3
+    assert all(edges(dialog)[0] < left < right < edges(dialog)[1] for left, right in spans)
+
+
+def test_the_command_of_an_open_cell_repeats_its_failure(visit, showcase):
+    steps = evidence(visit(showcase, "#checkpoint.never_silently_noops@dashboard")).locator(".next")
+    expect(steps.locator(".advice")).to_have_text(re.compile(r"^Next: (?!.*pytest)."))
+    command = shlex.split(steps.locator("pre").inner_text())
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "PYTEST_ADDOPTS": ""}
+    done = subprocess.run(
+        [sys.executable, "-m", *command], cwd=showcase.parent, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 1
+    assert " 1 failed in " in done.stdout
+
+
+NOT_APPLICABLE = {"kind": "check", "verdicts": (Verdict("not_applicable", "it has no backup()"),)}
+
+
+@pytest.mark.parametrize("enforced", [True, False])
+@pytest.mark.parametrize(
+    ("results", "step", "command"),
+    [
+        ([], "@pytest.mark.invariant(", "pytest --invariants"),
+        (
+            [result(status="missing", name="invariants.yaml::keeps[store]", **NOT_APPLICABLE)],
+            "Give the adapter what the check needs",
+            "pytest --invariants 'invariants.yaml::keeps[store]'",
+        ),
+        (
+            [result(name="t.py::good"), result(status="flaky", name="t.py::bad", source="shard.xml")],
+            "Find out why the first attempt failed",
+            "pytest --invariants t.py::bad",
+        ),
+        (
+            [result(status="skipped", name="sink.TestA", source="go run.json")],
+            "Make the test run here",
+            "storage-invariants report --check 'go run.json'",
+        ),
+    ],
+    ids=["no test", "no operation", "flaky", "another runner"],
+)
+def test_no_unproven_cell_is_a_dead_end(visit, tmp_path, enforced, results, step, command):
+    report = report_of(tmp_path, results, invariants={"keeps": {"claim": "It keeps.", "enforced": enforced}})
+    steps = evidence(visit(report, "#keeps@store")).locator(".next")
+    expect(steps.locator(".advice")).to_contain_text(step)
+    expect(steps.locator("pre")).to_have_text(command)
+
+
+def test_back_closes_a_cell_and_forward_opens_it_with_the_filters_kept(visit, showcase):
     page = visit(showcase)
-    page.set_viewport_size({"width": 380, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 380
+    page.get_by_role("radio", name="missing").check()
+    page.get_by_role("combobox").select_option("sink.http")
+    page.get_by_role("searchbox").fill("closing")
+    name = "sink.close.flushes@sink.http"
+    cell(page, name).click()
+    for move, dialogs in [(page.go_back, 0), (page.go_forward, 1), (page.reload, 1), (page.go_back, 0)]:
+        move()
+        expect(evidence(page)).to_have_count(dialogs)
+        assert shown_cells(page) == [name]
+
+
+def test_closing_a_cell_leaves_no_entry_to_go_back_through(visit, showcase):
+    page = visit(showcase)
+    for _ in range(2):
+        cell(page, "sink.close.flushes@sink.http").click()
+        evidence(page).get_by_text("Close", exact=True).evaluate("link => { link.click(); link.click(); }")
+        expect(evidence(page)).to_have_count(0)
+        expect(page).to_have_url(showcase.as_uri())
+    page.go_back()
+    expect(page).to_have_url("about:blank")
+
+
+def test_back_from_a_linked_cell_shows_the_report(visit, showcase):
+    page = visit(showcase, "#sink.close.flushes@sink.http")
+    expect(evidence(page)).to_have_count(1)
+    page.go_back()
+    expect(evidence(page)).to_have_count(0)
+    expect(page.locator("h1")).to_be_visible()
+
+
+def test_a_link_to_a_cell_that_is_gone_says_so(visit, showcase):
+    page = visit(showcase, "#old.name@sink.http")
+    expect(page.get_by_role("alert")).to_contain_text("no cell old.name@sink.http")
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    page.goto(f"{showcase.as_uri()}#sink.close.flushes@sink.http")
+    expect(evidence(page)).to_have_count(1)
+    page.keyboard.press("Escape")
+    expect(evidence(page)).to_have_count(0)
+    expect(page.locator("#gone")).to_be_hidden()
+
+
+def test_one_filter_and_the_first_screen_show_all_that_fails_the_gate(visit, tmp_path):
+    lost = {f"s{n}": status for n, status in enumerate(["failing"] * 10 + ["flaky", "skipped"])}
+    statuses = lost | {"fine": "covered", "known": "failing"}
+    ended = {"ended": {"reason": "Not yet.", "until": "2001-01-01"}}
+    report = report_of(
+        tmp_path,
+        [result(subject=subject, status=status) for subject, status in statuses.items()],
+        subjects={subject: {} for subject in [*statuses, "ended"]},
+        invariants={"keeps": {"claim": "It keeps.", "tracked": {"known": "Later."}, "exempt": ended}},
+    )
+    page = visit(report)
+    for subject in [*lost, "ended"]:
+        expect(page.locator("#failing").get_by_text(f"keeps[{subject}]")).to_be_in_viewport(ratio=1)
+    page.get_by_role("radio", name="fails the gate 13").check()
+    assert shown_cells(page) == [f"keeps@{subject}" for subject in [*lost, "ended"]]
+    cell(page, "keeps@ended").click()
+    expect(evidence(page).locator(".next")).to_contain_text("move 'until'")
+
+
+def test_a_passing_report_has_nothing_to_act_on(visit, tmp_path):
+    page = visit(report_of(tmp_path, [result()]))
+    expect(page.locator("h1")).to_have_text("✓The gate holds.")
+    expect(page.locator("main h2")).to_have_text(["Matrix"])
+    expect(page.get_by_role("radio")).to_have_count(2)
+    cell(page, "keeps@store").click()
+    expect(evidence(page).locator(".advice")).to_have_count(0)
+
+
+def test_a_subject_is_chosen_exactly(visit, tmp_path):
+    subjects = {name: {} for name in ("pipeline", "pipeline.on_disk", "old.pipeline")}
+    page = visit(report_of(tmp_path, [], subjects=subjects, invariants={"pipeline.keeps": {"claim": "Yes."}}))
+    page.get_by_role("combobox", name="Subject").select_option("pipeline")
+    assert shown_cells(page) == ["pipeline.keeps@pipeline"]
+
+
+def test_search_covers_claims_reasons_and_test_ids(visit, showcase):
+    page = visit(showcase)
+    for words, names in {
+        "closing delivers": ["sink.close.flushes@sink.file", "sink.close.flushes@sink.http"],
+        "server is not running": ["sink.flush.keeps_batch@sink.http"],
+        "no destination": ["sink.flush.keeps_batch@sink.noop"],
+        "test_sinks.py::test_file": ["sink.flush.keeps_batch@sink.file"],
+        "Declared at": [],
+    }.items():
+        page.get_by_role("searchbox").fill(words)
+        assert shown_cells(page) == names
+
+
+@pytest.mark.parametrize(("growth", "above"), [(0, False), (1024, True)])
+def test_a_plot_marks_its_warm_up_and_its_allowance(visit, tmp_path, growth, above):
+    cycles = range(100, 3001, 100)
+    memory = tuple((c, 20_000_000 + 2000 * min(c, 1000) + growth * max(c - 1000, 0)) for c in cycles)
+    page = visit(with_verdict(tmp_path, memory=memory, allowance=Allowance(1000, 64)), "#keeps@store")
+    dots = [dot.bounding_box() for dot in page.locator(".memory circle").all()]
+    shade_ends = edges(page.locator("rect.warm-up"))[1]
+    assert dots[9]["x"] < shade_ends < dots[10]["x"]
+    line = page.locator("line.allowance")
+    assert edges(line)[0] == pytest.approx(shade_ends, abs=2)
+    assert (dots[-1]["y"] + dots[-1]["height"] / 2 < line.bounding_box()["y"]) == above
+    expect(page.locator("figcaption")).to_contain_text("64 bytes per cycle")
+
+
+@pytest.mark.parametrize(
+    ("status", "last", "red", "tolerated"),
+    [
+        ("failing", Event("application", "keys()", 2, 3, "raised", culprit=True), 1, 1),
+        ("failing", Event("application", "keys()", 2, 3, "violated"), 1, 1),
+        ("covered", Event("application", "keys()", 2, 3, "died"), 0, 2),
+        ("failing", Event("application", "keys()", 2, 3, "raised"), 0, 0),
+    ],
+    ids=["culprit", "violated", "covered", "no culprit named"],
+)
+def test_red_is_for_the_violation_alone(visit, tmp_path, status, last, red, tolerated):
+    verdict = Verdict(status, "It ran.", history=(Event("application", "write()", 0, 1, "raised"), last))
+    page = visit(report_of(tmp_path, [result(status=status, verdicts=(verdict,))]), "#keeps@store")
+    reds = page.locator("figure").evaluate("""figure => [...figure.querySelectorAll(".bar, td > span")]
+        .filter(node => getComputedStyle(node).borderTopColor === "rgb(185, 28, 40)")
+        .map(node => node.closest(".bar, tr").textContent.includes("keys()"))""")
+    assert reds == [True, True] * red
+    expect(page.locator(".events").get_by_text("(tolerated)")).to_have_count(tolerated)
+
+
+def test_a_verdict_says_where_it_failed_what_it_tried_and_what_its_history_omits(visit, tmp_path):
+    tried = Tried(("notes.db",), ("write", "write_many"), ("full disk",), ("backup: the adapter has none",))
+    history = (Event("application", "write()", 0, 1, "ok"),)
+    report = with_verdict(tmp_path, where="app/store.py:41", tried=tried, history=history, omitted_events=140)
+    dialog = evidence(visit(report, "#keeps@store"))
+    for text in ("app/store.py:41", "notes.db", "write, write_many", "full disk", "the adapter has none"):
+        expect(dialog).to_contain_text(text)
+    expect(dialog.locator(".cut")).to_contain_text("leaves out 140 earlier events")
+    expect(dialog.locator(".events td").first).to_have_text("141")
+
+
+def test_included_files_families_and_a_choice_of_levels(visit, tmp_path):
+    (tmp_path / "mail.yaml").write_text(
+        "version: 1\nsubjects: {inbox: {}}\ninvariants:\n"
+        "  sends: {claim: It sends., family: delivery, requires_any: [unit, live]}\n"
+    )
+    page = visit(report_of(tmp_path, [result()], levels=["unit", "live"], include="mail.yaml"))
+    expect(page.locator(".finding").first).to_contain_text("mail.yaml:4")
+    page.get_by_role("radio", name="fails the gate").check()
+    expect(page.locator(".family:visible")).to_have_text(["delivery"])
+    cell(page, "sends@inbox").click()
+    expect(evidence(page)).to_contain_text("mail.yaml:4")
+    expect(evidence(page).locator("h3", has_text="one of unit or live must cover it")).to_have_count(2)

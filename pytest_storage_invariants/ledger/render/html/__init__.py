@@ -11,7 +11,7 @@ from ..terminal import gate_sentence
 from .evidence import evidence_dialogs
 from .markup import Markup, element
 from .matrix import matrix_section
-from .overview import banner, findings_section, gaps_section
+from .overview import banner, failing_cells_section, findings_section, gaps_section
 
 __all__ = ["render_html"]
 
@@ -26,7 +26,13 @@ def render_html(report: RunReport) -> str:
         element("title", f"Storage invariants: {gate_sentence(report)}"),
         element("style", style),
     )
-    main = element("main", findings_section(report), gaps_section(report), matrix_section(report))
+    main = element(
+        "main",
+        failing_cells_section(report),
+        findings_section(report),
+        gaps_section(report),
+        matrix_section(report),
+    )
     body = element("body", banner(report), main, evidence_dialogs(report), element("script", script))
     return f"<!DOCTYPE html>\n{element('html', head, body, lang='en')}\n"
 

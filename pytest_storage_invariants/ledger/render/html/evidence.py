@@ -2,88 +2,103 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from ....verdict import Verdict
 from ...evidence import Result
+from ...gate import Finding, next_step
 from ...matrix import Absence, CellResult, LevelResult
 from ...quantities import duration_text
-from ...registry import STATS, Cell
+from ...registry import STATS, Cell, CellKey
 from ...run_report import RunReport
 from .labels import anchor, badge, headline, with_issue_links
-from .markup import Markup, advice, element, folded, joined, optional
+from .markup import Markup, advice, element, facts, folded, joined, optional
 from .memory_plot import memory_plot
+from .next_steps import next_steps
 from .timeline import timeline
 
 _TESTS_SHOWN = 20
 
 
 def evidence_dialogs(report: RunReport) -> Markup:
-    return joined(*(_dialog(report, result) for result in report.cells))
+    findings: dict[CellKey | None, list[Finding]] = defaultdict(list)
+    for finding in report.findings:
+        findings[finding.cell].append(finding)
+    return joined(*(_dialog(report, result, findings[result.cell.key]) for result in report.cells))
 
 
-def _dialog(report: RunReport, result: CellResult) -> Markup:
-    cell = result.cell
+def _dialog(report: RunReport, result: CellResult, findings: Sequence[Finding]) -> Markup:
+    cell, issue_url = result.cell, report.registry.issue_url
     title = element("h2", element("code", str(cell.key)), " ", badge(headline(result)))
-    facts = [
-        element("div", element("dt", name), element("dd", with_issue_links(text, report.registry.issue_url)))
-        for name, text in _facts(report, cell)
-        if text
-    ]
+    note = joined(element("b", f"{cell.gate.capitalize()}:"), " ", with_issue_links(cell.note, issue_url))
+    step = next_step(result, report.command) if result.state in ("lost", "gap") else ""
+    choices = cell.invariant.requires_any if result.state != "holds" else ()
+    levels = [level for level in result.levels if level.required or level.tests or level.level in choices]
     return element(
         "dialog",
         element("header", title, element("a", "Close", href="#matrix", class_="close")),
-        element("p", with_issue_links(cell.invariant.claim, report.registry.issue_url), class_="claim"),
-        element("dl", *facts),
-        *(_level(level) for level in result.levels if level.required or level.tests),
+        element("p", with_issue_links(cell.invariant.claim, issue_url), class_="claim"),
+        element("p", note, class_="reason") if cell.note else "",
+        facts((name, with_issue_links(text, issue_url)) for name, text in _facts(cell)),
+        next_steps(report, result, findings),
+        *(_level(cell, level, step) for level in levels),
         id=anchor(cell.key),
         aria_label=str(cell.key),
     )
 
 
-def _facts(report: RunReport, cell: Cell) -> Iterator[tuple[str, str]]:
+def _facts(cell: Cell) -> Iterator[tuple[str, str]]:
     invariant = cell.invariant
     yield "Gate", cell.gate
+    yield "Requires", " and ".join(invariant.requires) or " or ".join(invariant.requires_any)
+    yield "Family", invariant.named_family
     yield "Class", invariant.class_
-    yield "Declared at", f"{report.registry.label}:{cell.line}"
+    yield "Declared at", cell.place
     yield "Adapter", cell.subject.adapter if cell.has_check else ""
     yield "Budget", str(invariant.budget or "")
     yield "Proven by", ", ".join(cell.patterns)
     yield "Violated once", ", ".join(invariant.violated_once)
-    yield "Reason", cell.note
     yield "Until", str(cell.until or "")
 
 
-def _level(level: LevelResult) -> Markup:
+def _level(cell: Cell, level: LevelResult, step: str) -> Markup:
+    """`step` is the cell's next step, which is shown above and not repeated here."""
     status = badge(level.status if level.judged else "not judged")
-    title = element("h3", f"Level {level.level} ", status, "" if level.required else " (not required)")
+    need = "" if level.required else " (not required)"
+    if level.level in cell.invariant.requires_any and cell.gate != "exempt":
+        need = f" (one of {' or '.join(cell.invariant.requires_any)} must cover it)"
+    title = element("h3", f"Level {level.level} ", status, need)
     if not level.judged:
         note = f"This run did not judge it. The status file says {level.status}, which is not evidence."
         return element("section", title, element("p", note))
-    return element(
-        "section", title, *map(_absence, level.absences), folded(level.tests, _TESTS_SHOWN, _tests)
-    )
+    absences = (_absence(absence, step) for absence in level.absences)
+    tests = folded(level.tests, _TESTS_SHOWN, lambda tests: joined(*(_test(test, step) for test in tests)))
+    return element("section", title, *absences, tests)
 
 
-def _absence(absence: Absence) -> Markup:
-    reason = element("p", badge(absence.status), " ", absence.reason)
-    return element("article", reason, advice("Next", absence.fix))
+def _absence(absence: Absence, step: str) -> Markup:
+    reason = element("p", badge(absence.status), " ", absence.reason, class_="reason")
+    return element("article", reason, advice("Next", "" if absence.fix == step else absence.fix))
 
 
-def _tests(tests: Sequence[Result]) -> Markup:
-    return joined(*map(_test, tests))
-
-
-def _test(test: Result) -> Markup:
+def _test(test: Result, step: str) -> Markup:
     timing = duration_text(test.seconds) if test.seconds else ""
     about = ", ".join(filter(None, [timing, test.source and f"from {test.source}"]))
     repeated = any(verdict.reason == test.reason for verdict in test.verdicts)
     return element(
         "article",
-        element("p", badge(test.status), " ", element("code", test.id), " ", optional("small", about)),
+        element(
+            "p",
+            badge(test.status),
+            " ",
+            element("code", test.id, class_="test"),
+            " ",
+            optional("small", about),
+        ),
         optional("p", "" if repeated else test.reason, class_="reason"),
         optional("p", _statistics(test.stats or {}), class_="quiet"),
-        *map(_verdict, test.verdicts),
+        *(_verdict(verdict, step) for verdict in test.verdicts),
     )
 
 
@@ -91,11 +106,20 @@ def _statistics(stats: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {duration_text(stats[name])}" for name in STATS if name in stats)
 
 
-def _verdict(verdict: Verdict) -> Markup:
+def _verdict(verdict: Verdict, step: str) -> Markup:
+    tried = verdict.tried
+    attempts = [
+        ("Databases", ", ".join(tried.databases)),
+        ("Operations", ", ".join(tried.operations)),
+        ("Faults", ", ".join(tried.faults)),
+        ("Not reached", "; ".join(tried.unreached)),
+    ]
     return joined(
         optional("p", verdict.reason, class_="reason"),
-        advice("Usual fix", verdict.fix),
-        memory_plot(verdict.memory),
-        timeline(verdict.history),
-        optional("pre", verdict.detail),
+        element("p", "At ", element("code", verdict.where), class_="reason where") if verdict.where else "",
+        advice("Usual fix", "" if verdict.fix == step else verdict.fix),
+        facts(attempts),
+        memory_plot(verdict.memory, verdict.allowance),
+        timeline(verdict),
+        optional("pre", verdict.detail, class_="detail"),
     )

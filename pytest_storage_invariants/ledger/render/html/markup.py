@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from typing import TypeVar
 
@@ -38,17 +38,22 @@ def optional(tag: str, *children: str, class_: str | None = None) -> Markup:
 
 
 def advice(title: str, text: str) -> Markup:
-    return element("p", element("b", f"{title}:"), " ", text, class_="quiet") if text else Markup()
+    return element("p", element("b", f"{title}:"), " ", text, class_="advice") if text else Markup()
 
 
 def bullets(items: Sequence[str]) -> Markup:
     return optional("ul", *(element("li", item) for item in items))
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Markup:
+def facts(pairs: Iterable[tuple[str, str]]) -> Markup:
+    """Names and their values, without those whose value is empty."""
+    return optional("dl", *(element("div", element("dt", n), element("dd", v)) for n, v in pairs if v))
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], class_: str) -> Markup:
     head = element("tr", *(element("th", title, scope="col") for title in header))
     body = [element("tr", *(element("td", entry) for entry in row)) for row in rows]
-    listing = element("table", element("thead", head), element("tbody", *body), class_="listing")
+    listing = element("table", element("thead", head), element("tbody", *body), class_=f"listing {class_}")
     return element("div", listing, class_="scrolls")
 
 

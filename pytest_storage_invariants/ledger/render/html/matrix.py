@@ -24,20 +24,34 @@ def matrix_section(report: RunReport) -> Markup:
     return element(
         "section",
         element("h2", "Matrix"),
-        _filters(report.cells),
+        _filters(report),
         element("p", _KEY, class_="quiet"),
-        *(_table(kind, results) for kind, results in _groups(report)),
+        *(_table(report, kind, results) for kind, results in _groups(report)),
         id="matrix",
     )
 
 
-def _filters(results: Sequence[CellResult]) -> Markup:
-    counts = Counter(map(headline, results))
-    choices = [_choice(status, badge(status), counts[status]) for status in SYMBOLS if counts[status]]
+def _filters(report: RunReport) -> Markup:
+    counts = Counter(map(headline, report.cells))
+    choices = [_choice("", "all", len(report.cells))]
+    if report.errors_by_cell:
+        choices.append(_choice("gate", "fails the gate", len(report.errors_by_cell)))
+    choices += [_choice(status, badge(status), counts[status]) for status in SYMBOLS if counts[status]]
+    subjects = [
+        element("option", name) for name in sorted({result.cell.key.subject for result in report.cells})
+    ]
+    hint = "Search names, claims, reasons, tests"
     return element(
         "form",
-        element("fieldset", _choice("", "all", len(results)), *choices, aria_label="Filter by status"),
-        element("input", type="search", name="name", placeholder="Filter by name", aria_label="Name"),
+        element("fieldset", *choices, aria_label="Filter by status"),
+        element(
+            "select",
+            element("option", "All subjects", value=""),
+            *subjects,
+            name="subject",
+            aria_label="Subject",
+        ),
+        element("input", type="search", name="words", placeholder=hint, aria_label=hint),
         element("output", name="shown", class_="quiet"),
         id="filters",
         autocomplete="off",
@@ -64,9 +78,9 @@ def _groups(report: RunReport) -> Iterator[tuple[str, list[CellResult]]]:
             yield kind, results
 
 
-def _table(kind: str, results: Sequence[CellResult]) -> Markup:
-    in_order = sorted(results, key=lambda result: result.cell.subject.line)
-    subjects = list(dict.fromkeys(result.cell.subject.name for result in in_order))
+def _table(report: RunReport, kind: str, results: Sequence[CellResult]) -> Markup:
+    present = {result.cell.subject.name for result in results}
+    subjects = [name for name in report.registry.subjects if name in present]
     rows: dict[str, dict[str, CellResult]] = defaultdict(dict)
     for result in results:
         rows[result.cell.invariant.id][result.cell.subject.name] = result
@@ -75,28 +89,45 @@ def _table(kind: str, results: Sequence[CellResult]) -> Markup:
         element("th", "Invariant", scope="col"),
         *(element("th", element("code", subject), scope="col") for subject in subjects),
     )
-    body = element("tbody", *(_row(row, subjects) for row in rows.values()))
-    table = element("table", element("thead", head), body, class_="matrix")
+    invariants = [report.registry.invariants[name] for name in rows]
+    # Unless the registry names a family, each id starts with its own and a heading would only repeat it.
+    headed = any(invariant.named_family for invariant in invariants)
+    families: dict[str, list[Markup]] = defaultdict(list)
+    for invariant in invariants:
+        families[invariant.family].append(_row(report, rows[invariant.id], subjects))
+    bodies = [
+        element("tbody", _heading(family, len(subjects)) if headed else "", *members)
+        for family, members in families.items()
+    ]
+    table = element("table", element("thead", head), *bodies, class_="matrix")
     style = "group" if len(subjects) <= _MOST_COLUMNS_WITH_WORDS else "group dense"
     return element("div", optional("h3", kind), element("div", table, class_="scrolls"), class_=style)
 
 
-def _row(row: dict[str, CellResult], subjects: Sequence[str]) -> Markup:
+def _heading(family: str, subjects: int) -> Markup:
+    return element(
+        "tr", element("th", family, scope="rowgroup"), *[element("td")] * subjects, class_="family"
+    )
+
+
+def _row(report: RunReport, row: dict[str, CellResult], subjects: Sequence[str]) -> Markup:
     invariant = next(iter(row.values())).cell.invariant
     claim = element("small", invariant.claim, title=invariant.claim)
-    cells = (element("td", _cell(row[subject]) if subject in row else "") for subject in subjects)
+    cells = (element("td", _cell(report, row[subject]) if subject in row else "") for subject in subjects)
     return element("tr", element("th", element("code", invariant.id), claim, scope="row"), *cells)
 
 
-def _cell(result: CellResult) -> Markup:
+def _cell(report: RunReport, result: CellResult) -> Markup:
     cell, status = result.cell, headline(result)
     gate = "" if cell.gate in ("enforced", status) else cell.gate
-    weight = "lost" if result.state == "lost" else "unenforced" if gate else ""
-    description = f"{cell.key}: {status}, {cell.gate}"
+    error = report.errors_by_cell.get(cell.key)
+    weight = "lost" if error else "unenforced" if gate else ""
+    note = error.kind if error and error.kind not in ("lost", "not_run") else gate
+    description = f"{cell.key}: {status}, {cell.gate}{', fails the gate' if error else ''}"
     return cell_link(
         cell.key,
         symbol(status),
-        element("span", status, " ", optional("small", gate)),
+        element("span", status, " ", optional("small", note)),
         class_=f"cell {weight}".strip(),
         data_status=status,
         title=description,

@@ -1,18 +1,27 @@
-"""A soak's resident memory against its cycles, as inline SVG."""
+"""A soak's resident memory against its cycles, as inline SVG, with what it was judged against.
+
+Positions across are percentages, so the plot fits any width while its text keeps its size.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import ceil, floor, log10
 
+from ....verdict import Allowance
 from .markup import Markup, element
 
 _MIB = 2**20
-_LEFT, _RIGHT, _TOP, _BOTTOM = 80, 870, 12, 192
-_STEPS = 5
+_TOP, _BOTTOM = 22, 202
+_STEPS = 4
 # With no least range, a few pages of noise would fill the plot and look like a leak.
 _LEAST_MIB = 1.0
+_MOST_BYTES_PER_CYCLE = 2**40
+
+_Point = tuple[int, float]
+"""A cycle, and MiB."""
 
 
 @dataclass(frozen=True)
@@ -27,41 +36,71 @@ class _Axis:
         return round(self.first + share * (self.last - self.first), 1)
 
 
-def memory_plot(samples: Sequence[tuple[int, int]]) -> Markup:
+class _Plot:
+    def __init__(self, points: Sequence[_Point]) -> None:
+        cycles, sizes = [cycle for cycle, _ in points], [size for _, size in points]
+        self._across = _Axis(_ticks(0, max(*cycles, _STEPS)), 0, 100)
+        self._up = _Axis(_ticks(min(sizes), max(*sizes, min(sizes) + _LEAST_MIB)), _BOTTOM, _TOP)
+
+    def x(self, cycle: float) -> str:
+        return f"{self._across.position(cycle)}%"
+
+    def y(self, size: float) -> float:
+        return self._up.position(size)
+
+    def line(self, start: _Point, end: _Point, class_: str) -> Markup:
+        x1, y1, x2, y2 = self.x(start[0]), self.y(start[1]), self.x(end[0]), self.y(end[1])
+        return element("line", x1=x1, y1=y1, x2=x2, y2=y2, class_=class_)
+
+    def scales(self) -> Iterator[Markup]:
+        for tick in self._across.ticks:
+            yield element("text", f"{tick:,.0f}", x=self.x(tick), y=_BOTTOM + 20, text_anchor="middle")
+        for tick in self._up.ticks:
+            yield element("line", x1=0, x2="100%", y1=self.y(tick), y2=self.y(tick))
+            yield element("text", f"{tick:g} MiB", x=-8, y=self.y(tick), dy=4, text_anchor="end")
+
+
+def memory_plot(samples: Sequence[tuple[int, int]], allowance: Allowance | None) -> Markup:
     if not samples:
         return Markup()
-    cycles = [cycle for cycle, _ in samples]
-    sizes = [size / _MIB for _, size in samples]
-    across = _Axis(_ticks(0, max(*cycles, _STEPS)), _LEFT, _RIGHT)
-    up = _Axis(_ticks(min(sizes), max(*sizes, min(sizes) + _LEAST_MIB)), _BOTTOM, _TOP)
-    points = [(across.position(cycle), up.position(size)) for cycle, size in zip(cycles, sizes, strict=True)]
-    caption = (
-        f"Resident memory by cycle, warm-up included: {sizes[0]:.2f} MiB at cycle {cycles[0]}, "
-        f"and {sizes[-1]:.2f} MiB at cycle {cycles[-1]}."
-    )
-    plot = element(
-        "svg",
-        *_scales(across, up),
-        element("polyline", points=" ".join(f"{x},{y}" for x, y in points)),
-        *(element("circle", cx=x, cy=y, r=2.5) for x, y in points),
-        viewBox=f"0 0 {_RIGHT + 30} {_BOTTOM + 26}",
-        class_="memory",
-        role="img",
-        aria_label=caption,
-    )
-    return element("figure", element("div", plot, class_="scrolls"), element("figcaption", caption))
+    points = [(cycle, size / _MIB) for cycle, size in samples]
+    limit = _limit(points, allowance) if allowance else ()
+    plot = _Plot([*points, *limit])
+    warm_up = min(max(allowance.warm_up, 0), points[-1][0]) if allowance else 0
+    parts = list(plot.scales())
+    if warm_up:
+        parts.insert(
+            0, element("rect", y=_TOP, width=plot.x(warm_up), height=_BOTTOM - _TOP, class_="warm-up")
+        )
+        parts.append(element("text", "warm-up", x=0, y=_TOP - 7))
+    if limit:
+        start, end = limit
+        parts.append(plot.line(start, end, "allowance"))
+        parts.append(element("text", "allowance", x=plot.x(end[0]), y=plot.y(end[1]) - 8, class_="allowance"))
+    tones = {cycle: "judged" if cycle > warm_up or not warm_up else "warming" for cycle, _ in points}
+    parts += [plot.line(start, end, tones[end[0]]) for start, end in pairwise(points)]
+    parts += [element("circle", cx=plot.x(x), cy=plot.y(y), r=2.5, class_=tones[x]) for x, y in points]
+    caption = _caption(points, warm_up, allowance)
+    svg = element("svg", *parts, height=_BOTTOM + 26, class_="memory", role="img", aria_label=caption)
+    return element("figure", svg, element("figcaption", caption))
 
 
-def _scales(across: _Axis, up: _Axis) -> list[Markup]:
-    parts = [
-        element("text", f"{tick:,.0f}", x=across.position(tick), y=_BOTTOM + 20, text_anchor="middle")
-        for tick in across.ticks
-    ]
-    for tick in up.ticks:
-        y = up.position(tick)
-        parts.append(element("line", x1=_LEFT, x2=_RIGHT, y1=y, y2=y))
-        parts.append(element("text", f"{tick:g} MiB", x=_LEFT - 8, y=y, dy=4, text_anchor="end"))
-    return parts
+def _limit(points: Sequence[_Point], allowance: Allowance) -> tuple[_Point, ...]:
+    """The ends of a line that starts where warm-up ends, and rises as fast as is allowed."""
+    start = next((point for point in reversed(points) if point[0] <= allowance.warm_up), points[0])
+    end = points[-1][0]
+    slope = min(max(allowance.bytes_per_cycle, 0), _MOST_BYTES_PER_CYCLE) / _MIB
+    return (start, (end, start[1] + slope * (end - start[0]))) if end > start[0] else ()
+
+
+def _caption(points: Sequence[_Point], warm_up: int, allowance: Allowance | None) -> str:
+    (first, at_first), (last, at_last) = points[0], points[-1]
+    sizes = f"{at_first:.2f} MiB at cycle {first:,}, and {at_last:.2f} MiB at cycle {last:,}."
+    if not allowance:
+        return f"Resident memory by cycle, warm-up included: {sizes}"
+    shade = f" The shaded warm-up, up to cycle {warm_up:,}, is not judged." if warm_up else ""
+    line = f"The dashed line rises by the allowance, {allowance.bytes_per_cycle:,.6g} bytes per cycle."
+    return f"Resident memory by cycle: {sizes}{shade} {line}"
 
 
 def _ticks(low: float, high: float) -> list[float]:

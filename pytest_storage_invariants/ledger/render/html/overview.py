@@ -9,6 +9,7 @@ from ...gate import Finding
 from ...matrix import CellResult
 from ...registry import CellKey
 from ...run_report import RunReport
+from ...spelling import counted
 from ..terminal import gate_sentence, totals_sentence
 from .labels import badge, cell_link, headline, symbol, with_issue_links
 from .markup import Markup, advice, bullets, element, folded, joined, optional, table
@@ -16,6 +17,7 @@ from .markup import Markup, advice, bullets, element, folded, joined, optional, 
 _FINDINGS_SHOWN = 5
 _REASONS_SHOWN = 3
 _GAPS_SHOWN = 8
+_NAMES_SHOWN = 48
 
 
 def banner(report: RunReport) -> Markup:
@@ -28,8 +30,41 @@ def banner(report: RunReport) -> Markup:
         element("p", "Storage invariants of ", element("code", report.repository_path), class_="quiet"),
         element("h1", symbol(status), gate_sentence(report)),
         element("p", " ".join(facts)),
+        _provenance(report),
+        element("p", id="gone", role="alert", hidden=""),
         data_status=status,
     )
+
+
+def _provenance(report: RunReport) -> Markup:
+    if not (made := report.provenance):
+        return Markup()
+    time = element("time", f"{made.time:%Y-%m-%d %H:%M %Z}", datetime=made.time.isoformat(timespec="seconds"))
+    commit = (
+        joined(" at commit ", element("code", made.commit[:12], title=made.commit)) if made.commit else ""
+    )
+    changes = ", with uncommitted changes" if made.commit and made.modified else ""
+    return element("p", "Made ", time, commit, changes, ".", class_="quiet", id="provenance")
+
+
+def failing_cells_section(report: RunReport) -> Markup:
+    """The names alone, so that many fit on the first screen."""
+    names = [
+        cell_link(result.cell.key, element("code", str(result.cell.key)), " ", _fault(report, result))
+        for result in report.cells
+        if result.cell.key in report.errors_by_cell
+    ]
+    if not names:
+        return Markup()
+    title = f"{counted(len(names), 'cell')} {'fails' if len(names) == 1 else 'fail'} the gate"
+    width = f"--column:{max(len(str(key)) for key in report.errors_by_cell) + 10}ch"
+    listing = folded(names, _NAMES_SHOWN, bullets)
+    return element("section", element("h2", title), listing, id="failing", style=width)
+
+
+def _fault(report: RunReport, result: CellResult) -> Markup:
+    kind = report.errors_by_cell[result.cell.key].kind
+    return badge(headline(result)) if kind in ("lost", "not_run") else element("b", kind)
 
 
 def findings_section(report: RunReport) -> Markup:
@@ -43,8 +78,13 @@ def _finding(report: RunReport, finding: Finding) -> Markup:
     message = finding.message
     if finding.cell and finding.cell in report.registry.cells:
         message = cell_link(finding.cell, message)
-    place = f"{report.registry.label}:{finding.line}" if finding.line else ""
-    title = [element("b", f"{finding.severity.capitalize()}:"), " ", message, " ", optional("code", place)]
+    title = [
+        element("b", f"{finding.severity.capitalize()}:"),
+        " ",
+        message,
+        " ",
+        optional("code", finding.place),
+    ]
     return element(
         "div",
         element("p", *title),
@@ -72,7 +112,7 @@ def _gap_table(issue_url: str, gaps: Sequence[CellResult]) -> Markup:
         ]
         for gap in gaps
     ]
-    return table(["Cell", "Status", "Gate", "Why"], rows)
+    return table(["Cell", "Status", "Gate", "Why"], rows, "gaps")
 
 
 def _cause(gap: CellResult) -> str:

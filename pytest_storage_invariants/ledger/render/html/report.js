@@ -2,24 +2,60 @@
 "use strict";
 
 const filters = document.getElementById("filters");
+const gone = document.getElementById("gone");
+const WITHOUT_CELL = location.href.split("#")[0];
 const tables = [...document.querySelectorAll(".matrix")];
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
-function openEvidence(hash) {
-  const dialog = document.getElementById(hash.slice(1).replace("%40", "@"));
-  if (!(dialog instanceof HTMLDialogElement)) return false;
-  document.querySelector("dialog[open]")?.close();
-  dialog.showModal();
-  history.replaceState(null, "", hash);
-  // A long history overflows, and the call that matters is at its end.
-  for (const timeline of dialog.querySelectorAll(".timeline")) {
-    timeline.parentElement.scrollLeft = timeline.scrollWidth;
-  }
-  return true;
+// The address says which cell is open, and opening one adds an entry to the history. So Back closes it.
+// An entry's state has `opened` when the entry before it is this report with no cell open.
+let goingBack = false;
+
+function targetOf(hash) {
+  return hash.slice(1).replace("%40", "@");
 }
 
-function forgetClosedEvidence() {
-  if (!document.querySelector("dialog[open]")) history.replaceState(null, "", location.href.split("#")[0]);
+function followAddress() {
+  goingBack = false;
+  const name = targetOf(location.hash);
+  const target = document.getElementById(name);
+  const open = document.querySelector("dialog[open]");
+  gone.hidden = !name || target !== null;
+  if (!gone.hidden) {
+    gone.textContent = `This report has no cell ${name}. It may have been renamed or removed.`;
+    gone.scrollIntoView({ block: "center" });
+  }
+  if (open === target) return;
+  open?.close();
+  if (!(target instanceof HTMLDialogElement)) return;
+  target.showModal();
+  for (const timeline of target.querySelectorAll(".timeline")) {
+    // A long history overflows. The call that matters is the violation, or else the last.
+    const bar = timeline.querySelector(".violation");
+    const end = bar ? bar.getBoundingClientRect().right - timeline.getBoundingClientRect().left : timeline.scrollWidth;
+    timeline.parentElement.scrollLeft = end - timeline.parentElement.clientWidth + 8;
+  }
+}
+
+function openEvidence(hash) {
+  if (location.hash) history.replaceState(history.state, "", WITHOUT_CELL);
+  history.pushState({ ...history.state, opened: true }, "", hash);
+  followAddress();
+}
+
+function closeEvidence() {
+  if (!history.state?.opened) {
+    history.replaceState(history.state, "", WITHOUT_CELL);
+    followAddress();
+  } else if (!goingBack) {
+    goingBack = true; // A second click must not go back out of the report.
+    history.back();
+  }
+}
+
+function followCancel(event) {
+  event.preventDefault();
+  closeEvidence();
 }
 
 function isOnBackdrop({ target, clientX: x, clientY: y }) {
@@ -32,10 +68,11 @@ function followClick(event) {
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   const link = event.target.closest('a[href^="#"]');
   if (link?.matches(".close") || isOnBackdrop(event)) {
-    event.target.closest("dialog").close();
     event.preventDefault();
-  } else if (link && openEvidence(link.hash)) {
+    closeEvidence();
+  } else if (link) {
     event.preventDefault();
+    openEvidence(link.hash);
   }
 }
 
@@ -59,7 +96,7 @@ function followArrow(table, event) {
   }
   // The nearest cell of the next row, so that a sparse matrix leaves none out of reach.
   const onward = down > 0 ? rows.slice(from + 1) : rows.slice(1, from).reverse();
-  const row = onward.find((candidate) => !candidate.hidden);
+  const row = onward.find((candidate) => shownCells(candidate).length > 0);
   const distance = (cell) => Math.abs(cell.parentElement.cellIndex - start.cellIndex);
   if (row) shownCells(row).sort((a, b) => distance(a) - distance(b))[0].focus();
 }
@@ -70,13 +107,14 @@ function shownCells(within) {
 
 function filterTable(table, wanted) {
   const columns = new Set([0]);
-  for (const row of table.tBodies[0].rows) {
+  for (const row of table.querySelectorAll("tbody tr:not(.family)")) {
     for (const cell of row.querySelectorAll(".cell")) {
       cell.hidden = !wanted(cell);
       if (!cell.hidden) columns.add(cell.parentElement.cellIndex);
     }
     row.hidden = shownCells(row).length === 0;
   }
+  for (const family of table.tBodies) family.hidden = shownCells(family).length === 0;
   for (const row of table.rows) {
     [...row.cells].forEach((entry, column) => (entry.hidden = !columns.has(column)));
   }
@@ -86,21 +124,50 @@ function filterTable(table, wanted) {
   return shown.length;
 }
 
+const searchedTexts = new Map();
+
+function searchedText(cell) {
+  if (!searchedTexts.has(cell)) {
+    const name = targetOf(cell.hash);
+    const parts = document.getElementById(name).querySelectorAll(".claim, .reason, .test");
+    searchedTexts.set(cell, [name, ...[...parts].map((part) => part.textContent)].join(" ").toLowerCase());
+  }
+  return searchedTexts.get(cell);
+}
+
+function chosenFilters() {
+  return Object.fromEntries(new FormData(filters));
+}
+
 function applyFilters() {
-  const { status, name, shown } = filters.elements;
-  const [chosen, words] = [status.value, name.value.toLowerCase().split(/[\s[\]]+/)];
+  const { status, subject, words } = chosenFilters();
+  const terms = words.toLowerCase().split(/[\s[\]]+/).filter(Boolean);
   const wanted = (cell) =>
-    (!chosen || cell.dataset.status === chosen) &&
-    words.every((word) => cell.getAttribute("href").toLowerCase().includes(word));
+    (!status || (status === "gate" ? cell.matches(".lost") : cell.dataset.status === status)) &&
+    (!subject || cell.hash.endsWith(`@${subject}`)) &&
+    terms.every((term) => searchedText(cell).includes(term));
   const count = tables.reduce((sum, table) => sum + filterTable(table, wanted), 0);
-  shown.value = chosen || name.value ? `${count} shown` : "";
+  filters.elements.shown.value = status || subject || words ? `${count} shown` : "";
+}
+
+// The history also keeps the filters, for a reload or a return from another page.
+function followFilters() {
+  applyFilters();
+  history.replaceState({ ...history.state, filters: chosenFilters() }, "");
+}
+
+function restoreFilters() {
+  if (!filters || !history.state?.filters) return;
+  for (const [name, value] of Object.entries(history.state.filters)) filters.elements[name].value = value;
+  if (filters.elements.subject.selectedIndex < 0) filters.elements.subject.value = "";
+  applyFilters();
 }
 
 document.documentElement.classList.add("scripted");
 document.addEventListener("click", followClick);
-document.addEventListener("close", forgetClosedEvidence, true);
-addEventListener("hashchange", () => openEvidence(location.hash));
-filters?.addEventListener("input", applyFilters);
+document.addEventListener("cancel", followCancel, true);
+addEventListener("popstate", followAddress);
+filters?.addEventListener("input", followFilters);
 filters?.addEventListener("submit", (event) => event.preventDefault());
 for (const table of tables) {
   for (const cell of table.querySelectorAll(".cell")) cell.tabIndex = -1;
@@ -108,4 +175,10 @@ for (const table of tables) {
   table.addEventListener("focusin", (event) => makeTabStop(table, event.target));
   table.addEventListener("keydown", (event) => followArrow(table, event));
 }
-openEvidence(location.hash);
+restoreFilters();
+// A link straight to a cell gets an entry before it too, so that Back shows the rest of the report.
+if (document.getElementById(targetOf(location.hash)) instanceof HTMLDialogElement && !history.state?.opened) {
+  openEvidence(location.hash);
+} else {
+  followAddress();
+}

@@ -11,12 +11,13 @@ from itertools import pairwise
 from math import sqrt
 from typing import NamedTuple
 
-from ....verdict import Event
+from ....verdict import Event, Verdict
 from ...quantities import duration_text
+from ...spelling import counted
 from .markup import Markup, element, optional, table
 
 _LANES = {"application": "application", "background": "background job", "rival": "rival"}
-_TROUBLE = ("raised", "hung", "died", "violated")
+_ERRORS = ("raised", "hung", "died")
 _CAPTION = "Time runs to the right. Order and overlap are exact, but widths are not to scale."
 
 
@@ -33,30 +34,38 @@ class _Bar(NamedTuple):
         return f"grid-column:{self.left + 2}/{self.right + 2}"
 
 
-def timeline(history: Sequence[Event]) -> Markup:
+def timeline(verdict: Verdict) -> Markup:
+    history = verdict.history
     if not history:
         return Markup()
-    bars, times = _place(history)
+    # Where a failure names no call, as in a shard of release 0.1, any of its errors may be the cause.
+    tolerant = verdict.status == "covered" or any(map(_is_violation, history))
+    bars, times = _place(history, first=verdict.omitted_events + 1)
     parts: list[Markup] = []
     line = 1
     for lane in dict.fromkeys([*_LANES, *(event.lane for event in history)]):
         rows = _rows([bar for bar in bars if bar.event.lane == lane])
         name = element("span", _LANES.get(lane, lane))
         parts.append(element("div", name, class_="lane", style=f"grid-row:{line}/span {len(rows)}"))
-        parts += [_bar(bar, line + offset) for offset, row in enumerate(rows) for bar in row]
+        parts += [_bar(bar, line + offset, tolerant) for offset, row in enumerate(rows) for bar in row]
         line += len(rows)
     holds = [bar for bar in bars if bar.event.outcome == "held"]
     shades = [element("div", class_="shade", style=f"{bar.columns};grid-row:1/{line}") for bar in holds]
     columns = f"grid-template-columns:7.5rem {' '.join(_widths(bars, times))}"
     # The table says the same, in a form that a screen reader can follow.
     lanes = element("div", *shades, *parts, class_="timeline", style=columns, aria_hidden="true")
+    cut = f"This history was cut: it leaves out {counted(verdict.omitted_events, 'earlier event')}."
     return element(
-        "figure", element("div", lanes, class_="scrolls"), element("figcaption", _CAPTION), _listing(bars)
+        "figure",
+        element("p", cut, class_="cut") if verdict.omitted_events else "",
+        element("div", lanes, class_="scrolls"),
+        element("figcaption", _CAPTION),
+        _listing(bars, tolerant),
     )
 
 
-def _place(history: Sequence[Event]) -> tuple[list[_Bar], list[float]]:
-    """A bar for each event, and the time at each line of the grid."""
+def _place(history: Sequence[Event], first: int) -> tuple[list[_Bar], list[float]]:
+    """A bar for each event, numbered from `first`, and the time at each line of the grid."""
     # At one instant, what has lasted ends before anything starts, so that touching is not overlapping.
     starts = [(event.start, 1, index, "start") for index, event in enumerate(history)]
     ends = [
@@ -65,7 +74,7 @@ def _place(history: Sequence[Event]) -> tuple[list[_Bar], list[float]]:
     ]
     edges = sorted(starts + ends)
     line = {edge: index for index, edge in enumerate(edges)}
-    bars = [_Bar(i + 1, event, line[starts[i]], line[ends[i]]) for i, event in enumerate(history)]
+    bars = [_Bar(first + i, event, line[starts[i]], line[ends[i]]) for i, event in enumerate(history)]
     return bars, [edge[0] for edge in edges]
 
 
@@ -76,7 +85,7 @@ def _widths(bars: Sequence[_Bar], times: Sequence[float]) -> Iterator[str]:
     room: dict[int, float] = {}
     for bar in bars:
         column = max(range(bar.left, bar.right), key=spans.__getitem__)
-        room[column] = max(room.get(column, 0), 1.5 if bar.event.outcome == "ok" else 8.5)
+        room[column] = max(room.get(column, 0), 1.5 if _tone(bar.event) == bar.event.outcome == "ok" else 8.5)
     for column, span in enumerate(spans):
         share = sqrt(span / longest)
         if column in room:
@@ -97,20 +106,23 @@ def _rows(bars: Sequence[_Bar]) -> list[list[_Bar]]:
     return rows
 
 
-def _bar(bar: _Bar, row: int) -> Markup:
+def _bar(bar: _Bar, row: int, tolerant: bool) -> Markup:
     event = bar.event
     lasted = _time(event.end - event.start)
     return element(
         "div",
         element("span", element("b", str(bar.number)), " ", event.label),
-        element("small", lasted if event.outcome == "ok" else f"{_outcome(event)}, {lasted}"),
+        element(
+            "small",
+            lasted if _tone(event) == event.outcome == "ok" else f"{_outcome(event, tolerant)}, {lasted}",
+        ),
         class_=f"bar {_tone(event)}",
         style=f"{bar.columns};grid-row:{row}",
         title=f"{event.label}: {event.outcome}, {lasted}",
     )
 
 
-def _listing(bars: Sequence[_Bar]) -> Markup:
+def _listing(bars: Sequence[_Bar], tolerant: bool) -> Markup:
     rows = [
         [
             str(number),
@@ -118,19 +130,27 @@ def _listing(bars: Sequence[_Bar]) -> Markup:
             event.label,
             _time(event.start),
             _time(event.end - event.start),
-            element("span", _outcome(event), optional("small", event.detail), class_=_tone(event)),
+            element("span", _outcome(event, tolerant), optional("small", event.detail), class_=_tone(event)),
         ]
         for number, event, _, _ in bars
     ]
-    return table(["No.", "Lane", "Event", "Began", "Lasted", "Outcome"], rows)
+    return table(["No.", "Lane", "Event", "Began", "Lasted", "Outcome"], rows, "events")
+
+
+def _is_violation(event: Event) -> bool:
+    return event.culprit or event.outcome == "violated"
 
 
 def _tone(event: Event) -> str:
-    return "trouble" if event.outcome in _TROUBLE else "held" if event.outcome == "held" else "ok"
+    if _is_violation(event):
+        return "violation"
+    return "erred" if event.outcome in _ERRORS else "held" if event.outcome == "held" else "ok"
 
 
-def _outcome(event: Event) -> str:
-    return f"✕ {event.outcome}" if event.outcome in _TROUBLE else event.outcome
+def _outcome(event: Event, tolerant: bool) -> str:
+    if _is_violation(event):
+        return f"✕ {'violated' if event.outcome == 'ok' else event.outcome}"
+    return f"{event.outcome} (tolerated)" if tolerant and event.outcome in _ERRORS else event.outcome
 
 
 def _time(seconds: float) -> str:
