@@ -2,14 +2,11 @@
 
 import codecs
 import json
-from pathlib import Path
 
 import pytest
 
 from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.ledger.readers.reports import read_reports
 
-from .samples import one_cell
 from .test_junit import REPORTS, levels_by_pattern
 
 RELEASES = ["go-1.19.json", "go-1.26.json"]
@@ -63,17 +60,6 @@ def printed(text, test="TestA"):
 RUN, COVERS, PASS = event("run"), printed("COVERS keeps@store\n"), event("pass", Elapsed=1.5)
 PASSED, FAILED = event("pass", None), event("fail", None)
 STREAM = RUN + COVERS + PASS + PASSED
-
-
-@pytest.fixture
-def read(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def read(content):
-        Path("run.xml").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_reports([("unit", Path("run.xml"))], one_cell()).results
-
-    return read
 
 
 @pytest.mark.parametrize(

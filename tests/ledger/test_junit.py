@@ -26,17 +26,6 @@ def suite(*cases):
     return f'<testsuite name="s" tests="99" failures="0">{"".join(cases)}</testsuite>'
 
 
-@pytest.fixture
-def read(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def read(content):
-        Path("run.xml").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_reports([("unit", Path("run.xml"))], one_cell()).results
-
-    return read
-
-
 BASIC = {"Passes": "covered", "Fails": "failing"}
 
 
@@ -49,7 +38,7 @@ BASIC = {"Passes": "covered", "Fails": "failing"}
             | {"printed": "covered", "property": "covered"},
         ),
         ("node", {"Skips": "skipped", "IsToDo": "skipped"}),
-        # jest-junit writes a test.todo exactly as it writes a pass. docs/registry.md warns of it.
+        # jest-junit writes a test.todo exactly as it writes a pass. docs/ci.md warns of it.
         ("jest", {"Skips": "skipped", "IsToDo": "covered", "Repeats": "covered"}),
         ("mocha-pending", {"Repeats": "covered", "FailsOnce": "flaky", "large": "skipped"}),
         ("vitest", {"users": "covered", "id": "skipped"}),
