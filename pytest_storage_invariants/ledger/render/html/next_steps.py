@@ -25,7 +25,7 @@ def next_steps(report: RunReport, result: CellResult, findings: Sequence[Finding
     if command := _command(report, result):
         title = "To judge it" if result.state in ("not judged", "not run") else "To repeat it"
         if command.startswith(_REPORT):
-            title = "Run its tests, then add your other reports to"
+            title = "To judge it again (add your other reports)"
         parts.append(
             joined(element("p", element("b", f"{title}:")), element("pre", command, class_="command"))
         )
