@@ -23,9 +23,7 @@ from .attempts import summary
 from .checks import CheckItem, ChecksFile
 from .claims import claims_by_name, junit_name, marked_claims
 from .options import Options
-from .sources import Sources
 from .suite_files import SuiteFiles, is_within, real
-from .unlisted import unlisted_results
 
 WORKER_OUTPUT = "storage_invariants"
 
@@ -211,10 +209,15 @@ class Stocktaker:
         return Result(test, name, tuple(dict.fromkeys(claims)), NOT_RUN, kind=kind)
 
     def _list_unlisted(self, inventory: Inventory) -> None:
+        unlisted = {collector: report for collector, report in self._reports.items() if not report.passed}
+        if not unlisted:
+            return
+        # Most runs skip no module, and are spared these imports.
+        from .sources import Sources
+        from .unlisted import unlisted_results
+
         sources = Sources(self._config.rootpath)
-        for collector, report in self._reports.items():
-            if report.passed:
-                continue
+        for collector, report in unlisted.items():
             status: Status = "skipped" if report.skipped else "failing"
             reason = f"{'was skipped' if report.skipped else 'could not be collected'}: {summary(report)}"
             for path, nodeid in self._files_of(collector):

@@ -7,6 +7,7 @@ import glob
 import os
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatch
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -103,7 +104,11 @@ class SuiteFiles:
             if not self._is_configuration(hook.plugin_name, hook.plugin)
         ]
         ignores = manager.subset_hook_caller("pytest_ignore_collect", remove_plugins=others)
-        if ignores(collection_path=path, config=self._config):
+        arguments = {"collection_path": path, "config": self._config}
+        if ignores.spec and "path" in ignores.spec.argnames:
+            # Older versions of pytest also pass the path in this form, and a conftest may ask for it.
+            arguments["path"] = import_module("py").path.local(path)
+        if ignores(**arguments):
             return True
         # pytest consults a conftest's lists only for folders that it has entered.
         for name, plugin in self._config.pluginmanager.list_name_plugin():

@@ -28,9 +28,9 @@ def _may_not_run(item: pytest.Item) -> bool:
     """pytest itself refuses an undecorated generator, and any plain function that returns a coroutine."""
     if not isinstance(item, pytest.Function):
         return False
-    if _is_unittest(item):
+    if hasattr(item.obj, "__wrapped__") and inspect.isgeneratorfunction(inspect.unwrap(item.obj)):
         return True
-    return hasattr(item.obj, "__wrapped__") and inspect.isgeneratorfunction(inspect.unwrap(item.obj))
+    return type(item) is not pytest.Function and _is_unittest(item)
 
 
 def _is_unittest(item: pytest.Function) -> bool:

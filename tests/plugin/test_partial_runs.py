@@ -114,6 +114,15 @@ def test_tests_not_reached_are_not_run(green):
         ("pytest.ini", "[pytest]\nnorecursedirs = legacy"),
         ("conftest.py", "collect_ignore = ['legacy/test_old.py']"),
         ("conftest.py", "collect_ignore_glob = ['legacy/*.py']"),
+        (
+            "conftest.py",
+            "def pytest_ignore_collect(collection_path): return 'legacy' in collection_path.parts",
+        ),
+        pytest.param(
+            "conftest.py",
+            "def pytest_ignore_collect(path): return path.basename == 'legacy'",
+            marks=pytest.mark.skipif(pytest.version_tuple >= (9,), reason="pytest 9 refuses this argument"),
+        ),
         ("legacy/pyvenv.cfg", ""),
     ],
 )
