@@ -17,6 +17,7 @@ from ..ledger.registry import Registry
 from ..ledger.render.escaping import terminal_line
 from ..ledger.render.terminal import Tone, render_terminal
 from ..ledger.report_files import write_reports
+from ..ledger.run_report import RunReport
 from ..ledger.settlement import settle
 from ..ledger.shard import shard_properties
 from ..ledger.spelling import counted
@@ -153,7 +154,7 @@ class GatedSession:
         policy = Policy("pytest", check=options.check, accept=options.accept, may_write=may_write)
         try:
             report = settle(self._registry, evidence, Scope(options.levels, external=False), policy)
-            self._lines = render_terminal(report)
+            self._lines = render_terminal(self._without_repeats(report))
             write_reports(with_provenance(report, options.reports), options.reports)
         except BadInput as error:
             self._lines += [("red", terminal_line(f"error: {line}")) for line in str(error).split("\n")]
@@ -161,6 +162,16 @@ class GatedSession:
             conclude(session, pytest.ExitCode.USAGE_ERROR)
         else:
             conclude(session, pytest.ExitCode.OK if report.passed else pytest.ExitCode.TESTS_FAILED)
+
+    def _without_repeats(self, report: RunReport) -> RunReport:
+        terminal, given = self._config.pluginmanager.get_plugin("terminalreporter"), self._config.option
+        if not (failures := getattr(terminal, "stats", {}).get("failed")):
+            return report
+        from .said_once import pointing_above, shorten_summaries
+
+        reasons = shorten_summaries(failures)
+        prints_failures = given.tbstyle not in ("no", "line") and not given.no_summary
+        return pointing_above(report, reasons) if prints_failures else report
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self) -> Generator[None]:

@@ -1,5 +1,7 @@
 """Built-in checks as pytest items, and verdicts as evidence."""
 
+from xml.etree import ElementTree
+
 import pytest
 
 from .project import STATUS, marked
@@ -97,6 +99,18 @@ def test_a_violation_is_shown_with_its_history_and_no_pytest_traceback(broken, w
     [verdict] = broken.reported(CHECK)["tests"][0]["verdicts"]
     assert {"application", "rival"} <= {event["lane"] for event in verdict["history"]}
     assert verdict["fix"] in run.text
+
+
+@pytest.mark.parametrize("flag", ["-vv", "-n2", "--tb=short", "--tb=no", "--no-summary"])
+def test_a_violation_is_said_once_in_the_terminal_and_in_full_in_the_files(broken, monkeypatch, flag):
+    monkeypatch.setenv("CI", "true")  # pytest then cuts no line of its short summary.
+    run = broken.pytest("--invariants-report=run.json", "--junitxml=run.xml", flag)
+    [verdict] = broken.reported(CHECK)["tests"][0]["verdicts"]
+    assert run.status == 1
+    assert [run.text.count(text) for text in (verdict["reason"], verdict["fix"], "To repeat")] == [1, 1, 1]
+    assert ("under FAILURES" in run.text) == ("= FAILURES =" in run.text)
+    assert verdict["reason"] in broken.report()["findings"][0]["reasons"][0]
+    assert verdict["reason"] in ElementTree.parse(broken.path / "run.xml").find(".//failure").get("message")
 
 
 @pytest.mark.parametrize("workers", ["-n0", "-n2"])
