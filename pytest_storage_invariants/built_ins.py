@@ -1,15 +1,16 @@
-"""The joint between the two halves: the harness's catalog, as the plain data that the ledger takes."""
+"""What the ledger needs to know of the built-in checks, without importing the harness.
+
+`make generated` derives built_ins.json from the harness's catalog, by running `export_catalog`.
+"""
 
 from __future__ import annotations
 
-from .harness.catalog import CATALOG
+import json
+from pathlib import Path
+
 from .ledger.registry import BuiltIn, BuiltInSetting
 
 BUILT_INS = {
-    check.id: BuiltIn(
-        check.claim,
-        check.class_,
-        tuple(BuiltInSetting(s.name, s.kind, s.meaning, s.minimum) for s in check.settings),
-    )
-    for check in CATALOG.values()
+    check_id: BuiltIn(check["claim"], check["class"], tuple(BuiltInSetting(**s) for s in check["settings"]))
+    for check_id, check in json.loads(Path(__file__).with_name("built_ins.json").read_bytes()).items()
 }

@@ -6,24 +6,19 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from ..errors import BadInput
 from ..ledger.render.escaping import terminal_line
-from . import diff, explain, init, page, probe, report
 
-COMMANDS = (probe, init, explain, report, page, diff)
+COMMANDS = ("probe", "init", "explain", "report", "page", "diff")
+INTERRUPTED = 130
+"""The exit status after Ctrl-C."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
-        prog="storage-invariants",
-        description="Declare what must hold of your storage, prove it, and gate on the proof.",
-        epilog="Exit status: 0 when the gate holds, 1 when it does not, 2 for bad input.",
-    )
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in COMMANDS:
-        command.add_parser(commands)
-    options = parser.parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    options = _parser(arguments).parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks must not cost the user the verdict.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -34,4 +29,31 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(terminal_line(f"error: {line}"), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
+
+
+def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="storage-invariants",
+        description="Declare what must hold of your storage, prove it, and gate on the proof.",
+        epilog="Exit status: 0 when the gate holds, 1 when it does not, 2 for bad input.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    # Some commands import the harness, so when one is named, the others are not loaded.
+    if arguments and arguments[0] in COMMANDS:
+        names: Sequence[str] = arguments[:1]
+    else:
+        names = COMMANDS
+        parser.add_argument("--version", action="version", version=f"%(prog)s {_version()}")
+    for name in names:
+        import_module(f"{__name__}.{name}").add_parser(commands)
+    return parser
+
+
+def _version() -> str:
+    from importlib import metadata
+
+    try:
+        return metadata.version("pytest-storage-invariants")
+    except metadata.PackageNotFoundError:
+        return "(not installed, so the version is unknown)"

@@ -73,12 +73,11 @@ def test_every_key_status_and_limit_is_documented():
 
 
 def test_every_flag_is_documented(project):
-    names = [command.__name__.rpartition(".")[2] for command in COMMANDS]
     flags = {
-        flag for name in names for flag in re.findall(r"--[a-z-]+", project.command(name, "--help").text)
+        flag for name in COMMANDS for flag in re.findall(r"--[a-z-]+", project.command(name, "--help").text)
     }
     flags |= set(re.findall(r"--invariants[a-z-]*[a-z]", project.pytest("--help").text))
-    assert not undocumented([*names, *flags - {"--help"}], COMMAND_LINE)
+    assert not undocumented([*COMMANDS, *flags - {"--help"}], COMMAND_LINE)
 
 
 def test_every_key_of_the_json_report_is_documented():

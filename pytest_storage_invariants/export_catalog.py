@@ -1,0 +1,24 @@
+"""`python -m pytest_storage_invariants.export_catalog` prints the file that ships as built_ins.json."""
+
+import json
+
+from .harness.catalog import CATALOG
+
+
+def exported() -> str:
+    checks = {
+        check.id: {
+            "claim": check.claim,
+            "class": check.class_,
+            "settings": [
+                {"name": s.name, "kind": s.kind, "meaning": s.meaning, "minimum": s.minimum}
+                for s in check.settings
+            ],
+        }
+        for check in CATALOG.values()
+    }
+    return json.dumps(checks, indent=2)
+
+
+if __name__ == "__main__":
+    print(exported())
