@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pytest_storage_invariants.harness.catalog import CATALOG
-from pytest_storage_invariants.harness.runner import Target, run_check
+from pytest_storage_invariants.harness.runner import Adapter, run_check
 
 ROOT = Path(__file__).parents[1]
 ROUNDS = 5
@@ -38,7 +38,7 @@ def floor() -> float:
 
 def check(check_id: str, store: str) -> float:
     def run() -> None:
-        verdict = run_check(check_id, Target(f"benchmarks.stores:{store}", ROOT))
+        verdict = run_check(check_id, Adapter(f"benchmarks.stores:{store}", ROOT))
         if verdict.status != "covered":
             sys.exit(f"{check_id} on {store} is {verdict.status}: {verdict.reason}")
 

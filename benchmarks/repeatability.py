@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pytest_storage_invariants.harness.catalog import CATALOG
 from pytest_storage_invariants.harness.probing import probe
-from pytest_storage_invariants.harness.runner import Target, run_check
+from pytest_storage_invariants.harness.runner import Adapter, run_check
 from tests.examples.incidents import INCIDENTS
 from tests.examples.recipes import FINDINGS, RECIPES
 from tests.specimens import Expectation, expectations
@@ -52,7 +52,9 @@ def incidents(times: int = 100) -> Iterator[tuple[str, bool]]:
 def recipes(times: int = 10) -> Iterator[tuple[str, bool]]:
     """The whole catalog through `probe`, on each real library."""
     for adapter in FINDINGS:
-        runs = [probe(Target(adapter, RECIPES), list(CATALOG), lambda _: None).verdicts for _ in range(times)]
+        runs = [
+            probe(Adapter(adapter, RECIPES), list(CATALOG), lambda _: None).verdicts for _ in range(times)
+        ]
         varied = [id for id in CATALOG if len({run[id].status for run in runs}) > 1]
         red = {run[id].reason for id in varied for run in runs if run[id].status != "covered"}
         counts = collections.Counter(verdict.status for verdict in runs[0].values())
@@ -63,7 +65,7 @@ def shortcuts() -> Iterator[tuple[str, bool]]:
     """Every specimen with and without the speed-ups. Unhurried, some wait out a minute several times."""
 
     def both_ways(expected: Expectation) -> tuple[str, str]:
-        quick = Target(expected.adapter, ROOT, expected.timeout)
+        quick = Adapter(expected.adapter, ROOT, expected.timeout)
         slow = dataclasses.replace(quick, shortcuts=False, timeout=expected.timeout or UNHURRIED_TIMEOUT)
         settings = dict(expected.settings)
         return tuple(run_check(expected.check, each, settings=settings).status for each in (quick, slow))

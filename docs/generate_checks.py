@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pytest_storage_invariants.cli.explain import facts
 from pytest_storage_invariants.harness.catalog import CATALOG
-from pytest_storage_invariants.harness.check import ENGINE_NAMES
+from pytest_storage_invariants.harness.engines.database import ENGINE_TITLES
 
 PAGE = Path(__file__).with_name("checks.md")
 INTRODUCTION = """\
@@ -21,7 +21,7 @@ explains the verdicts.
 def page() -> str:
     lines = [INTRODUCTION, "| Check | Engines | Needs |", "|---|---|---|"]
     for check in CATALOG.values():
-        engines = ", ".join(ENGINE_NAMES[engine] for engine in check.engines)
+        engines = ", ".join(ENGINE_TITLES[engine] for engine in check.engines)
         needs = ", ".join(f"`{name}`" for name in check.needs)
         lines.append(f"| [`{check.id}`](#{check.id.replace('.', '')}) | {engines} | {needs} |")
     for check in CATALOG.values():

@@ -10,12 +10,12 @@ import importlib
 TYPE_CHECKING = False  # Importing `typing` would slow every child process of the harness.
 if TYPE_CHECKING:
     from .harness.child.hold import Hold
-    from .harness.findings import Refused
+    from .harness.endings import Refused
     from .harness.scenario import LiveStore, Scenario
 
 __all__ = ["Hold", "LiveStore", "Refused", "Scenario"]
 
-_HOMES = {"Hold": "child.hold", "LiveStore": "scenario", "Refused": "findings", "Scenario": "scenario"}
+_HOMES = {"Hold": "child.hold", "LiveStore": "scenario", "Refused": "endings", "Scenario": "scenario"}
 
 
 def __getattr__(name: str) -> object:

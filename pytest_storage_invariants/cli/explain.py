@@ -7,7 +7,9 @@ import textwrap
 
 from ..errors import BadInput
 from ..harness.catalog import CATALOG
-from ..harness.check import ENGINE_NAMES, Check, Engine, Setting
+from ..harness.check import Check
+from ..harness.engines.database import ENGINE_TITLES, EngineName
+from ..harness.settings import Setting
 from ..harness.survey import REQUIRED_OPERATIONS
 from ..ledger.quantities import duration_text
 from ..ledger.spelling import quoted, suggestion
@@ -63,8 +65,8 @@ def facts(check: Check) -> list[tuple[str, str]]:
     ]
 
 
-def _engines(engines: tuple[Engine, ...]) -> str:
-    return " and ".join(ENGINE_NAMES[engine] for engine in engines)
+def _engines(engines: tuple[EngineName, ...]) -> str:
+    return " and ".join(ENGINE_TITLES[engine] for engine in engines)
 
 
 def _needs(check: Check) -> str:

@@ -22,7 +22,7 @@ from ..ledger.render.escaping import terminal_line
 from ..ledger.statuses import Status
 from ..verdict import Verdict
 from .gating import Commands
-from .probe import add_timeout_option, print_summary, probe_with_progress, target_of
+from .probe import adapter_of, add_timeout_option, print_summary, probe_with_progress
 
 _TEMPLATE = """\
 # What must hold of this project's storage. `pytest --invariants` proves it.
@@ -82,7 +82,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _probe(options: argparse.Namespace) -> Probe:
-    result = probe_with_progress(target_of(options.adapter, Path.cwd(), options.timeout), list(CATALOG))
+    result = probe_with_progress(adapter_of(options.adapter, Path.cwd(), options.timeout), list(CATALOG))
     if result.unusable:
         raise BadInput(
             f"{result.unusable.reason}\n"

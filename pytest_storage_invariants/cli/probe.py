@@ -10,16 +10,18 @@ import shlex
 import shutil
 import sys
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 from ..errors import BadInput
 from ..harness.catalog import CATALOG
 from ..harness.probing import Probe, probe
-from ..harness.subjects import Target
+from ..harness.runner import Adapter
 from ..ledger.quantities import QUANTITIES
 from ..ledger.registry_loader import ADAPTER_PATTERN
 from ..ledger.render.escaping import terminal_line, terminal_text
 from ..ledger.spelling import quoted
+from ..verdict import Tried, Verdict
 from .explain import known_check
 from .gating import Commands
 
@@ -47,10 +49,10 @@ def add_timeout_option(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     check_ids = [known_check(check_id).id for check_id in dict.fromkeys(options.only)] or list(CATALOG)
-    result = probe_with_progress(target_of(options.adapter, Path.cwd(), options.timeout), check_ids)
+    result = probe_with_progress(adapter_of(options.adapter, Path.cwd(), options.timeout), check_ids)
     if options.json:
         verdicts = result.verdicts.items()
-        print(json.dumps({id: {"status": v.status, "reason": v.reason} for id, v in verdicts}, indent=2))
+        print(json.dumps({id: _plain(verdict) for id, verdict in verdicts}, indent=2))
     elif result.unusable:
         print(terminal_text(f"inconclusive: {result.unusable.describe()}"))
     else:
@@ -59,7 +61,17 @@ def run(options: argparse.Namespace) -> int:
     return int(any(verdict.status in _RED for verdict in result.verdicts.values()))
 
 
-def target_of(adapter: str, root: Path, timeout: str | None) -> Target:
+def _plain(verdict: Verdict) -> dict[str, object]:
+    """`where` and `tried` are there only when they say something."""
+    plain: dict[str, object] = {"status": verdict.status, "reason": verdict.reason}
+    if verdict.where:
+        plain["where"] = verdict.where
+    if verdict.tried != Tried():
+        plain["tried"] = asdict(verdict.tried)
+    return plain
+
+
+def adapter_of(adapter: str, root: Path, timeout: str | None) -> Adapter:
     source = adapter.rpartition(":")[0]
     if not re.fullmatch(ADAPTER_PATTERN, adapter):
         raise BadInput(f"{quoted(adapter)} is no adapter. Write path/to/file.py:Name or package.module:Name.")
@@ -68,10 +80,10 @@ def target_of(adapter: str, root: Path, timeout: str | None) -> Target:
     seconds = None if timeout is None else QUANTITIES["duration"].parse(timeout)
     if timeout is not None and not seconds:
         raise BadInput(f"--timeout is {quoted(timeout)}. Give {QUANTITIES['duration'].example}.")
-    return Target(adapter, root, seconds)
+    return Adapter(adapter, root, seconds)
 
 
-def probe_with_progress(target: Target, check_ids: Sequence[str]) -> Probe:
+def probe_with_progress(adapter: Adapter, check_ids: Sequence[str]) -> Probe:
     """Progress goes to standard error: one changing line on a terminal, a line for each step elsewhere."""
 
     def show(line: str) -> None:
@@ -82,8 +94,8 @@ def probe_with_progress(target: Target, check_ids: Sequence[str]) -> Probe:
         sys.stderr.flush()
 
     try:
-        show(terminal_line(f"Opening {target.adapter}"))
-        return probe(target, check_ids, show)
+        show(terminal_line(f"Opening {adapter.name}"))
+        return probe(adapter, check_ids, show)
     finally:
         show("")
 

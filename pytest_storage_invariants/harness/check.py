@@ -4,29 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-if TYPE_CHECKING:
-    from .scene import Scene
+from .engines.database import ENGINE_TITLES, EngineName
+from .scene import Scene
+from .settings import Setting
+from .survey import Place, Survey
 
-Engine = Literal["sqlite", "duckdb"]
-SQLITE: tuple[Engine, ...] = ("sqlite",)
-DUCKDB: tuple[Engine, ...] = ("duckdb",)
+SQLITE: tuple[EngineName, ...] = ("sqlite",)
+DUCKDB: tuple[EngineName, ...] = ("duckdb",)
 BOTH = SQLITE + DUCKDB
-ENGINE_NAMES: dict[Engine, str] = {"sqlite": "SQLite", "duckdb": "DuckDB"}
-
-
-@dataclass(frozen=True)
-class Setting:
-    """A key under `with:`. A count is a whole number, a duration is in seconds, and a size is in bytes."""
-
-    name: str
-    kind: Literal["count", "duration", "size"]
-    default: float
-    meaning: str
-    minimum: float = 0
-    duckdb_default: float | None = None
-    """Where DuckDB needs another default."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,20 +24,40 @@ class Check:
     scenario: str
     limits: str
     fix: str
-    engines: tuple[Engine, ...] = BOTH
-    in_memory: tuple[Engine, ...] = ()
+    engines: tuple[EngineName, ...] = BOTH
+    in_memory: tuple[EngineName, ...] = ()
     """The engines on which it also fits a store in memory."""
     needs: tuple[str, ...] = ()
     """The optional operations without which it does not fit."""
     needs_wal: bool = False
     """On SQLite, it is about the write-ahead log."""
-    reopens: tuple[Engine, ...] = ()
+    reopens: tuple[EngineName, ...] = ()
     """The engines on which it compares keys in a fresh process, and so needs them to survive a close."""
+    whole_store: bool = False
+    """Its script runs once, and not once for each of the store's databases."""
     settings: tuple[Setting, ...] = ()
 
     def __call__(self, script: Callable[[Scene], str]) -> Script:
-        """Decorates the check's script, which returns what it showed or raises a finding."""
+        """Decorates the check's script, which returns what it showed or raises an `Ending`."""
         return Script(self, script)
+
+    def misfit(self, place: Place) -> str | None:
+        """Why it cannot apply to this database, whatever operations the adapter has."""
+        if place.engine not in self.engines:
+            return f"it is not a check for {ENGINE_TITLES[place.engine]}"
+        if place.file is None:
+            fits = place.engine in self.in_memory
+            return None if fits else "it needs a database file, and the store is in memory"
+        if self.needs_wal and place.engine == "sqlite" and not place.wal:
+            return "the database is not in WAL mode, so it has no log to checkpoint"
+        return None
+
+    def places(self, survey: Survey) -> list[Place]:
+        """The store's databases that it fits."""
+        return [place for place in survey.places if not self.misfit(place)]
+
+    def lacks(self, survey: Survey) -> list[str]:
+        return [f"{operation}()" for operation in self.needs if operation not in survey.operations]
 
 
 @dataclass(frozen=True)

@@ -1,80 +1,147 @@
-"""Records what each party did, and when."""
+"""The full record of one run of a script: every operation of the application, and every fault."""
 
 from __future__ import annotations
 
-import collections
 import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from ..verdict import Event
+from .reports import Report
+from .wording import first_line
 
-Lane = Literal["application", "background", "rival"]
-Outcome = Literal["ok", "raised", "hung", "died", "violated", "unfinished", "held"]
+Actor = Literal["application", "background", "rival"]
 
 _MOST_EVENTS = 60
 
 
-@dataclass
-class Entry:
-    lane: Lane
+@dataclass(eq=False, slots=True)
+class Operation:
+    """One call of an adapter's method."""
+
+    name: str
+    arguments: tuple[Any, ...] = ()
+    outcome: Literal["ok", "refused", "unknown"] = "unknown"
+    """`refused` if it raised. `unknown` if it has not ended, so that it may or may not have taken effect."""
+    result: Any = None
+    error: str = ""
+    """What it raised, or why its outcome is unknown."""
+    reports: tuple[Report, ...] = ()
+    store: str = "store"
+    """The same for every opening of one store, and for its backups."""
+    actor: Actor = "application"
+    start: float = 0.0
+    end: float | None = 0.0
+    fate: Literal["unfinished", "hung", "died"] = "unfinished"
+    """Of an unknown outcome."""
+    where: str = ""
+    traceback: str = ""
+    first_of_its_name: bool = False
+    """Whether its process had not run this method before, so that it may have paid for set-up."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}()"
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The keys that it acknowledges by returning."""
+        if self.name == "write":
+            return self.arguments[:1]
+        position = {"write_many": 0, "create_old": 1}.get(self.name)
+        return () if position is None or position >= len(self.arguments) else tuple(self.arguments[position])
+
+
+@dataclass(eq=False, slots=True)
+class Disturbance:
+    """The time for which a fault was in force."""
+
     label: str
-    start: float
+    """A clause in the past tense, as it will stand in a reason after "while" or "after"."""
+    actor: Actor = "rival"
+    start: float = 0.0
     end: float | None = None
-    outcome: Outcome = "unfinished"
-    detail: str = ""
-    count: int = 1
+    where: str = ""
 
 
 class History:
-    """The latest events of one check. A run of like calls that succeed is folded into one event."""
+    """Entries are in the order of their beginning. A script may go through many rounds."""
 
-    def __init__(self) -> None:
-        self._entries: collections.deque[Entry] = collections.deque(maxlen=_MOST_EVENTS)
-        self._latest: Entry | None = None
+    def __init__(self, entries: Iterable[Operation | Disturbance] = ()) -> None:
+        self.entries = list(entries)
+        self._round = 0
+        """The index of the current round's first entry. A verdict shows only the last round."""
 
-    def restart(self) -> None:
-        """Forget a round that showed nothing wrong."""
-        self._entries.clear()
-        self._latest = None
+    @property
+    def operations(self) -> list[Operation]:
+        return [entry for entry in self.entries if isinstance(entry, Operation)]
 
-    def begin(self, lane: Lane, label: str) -> Entry:
-        entry = Entry(lane, label, time.monotonic())
-        self._entries.append(entry)
-        return entry
+    @property
+    def is_disturbed(self) -> bool:
+        return any(isinstance(entry, Disturbance) for entry in self.entries)
 
-    def end(self, entry: Entry, outcome: Outcome, detail: str = "") -> None:
-        entry.end, entry.outcome, entry.detail = time.monotonic(), outcome, detail
-        latest, entries = self._latest, self._entries
-        adjacent = len(entries) > 1 and entries[-2] is latest and entries[-1] is entry
-        if latest and adjacent and _alike(latest, entry):
-            latest.end, latest.count = entry.end, latest.count + 1
-            entries.pop()
-        else:
-            self._latest = entry
+    def start_round(self) -> None:
+        self._round = len(self.entries)
 
-    def blame(self, operation: str) -> None:
-        """Mark the latest call of this operation as the one that broke the claim."""
-        entry = next((each for each in reversed(self._entries) if each.label == f"{operation}()"), None)
-        if entry and entry.outcome == "ok":
-            entry.outcome = "violated"
+    def latest(self, name: str) -> Operation:
+        return next(each for each in reversed(self.entries) if getattr(each, "name", "") == name)  # type: ignore[return-value]
 
-    def events(self) -> tuple[Event, ...]:
-        now = time.monotonic()
-        zero = self._entries[0].start if self._entries else now
-        return tuple(
-            Event(
-                entry.lane,
-                entry.label if entry.count == 1 else f"{entry.label} x{entry.count}",
-                round(entry.start - zero, 6),
-                round((entry.end or now) - zero, 6),
-                entry.outcome,
-                entry.detail,
-            )
-            for entry in self._entries
-        )
+    def disturbances(self) -> list[Disturbance]:
+        """Those of the current round."""
+        return [entry for entry in self.entries[self._round :] if isinstance(entry, Disturbance)]
+
+    def in_context(self, what: str, at: float | None = None) -> str:
+        """Say what happened together with the faults in force at a time (by default now), or the last."""
+        at = time.monotonic() if at is None else at
+        begun = [each for each in self.disturbances() if each.start <= at]
+        if held := [each.label for each in begun if each.end is None or each.end > at]:
+            return f"while {' and '.join(held)}, {what}"
+        return f"after {max(begun, key=lambda each: each.end or 0).label}, {what}" if begun else what
+
+    def undisturbed(self, name: str) -> Iterator[Operation]:
+        """The calls of a method that returned before the first fault."""
+        for entry in self.entries:
+            if isinstance(entry, Disturbance):
+                return
+            if entry.name == name and entry.outcome == "ok":
+                yield entry
+
+    def events(self, culprit: Operation | None = None) -> tuple[tuple[Event, ...], int]:
+        """The end of the last round as a verdict shows it, and how many entries come before that."""
+        runs: list[list[Operation | Disturbance]] = []
+        for entry in self.entries[self._round :]:
+            if runs and culprit not in (entry, runs[-1][-1]) and _are_alike(runs[-1][-1], entry):
+                runs[-1].append(entry)
+            else:
+                runs.append([entry])
+        runs = runs[-_MOST_EVENTS:]
+        events = tuple(_event(run, runs[0][0].start, run[0] is culprit) for run in runs)
+        return events, len(self.entries) - sum(map(len, runs))
 
 
-def _alike(first: Entry, second: Entry) -> bool:
-    same = (first.lane, first.label, first.detail) == (second.lane, second.label, second.detail)
-    return same and first.outcome == second.outcome == "ok"
+def _are_alike(first: Operation | Disturbance, second: Operation | Disturbance) -> bool:
+    """Calls that succeed one after the other in the same way are shown as one event."""
+    if not (isinstance(first, Operation) and isinstance(second, Operation)):
+        return False
+    same = (first.actor, first.name, _remark(first)) == (second.actor, second.name, _remark(second))
+    return same and first.outcome == second.outcome == "ok" and (first.end or 0) <= second.start
+
+
+def _event(run: list[Operation | Disturbance], zero: float, is_culprit: bool) -> Event:
+    first, end = run[0], run[-1].end
+    times = round(first.start - zero, 6), round((time.monotonic() if end is None else end) - zero, 6)
+    if isinstance(first, Disturbance):
+        return Event(first.actor, first.label, *times, "held")
+    label = first.label if len(run) == 1 else f"{first.label} x{len(run)}"
+    returned = "violated" if is_culprit else "ok"
+    outcome = {"ok": returned, "refused": "raised", "unknown": first.fate}[first.outcome]
+    return Event(first.actor, label, *times, outcome, _remark(first), is_culprit)
+
+
+def _remark(operation: Operation) -> str:
+    if operation.outcome != "ok":
+        return first_line(operation.error)
+    if operation.result is False:
+        return "returned False"
+    return f"reported {first_line(operation.reports[0].text, 120)}" if operation.reports else ""

@@ -10,9 +10,7 @@ from dataclasses import dataclass, field
 
 from ..verdict import Verdict
 from .catalog import CATALOG
-from .findings import Finding
-from .runner import UNSUPPORTED, conclude, require_fit, run_check, staged
-from .subjects import Target
+from .runner import Adapter, Unusable, misfit, run_check, surveyed
 
 
 @dataclass
@@ -24,14 +22,14 @@ class Probe:
     """Set when the adapter cannot even be imported, or cannot open, write and list."""
 
 
-def probe(target: Target, check_ids: Sequence[str], progress: Callable[[str], object]) -> Probe:
-    result = _look_first(target, check_ids)
+def probe(adapter: Adapter, check_ids: Sequence[str], progress: Callable[[str], object]) -> Probe:
+    result = _settle_by_survey(adapter, check_ids)
     # The soak and the sweeps have the largest counts. Starting them first keeps every core busy.
     fitting = sorted(set(check_ids) - set(result.verdicts), key=lambda id: (-_length(id), id))
     stop = threading.Event()
 
     def run(check_id: str) -> Verdict:
-        return run_check(check_id, target, progress=lambda line: progress(f"{check_id}: {line}"), stop=stop)
+        return run_check(check_id, adapter, progress=lambda line: progress(f"{check_id}: {line}"), stop=stop)
 
     pool = ThreadPoolExecutor(_cores())
     try:
@@ -46,24 +44,18 @@ def probe(target: Target, check_ids: Sequence[str], progress: Callable[[str], ob
     return result
 
 
-def _look_first(target: Target, check_ids: Sequence[str]) -> Probe:
-    """Settle what one look can, so that an adapter that hangs on opening costs one timeout in all."""
-    if os.name != "posix":
-        return Probe(dict.fromkeys(check_ids, UNSUPPORTED), unusable=UNSUPPORTED)
-    result = Probe()
-    with staged(target) as scene:
-        try:
-            survey = scene.survey
-        except (Finding, OSError) as ending:
-            unusable = conclude(scene, ending)
-            return Probe(dict.fromkeys(check_ids, unusable), unusable=unusable)
-        for check in map(CATALOG.__getitem__, check_ids):
-            try:
-                require_fit(check, scene)
-            except Finding as finding:
-                result.verdicts[check.id] = conclude(scene, finding)
-            if (lacking := scene.lacks(check)) and not survey.misfit(check):
-                result.unlocks.setdefault(" and ".join(lacking), []).append(check.id)
+def _settle_by_survey(adapter: Adapter, check_ids: Sequence[str]) -> Probe:
+    """With one survey first, an adapter that hangs on opening costs one timeout in all."""
+    try:
+        with surveyed(adapter) as (_, survey):
+            result = Probe()
+    except Unusable as unusable:
+        return Probe(dict.fromkeys(check_ids, unusable.verdict), unusable=unusable.verdict)
+    for check in map(CATALOG.__getitem__, check_ids):
+        if verdict := misfit(check, survey):
+            result.verdicts[check.id] = verdict
+        if (lacking := check.lacks(survey)) and check.places(survey):
+            result.unlocks.setdefault(" and ".join(lacking), []).append(check.id)
     return result
 
 

@@ -3,29 +3,41 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from . import faults, waiting
-from .calls import Activity, Call
-from .findings import Inconclusive, Refused
-from .jobs import Job
+from . import checkers, waiting
+from .endings import Inconclusive, Refused
+from .faults.crashes import Kill, Stop
+from .faults.errors import FailingRow, FullDisk
+from .faults.jobs import Job, ParkedJob
+from .faults.protocol import Fault
+from .faults.rivals import Reader, Writer
 from .scene import Scene
+from .stepping import Stopped
+from .store import listing
+from .subjects.session import Call
 
 
 class Scenario:
     """What the `storage_scenario` fixture gives: the adapter of the subject that the test's marker names."""
 
-    def __init__(self, scene: Scene) -> None:
-        scene.settings = {waiting.STALL.name: waiting.STALL.default}
-        self._scene = scene
+    def __init__(self, stage: Callable[[], Scene]) -> None:
+        self._stage = stage
+        self._scene: Scene | None = None
         self._unreached: Inconclusive | None = None
 
     def open(self) -> LiveStore:
         """Open a new store in a process of its own, and write one key so that it has connected."""
-        return LiveStore(self)
+        try:
+            self._scene = self._scene or self._stage()
+        except Inconclusive as unusable:
+            self._unreached = unusable
+            raise
+        return LiveStore(self, self._scene)
 
     def _require(self, reached: object, otherwise: str) -> None:
         if not reached:
@@ -37,11 +49,11 @@ class Scenario:
 class LiveStore:
     """One store under test. It stays the same object through crashes and reopenings."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, scene: Scene) -> None:
         self._scenario = scenario
-        self._scene = scenario._scene
-        self._survey = self._scene.survey
-        self._store = self._scene.open()
+        self._scene = scene
+        self._store = scene.open()
+        self._has_file = any(place.file for place in scene.survey.places)
         self._parked = False
 
     @property
@@ -50,26 +62,25 @@ class LiveStore:
 
     def write(self, count: int = 1) -> list[str]:
         """Write this many new keys, one call each, and give them."""
-        keys = [self._scene.new_key() for _ in range(count)]
+        keys = [next(self._store.new_keys) for _ in range(count)]
         for key in keys:
             self.call("write", key)
         return keys
 
     def keys(self) -> set[str]:
-        return self._store.as_keys("keys()", self.call("keys"))
+        return set(listing(self._call("keys")).result)
 
     def call(self, operation: str, *arguments: Any) -> Any:
         """Call any method of the adapter, with and for plain data. Raises `Refused` if the method raises."""
-        call = self._start(operation, arguments)
-        return (waiting.promptly(call) if self._parked else call).result()
+        return self._call(operation, *arguments).result()
 
     def reader(self) -> AbstractContextManager[None]:
         """A rival holds a snapshot for the length of the block."""
-        return self._store.rival.reading()
+        return self._on_every_database(Reader())
 
     def writer(self) -> AbstractContextManager[None]:
         """A rival holds SQLite's write lock, or uncommitted work on DuckDB, for the length of the block."""
-        return self._store.rival.writing()
+        return self._on_every_database(Writer())
 
     @contextlib.contextmanager
     def parked(self, hold: str) -> Iterator[None]:
@@ -80,7 +91,7 @@ class LiveStore:
             job.release()
         self._parked = True
         try:
-            with job.held(hold):
+            with self._scene.inject(ParkedJob(job, hold), self._store):
                 yield
         except Refused:
             job.finish()
@@ -91,53 +102,61 @@ class LiveStore:
 
     def full_disk(self) -> AbstractContextManager[None]:
         """Every write to a file fails for the length of the block. One must be attempted."""
-        return self._fault(faults.full_disk(self._store), lambda activity: activity.disk_faults)
+        return self._required(FullDisk())
 
     def failing_change(self, nth: int = 1) -> AbstractContextManager[None]:
         """The Nth change in the block fails with an engine error: a row on SQLite, a statement on DuckDB."""
-        fault = faults.failing_statement(self._store, nth)
-        return self._fault(fault, lambda activity: "injected fault" in activity.error)
+        return self._required(FailingRow(nth))
 
     def crash(self, operation: str | None = None, *arguments: Any, before_statement: int = 1) -> None:
         """Kill the process: now, or during an operation, just before its Nth statement."""
         if operation is None:
-            faults.crash(self._store, "at rest")
+            self._scene.strike(Kill("at rest"), self._store)
             return
-        parked = faults.Parked(self._store, before_statement, [lambda: self._start(operation, arguments)])
-        self._scenario._require(
-            parked.statement, f"{operation}() ran fewer than {before_statement} statements"
-        )
-        parked.crash()
+        step = functools.partial(self._start, operation, *arguments)
+        stopped = Stopped(self._scene, self._store, Stop(before_statement), [step])
+        self._scenario._require(stopped.fired, f"{operation}() ran fewer than {before_statement} statements")
+        stopped.crash()
 
     def reopen(self) -> None:
         """Close the store unless it has crashed, and open it in a fresh process."""
-        self._scenario._require(self._survey.file, "a store in memory cannot be reopened")
+        self._scenario._require(self._has_file, "a store in memory cannot be reopened")
         self._store = self._scene.reopen(self._store)
 
     def require_stored(self) -> None:
         """Fail unless every acknowledged key is listed: by a fresh process, if the store has a file."""
-        if self._survey.file:
+        if self._has_file:
             self.reopen()
-        self._scene.require_keys(self._store.acknowledged, self._store.keys(), "the store lost")
+        self._scene.expect_none(checkers.lost_keys(self._scene.history, self._store.keys()))
 
-    def _start(self, operation: str, arguments: tuple[Any, ...]) -> Call:
-        if not self._store.process.connected:
+    def _call(self, operation: str, *arguments: Any) -> Call:
+        step = functools.partial(self._start, operation, *arguments)
+        return waiting.promptly(self._scene, self._store, step) if self._parked else step()
+
+    def _start(self, operation: str, *arguments: Any) -> Call:
+        if not self._store.session.process.connected:
             raise RuntimeError("the store's process has ended; call reopen() first")
         self._scenario._require(self._scene.can(operation), f"the adapter has no {operation}()")
-        keys = {"write": arguments[:1], "write_many": arguments[0] if arguments else ()}.get(operation, ())
-        return self._store.start(operation, *arguments, keys=tuple(keys))
+        return self._store.start(operation, *arguments)
 
     @contextlib.contextmanager
-    def _fault(
-        self, fault: AbstractContextManager[None], fired: Callable[[Activity], object]
-    ) -> Iterator[None]:
+    def _on_every_database(self, fault: Fault) -> Iterator[None]:
+        with contextlib.ExitStack() as holds:
+            for place in reversed(self._scene.survey.places):
+                holds.enter_context(self._scene.inject(fault, self._store.seen_at(place.locate)))
+            yield
+
+    @contextlib.contextmanager
+    def _required(self, fault: Fault) -> Iterator[None]:
+        """A fault that must fire. Under a full disk, a failed write to any file counts."""
         store = self._store
+        with self._scene.inject(fault, store) as injection:
 
-        def require_fired() -> None:
-            if store.process.connected:
-                self._scenario._require(fired(store.activity()), "the fault never fired")
+            def require_fired() -> None:
+                if store.session.process.connected:
+                    fired = injection.fired or store.activity().disk_faults
+                    self._scenario._require(fired, "the fault never fired")
 
-        with fault:
             try:
                 yield
             except Refused:  # It may be on its way to a pytest.raises around the block.

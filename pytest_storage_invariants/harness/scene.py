@@ -1,181 +1,232 @@
-"""The stage of one check: its stores, its holds and faults, and its history."""
+"""One run of a script: its stores, its faults and its history."""
 
 from __future__ import annotations
 
+import collections
 import contextlib
-import functools
-import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from .check import Check
-from .database import NoDatabase
-from .findings import Finding, Inconclusive, Mishap, some_of
-from .history import History, Lane
-from .processes import Family, Process
+from ..verdict import Allowance
+from . import checkers
+from .checkers import Anomaly
+from .endings import ChildDied, Ending, Inconclusive, Mishap, Unused, Violation
+from .faults.protocol import Fault
+from .history import Disturbance, History, Operation
+from .settings import Setting
 from .store import Store
-from .subjects import Subjects, Target
-from .survey import Survey, take_survey
+from .subjects.protocol import Subject
+from .survey import Place, Survey, numbered_keys
+
+
+class Injection:
+    """One use of a fault."""
+
+    def __init__(self, fault: Fault, has_fired: Callable[[], bool]) -> None:
+        self.fault = fault
+        self._has_fired = has_fired
+
+    @property
+    def fired(self) -> bool:
+        """Whether the application has met the fault. The answer is final once it is true, or undone."""
+        if self._has_fired():
+            self._has_fired = lambda: True
+            return True
+        return False
+
+    def settle(self) -> None:
+        fired = False
+        try:
+            fired = self.fired
+        except Mishap:  # The process ended under the fault, which the call that it was in will report.
+            fired = True
+        finally:
+            self._has_fired = lambda: fired
 
 
 class Scene:
-    def __init__(self, family: Family, target: Target, progress: Callable[[str], object] | None) -> None:
-        self.family = family
-        self.target = target
-        self.settings: Mapping[str, float] = {}
-        self.progress = progress or (lambda _line: None)
-        self.operations: frozenset[str] = frozenset()
-        """What the adapter offers, once the survey has looked."""
-        self.exercised: set[str] = set()
+    def __init__(
+        self,
+        subject: Subject,
+        survey: Survey,
+        place: Place,
+        settings: Mapping[str, float],
+        progress: Callable[[str], object],
+    ) -> None:
+        self.subject = subject
+        self.survey = survey
+        self.place = place
+        """The database that this run contends for."""
+        self.settings = settings
+        self.progress = progress
         self.history = History()
+        self.stores: list[Store] = []
+        """Those of the current round."""
+        self.injections: list[Injection] = []
+        self.unreached: list[str] = []
+        """What the script meant to try and could not, each with its cause."""
         self.memory: list[tuple[int, int]] = []
-        self.undisturbed = False
-        """Set for the control run, in which every hold and fault does nothing."""
-        self.disturbances = 0
-        self._circumstances: list[str] = []
-        self._aftermath = ""
-        self._durations: dict[str, float] = {}
-        self._stores: list[Store] = []
-        self._numbers = itertools.count(1)
-        self._keys = itertools.count(1)
-
-    @functools.cached_property
-    def subjects(self) -> Subjects:
-        return Subjects(self.family, self.target)
-
-    @functools.cached_property
-    def survey(self) -> Survey:
-        survey = take_survey(self)
-        self.clear()
-        return survey
-
-    @functools.cached_property
-    def sqlite_process(self) -> Process:
-        return self.family.keeper.spawn("rival")
-
-    @property
-    def timeout(self) -> float:
-        return self.subjects.timeout
+        self.allowance: Allowance | None = None
+        self._keys = numbered_keys(1 + sum(len(call.keys) for call in survey.calls))
 
     def can(self, operation: str) -> bool:
-        return operation in self.operations
+        return operation in self.survey.operations
 
-    def lacks(self, check: Check) -> list[str]:
-        return [f"{operation}()" for operation in check.needs if not self.can(operation)]
+    @property
+    def has_other_databases(self) -> bool:
+        return len(self.survey.places) > 1
 
-    def count(self, setting: str) -> int:
-        return int(self.settings[setting])
+    def value(self, setting: Setting) -> float:
+        on_duckdb = self.place.engine == "duckdb" and setting.duckdb_default
+        return self.settings.get(setting.name, on_duckdb or setting.default)
 
-    def new_key(self) -> str:
-        return f"key-{next(self._keys):04}"
+    def count(self, setting: Setting) -> int:
+        return int(self.value(setting))
+
+    def usual_duration(self, operation: Operation) -> float:
+        """The longest that its method took undisturbed. A first call's set-up excuses only a first call."""
+        earlier = [call for call in self.survey.calls if call.name == operation.name]
+        earlier += self.history.undisturbed(operation.name)
+        later = [call for call in earlier if not call.first_of_its_name]
+        alike = earlier if operation.first_of_its_name else later or earlier
+        return max(((call.end or call.start) - call.start for call in alike), default=0.0)
+
+    # Stores.
 
     def new_directory(self) -> Path:
-        directory = self.family.scratch / f"store-{next(self._numbers)}"
-        directory.mkdir()
-        return directory
+        return self.subject.family.new_directory()
 
-    def start(self, directory: Path | None = None) -> Store:
-        """A new process that has not opened its store yet."""
-        assert self.subjects  # The keeper has made the scratch folder by the time that it answers.
-        store = Store(self, directory or self.new_directory())
-        self._stores.append(store)
+    def start(self, directory: Path | None = None, *, of: Store | None = None) -> Store:
+        """A new process that has not opened its store yet. With `of`, it owes that store's keys."""
+        directory = directory or (of.directory if of else self.new_directory())
+        session = self.subject.start(self.history, of.session.store if of else directory.name)
+        store = Store(
+            session, directory, self.subject.family, self._keys, self.can("open"), self.place.locate
+        )
+        self.stores.append(store)
         return store
 
     def open(self) -> Store:
         """A new store, opened and written to once, so that even a lazy application has connected."""
         store = self.start().open()
         store.write()
-        with contextlib.suppress(NoDatabase):
-            store.watch()  # Choose the database now, before a backup or the like adds another.
+        store.watch()
         return store
 
     def successor(self, store: Store) -> Store:
         """End a store's process, and start the next one on its directory, unopened."""
         store.kill()
-        successor = self.start(store.directory)
-        successor.acknowledged = store.acknowledged
-        return successor
+        return self.start(of=store)
 
     def reopen(self, store: Store) -> Store:
         store.close()
         return self.successor(store).open()
 
-    def require_stored(self, store: Store) -> Store:
-        """Check that every acknowledged key is there: in a fresh process, if the keys outlive one."""
-        if self.survey.durable:
-            store = self.reopen(store)
-        self.require_keys(store.acknowledged, store.keys(), "the store lost")
-        return store
+    def clear(self) -> None:
+        """End a round that showed nothing wrong, with all of its processes."""
+        while self.stores:
+            self.stores.pop().kill()
+        self.history.start_round()
 
-    def require_keys(self, expected: Iterable[str], found: set[str], loss: str) -> None:
-        lost = [key for key in expected if key not in found]
-        if lost:
-            raise Mishap(
-                self.in_context(f"{loss} {some_of(lost)}, which had been acknowledged"), culprit="keys"
-            )
-
-    def require(self, reached: object, otherwise: str) -> None:
-        """A precondition: without it the scenario proves nothing. The control run has none."""
-        if not reached and not self.undisturbed:
-            raise Inconclusive(otherwise)
+    # Faults.
 
     @contextlib.contextmanager
-    def disturbance(
-        self,
-        label: str,
-        arrange: Callable[[contextlib.ExitStack], object],
-        lane: Lane = "rival",
-    ) -> Iterator[None]:
-        """A hold or a fault. `arrange` brings it about, and puts its undoing on the stack.
-
-        The label is a clause in the past tense, as it will stand in a reason after "while".
-        """
-        if self.undisturbed:
-            yield
-            return
-        undo = contextlib.ExitStack()
+    def inject(self, fault: Fault, store: Store) -> Iterator[Injection]:
+        """Keep a fault in force for the length of the block."""
+        undo, injection = contextlib.ExitStack(), Injection(fault, lambda: fault.fired(store))
+        stop = store.session.view.stop
         try:
-            arrange(undo)
-            entry = self.history.begin(lane, label)
-            self.disturbances += 1
-            self._circumstances.append(label)
+            fault.apply(store, undo)
+            self.injections.append(injection)
+            entry = Disturbance(fault.label(store), fault.actor, time.monotonic())
+            entry.where = stop.where if stop else ""
+            if entry.label:
+                self.history.entries.append(entry)
             try:
-                yield
+                yield injection
             finally:
-                self._circumstances.remove(label)
-                self._aftermath = label
-                self.history.end(entry, "held")
+                injection.settle()
+                entry.end = time.monotonic()
         except Exception:
-            with contextlib.suppress(Finding):  # The first trouble is the one to report.
+            try:
                 undo.close()
+            except (
+                ChildDied
+            ):  # The fault may not have been in force, so what happened under it is no evidence.
+                raise
+            except Ending:  # The first trouble is the one to report.
+                pass
             raise
         undo.close()
 
-    def disturb(self, label: str, act: Callable[[], object]) -> None:
-        """A disturbance that is over at once."""
-        with self.disturbance(label, lambda _undo: act()):
-            pass
+    def strike(self, fault: Fault, store: Store) -> Injection:
+        """Apply a fault that is over at once."""
+        with self.inject(fault, store) as injection:
+            return injection
 
-    def circumstances(self) -> str:
-        return " and ".join(self._circumstances)
+    # Judgement.
 
-    def in_context(self, what: str, circumstances: str = "") -> str:
-        """Say what happened together with what was held, by default now."""
-        if circumstances := circumstances or self.circumstances():
-            return f"while {circumstances}, {what}"
-        return f"after {self._aftermath}, {what}" if self._aftermath else what
+    def require(self, reached: object, otherwise: str) -> None:
+        """A precondition: without it the script proves nothing."""
+        if not reached:
+            raise Inconclusive(otherwise)
 
-    def note_duration(self, operation: str, seconds: float) -> None:
-        if not self.disturbances:
-            self._durations[operation] = max(seconds, self.usual_duration(operation))
+    def require_use(self, used: object, otherwise: str) -> None:
+        """A precondition that another of the store's databases may meet instead."""
+        if not used:
+            raise Unused(otherwise)
 
-    def usual_duration(self, operation: str) -> float:
-        """The longest that this operation took before any disturbance."""
-        return self._durations.get(operation, 0.0)
+    def judge(self, anomalies: Iterable[Anomaly], detail: str = "", *, in_context: bool = True) -> None:
+        """Raise for an anomaly that makes the claim false by itself. `in_context` names the latest fault."""
+        for text, culprit in anomalies:
+            raise Violation(self.history.in_context(text) if in_context else text, detail, culprit=culprit)
 
-    def clear(self) -> None:
-        """End a round that showed nothing wrong, with all of its processes."""
-        while self._stores:
-            self._stores.pop().kill()
-        self.history.restart()
-        self._aftermath = ""
+    def expect_none(self, anomalies: Iterable[Anomaly]) -> None:
+        """Raise for an anomaly that the fault is blamed for only if the control run is free of it."""
+        for anomaly in anomalies:
+            raise Mishap(self.history.in_context(anomaly.text), culprit=anomaly.culprit)
+
+    def expect_stored(self, store: Store, excused: Collection[str] = ()) -> Store:
+        """Every acknowledged key must be listed: by a fresh process, if the keys outlive one."""
+        if self.survey.durable:
+            store = self.reopen(store)
+        self.expect_none(checkers.lost_keys(self.history, store.keys(), excused=excused))
+        return store
+
+
+class ControlScene(Scene):
+    """The same script again, with faults that do nothing.
+
+    Each fault claims to have fired if it did in the disturbed run, so that the script takes the same turns.
+    Preconditions and judgements speak of faults, so they are passed over.
+    """
+
+    def __init__(self, disturbed: Scene) -> None:
+        super().__init__(
+            disturbed.subject, disturbed.survey, disturbed.place, disturbed.settings, disturbed.progress
+        )
+        self._faults_to_pass = len(disturbed.injections)
+        self._fired: dict[Fault, collections.deque[bool]] = collections.defaultdict(collections.deque)
+        for injection in disturbed.injections:
+            self._fired[injection.fault].append(injection.fired)
+
+    @property
+    def has_passed_the_mishap(self) -> bool:
+        return len(self.injections) > self._faults_to_pass
+
+    @contextlib.contextmanager
+    def inject(self, fault: Fault, store: Store) -> Iterator[Injection]:
+        fired = bool(self._fired[fault]) and self._fired[fault].popleft()
+        self.injections.append(Injection(fault, lambda: fired))
+        fault.stand_in(store)
+        yield self.injections[-1]
+
+    def require(self, reached: object, otherwise: str) -> None:
+        pass
+
+    def require_use(self, used: object, otherwise: str) -> None:
+        pass
+
+    def judge(self, anomalies: Iterable[Anomaly], detail: str = "", *, in_context: bool = True) -> None:
+        pass

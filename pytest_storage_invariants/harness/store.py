@@ -1,138 +1,123 @@
-"""The adapter in its process, on one directory."""
+"""A store on one directory, opened in one session, with the operations that every adapter has."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from . import subjects
-from .calls import Activity, Call
-from .database import Database, choose
-from .engines.duckdb import DuckDBRival
-from .engines.sqlite import SQLiteRival
-from .findings import Gone, Mishap, first_line
+from .endings import Mishap
+from .engines.database import Database
+from .engines.duckdb import DuckDB
+from .engines.protocol import Engine
+from .engines.sqlite import SQLite
+from .history import Operation
+from .process.family import Family
+from .subjects.session import Call, Session
+from .subjects.view import Activity
+from .wording import first_line
 
-if TYPE_CHECKING:
-    from .scene import Scene
+Step = Callable[[], Call]
+"""Starts one call."""
 
 
+@dataclass(eq=False)
 class Store:
-    """A process that has imported the adapter. Static operations work at once, the others after `open`."""
+    """Static operations work at once, and the others after `open`."""
 
-    def __init__(self, scene: Scene, directory: Path) -> None:
-        self.scene = scene
-        self.directory = directory
-        self.process = scene.subjects.new()
-        self.acknowledged: list[str] = []
-        self.is_open = False
+    session: Session
+    directory: Path
+    family: Family
+    new_keys: Iterator[str]
+    has_open: bool
+    """Whether the adapter has an `open` to call after `__init__`."""
+    locate: Callable[[Store], Database]
+    """Finds the database that the check contends for."""
+    is_open: bool = False
 
-    def start(self, operation: str, *arguments: Any, keys: tuple[str, ...] = ()) -> Call:
-        plain = [str(each) if isinstance(each, Path) else each for each in arguments]
-        return Call(self, operation, plain, keys)
+    def start(self, operation: str, *arguments: Any) -> Call:
+        return self.session.invoke(operation, *arguments)
 
     def call(self, operation: str, *arguments: Any) -> Any:
         return self.start(operation, *arguments).result()
 
-    def opening(self) -> list[tuple[Any, ...]]:
-        """The calls that open the store."""
+    def opening(self) -> list[Step]:
         self.is_open = True
-        return [("__init__", self.directory), *([("open",)] if self.scene.can("open") else [])]
+        steps: list[tuple[Any, ...]] = [("__init__", self.directory), *([("open",)] if self.has_open else [])]
+        return [functools.partial(self.start, *step) for step in steps]
 
     def open(self) -> Store:
         for step in self.opening():
-            self.call(*step)
+            step().result()
         return self
 
     def start_write(self, key_length: int = 0) -> Call:
-        key = self.scene.new_key().ljust(key_length, "x")
-        return self.start("write", key, keys=(key,))
+        return self.start("write", next(self.new_keys).ljust(key_length, "x"))
 
     def start_batch(self, size: int) -> Call:
-        keys = [self.scene.new_key() for _ in range(size)]
-        return self.start("write_many", keys, keys=tuple(keys))
+        return self.start("write_many", [next(self.new_keys) for _ in range(size)])
 
     def write(self, count: int = 1) -> None:
         for _ in range(count):
             self.start_write().result()
 
-    def offer_writes(self, count: int = 3) -> None:
-        """Write, where a refusal is another check's business."""
-        for _ in range(count):
-            self.start_write().reply()
+    def offer_writes(self, count: int = 3) -> list[Operation]:
+        """Write this many keys, ignoring errors."""
+        return [self.start_write().finish() for _ in range(count)]
 
-    def keys(self) -> set[str]:
-        return self.as_keys("keys()", self.call("keys"))
-
-    def as_keys(self, label: str, listing: list[Any]) -> set[str]:
-        odd = next((key for key in listing if not isinstance(key, str)), "")
-        if odd != "":
-            raise Mishap(f"{label} must give strings, and gave {first_line(repr(odd), 60)}")
-        return set(listing)
+    def keys(self) -> Operation:
+        """Call `keys`, and give the finished operation for a checker to judge."""
+        return listing(self.start("keys"))
 
     def close(self) -> None:
-        """Close the store, and leave it to the keys to show whether a close that raised lost anything."""
+        """Close the store, ignoring an error. A later listing shows whether that lost anything."""
         if self.is_open:
             self.is_open = False
-            self.start("close").reply()
+            self.start("close").finish()
 
     def kill(self) -> None:
         self.is_open = False
-        self.process.end()
+        self.session.kill()
 
     @functools.cached_property
     def database(self) -> Database:
-        seen, choice = self.control("databases")
-        database = choose(seen, choice, self.directory)
-        self.watch(database)
-        return database
+        return self.locate(self)
 
-    @functools.cached_property
-    def rival(self) -> SQLiteRival | DuckDBRival:
-        return self.sqlite if self.database.engine == "sqlite" else self.duckdb
+    def seen_at(self, locate: Callable[[Store], Database]) -> Store:
+        """The same session, for a fault on another of the store's databases."""
+        return replace(self, locate=locate)
 
     @property
-    def sqlite(self) -> SQLiteRival:
-        return SQLiteRival(self)
+    def engine(self) -> Engine:
+        return self.engine_of(self.database)
 
     @property
-    def duckdb(self) -> DuckDBRival:
-        return DuckDBRival(self)
+    def sqlite(self) -> SQLite:
+        return SQLite(self.database, self.family)
 
-    def watch(self, database: Database | None = None) -> None:
-        """Count the application's activity from now."""
-        database = database or self.database
-        self.control("focus", database.engine, database.path and str(database.path))
+    @property
+    def duckdb(self) -> DuckDB:
+        return DuckDB(self.database, self.session)
+
+    def engine_of(self, database: Database) -> Engine:
+        return (
+            SQLite(database, self.family) if database.engine == "sqlite" else DuckDB(database, self.session)
+        )
+
+    def watch(self) -> None:
+        """Count the application's activity on the database from now."""
+        self.session.view.focus(self.database)
 
     def activity(self) -> Activity:
-        assert self.database  # Finding it starts the count.
-        return Activity(**self.control("activity"))
+        return self.session.view.activity()
 
-    def control(self, request: str, *arguments: Any) -> Any:
-        """Ask the subject's control thread, which answers while the application runs."""
-        try:
-            return self.process.ask(request, *arguments, timeout=self.scene.timeout)
-        except Gone as gone:
-            raise self.gone(f"the application {gone.reason}", hung=gone.hung) from None
 
-    def tidy(self, request: str, *arguments: Any) -> None:
-        """Undo something in the subject's process, unless that has ended."""
-        if self.process.connected:
-            self.control(request, *arguments)
-
-    def chore(self, name: str) -> None:
-        """Have something done on the application's own thread, outside the history."""
-        self.control("call", f"<{name}>", [])
-
-    def stacks(self) -> str:
-        return self.with_output(subjects.stacks(self.process))
-
-    def gone(self, what: str, *, hung: bool = False) -> Gone:
-        detail = self.stacks() if hung else self.with_output("")
-        self.kill()
-        return Gone(self.scene.in_context(what), detail, hung=hung)
-
-    def with_output(self, detail: str) -> str:
-        self.scene.family.drain()
-        printed = self.process.output
-        return "\n\n".join(filter(None, [detail, printed and f"The application printed:\n{printed}"]))
+def listing(call: Call) -> Operation:
+    """Finish a call that gives keys."""
+    odd = next((key for key in call.result() if not isinstance(key, str)), "")
+    if odd != "":
+        reason = f"{call.operation.label} must give strings, and gave {first_line(repr(odd), 60)}"
+        raise Mishap(reason, culprit=call.operation)
+    return call.operation

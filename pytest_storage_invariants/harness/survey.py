@@ -1,75 +1,193 @@
-"""The first, undisturbed look at an adapter: can it open, write and list, and on what database."""
+"""The first, undisturbed look at a subject: can it open, write and list, and which databases it changes."""
 
 from __future__ import annotations
 
 import contextlib
+import itertools
+import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from .check import ENGINE_NAMES, Check, Engine
-from .database import NoDatabase
+from .endings import Inconclusive
+from .engines.database import Database, EngineName
 from .engines.sqlite import is_wal
-from .findings import Inconclusive, some_of
-
-if TYPE_CHECKING:
-    from .scene import Scene
+from .history import History, Operation
+from .store import Store
+from .subjects.protocol import Subject
+from .wording import listed, some_of
 
 REQUIRED_OPERATIONS = ("write", "keys", "close")
 
 
 @dataclass(frozen=True)
-class Survey:
-    engine: Engine
+class Place:
+    """A database that `write` changes, described so that it can be found again in any new store."""
+
+    engine: EngineName
     file: Path | None
     """Relative to the store's directory; None in memory."""
-    wal: bool
+    catalog: str = ""
+    wal: bool = False
+
+    @property
+    def name(self) -> str:
+        return str(self.file) if self.file else f"{self.catalog} (in memory)"
+
+    def locate(self, store: Store) -> Database:
+        expected = Database(self.engine, self.file and store.directory / self.file)
+        if expected.path and (expected.path.exists() or not store.is_open):
+            return expected
+        # It is in memory, or the application gives its file a new name in each store.
+        alike = [
+            each
+            for each in _inside(store.session.view.databases(), store.directory)
+            if each.engine == self.engine and (each.path is None) == (self.file is None)
+        ]
+        if self.file is None:
+            alike = [each for each in alike if each.catalog == self.catalog]
+            if not alike:
+                raise Inconclusive(f"this time the application did not make the database {self.name}")
+        same_kind = [
+            each for each in alike if each.path and self.file and each.path.suffix == self.file.suffix
+        ]
+        return next(iter(same_kind if self.file else alike), expected)
+
+
+@dataclass(frozen=True)
+class Survey:
+    places: tuple[Place, ...]
+    operations: frozenset[str]
+    """The adapter's methods."""
     durable: bool
     """Whether a fresh process lists the keys after a clean close."""
-
-    def misfit(self, check: Check) -> str | None:
-        """Why a check cannot apply to this store, whatever operations its adapter has."""
-        if self.engine not in check.engines:
-            return f"it is not a check for {ENGINE_NAMES[self.engine]}"
-        if self.file is None:
-            fits = self.engine in check.in_memory
-            return None if fits else "it needs a database file, and the store is in memory"
-        if check.needs_wal and self.engine == "sqlite" and not self.wal:
-            return "the database is not in WAL mode, so it has no log to checkpoint"
-        return None
+    calls: tuple[Operation, ...]
+    """What the survey called, for how long each method usually takes."""
 
 
-def take_survey(scene: Scene) -> Survey:
-    store = scene.start()
-    store.call("__init__", store.directory)
-    scene.operations = store.control("operations")
-    if lacking := [name for name in REQUIRED_OPERATIONS if not scene.can(name)]:
-        raise Inconclusive(f"{scene.target.adapter} is not an adapter: it lacks {', '.join(lacking)}")
-    for step in store.opening()[1:]:
-        store.call(*step)
-    store.control("forget_writes")
-    store.write(3)
-    listed = store.keys()
-    with contextlib.suppress(NoDatabase):  # A store that buffers may connect only to close.
-        if store.database.path is None:
-            _require_listed(store.acknowledged, listed)
-            return Survey(store.database.engine, None, wal=False, durable=False)
-        if not store.database.written:
-            del store.database
-    store.close()
-    database = store.database
-    if not database.written:
-        raise Inconclusive(
-            f"write() changed nothing in {database.file.name}, so a rival there cannot meet it"
+def numbered_keys(first: int = 1) -> Iterator[str]:
+    return (f"key-{number:04}" for number in itertools.count(first))
+
+
+def take_survey(subject: Subject, history: History, stores: list[Store]) -> Survey:
+    """The calls go into `history` and the stores into `stores`, so that a failure can be shown."""
+    directory, keys = subject.family.new_directory(), numbered_keys()
+
+    def start(has_open: bool) -> Store:
+        stores.append(
+            Store(subject.start(history, "store"), directory, subject.family, keys, has_open, _none)
         )
-    durable = scene.reopen(store).keys().issuperset(store.acknowledged)
-    if not durable:
-        _require_listed(store.acknowledged, listed)
-    wal = database.engine == "sqlite" and is_wal(database.file)
-    return Survey(database.engine, database.file.relative_to(store.directory), wal, durable)
+        return stores[-1]
 
-
-def _require_listed(written: list[str], listed: set[str]) -> None:
-    missing = [key for key in written if key not in listed]
-    if missing:
+    store = start(has_open=False)
+    store.open()
+    operations: frozenset[str] = store.session.control("application.operations")
+    if lacking := [name for name in REQUIRED_OPERATIONS if name not in operations]:
+        raise Inconclusive(f"{subject.name} is not an adapter: it lacks {', '.join(lacking)}")
+    if "open" in operations:
+        store.call("open")
+    databases, first_listing = _written_databases(store)
+    written = [key for write in history.operations for key in write.keys]
+    durable = any(each.path for each in databases) and _lists(start("open" in operations).open(), written)
+    if not durable and (missing := [key for key in written if key not in first_listing.result]):
         raise Inconclusive(f"with no rival, keys() does not list {some_of(missing)}, which write() accepted")
+    places = tuple(_place(each, directory) for each in databases)
+    return Survey(places, operations, durable, tuple(history.operations))
+
+
+def _written_databases(store: Store) -> tuple[list[Database], Operation]:
+    """Write three keys, list them and close. Gives the databases that this changed, and the listing."""
+    view, directory = store.session.view, store.directory
+    opened = _stop_if_elsewhere(store)
+    before = {each.path: _checksum(each) for each in _inside(opened, directory)} if len(opened) > 1 else {}
+    view.forget_writes()
+    store.write(3)
+    first_listing = store.keys()
+    seen = view.databases()
+    unchanged = {
+        each.path for each in seen if each.path and before.get(each.path, -1) == _checksum(each, before)
+    }
+    choice = store.session.control("application.chosen_database")
+    store.close()  # A store that buffers may connect only now.
+    seen = list({each.path or (each.family, each.catalog): each for each in seen + view.databases()}.values())
+    store.kill()
+    candidates = _inside(seen, directory)
+    elsewhere = [each for each in _elsewhere(seen, directory) if each.written or not candidates]
+    if elsewhere and not (candidates and choice):
+        raise _outside_directory(elsewhere[0], "write() changed" if elsewhere[0].written else "it opened")
+    if not candidates:
+        raise Inconclusive("the adapter was not seen to open a database with sqlite3, apsw or duckdb")
+    names = [_place(each, directory, read=False).name for each in candidates]
+    if choice is not None:
+        candidates = [each for each in candidates if _is_named(each, choice, directory)][:1]
+        if not candidates:
+            raise Inconclusive(
+                f"the adapter's `database` is {choice!r}, but it opened only {', '.join(names)}"
+            )
+    written = [each for each in candidates if each.written]
+    if not written:
+        idle = listed(each.file.name for each in candidates)
+        raise Inconclusive(f"write() changed nothing in {idle}, so a rival there cannot meet it")
+    # A connection that writes to one file counts as writing to all that it has attached.
+    return [each for each in written if each.path not in unchanged] or written, first_listing
+
+
+def _stop_if_elsewhere(store: Store) -> list[Database]:
+    """Before the first write, raise if the only databases are outside the directory. Gives all seen."""
+    seen = store.session.view.databases()
+    if not _inside(seen, store.directory):
+        store.start("keys").finish()  # A lazy application connects now.
+        seen = store.session.view.databases()
+    if not _inside(seen, store.directory) and (elsewhere := _elsewhere(seen, store.directory)):
+        raise _outside_directory(elsewhere[0], "the check stopped before the first write(): it opened")
+    return seen
+
+
+def _outside_directory(database: Database, what: str) -> Inconclusive:
+    return Inconclusive(
+        f"the store lies outside the directory given to __init__; {what} {database.path}. Only a private "
+        "copy of that database was used. pytest's fixtures do not run for a built-in check, so the adapter "
+        "itself must open the store under `directory`"
+    )
+
+
+def _inside(seen: Iterable[Database], directory: Path) -> list[Database]:
+    # A connection in memory that holds nothing is a library's scratch pad, or DuckDB's default catalog.
+    return [each for each in seen if (each.path.is_relative_to(directory) if each.path else each.written)]
+
+
+def _elsewhere(seen: Iterable[Database], directory: Path) -> list[Database]:
+    return [each for each in seen if each.path and not each.path.is_relative_to(directory)]
+
+
+def _checksum(database: Database, wanted: object = True) -> int:
+    """Of a database's file and log. Nothing is read unless `wanted`."""
+    checksum = 0
+    for path in (database.file, database.log) if wanted and database.path else ():
+        with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+            while block := file.read(2**20):
+                checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def _place(database: Database, directory: Path, read: bool = True) -> Place:
+    if database.path is None:
+        return Place(database.engine, None, database.catalog)
+    wal = read and database.engine == "sqlite" and is_wal(database.path)
+    return Place(database.engine, database.path.relative_to(directory), wal=wal)
+
+
+def _is_named(database: Database, choice: str, directory: Path) -> bool:
+    if database.path is None:
+        return choice == database.catalog or choice.startswith(":memory:")
+    return choice in (database.catalog, database.path.stem) or (directory / choice).resolve() == database.path
+
+
+def _lists(store: Store, keys: list[str]) -> bool:
+    found = set(store.keys().result).issuperset(keys)
+    store.kill()
+    return found
+
+
+def _none(_store: Store) -> Database:
+    raise LookupError("the survey contends for no database")

@@ -6,126 +6,168 @@ import collections
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from typing import NamedTuple
 
-from . import outside
-from .calls import Activity, Call
-from .check import Setting
-from .findings import Inconclusive, Mishap
-from .store import Store
-
-STALL = Setting("stall", "duration", 1.0, "how long a call may idle, beyond its undisturbed time", 0.05)
-LINGER = Setting("linger", "duration", 0.03, "how long the rival stays after the application meets it", 0.001)
+from .endings import Mishap
+from .process import outside
+from .scene import Injection, Scene
+from .settings import LINGER, LOCK_FOR, STALL
+from .store import Step, Store
+from .subjects.session import Call, Session
+from .subjects.view import Activity
 
 _TICK = 0.003
 _CONTACT = 0.008
 """A thread asleep inside the engine for this long is in its busy handler."""
 _BUSY_WAIT = 0.25
-"""So long a sleep inside SQLite is a wait for the rival, even if the call then succeeds."""
+"""So much sleep inside SQLite is a wait for the rival, even if the call then succeeds."""
 _QUEUE_GRACE = 1.0
 _MOST_ROUNDS = 5
 
 
-def promptly(call: Call) -> Call:
-    """Wait for a call that must not wait for anyone."""
-    scene = call.store.scene
-    slack = 3 * scene.usual_duration(call.operation)
-    on_sqlite = call.store.database.engine == "sqlite"
-    for elapsed, in_engine, _ in _observe(call):
-        if elapsed > scene.settings[STALL.name] + slack or (on_sqlite and in_engine > _BUSY_WAIT + slack):
-            call.abandon("hung", "still waiting")
-            raise Mishap(scene.in_context(f"{call.label} waited instead of going on"), call.store.stacks())
+class _Reading(NamedTuple):
+    """A running call at one moment."""
+
+    elapsed: float
+    """Seconds that the application has slept or computed."""
+    slept: dict[int, float]
+    """For each engine call so far, the seconds that its thread slept."""
+    activity: Activity
+
+
+def promptly(scene: Scene, store: Store, step: Step) -> Call:
+    """Make a call that must not wait for anyone."""
+    on_sqlite = store.database.engine == "sqlite"
+    threads = {each: outside.sample(each) for pid in store.session.pids() for each in outside.threads(pid)}
+    refused_before = store.activity().refused_for
+    call = step()
+    patience = scene.value(STALL) + 3 * scene.usual_duration(call.operation)
+    waited = f"{call.operation.label} waited instead of going on"
+    for reading in _readings(call):
+        if reading.elapsed > patience or (on_sqlite and sum(reading.slept.values()) > _BUSY_WAIT):
+            stacks = call.give_up("still waiting")
+            raise Mishap(scene.history.in_context(waited), stacks, culprit=call.operation)
+    # On a busy machine the readings can miss a wait. The engine calls that were refused have their own times.
+    if on_sqlite and call.finish().outcome == "ok":
+        for thread, seconds in store.activity().refused_for.items():
+            queued = outside.sample(thread).queued - (threads[thread].queued if thread in threads else 0)
+            if seconds - refused_before.get(thread, 0) - queued > _BUSY_WAIT:
+                raise Mishap(scene.history.in_context(waited), culprit=call.operation)
     return call
 
 
 def until_contact(call: Call, allowance: float = float("inf")) -> None:
     """Wait until the call ends, the engine turns it away or keeps it waiting, or the allowance is spent."""
-    for elapsed, in_engine, activity in _observe(call):
-        if activity.attempts or in_engine > _CONTACT or elapsed > allowance:
+    for elapsed, slept, activity in _readings(call):
+        is_kept_waiting = any(slept.get(serial, 0) > _CONTACT for serial in activity.inside)
+        if activity.attempts or is_kept_waiting or elapsed > allowance:
             return
 
 
 def let_run(call: Call, seconds: float) -> None:
     """Give the application this much time of its own to finish the call."""
-    stopwatch = outside.Stopwatch(call.store.process.pid)
-    while not call.done and stopwatch.read() < seconds:
+    call.wait(_TICK)
+    stopwatch = None if call.done else outside.Stopwatch(call.session.pids)
+    while stopwatch and not call.done and stopwatch.read() + _TICK < seconds:
         call.wait(_TICK)
 
 
-def outwait(call: Call, seconds: float) -> None:
+def outwait(scene: Scene, call: Call, seconds: float) -> None:
     """Under a lasting hold: wait for the call to give up, for this long beyond its usual time."""
-    scene = call.store.scene
-    let_run(call, min(seconds, scene.timeout / 2) + 3 * scene.usual_duration(call.operation))
+    let_run(call, min(seconds, scene.subject.timeout / 2) + 3 * scene.usual_duration(call.operation))
 
 
-def until_queue_fails(store: Store) -> None:
-    """After a write has returned: keep a fault up until the thread that it was queued for has met it."""
-    if not store.scene.undisturbed:
-        _between_calls(store, lambda seen: (seen.error or seen.disk_faults) and not seen.inside)
+def write_under(scene: Scene, store: Store, injection: Injection, step: Step) -> tuple[Call, bool]:
+    """Make a write meet a fault that is in force. True if the write was still waiting after `lock_for`.
 
-
-def _between_calls(store: Store, wanted: Callable[[Activity], object], seconds: float = _QUEUE_GRACE) -> None:
-    stopwatch = outside.Stopwatch(store.process.pid)
-    while not wanted(store.activity()) and stopwatch.read() <= seconds:
-        store.process.wait(lambda: False, _TICK)
-
-
-def _observe(call: Call) -> Iterator[tuple[float, float, Activity]]:
-    """While a call runs: its time so far, its longest sleep in one engine call, and the engine's activity."""
-    store = call.store
-    stopwatch = outside.Stopwatch(store.process.pid)
-    slept: collections.defaultdict[int, float] = collections.defaultdict(float)
-    inside: dict[int, int] = {}
-    while True:
-        since = time.monotonic()
-        call.wait(_TICK)
-        sleepers = [
-            serial for serial, thread in inside.items() if outside.asleep(store.process.pid, [thread])
-        ]
-        tick, elapsed = time.monotonic() - since, stopwatch.read()
-        activity = call.activity()
-        if activity is None:
-            return
-        inside = activity.inside
-        for serial in sleepers:
-            slept[serial] += min(tick, 2 * _TICK)
-        yield elapsed, max((slept[serial] for serial in inside), default=0.0), activity
+    A write that returns before it has reached the database may have queued its work for another thread.
+    """
+    changes_before = store.activity().changes
+    call = step()
+    outwait(scene, call, scene.value(LOCK_FOR))
+    if not call.done:
+        call.restart_watchdog()
+        return call, True
+    if call.finish().outcome == "ok":
+        activity = store.activity()
+        if activity.inside or (activity.changes == changes_before and not activity.error):
+            _between_calls(store.session, lambda seen: (seen.error or seen.changes) and not seen.inside)
+            if not injection.fired:  # The commit may be a call of its own.
+                _between_calls(store.session, lambda seen: seen.error and not seen.inside, _QUEUE_GRACE / 10)
+    return call, False
 
 
 def beside_brief_rival(
-    attempt: Callable[[], AbstractContextManager[Call]], succeeded: Callable[[Call], bool]
-) -> Call:
-    """Let a call meet a rival that leaves shortly after, and give the finished call for judging.
+    scene: Scene,
+    attempt: Callable[[], AbstractContextManager[Call]],
+    succeeded: Callable[[Call], bool],
+    may_be_queued: bool = True,
+) -> tuple[Call, bool]:
+    """Let a call meet a rival that leaves shortly after. Gives the finished call, and whether they met.
 
-    `attempt` sets the stage and starts the call under a hold. If the harness was slow to let go and a
-    patient application gave up, that round was not the scenario, and it is staged again.
+    `attempt` starts the call under a hold. If the harness was slow to let go and a patient application
+    gave up, that round is staged again.
     """
+    linger = scene.value(LINGER)
     for _ in range(_MOST_ROUNDS):
         with attempt() as call:
-            store, linger = call.store, call.store.scene.settings[LINGER.name]
             until_contact(call)
             let_run(call, linger)
-            waited = not call.done or _meets_rival_later(call, linger)
+            waited = not call.done or (may_be_queued and _meets_rival_later(call, linger))
         left_at = time.monotonic()
-        call.reply()
-        attempts = store.activity().attempts
-        if succeeded(call):
-            if not waited and attempts is None:
-                raise Inconclusive(f"{call.label} never met the rival's lock")
-            return call
-        if attempts is None:
-            return call
+        call.finish()
+        attempts = call.session.view.activity().attempts
+        if succeeded(call) or attempts is None:
+            return call, waited or attempts is not None
         first_began, last_began, last_ended = attempts
         if last_ended - first_began < linger or last_began > left_at:
-            return call
-        store.scene.history.restart()
-    raise Inconclusive(f"{call.label} gave up just as the rival left, {_MOST_ROUNDS} times; lower `linger`")
+            return call, True
+        scene.history.start_round()
+    label = call.operation.label
+    scene.require(False, f"{label} gave up just as the rival left, {_MOST_ROUNDS} times; lower `linger`")
+    return call, True
 
 
 def _meets_rival_later(call: Call, linger: float) -> bool:
     """A call that has returned without meeting the rival may have queued its work for another thread."""
-    store = call.store
-    if call.reply().error or store.activity().attempts or store.scene.undisturbed:
+    session = call.session
+    activity = session.view.activity()
+    if call.finish().outcome != "ok" or activity.attempts or not session.history.is_disturbed:
         return False
-    _between_calls(store, lambda activity: activity.attempts or activity.inside)
-    _between_calls(store, lambda _activity: False, linger)
-    return bool(store.activity().inside)
+    _between_calls(session, lambda activity: activity.attempts or activity.inside)
+    _between_calls(session, lambda _activity: False, linger)
+    return bool(session.view.activity().inside)
+
+
+def _between_calls(
+    session: Session, wanted: Callable[[Activity], object], most: float = _QUEUE_GRACE
+) -> None:
+    stopwatch = outside.Stopwatch(session.pids)
+    while not wanted(session.view.activity()) and stopwatch.read() <= most:
+        session.process.wait(lambda: False, _TICK)
+
+
+def _readings(call: Call) -> Iterator[_Reading]:
+    call.wait(_TICK)
+    if call.done:
+        return
+    stopwatch = outside.Stopwatch(call.session.pids)
+    slept: collections.defaultdict[int, float] = collections.defaultdict(float)
+    last_asleep: dict[int, outside.ThreadSample] = {}
+    inside: dict[int, int] = {}
+    while True:
+        samples = {serial: outside.sample(thread) for serial, thread in inside.items()}
+        elapsed, activity = stopwatch.read(), call.activity()
+        if activity is None:
+            return
+        inside = activity.inside
+        # A sample counts only if its thread was in the same engine call both before and after it.
+        for serial in samples.keys() & inside.keys():
+            sample = samples[serial]
+            if sample.state == "S":
+                slept[serial] += sample.slept_since(last_asleep.get(serial, sample))
+                last_asleep[serial] = sample
+            elif sample.state == "D":  # Waiting for the disk is not waiting for the rival.
+                last_asleep.pop(serial, None)
+        yield _Reading(elapsed, slept, activity)
+        call.wait(_TICK)

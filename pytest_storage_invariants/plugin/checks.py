@@ -41,10 +41,10 @@ class CheckItem(pytest.Item):
 
     def runtest(self) -> None:
         from ..harness.runner import run_check
-        from .targets import target_of
+        from .adapters import adapter_of
 
-        target, invariant = target_of(self.cell.subject), self.cell.invariant
-        verdict = run_check(invariant.id, target, settings=dict(invariant.settings), progress=self._show)
+        adapter, invariant = adapter_of(self.cell.subject), self.cell.invariant
+        verdict = run_check(invariant.id, adapter, settings=dict(invariant.settings), progress=self._show)
         attach_verdict(self, verdict)
         if verdict.status == "covered":
             return

@@ -8,31 +8,34 @@ from collections.abc import Generator, Iterator
 import pytest
 
 from ..errors import BadInput
-from ..harness.findings import Finding, Violation, first_line
-from ..harness.runner import Target, conclude, staged
+from ..harness.conclusion import conclude, conclude_scene, for_users
+from ..harness.endings import Ending, Violation
+from ..harness.history import History
+from ..harness.runner import Adapter, Unusable, surveyed
 from ..harness.scenario import Scenario
+from ..harness.scene import Scene
+from ..harness.wording import first_line
 from ..ledger.render.escaping import terminal_text
+from ..verdict import Verdict
+from .adapters import adapter_of
 from .claims import claimed_subjects
 from .notes import attach_verdict
-from .targets import target_of
 
 
 @contextlib.contextmanager
 def staged_for(item: pytest.Item) -> Iterator[Scenario]:
     try:
-        target = _target(item)
+        adapter = _adapter(item)
     except BadInput as error:
         raise pytest.fail.Exception(terminal_text(str(error)), pytrace=False) from None
-    with staged(target) as scene:
-        judge = _Judge(Scenario(scene))
+    with contextlib.ExitStack() as processes:
+        judge = _Judge(adapter, processes)
         item.config.pluginmanager.register(judge)
-        try:
-            yield judge.scenario
-        finally:
-            item.config.pluginmanager.unregister(judge)
+        processes.callback(item.config.pluginmanager.unregister, judge)
+        yield judge.scenario
 
 
-def _target(item: pytest.Item) -> Target:
+def _adapter(item: pytest.Item) -> Adapter:
     subjects = claimed_subjects(item)
     if len(subjects) != 1:
         raise BadInput(
@@ -44,30 +47,45 @@ def _target(item: pytest.Item) -> Target:
         raise BadInput(
             f"{subject.file.label}:{subject.line}: give {subject.name} an adapter for storage_scenario."
         )
-    return target_of(subject)
+    return adapter_of(subject)
 
 
 class _Judge:
     """Registered for the length of one test, as a fixture cannot see how its test ended."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        self.scenario = scenario
+    def __init__(self, adapter: Adapter, processes: contextlib.ExitStack) -> None:
+        self.scenario = Scenario(self._stage)
+        self._adapter = adapter
+        self._processes = processes
+
+    def _stage(self) -> Scene:
+        subject, survey = self._processes.enter_context(surveyed(self._adapter))
+        return Scene(subject, survey, survey.places[0], {}, lambda _line: None)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        scene = self.scenario._scene
         try:
             yield
             if self.scenario._unreached:
                 raise self.scenario._unreached
-        except Finding as finding:
-            verdict = conclude(scene, finding)
-            attach_verdict(item, verdict)
+        except Ending as ending:
+            verdict = self._attach(item, ending)
             text = terminal_text(f"{verdict.status}: {verdict.describe()}")
             raise pytest.fail.Exception(text, pytrace=False) from None
         except (Exception, pytest.fail.Exception) as error:
-            verdict = conclude(scene, Violation(first_line(f"{type(error).__name__}: {error}")))
-            attach_verdict(item, verdict)
+            verdict = self._attach(item, Violation(first_line(f"{type(error).__name__}: {error}")))
             item.add_report_section("call", "storage scenario", terminal_text(verdict.describe()))
             raise
-        attach_verdict(item, conclude(scene, "the scenario held"))
+        self._attach(item, "the scenario held")
+
+    def _attach(self, item: pytest.Item, ending: Ending | str) -> Verdict:
+        if isinstance(ending, Unusable):
+            verdict = ending.verdict
+        elif scene := self.scenario._scene:
+            verdict = for_users(
+                conclude_scene(scene, ending), scene.subject.family.scratch, self._adapter.root
+            )
+        else:
+            verdict = conclude(ending, History(), ())
+        attach_verdict(item, verdict)
+        return verdict

@@ -32,7 +32,14 @@ def test_json_is_alone_on_standard_output_and_progress_is_not(project):
     assert json.loads(run.stdout) == {
         "writer.survives_readers": {
             "status": "covered",
-            "reason": "three writes were stored beside a reader",
+            "reason": "each write was stored beside a reader; "
+            "tried keys() and write() on notes.db with a reader",
+            "tried": {
+                "databases": ["notes.db"],
+                "operations": ["__init__", "close", "keys", "write"],
+                "faults": ["a reader"],
+                "unreached": [],
+            },
         },
         "restore.yields_backup": {
             "status": "not_applicable",

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_storage_invariants.harness.runner import Target
+from pytest_storage_invariants.harness.runner import Adapter
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -19,7 +19,7 @@ class Incident:
     evidence: str
 
     def fixed(self):
-        return Target(f"{self.application}_adapter.py:{self.adapter}", EXAMPLES / self.application)
+        return Adapter(f"{self.application}_adapter.py:{self.adapter}", EXAMPLES / self.application)
 
     def relived(self, folder):
         """A copy of the application under `folder`, with the bug in place of the fix."""
@@ -27,7 +27,7 @@ class Incident:
         source = root / f"{self.application}.py"
         assert source.read_text().count(self.fix) == 1
         source.write_text(source.read_text().replace(self.fix, self.bug))
-        return Target(self.fixed().adapter, root)
+        return Adapter(self.fixed().name, root)
 
 
 INCIDENTS = {

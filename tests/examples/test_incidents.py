@@ -8,7 +8,7 @@ from .incidents import INCIDENTS
 @pytest.mark.parametrize("incident", INCIDENTS.values(), ids=["janitor", "watched-fetch", "duckdb-window"])
 def test_bug_is_caught_with_the_engines_evidence(project, tmp_path, incident):
     target = incident.relived(tmp_path)
-    subjects = f"subjects:\n  app: {{adapter: '{target.root / target.adapter}'}}"
+    subjects = f"subjects:\n  app: {{adapter: '{target.root / target.name}'}}"
     project.write("invariants.yaml", f"version: 1\n{subjects}\ninvariants:\n  {incident.check}:\n")
     run = project.pytest("--invariants")
     assert run.status == 1

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_storage_invariants.built_ins import BUILT_INS
 from pytest_storage_invariants.harness.catalog import CATALOG
-from pytest_storage_invariants.harness.runner import Target, staged
+from pytest_storage_invariants.harness.runner import Adapter, misfit, surveyed
 from pytest_storage_invariants.ledger.registry_loader import load_registry
 
 from .incidents import EXAMPLES
@@ -14,9 +14,7 @@ REGISTRY = load_registry(EXAMPLES.parent / "invariants.yaml", BUILT_INS)
 
 @pytest.mark.parametrize("subject", REGISTRY.subjects.values(), ids=REGISTRY.subjects)
 def test_every_check_that_fits_is_enforced(subject):
-    with staged(Target(subject.adapter, REGISTRY.folder)) as scene:
-        fitting = {
-            id for id, check in CATALOG.items() if not (scene.survey.misfit(check) or scene.lacks(check))
-        }
+    with surveyed(Adapter(subject.adapter, REGISTRY.folder)) as (_, survey):
+        fitting = {id for id, check in CATALOG.items() if not misfit(check, survey)}
     cells = [cell for cell in REGISTRY.cells.values() if cell.subject == subject and cell.has_check]
     assert {cell.invariant.id for cell in cells if cell.gate == "enforced"} == fitting

@@ -5,44 +5,14 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
-import textwrap
-from pathlib import Path
 
 import psutil
 import pytest
 
-from pytest_storage_invariants.harness.runner import Target, run_check
+from pytest_storage_invariants.harness.runner import Adapter, run_check
 
+from .conftest import HEADER, ROOT
 from .leftovers import eventually, leftovers
-
-ROOT = Path(__file__).parents[2]
-HEADER = """\
-import asyncio, os, sqlite3, subprocess, sys, threading, time
-from pathlib import Path
-from tests.specimens.sqlite_store import Store
-"""
-
-
-@pytest.fixture
-def scratch(tmp_path, monkeypatch):
-    folder = tmp_path / "scratch"
-    folder.mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(folder))
-    monkeypatch.setenv("TMPDIR", str(folder))
-    return folder
-
-
-@pytest.fixture
-def verdict_of(tmp_path, scratch):
-    def run(source, check="writer.survives_readers", timeout=None):
-        (tmp_path / "app.py").write_text(HEADER + textwrap.dedent(source))
-        verdict = run_check(check, Target("app.py:App", tmp_path, timeout, (str(ROOT),)))
-        assert leftovers(scratch) == []
-        return verdict
-
-    return run
-
 
 UNUSABLE = {
     "import error": ("import no_such_module", "No module named 'no_such_module'", 'app.py", line 4'),
@@ -76,7 +46,7 @@ UNUSABLE = {
     ),
     "ignores its directory": (
         "class App(Store):\n def __init__(self, directory): super().__init__(Path.cwd())",
-        "touches nothing outside the directory",
+        "the store lies outside the directory",
         "",
     ),
     "deletes its file": (
@@ -239,14 +209,14 @@ def test_what_an_import_computes_is_new_in_each_process(verdict_of, token):
     assert verdict.status == "covered", verdict.describe()
 
 
-@pytest.mark.parametrize(("switch", "imports"), [("on", 1), ("off", 4)])
+@pytest.mark.parametrize(("switch", "imports"), [("on", 1), ("off", 6)])
 def test_plain_adapter_is_imported_once_unless_shortcuts_are_off(
     verdict_of, tmp_path, monkeypatch, switch, imports
 ):
     monkeypatch.setenv("STORAGE_INVARIANTS_SHORTCUTS", switch)
     verdict = verdict_of("App = Store\nwith open('imports', 'a') as log: log.write('.')")
     assert verdict.status == "covered"
-    assert len((tmp_path / "imports").read_text()) == (imports if sys.platform == "linux" else 4)
+    assert len((tmp_path / "imports").read_text()) == (imports if sys.platform == "linux" else 6)
 
 
 TWO_FILES = """
@@ -266,14 +236,14 @@ TWO_FILES = """
 @pytest.mark.parametrize(
     ("database", "status", "reason"),
     [
-        (None, "inconclusive", "opened store.db, audit.db, idle.db; choose one with a `database` attribute"),
-        ("store.db", "covered", ""),
+        (None, "failing", "on audit.db, while a reader held its snapshot"),
+        ("store.db", "covered", "on store.db with"),
         ("audit.db", "failing", "database is locked"),
         ("idle.db", "inconclusive", "changed nothing in idle.db"),
         ("other.db", "inconclusive", "`database` is 'other.db', but it opened only"),
     ],
 )
-def test_database_attribute_chooses_among_several(verdict_of, database, status, reason):
+def test_each_written_database_is_contended_unless_one_is_chosen(verdict_of, database, status, reason):
     verdict = verdict_of(TWO_FILES.format(database))
     assert verdict.status == status
     assert reason in verdict.reason
@@ -296,7 +266,7 @@ def test_adapter_in_a_package_may_import_relatively(tmp_path):
     package.mkdir(parents=True)
     (package / "__init__.py").write_text("from tests.specimens.sqlite_store import Store")
     (package / "adapters.py").write_text("from . import Store")
-    target = Target("with space/shop/adapters.py:Store", tmp_path, path=(str(ROOT),))
+    target = Adapter("with space/shop/adapters.py:Store", tmp_path, path=(str(ROOT),))
     assert run_check("writer.survives_readers", target).status == "covered"
 
 

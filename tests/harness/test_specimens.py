@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pytest_storage_invariants.harness.catalog import CATALOG
-from pytest_storage_invariants.harness.runner import Target, run_check
+from pytest_storage_invariants.harness.runner import Adapter, run_check
 from tests.specimens import expectations
 
 ROOT = Path(__file__).parents[2]
@@ -14,7 +14,7 @@ EXPECTATIONS = expectations()
 
 @pytest.mark.parametrize("expected", EXPECTATIONS, ids=str)
 def test_verdict(expected):
-    target = Target(expected.adapter, ROOT, expected.timeout)
+    target = Adapter(expected.adapter, ROOT, expected.timeout)
     verdict = run_check(expected.check, target, settings=dict(expected.settings))
     assert verdict.status == expected.status, verdict.describe()
     assert expected.says in verdict.reason
@@ -32,7 +32,7 @@ def test_check_has_a_correct_specimen_and_two_broken_ones(check, engine):
 
 
 def test_history_shows_the_failing_call_inside_the_duckdb_hold():
-    target = Target("tests.specimens.duckdb_broken:FailsTheBatch", ROOT)
+    target = Adapter("tests.specimens.duckdb_broken:FailsTheBatch", ROOT)
     history = run_check("pipeline.batch.independent_of_window_io", target).history
     (hold,) = (event for event in history if event.outcome == "held")
     (call,) = (event for event in history if event.outcome == "raised")
@@ -42,7 +42,7 @@ def test_history_shows_the_failing_call_inside_the_duckdb_hold():
 
 
 def test_history_marks_a_call_that_broke_the_claim_silently():
-    target = Target("tests.specimens.sqlite_broken:DropsTheResultRow", ROOT)
+    target = Adapter("tests.specimens.sqlite_broken:DropsTheResultRow", ROOT)
     *earlier, last = run_check("checkpoint.never_silently_noops", target).history
     assert (last.label, last.outcome) == ("checkpoint()", "violated")
     assert {event.outcome for event in earlier} == {"ok", "held"}
@@ -51,7 +51,7 @@ def test_history_marks_a_call_that_broke_the_claim_silently():
 def test_soak_keeps_its_samples_and_shows_progress(monkeypatch):
     monkeypatch.setattr("pytest_storage_invariants.harness.checks.memory._PROGRESS_EVERY", 0)
     lines = []
-    target = Target("tests.specimens.sqlite_broken:KeepsEveryResult", ROOT)
+    target = Adapter("tests.specimens.sqlite_broken:KeepsEveryResult", ROOT)
     verdict = run_check("memory.flat_under_soak", target, settings={"cycles": 400}, progress=lines.append)
     (first_cycle, first_size), (last_cycle, last_size) = verdict.memory[30], verdict.memory[-1]
     assert (last_size - first_size) / (last_cycle - first_cycle) == pytest.approx(4000, rel=0.2)
@@ -61,14 +61,14 @@ def test_soak_keeps_its_samples_and_shows_progress(monkeypatch):
 
 
 def test_soak_with_a_missing_sample_is_inconclusive(monkeypatch):
-    monkeypatch.setattr("pytest_storage_invariants.harness.outside.resident_bytes", lambda pid: None)
-    target = Target("tests.specimens.sqlite_store:Store", ROOT)
+    monkeypatch.setattr("pytest_storage_invariants.harness.process.outside.resident_bytes", lambda pid: None)
+    target = Adapter("tests.specimens.sqlite_store:Store", ROOT)
     verdict = run_check("memory.flat_under_soak", target, settings={"cycles": 20})
     assert (verdict.status, verdict.reason) == ("inconclusive", "the memory sample after 1 cycles is missing")
 
 
 def test_sweep_that_is_cut_short_is_inconclusive():
-    target = Target("tests.specimens.sqlite_store:Store", ROOT)
+    target = Adapter("tests.specimens.sqlite_store:Store", ROOT)
     verdict = run_check("write.survives_crash", target, settings={"statements": 1})
     assert verdict.status == "inconclusive"
     assert "raise `statements`" in verdict.reason

@@ -1,6 +1,7 @@
 """The ledger and the harness meet only in the plugin, the command line and `built_ins`."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 from importlib.util import resolve_name
@@ -15,15 +16,18 @@ ROOT = Path(pytest_storage_invariants.__file__).parent
 PROCESSES_AND_ENGINES = {"subprocess", "multiprocessing", "psutil", "sqlite3", "apsw", "duckdb"}
 
 
+def imports_in(path):
+    package = ".".join(path.relative_to(ROOT.parent).parts[:-1])
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
 def imports_of(half):
-    for path in (ROOT / half).rglob("*.py"):
-        package = ".".join(path.relative_to(ROOT.parent).parts[:-1])
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                module = resolve_name("." * node.level + (node.module or ""), package)
-                yield from (f"{module}.{alias.name}" for alias in node.names)
+    return [name for path in (ROOT / half).rglob("*.py") for name in imports_in(path)]
 
 
 @pytest.mark.parametrize("half", ["ledger", "harness"])
@@ -45,3 +49,18 @@ def test_the_commands_and_the_plugin_load_without_posix_modules_or_engines():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_no_module_imports_itself_through_others():
+    """Imports inside functions and under TYPE_CHECKING count too. The package's own lazy names do not."""
+    modules = {
+        ".".join(path.relative_to(ROOT.parent).with_suffix("").parts): path for path in ROOT.rglob("*.py")
+    }
+    modules = {name.removesuffix(".__init__"): path for name, path in modules.items()}
+    graph = {
+        name: {each if each in modules else each.rpartition(".")[0] for each in imports_in(path)}
+        for name, path in modules.items()
+        if name != PACKAGE
+    }
+    assert any(graph[f"{PACKAGE}.harness.runner"] & graph.keys())
+    graphlib.TopologicalSorter(graph).prepare()

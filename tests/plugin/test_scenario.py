@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import textwrap
+import types
 
 import pytest
 
@@ -142,3 +143,22 @@ def test_public_names_are_typed_for_users(tmp_path, request):
     printed = subprocess.run(command, cwd=request.config.rootpath, capture_output=True, text=True).stdout
     assert 'got "tuple[set[str], str]"' in printed
     assert "Found 1 error" in printed
+
+
+def test_on_windows_it_says_what_probe_says(scenario, monkeypatch):
+    monkeypatch.setattr("pytest_storage_invariants.harness.runner.os", types.SimpleNamespace(name="nt"))
+    run, level = scenario(SQLITE, "store.write()")
+    assert level["status"] == "inconclusive"
+    assert "the checks run on Linux and macOS only" in run.text
+
+
+@pytest.mark.parametrize("adapter", [SQLITE, "sqlite_reach:Apsw", "sqlite_reach:InsertsABatchInOneStatement"])
+def test_failing_change_counts_rows_on_sqlite(scenario, adapter):
+    body = """
+        with pytest.raises(Refused, match="injected fault"), store.failing_change(3):
+            store.write()
+            store.call("write_many", ["a", "b"])
+        assert len(store.keys()) == 2
+    """
+    run, level = scenario(adapter, body)
+    assert level["status"] == "covered", run.text

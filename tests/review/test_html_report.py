@@ -149,7 +149,7 @@ def test_a_real_failing_call_is_drawn_inside_its_hold(visit, showcase):
     page = visit(showcase)
     cell(page, "pipeline.batch.independent_of_window_io@pipeline").click()
     expect(evidence(page).locator(".lane")).to_have_text(["application", "background job", "rival"])
-    call = evidence(page).locator(".bar", has_text="raised")
+    call = evidence(page).locator(".bar.violation")
     hold = evidence(page).locator(".bar.held", has_text="waited at 'commit'")
     expect(call).to_contain_text(re.compile(r"write\(\).*raised"))
     assert (lane_of(page, call), lane_of(page, hold)) == ("application", "background job")

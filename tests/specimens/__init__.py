@@ -1,9 +1,11 @@
 """Small real stores, correct and broken, each carrying the verdicts that it must get."""
 
 import importlib
+import pkgutil
 from typing import NamedTuple
 
-MODULES = ("sqlite_store", "sqlite_correct", "sqlite_broken", "duckdb_correct", "duckdb_broken")
+MODULES = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("gevent")]
+"""gevent patches the process that imports it, so its specimens' verdicts are given in another module."""
 
 
 class Expectation(NamedTuple):
@@ -16,10 +18,10 @@ class Expectation(NamedTuple):
 
     @property
     def engine(self):
-        return self.adapter.rpartition(".")[2].partition("_")[0]
+        return "duckdb" if "duckdb" in self.adapter else "sqlite"
 
     def __str__(self):
-        return f"{self.check}-{self.engine}-{self.adapter.partition(':')[2]}"
+        return f"{self.check}-{self.adapter.rpartition('.')[2]}"
 
 
 def expect(check, status, says="", *, timeout=None, **settings):

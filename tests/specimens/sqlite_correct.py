@@ -216,10 +216,14 @@ class WriteBehind(Store):
             self.pending.task_done()
 
     def store(self, key):
-        self.write_many([key])
+        super().write_many([key])
 
     def write(self, key):
         self.pending.put(key)
+
+    def write_many(self, keys):
+        self.pending.join()
+        super().write_many(keys)
 
     def keys(self):
         self.pending.join()

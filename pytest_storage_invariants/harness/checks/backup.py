@@ -7,11 +7,16 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from .. import checkers
 from ..check import BOTH, Check
-from ..engines.duckdb import RivalLost
-from ..findings import Mishap, Refused, Violation, first_line, some_of
+from ..checkers import Anomaly
+from ..endings import Mishap, Refused
+from ..engines.duckdb import SiblingLost
+from ..faults.rivals import Reader, Writer
+from ..history import Operation
 from ..scene import Scene
 from ..store import Store
+from ..wording import first_line
 
 
 @Check(
@@ -31,42 +36,42 @@ def holds_acknowledged_writes(scene: Scene) -> str:
     store, backup = scene.open(), scene.new_directory()
     store.write(3)
     store.call("backup", backup)
-    _require_whole(store, backup, "with no rival")
+    _judge_backup(scene, store, backup, "with no rival")
     scene.clear()
 
     store, backup = scene.open(), scene.new_directory()
     try:
-        with contextlib.suppress(RivalLost), kept_in_log(store):
+        with kept_in_log(scene, store, sibling=bool(store.activity().connections)):
+            if not store.engine.has_backlog():
+                scene.unreached.append("writes that are only in a log, as the store left none there")
             store.call("backup", backup)
     except Refused:
         return "the backup was whole with no rival, and raised beside one"
-    _require_whole(store, backup, "while a rival kept writes in the log")
-    return "the backup held every key, with and without a rival"
+    except SiblingLost:
+        scene.unreached.append("a rival that outlasts backup(), which closed the connection")
+    _judge_backup(scene, store, backup, "while a rival kept writes in the log")
+    return "each backup held every key"
 
 
 @contextlib.contextmanager
-def kept_in_log(store: Store) -> Iterator[None]:
-    """Make a few writes that no checkpoint can take out of the log, where there is a log and a way."""
-    if store.database.engine == "sqlite":
-        hold = store.sqlite.reading() if store.scene.survey.wal else contextlib.nullcontext()
-    else:
-        hold = store.duckdb.writing() if store.activity().connections else contextlib.nullcontext()
-    with hold:
-        store.offer_writes()
-        yield
+def kept_in_log(scene: Scene, store: Store, *, sibling: bool = True) -> Iterator[list[Operation]]:
+    """Offer a few writes beside a rival that keeps them in the log. On DuckDB that takes a `sibling`."""
+    with contextlib.ExitStack() as hold:
+        if scene.place.wal or (scene.place.engine == "duckdb" and sibling):
+            hold.enter_context(scene.inject(Reader() if scene.place.wal else Writer(), store))
+        yield store.offer_writes()
 
 
-def _require_whole(store: Store, backup: Path, circumstance: str) -> None:
+def _judge_backup(scene: Scene, store: Store, backup: Path, circumstance: str) -> None:
     store.kill()
     shutil.rmtree(store.directory)
+    culprit = scene.history.latest("backup")
     try:
-        found = store.scene.start(backup).open().keys()
+        listing = scene.start(backup, of=store).open().keys()
     except Mishap as mishap:
         error = first_line(mishap.error) if isinstance(mishap, Refused) else mishap.reason
-        raise Violation(f"a backup made {circumstance} cannot be read: {error}", mishap.detail) from None
-    lost = [key for key in store.acknowledged if key not in found]
-    if lost:
-        raise Violation(
-            f"a backup made {circumstance} lacks {some_of(lost)}, which had been acknowledged",
-            culprit="backup",
-        )
+        unreadable = Anomaly(f"a backup made {circumstance} cannot be read: {error}", culprit)
+        scene.judge([unreadable], mishap.detail, in_context=False)
+        return
+    lost = checkers.lost_keys(scene.history, listing, f"a backup made {circumstance} lacks")
+    scene.judge((Anomaly(anomaly.text, culprit) for anomaly in lost), in_context=False)

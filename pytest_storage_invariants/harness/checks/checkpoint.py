@@ -5,14 +5,22 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator
 
-from .. import faults, waiting
-from ..calls import Call
-from ..check import DUCKDB, SQLITE, Check, Setting
-from ..findings import Inconclusive, NotApplicable, Violation, first_line
+from .. import checkers, waiting
+from ..check import DUCKDB, SQLITE, Check
+from ..checkers import Anomaly
+from ..endings import Inconclusive, NotApplicable, Violation
+from ..faults.errors import FailingDisk, FullDisk
+from ..faults.rivals import Reader, Writer, hurried
+from ..history import Operation
 from ..scene import Scene
+from ..settings import BATCH, LINGER, STALL, Setting
+from ..stepping import ways_to_write
 from ..store import Store
+from ..subjects.session import Call
+from ..wording import first_line, listed
 
-_DISK_TEXTS = ("disk I/O error", "disk is full", "File too large")
+_REFUSALS = Setting("refusals", "count", 1, "how many defeated checkpoints in a row it takes to report", 1)
+_WRITES = Setting("writes", "count", 20, "the most writes from one checkpoint to the next", 1)
 
 
 @Check(
@@ -22,37 +30,30 @@ _DISK_TEXTS = ("disk I/O error", "disk is full", "File too large")
     needs=("checkpoint",),
     needs_wal=True,
     in_memory=DUCKDB,
-    scenario="Checkpoints twice undisturbed, then once beside a rival: on SQLite a reader pinned before the "
-    "writes, on DuckDB an uncommitted CREATE TABLE begun after them. A report is raising, returning False, "
-    "logging at WARNING or above, or a rise in `skipped_checkpoints()`. A kind of report that the second "
-    "undisturbed checkpoint also gave does not count.",
-    limits="Complete means that every frame is copied, whether or not the log is truncated. Only the "
-    "standard `logging` module is heard. One that waits for the rival for ever fails at the timeout.",
+    settings=(_REFUSALS,),
+    scenario="Checkpoints undisturbed, and then up to `refusals` times beside a rival: on SQLite a reader "
+    "pinned before the writes, on DuckDB an uncommitted CREATE TABLE begun after them. A report is raising, "
+    "returning False, a rise in `skipped_checkpoints()`, a record of `logging` or loguru at WARNING or "
+    "above, or output that calls itself a warning or an error. One that an undisturbed checkpoint also gave, "
+    "numbers aside, does not count.",
+    limits="Complete means that every frame is copied, whether or not the log is truncated. One that waits "
+    "for the rival for ever fails at the timeout.",
     fix="On SQLite, read the row that `PRAGMA wal_checkpoint` answers, and warn unless busy is 0 and "
     "checkpointed equals log. On DuckDB, count or log the refusal that you catch.",
 )
 def never_silently_noops(scene: Scene) -> str:
     store = scene.open()
-    for _ in range(2):  # The first may warn of something once.
-        with _backlog(store) as completed:
-            call, noise = _checkpoint_and_listen(store)
-            if call.reply().error:
-                raise Violation(f"an undisturbed checkpoint() raised {first_line(call.reply().error or '')}")
-            if not completed():
-                raise Violation(
-                    f"an undisturbed checkpoint() did not complete{_log_state(store)}", culprit="checkpoint"
-                )
-    with _backlog_and_rival(store) as completed:
-        call, signals = _checkpoint_and_listen(store)
-        scene.require(not completed(), "the rival did not defeat the checkpoint")
-        evidence = _refusal(store)
-        if not signals - noise:
-            said = f"only {_and(signals)}, as it does when it completes" if signals else "reported nothing"
-            raise Violation(
-                scene.in_context(f"checkpoint() did not complete ({evidence}) and {said}"),
-                culprit="checkpoint",
-            )
-    return f"a defeated checkpoint ({evidence}) {_and(signals - noise)}"
+    quiet = [_undisturbed_checkpoint(scene, store) for _ in range(scene.count(_REFUSALS) + 1)]
+    defeated = []
+    with _backlog_and_rival(scene, store) as completed:
+        for _ in range(scene.count(_REFUSALS)):
+            defeated.append(_counted_checkpoint(scene, store))
+            scene.require(not completed(), "the rival did not defeat the checkpoint")
+            if signals := checkers.new_signals(scene.history, quiet, defeated):
+                break
+        evidence = _engine_answer(store)
+        scene.judge(checkers.silent_skip(scene.history, quiet, defeated, evidence))
+    return f"a defeated checkpoint ({evidence}) {listed(sorted(signals))}"
 
 
 @Check(
@@ -62,7 +63,7 @@ def never_silently_noops(scene: Scene) -> str:
     engines=SQLITE,
     needs=("checkpoint",),
     needs_wal=True,
-    settings=(waiting.LINGER,),
+    settings=(LINGER,),
     scenario="Pins a reader, writes, and starts the checkpoint. Once an attempt has met the reader, the "
     "reader stays for `linger` and leaves. Every frame must be copied when the call ends.",
     limits="It shows patience for `linger`, not for the longest reader that you have.",
@@ -70,29 +71,29 @@ def never_silently_noops(scene: Scene) -> str:
 )
 def outlasts_short_readers(scene: Scene) -> str:
     store = scene.open()
-    with _backlog(store) as completed:
+    with _backlog(scene, store) as completed:
         store.call("checkpoint")
-        scene.require(completed(), "checkpoint() does not complete even with no rival")
-    rival = store.sqlite
-    before = rival.log()
+        scene.require_use(completed(), "checkpoint() does not complete even with no rival")
+    sqlite = store.sqlite
+    before = sqlite.log()
 
     @contextlib.contextmanager
     def attempt() -> Iterator[Call]:
         nonlocal before
-        with rival.reading(hurry=False):
-            with rival.hurried():
+        with scene.inject(Reader(hurry=False), store):
+            with hurried(store):
                 store.offer_writes()
-            before = rival.log()
+            before = sqlite.log()
+            scene.require(before.backlog, "no write got into the log beside the reader")
             store.watch()
             yield store.start("checkpoint")
 
-    with rival.attached():
-        waiting.beside_brief_rival(attempt, lambda _call: rival.log().has_copied(before))
-        if not rival.log().has_copied(before):
-            raise Violation(
-                f"checkpoint() gave up at once on a reader that was about to leave ({rival.log()})",
-                culprit="checkpoint",
-            )
+    with sqlite.attached():
+        call, met = waiting.beside_brief_rival(scene, attempt, lambda _call: sqlite.log().has_copied(before))
+        if not sqlite.log().has_copied(before):
+            gave_up = f"checkpoint() gave up at once on a reader that was about to leave ({sqlite.log()})"
+            scene.judge([Anomaly(gave_up, call.operation)], in_context=False)
+    scene.require(met, "checkpoint() never met the rival's lock")
     return "the checkpoint waited for the reader and completed"
 
 
@@ -102,28 +103,28 @@ def outlasts_short_readers(scene: Scene) -> str:
     class_="liveness",
     engines=DUCKDB,
     in_memory=DUCKDB,
-    settings=(
-        Setting("writes", "count", 20, "the most writes from one checkpoint to the next", 1),
-        waiting.STALL,
-    ),
+    settings=(_WRITES, STALL, BATCH),
     scenario="Writes until a write checkpoints. Then a sibling connection holds an uncommitted CREATE TABLE, "
-    "and writing goes on until DuckDB has refused a checkpoint. Every key must be stored.",
+    "and writing goes on until DuckDB has refused a checkpoint, with `write` and then with "
+    "`write_many`. Every key must be stored.",
     limits="It does not fit an adapter whose `write` never checkpoints.",
     fix="Catch the TransactionException that says `Cannot CHECKPOINT`, count it and go on; the next "
     "checkpoint reclaims. FORCE CHECKPOINT waits for the other transaction, so it is no way out.",
 )
 def refusal_is_not_fatal(scene: Scene) -> str:
-    store = scene.open()
-    if not write_checkpoints(store, scene.count("writes")):
-        raise NotApplicable(f"{scene.count('writes')} writes ran no checkpoint")
-    with store.duckdb.writing():
-        for written in range(1, scene.count("writes") + 4):
-            waiting.promptly(store.start_write()).result()
-            if written >= 3 and store.activity().refusals:
-                break
-        refusals = store.activity().refusals
-        scene.require(refusals, "DuckDB refused no checkpoint beside the rival")
-    scene.require_stored(store)
+    store, most = scene.open(), scene.count(_WRITES)
+    ways = [way for way in ways_to_write(scene) if runs_checkpoint(store, way.on(store), most)]
+    if not ways:
+        raise NotApplicable(f"{most} writes ran no checkpoint")
+    for way in ways:
+        with scene.inject(Writer(), store):
+            for written in range(1, most + 4):
+                waiting.promptly(scene, store, way.on(store)).result()
+                if written >= 3 and store.activity().refusal:
+                    break
+            refusal = store.activity().refusal
+            scene.require_use(refusal, f"DuckDB refused no checkpoint of {way.label} beside the rival")
+    scene.expect_stored(store)
     return "writes went on and were stored while DuckDB refused their checkpoints"
 
 
@@ -133,103 +134,102 @@ def refusal_is_not_fatal(scene: Scene) -> str:
     class_="safety",
     needs=("checkpoint",),
     needs_wal=True,
-    scenario="Leaves work in the log, makes every write to a file fail, and checkpoints. The call must "
-    "raise, or log at WARNING or above a record that holds the engine's message.",
+    scenario="Leaves work in the log, makes every write to a file fail, and checkpoints: once with an I/O "
+    "error and once with a full disk. The call must raise, or give a warning that holds the engine's "
+    "message.",
     limits="Returning False or counting a skip is not enough here: that is what a harmless refusal does.",
     fix="Catch only the refusal that you expect, and let any other error through, or log it with its text.",
 )
 def errors_surface(scene: Scene) -> str:
-    store = scene.open()
-    with _backlog(store):
-        store.call("checkpoint")
-    with _backlog(store), faults.full_disk(store):
-        reply = store.start("checkpoint").reply()
-        activity = store.activity()
-        scene.require(activity.disk_faults, "checkpoint() wrote nothing, so the disk error never fired")
-        if reply.error:
-            return "the disk error was raised"
-        if any(text in warning for warning in reply.warnings for text in _DISK_TEXTS):
-            return "the disk error was logged with the engine's text"
-        said = f"logged only {first_line(reply.warnings[0])!r}" if reply.warnings else "logged nothing"
-        error = first_line(activity.error) or "a failed write"
-        raise Violation(
-            scene.in_context(f"checkpoint() met {error}, but returned and {said}"), culprit="checkpoint"
-        )
+    outcomes = set()
+    for fault in (FailingDisk(), FullDisk()):
+        scene.clear()
+        store = scene.open()
+        with _backlog(scene, store):
+            quiet = store.start("checkpoint")
+            quiet.result()
+        with _backlog(scene, store), scene.inject(fault, store) as injection:
+            failed = store.start("checkpoint").finish()
+            scene.require_use(injection.fired, "checkpoint() wrote nothing, so the disk error never fired")
+            scene.judge(checkers.hidden_disk_error(quiet.operation, failed, store.activity().error))
+        outcomes.add("raised" if failed.outcome == "refused" else "logged with the engine's text")
+    return f"the disk error was {' or '.join(sorted(outcomes))}"
 
 
-def write_checkpoints(store: Store, most: int) -> bool:
+def runs_checkpoint(store: Store, write: Callable[[], Call], most: int) -> bool:
     """Whether a checkpoint goes with one of the next writes."""
     store.watch()
     for _ in range(most):
-        store.write()
-        if store.activity().checkpoints:
+        write().result()
+        if store.activity().checkpoint:
             return True
     return False
 
 
+def _undisturbed_checkpoint(scene: Scene, store: Store) -> Operation:
+    with _backlog(scene, store) as completed:
+        store.watch()
+        checkpoint = _counted_checkpoint(scene, store)
+        if checkpoint.outcome == "refused":
+            reason = f"an undisturbed checkpoint() raised {first_line(checkpoint.error)}"
+            raise Violation(reason, checkpoint.traceback, culprit=checkpoint)
+        if completed():
+            return checkpoint
+        on_sqlite = store.database.engine == "sqlite"
+        if scene.has_other_databases:
+            scene.require_use(on_sqlite and store.activity().checkpoint, "checkpoint() leaves it alone")
+        state = f" ({store.sqlite.log()})" if on_sqlite else ""
+        raise Violation(f"an undisturbed checkpoint() did not complete{state}", culprit=checkpoint)
+
+
+def _counted_checkpoint(scene: Scene, store: Store) -> Operation:
+    """Checkpoint, with the application's count of skips read into the history before and after."""
+
+    def count_skips() -> None:
+        count = store.call("skipped_checkpoints") if scene.can("skipped_checkpoints") else 0
+        if not isinstance(count, int):
+            raise Inconclusive(f"skipped_checkpoints() must return an int, and returned {count!r}")
+
+    count_skips()
+    checkpoint = store.start("checkpoint").finish()
+    count_skips()
+    return checkpoint
+
+
 @contextlib.contextmanager
-def _backlog(store: Store) -> Iterator[Callable[[], bool]]:
+def _backlog(scene: Scene, store: Store) -> Iterator[Callable[[], bool]]:
     """Leave a checkpoint something to do. Gives a function that says whether it has been done."""
     if store.database.engine == "duckdb":
         store.write(3)
         with store.duckdb.logged_rows() as checkpointed:
             yield checkpointed
         return
-    rival = store.sqlite
-    with rival.attached():
+    sqlite = store.sqlite
+    with sqlite.attached():
         store.write(3)
-        if not rival.log().backlog:  # Each write checkpoints, unless a reader stops it.
-            with rival.reading():
+        if not sqlite.log().backlog:  # Each write checkpoints, unless a reader stops it.
+            with scene.inject(Reader(), store):
                 store.offer_writes(1)
-        before = rival.log()
-        if not before.backlog:
-            raise Inconclusive("the writes left nothing in the log to checkpoint")
-        yield lambda: rival.log().has_copied(before)
+        before = sqlite.log()
+        scene.require(before.backlog, "the writes left nothing in the log to checkpoint")
+        yield lambda: sqlite.log().has_copied(before)
 
 
 @contextlib.contextmanager
-def _backlog_and_rival(store: Store) -> Iterator[Callable[[], bool]]:
+def _backlog_and_rival(scene: Scene, store: Store) -> Iterator[Callable[[], bool]]:
     if store.database.engine == "duckdb":
-        with _backlog(store) as completed, store.duckdb.writing():
+        with _backlog(scene, store) as completed, scene.inject(Writer(), store):
             yield completed
         return
-    rival = store.sqlite
-    with rival.reading():
+    with scene.inject(Reader(), store):
         store.offer_writes()
-        before = rival.log()
+        before = store.sqlite.log()
         store.watch()
-        yield lambda: rival.log().has_copied(before)
+        yield lambda: store.sqlite.log().has_copied(before)
 
 
-def _checkpoint_and_listen(store: Store) -> tuple[Call, set[str]]:
-    def skips() -> int:
-        count = store.call("skipped_checkpoints") if store.scene.can("skipped_checkpoints") else 0
-        if not isinstance(count, int):
-            raise Inconclusive(f"skipped_checkpoints() must return an int, and returned {count!r}")
-        return count
-
-    before = skips()
-    call = store.start("checkpoint")
-    reply = call.reply()
-    heard = {
-        "raised": reply.error is not None,
-        "returned False": reply.value is False,
-        "logged a warning": bool(reply.warnings),
-        "counted a skip": skips() > before,
-    }
-    return call, {signal for signal, fired in heard.items() if fired}
-
-
-def _refusal(store: Store) -> str:
+def _engine_answer(store: Store) -> str:
     activity = store.activity()
     if store.database.engine == "sqlite":
-        return store.sqlite.repeat_checkpoint(activity.checkpoint_sql)
-    return first_line(activity.error, 130) or "fresh rows stayed unstored"
-
-
-def _log_state(store: Store) -> str:
-    return f" ({store.sqlite.log()})" if store.database.engine == "sqlite" else ""
-
-
-def _and(signals: set[str]) -> str:
-    return " and ".join(sorted(signals))
+        return store.sqlite.repeat_checkpoint(activity.checkpoint)
+    return first_line(activity.refusal, 130) or "fresh rows stayed unstored"

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import collections
-import contextlib
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import Literal
 
-from .. import faults
-from ..calls import Call
+from .. import checkers, waiting
 from ..check import DUCKDB, SQLITE, Check
-from ..findings import Mishap, Refused, first_line
+from ..checkers import Anomaly
+from ..endings import Mishap, Refused
+from ..faults.errors import FailingStatement
+from ..faults.protocol import Fault
+from ..history import Operation
 from ..scene import Scene
-from ..store import Store
-from .write import BATCH, require_whole_or_absent, write_under, writes_of
-
-_Ending = Literal["failed", "outlasted", "untouched"]
+from ..settings import BATCH, LOCK_FOR, STATEMENTS
+from ..stepping import Way, sweep, ways_to_write
+from ..wording import first_line
+from .write import lasting_faults, require_met
 
 
 @Check(
@@ -25,75 +24,81 @@ _Ending = Literal["failed", "outlasted", "untouched"]
     class_="safety",
     in_memory=DUCKDB,
     reopens=SQLITE,
-    settings=(BATCH, faults.STATEMENTS, faults.LOCK_FOR),
-    scenario="Fails `write` and `write_many` at each change in turn with a real engine error, then with a "
-    "full disk, and on SQLite with a rival's lock. Each time the write lock must be free, the next write "
-    "must work, and a batch must be whole or absent. A DuckDB that invalidated itself is reopened first.",
-    limits="On SQLite the error comes from a trigger that the rival adds and removes, so a change to a "
-    "virtual table is not failed. Nor is a write that is still retrying after `lock_for`; the verdict counts "
-    "those.",
+    settings=(BATCH, STATEMENTS, LOCK_FOR),
+    scenario="Fails `write` and `write_many` at each change in turn, then with a failing and a full disk, "
+    "and on SQLite with a rival's lock. Each time the write lock must be free, the next write must work, and "
+    "a batch must be whole or absent. A DuckDB that invalidated itself is reopened first.",
+    limits="A write that is still retrying after `lock_for` is not failed; the verdict counts those.",
     fix="Roll back on every error, for instance by writing inside `with connection:`, and keep a batch in "
     "one transaction.",
 )
 def leaves_nothing_behind(scene: Scene) -> str:
-    store = scene.open()
-    store.keys()  # A store that buffers flushes here, ahead of the faults.
-    endings: collections.Counter[_Ending] = collections.Counter()
-    for start in writes_of(scene):
-        for nth in faults.sweep(scene):
-            store, ending = _fail_and_recover(store, faults.failing_statement(store, nth), start)
-            endings[ending] += 1
-            if ending == "untouched":
+    failures = _Failures(scene)
+    for way in ways_to_write(scene):
+        for nth in sweep(scene):
+            if not failures.fail_and_recover(FailingStatement(nth), way):
                 break
-        for fault in faults.lasting(scene):
-            store, ending = _fail_and_recover(store, fault(store), start)
-            endings[ending] += 1
-    scene.require(endings["failed"], "no fault made the engine fail a write")
+        scene.require(nth > 1, f"{way.label} ran no statement that the harness could fail")
+        for fault in lasting_faults(scene):
+            require_met(
+                scene, failures.fail_and_recover(fault, way), fault, failures.latest, failures.own_file
+            )
     if scene.survey.durable:
-        scene.require_stored(store)
-    untested = f"; {endings['outlasted']} more outlasted `lock_for`" if endings["outlasted"] else ""
-    return f"the store recovered from {endings['failed']} failed writes{untested}"
+        scene.expect_stored(failures.store, failures.excused)
+    counts = failures.counts
+    untested = f"; {counts['outlasted']} more outlasted `lock_for`" if counts["outlasted"] else ""
+    return f"the store recovered from {counts['failed']} failed writes{untested}"
 
 
-def _is_only_queued(store: Store) -> bool:
-    activity = store.activity()
-    return bool(activity.inside) or not activity.calls
+class _Failures:
+    """One store, put through one failed write after another."""
 
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self.store = scene.open()
+        self.latest = self.store.keys()  # A store that buffers flushes here, ahead of the faults.
+        self.own_file = False
+        self.excused: set[str] = set()
+        """The keys of the failed writes. Whether a swallowed error lost them is another check's claim."""
+        self.counts: collections.Counter[str] = collections.Counter()
 
-def _fail_and_recover(
-    store: Store, fault: AbstractContextManager[None], start: Callable[[Store], Call]
-) -> tuple[Store, _Ending]:
-    scene = store.scene
-    scene.history.restart()
-    call, waited = write_under(store, fault, start, _is_only_queued)
-    refused = call.reply().error
-    error = store.activity().error
-    for key in call.keys:  # Whether a swallowed error lost them is another check's claim.
-        with contextlib.suppress(ValueError):
-            store.acknowledged.remove(key)
-    _require_unlocked(store, f"the write lock was still held ({first_line(error)})")
-    store = _write_again(store)
-    found = store.keys()
-    require_whole_or_absent(call, found)
-    scene.require_keys(store.acknowledged[-1:], found, "the next write() returned but lost")
-    _require_unlocked(store, "the next write() joined a transaction that had been left open")
-    if waited and not refused:
-        return store, "outlasted"
-    return store, "failed" if error else "untouched"
+    def fail_and_recover(self, fault: Fault, way: Way) -> bool:
+        """True if the write met the fault."""
+        scene, store = self._scene, self.store
+        scene.history.start_round()
+        with scene.inject(fault, store) as injection:
+            call, waited = waiting.write_under(scene, store, injection, way.on(store))
+        self.latest = write = call.finish()
+        activity = store.activity()
+        self.own_file = bool(activity.disk_faults)
+        self.excused.update(write.keys)
+        self._expect_unlocked(write, f"the write lock was still held ({first_line(activity.error)})")
+        self._write_again(write)
+        listing = self.store.keys()
+        scene.expect_none(checkers.half_batch(write, listing))
+        next_write = scene.history.latest("write")
+        if next_write.keys[0] not in listing.result:
+            lost = f"the next write() returned but lost {next_write.keys[0]}, which had been acknowledged"
+            scene.expect_none([Anomaly(lost, write)])
+        self._expect_unlocked(write, "the next write() joined a transaction that had been left open")
+        # A cursor that is closed before its last row drops the engine's error, so that no watcher sees it.
+        met = injection.fired or (
+            not isinstance(fault, FailingStatement) and write.keys[0] not in listing.result
+        )
+        if met:
+            self.counts["outlasted" if waited and write.outcome == "ok" else "failed"] += 1
+        return met
 
+    def _expect_unlocked(self, write: Operation, otherwise: str) -> None:
+        if self.store.database.engine == "sqlite" and self.store.sqlite.is_write_locked():
+            self._scene.expect_none([Anomaly(otherwise, write)])
 
-def _require_unlocked(store: Store, otherwise: str) -> None:
-    if store.database.engine == "sqlite" and store.sqlite.is_write_locked():
-        raise Mishap(store.scene.in_context(otherwise))
-
-
-def _write_again(store: Store) -> Store:
-    try:
-        store.write()
-    except Refused as refusal:
-        invalidated = "FatalException" in refusal.error + store.activity().error
-        if not (invalidated and store.database.path):
-            raise Mishap(refusal.reason.replace("write()", "the next write()", 1), refusal.detail) from None
-        store = store.scene.reopen(store)
-        store.write()
-    return store
+    def _write_again(self, failed: Operation) -> None:
+        try:
+            self.store.write()
+        except Refused as refusal:
+            if not (self.store.activity().invalidated and self.store.database.path):
+                reason = refusal.reason.replace("write()", "the next write()", 1)
+                raise Mishap(reason, refusal.detail, culprit=refusal.culprit, where=failed.where) from None
+            self.store = self._scene.reopen(self.store)
+            self.store.write()

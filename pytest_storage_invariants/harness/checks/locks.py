@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from .. import outside
 from ..check import Check
-from ..findings import NotApplicable, Refused, Violation
-from ..jobs import Job
+from ..endings import NotApplicable, Refused, Violation
+from ..faults.jobs import Job
+from ..history import Operation
+from ..process import outside
 from ..scene import Scene
 from ..store import Store
+from ..wording import first_line, listed
 
 
 @Check(
@@ -29,25 +30,25 @@ def never_dropped(scene: Scene) -> str:
     held: set[Path] = set()
     connections: frozenset[int] = frozenset()
     seen_lock = False
-    for name in _operations(store):
+    for name, operation in _operations(scene, store):
         before, connections = connections, store.activity().connections
         due = _relied_on(store) if connections else set()
         if before and before <= connections:
             due |= held
-        held = _locked(store)
+        held = _locked(scene, store)
         seen_lock |= bool(held)
         if due - held:
-            files = " and ".join(sorted(path.name for path in due - held))
-            raise Violation(f"after {name}, the lock on {files} was gone while its connection stayed open")
+            files = listed(sorted(path.name for path in due - held))
+            reason = f"after {name}, the lock on {files} was gone while its connection stayed open"
+            raise Violation(reason, culprit=operation)
     if not seen_lock:
         raise NotApplicable("the store holds no lock between calls")
     return "every lock outlived every operation"
 
 
-def _operations(store: Store) -> Iterator[str]:
-    """Run each operation, and then give its name. One that raises has still had its chance to do harm."""
-    scene = store.scene
-    yield "opening and a first write()"
+def _operations(scene: Scene, store: Store) -> Iterator[tuple[str, Operation]]:
+    """Run each operation, and then give it. One that raises may have done its harm first."""
+    yield "opening and a first write()", scene.history.latest("__init__")
     runs: dict[str, Callable[[], object]] = {
         "keys": store.keys,
         "write": store.write,
@@ -61,23 +62,25 @@ def _operations(store: Store) -> Iterator[str]:
     }
     for name, run in runs.items():
         if scene.can(name):
-            with contextlib.suppress(Refused):
+            try:
                 run()
-            store.chore("collect garbage")  # A file that was opened and dropped closes here at the latest.
-            yield f"{name}()"
+            except Refused as refusal:
+                scene.unreached.append(f"the end of {name}(), which raised {first_line(refusal.error, 80)}")
+            store.session.chore("collect garbage")  # A file that was opened and dropped closes by now.
+            yield f"{name}()", scene.history.latest(name)
 
 
-def _locked(store: Store) -> set[Path]:
+def _locked(scene: Scene, store: Store) -> set[Path]:
     """The locks at rest. With a rollback journal a read lock only lasts as long as a query."""
     database = store.database
-    lasting = ("read", "write") if store.scene.survey.wal else ("write",)
+    lasting = ("read", "write") if scene.place.wal else ("write",)
     return {path for path in (database.file, database.sidecar("-shm")) if outside.lock_on(path) in lasting}
 
 
 def _relied_on(store: Store) -> set[Path]:
     """The locks that must exist, going by the files that the engine has open, even if never seen."""
     database = store.database
-    files = outside.open_files(store.process.pid)
+    files = [path for pid in store.session.pids() for path in outside.open_files(pid)]
     if database.engine == "duckdb":
         return {database.file} & set(files)
     index = database.sidecar("-shm")

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import functools
 
-from .. import faults
+from .. import checkers, differences
 from ..check import BOTH, Check
+from ..endings import Mishap, Violation
+from ..faults.crashes import Stop
 from ..scene import Scene
-from ..store import Store
+from ..settings import STATEMENTS
+from ..snapshots import snapshot_at_rest
+from ..stepping import Stopped, sweep
+from ..store import Step, Store
 
 
 @Check(
@@ -16,40 +21,64 @@ from ..store import Store
     class_="safety",
     needs=("create_old",),
     reopens=BOTH,
-    settings=(faults.STATEMENTS,),
-    scenario="Makes an old store with `create_old`, then opens, lists and writes, and kills the process "
-    "before each statement in turn. Each time a fresh process must open it, list every key and write.",
+    whole_store=True,
+    settings=(STATEMENTS,),
+    scenario="Makes an old store with `create_old`, then opens, lists and writes. That must work, and must "
+    "change something that a second opening does not. It is then done again with a kill before each "
+    "statement in turn. Each time a fresh process must open the store, list every key and write.",
     limits="A kill is not a power cut. Steps that are not SQL, such as renaming a file, are not swept.",
     fix="Put each schema change and its version record in one transaction. sqlite3's `executescript` "
     "commits any open transaction first, so write BEGIN and COMMIT inside the script.",
 )
 def survives_crash(scene: Scene) -> str:
-    _require_usable(_old_store(scene))
-    for nth in faults.sweep(scene):
+    _require_a_migration(scene)
+    for nth in sweep(scene):
         scene.clear()
-        store = _old_store(scene)
+        store = scene.successor(_old_store(scene))
         # Listing and writing belong to the sweep, because a lazy application migrates on first use.
-        listing = functools.partial(store.start, "keys")
-        parked = faults.Parked(store, nth, [*faults.opening(store), listing, store.start_write])
-        if parked.statement is None:
+        steps: list[Step] = [*store.opening(), functools.partial(store.start, "keys"), store.start_write]
+        stopped = Stopped(scene, store, Stop(nth), steps)
+        if not stopped.fired:
             break
-        parked.crash()
-        _require_usable(scene.successor(store), parked.call.keys)
+        stopped.crash()
+        # Whether the new write survives is another check's claim.
+        _use(scene, scene.successor(store), excused=stopped.call.operation.keys)
     scene.require(nth > 1, "opening the old store ran no statement")
     return f"the store opened with every key after each of {nth - 1} kills"
 
 
+def _require_a_migration(scene: Scene) -> None:
+    store = _old_store(scene)
+    snapshots = [snapshot_at_rest(scene, store.directory)]
+    for _ in range(2):
+        store = scene.successor(store)
+        try:
+            _use(scene, store)
+        except Mishap as mishap:
+            reason = f"on an old store, with no fault, {mishap.reason}"
+            raise Violation(reason, mishap.detail, culprit=mishap.culprit) from None
+        store.close()
+        store.kill()
+        snapshots.append(snapshot_at_rest(scene, store.directory))
+    scene.require(
+        differences.is_migrated(*snapshots),
+        "opening the store from create_old() migrated nothing; have it make an earlier release's schema",
+    )
+
+
 def _old_store(scene: Scene) -> Store:
     maker = scene.start()
-    maker.acknowledged = [scene.new_key() for _ in range(3)]
-    maker.call("create_old", maker.directory, maker.acknowledged)
-    maker.chore("collect garbage")
-    return scene.successor(maker)
+    maker.call("create_old", maker.directory, [next(maker.new_keys) for _ in range(3)])
+    maker.session.chore("collect garbage")
+    maker.kill()
+    return maker
 
 
-def _require_usable(store: Store, unsettled: tuple[str, ...] = ()) -> None:
-    """`unsettled` keys belong to a new write, whose durability is another check's claim."""
-    store.open()
-    expected = [key for key in store.acknowledged if key not in unsettled]
-    store.scene.require_keys(expected, store.keys(), "the store lost")
+def _use(scene: Scene, store: Store, excused: tuple[str, ...] = ()) -> None:
+    listing = store.open().keys()
+    opening = scene.history.latest("__init__")
+    lost = checkers.lost_keys(scene.history, listing, excused=excused)
+    scene.expect_none(
+        checkers.Anomaly(anomaly.text, None if scene.injections else opening) for anomaly in lost
+    )
     store.write()

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import Literal
 
-from .. import faults, waiting
-from ..calls import Call
+from .. import checkers, waiting
 from ..check import SQLITE, Check
-from ..database import Database
+from ..checkers import Anomaly
+from ..endings import NotApplicable
 from ..engines.sqlite import is_wal
-from ..findings import Violation
+from ..faults.callers import EmptyFile, SecondOpener
+from ..faults.crashes import RollbackJournal, Stop
+from ..faults.rivals import Writer
 from ..scene import Scene
-from ..store import Store
+from ..settings import LINGER, STATEMENTS
+from ..stepping import Stopped, sweep
+from ..store import Step, Store, listing
+from ..subjects.session import Call
 from .backup import kept_in_log
 
 _BLOCKED = 0.05
@@ -37,21 +43,23 @@ def read_only_works(scene: Scene) -> str:
     store = scene.open()
     store.write(3)
     store.close()
-    rival = store.sqlite
     store.kill()
-    before = rival.fingerprint()
-    _inspect(store, "of a closed store")
-    if rival.fingerprint() != before:
-        raise Violation("inspect() changed the database", culprit="inspect")
+    before = store.sqlite.fingerprint()
+    _inspect(scene, scene.start(of=store), "of a closed store")
+    if store.sqlite.fingerprint() != before:
+        scene.judge([Anomaly("inspect() changed the database", scene.history.latest("inspect"))])
 
     store = scene.reopen(store)
     store.keys()
-    with kept_in_log(store):
+    with kept_in_log(scene, store):
         store.keys()  # A store that buffers writes flushes them to answer.
-        _inspect(store, "of a live store")
-    inspector = _inspector(store)
-    with inspector.sqlite.writing():
-        _inspect(store, "during a write", inspector)
+        if scene.place.wal:
+            scene.require(store.engine.has_backlog(), "no write got into the log beside the reader")
+        _inspect(scene, scene.start(of=store), "of a live store")
+    inspector = scene.start(of=store).seen_at(lambda _: store.database)
+    with scene.inject(Writer(), inspector):
+        if not _inspect(scene, inspector, "during a write"):
+            scene.unreached.append(f"a writer in {scene.place.name}, on which inspect() ran no statement")
     return "inspect() saw every key of a closed, a live and a busy store, and changed nothing"
 
 
@@ -70,15 +78,16 @@ def converts_rollback_journal(scene: Scene) -> str:
     store = scene.open()
     store.write(3)
     store.close()
-    rival, file = store.sqlite, store.database.file
     store.kill()
-    scene.disturb("the file was left in rollback mode", rival.leave_in_rollback_mode)
-    scene.require(not is_wal(file), "the file could not be switched to rollback mode")
+    file = store.database.file
+    scene.require(scene.strike(RollbackJournal(), store).fired, "the file could not be put in rollback mode")
     store = scene.reopen(store)
+    opening = scene.history.latest("__init__")
     store.write()
-    scene.require_stored(store)
+    scene.expect_stored(store)
     if not is_wal(file):
-        raise Violation("a store left with a rollback journal still has one after opening and writing")
+        kept = "a store left with a rollback journal still has one after opening and writing"
+        scene.judge([Anomaly(kept, opening)], in_context=False)
     return "the store was converted to WAL mode with every key"
 
 
@@ -88,110 +97,125 @@ def converts_rollback_journal(scene: Scene) -> str:
     class_="liveness",
     engines=SQLITE,
     reopens=SQLITE,
-    settings=(waiting.LINGER, faults.STATEMENTS),
-    scenario="First a rival holds BEGIN IMMEDIATE on the empty file, and leaves `linger` after the opener "
-    "meets it. Then the opener is stopped before each statement in turn, while a second process opens and "
-    "writes. Both must succeed, and both keys must be stored.",
+    settings=(LINGER, STATEMENTS),
+    scenario="Stops the opener before each statement in turn, while a second process opens and writes. Both "
+    "must succeed, and both keys must be stored. Then a rival holds BEGIN IMMEDIATE, and leaves `linger` "
+    "after the opener meets it: on the empty file if a second opener can meet one, or else on a new store.",
     limits="Points at which the first opener holds the write lock are passed over: the second can only wait "
-    "there. If the store refuses any second process, only the first is judged.",
+    "there. It does not fit a store that refuses any second process.",
     fix="Retry the switch to WAL, which ignores the busy timeout. Create the schema with IF NOT EXISTS, or "
     "check and create inside one BEGIN IMMEDIATE.",
 )
 def safe_when_concurrent(scene: Scene) -> str:
-    _open_beside_writer(scene)
-    scene.clear()
-    shared = _admits_second_process(scene)
-    for nth in faults.sweep(scene):
+    sharing = second_process(scene)
+    if sharing == "is refused":
+        raise NotApplicable("the store refuses a second process while the first has it open")
+    meets_empty_file = False
+    for nth in sweep(scene):
         scene.clear()
         first = _unopened(scene)
-        parked = faults.Parked(first, nth, _first_use(first))
-        if parked.statement is None:
+        stopped = Stopped(scene, first, Stop(nth), _first_use(first))
+        if not stopped.fired:
             break
-        if not (first.database.file.exists() and first.sqlite.is_write_locked(patience=0)):
-            _overtake(first, parked, shared)
+        file = first.database.file
+        if not (file.exists() and first.sqlite.is_write_locked(patience=0)):
+            is_empty = file.exists() and not file.stat().st_size
+            meets_empty_file |= _overtake(scene, first, stopped, sharing) and is_empty
     scene.require(nth > 1, "opening and writing ran no statement")
+    if sharing == "takes its turn":
+        return f"a second opener waited for its turn at each of {nth - 1} statements"
+    scene.clear()
+    _open_beside_writer(scene, meets_empty_file)
     return f"opening survived a rival's lock, and a second opener at each of {nth - 1} statements"
 
 
-def _inspector(store: Store) -> Store:
-    inspector = store.scene.start(store.directory)
-    inspector.database = store.database
-    return inspector
+def second_process(scene: Scene) -> Literal["shares", "takes its turn", "is refused"]:
+    """What becomes of a second process that opens and writes while the first has the store open."""
+    second = _unopened(scene, beside=scene.open())
+    for step in _first_use(second):
+        call = step()
+        waiting.outwait(scene, call, _SHUT_OUT)
+        if not call.done:
+            # Waiting inside the engine ends at the busy timeout, with a refusal.
+            return "is refused" if second.activity().inside else "takes its turn"
+        if call.finish().outcome == "refused":
+            return "is refused"
+    return "shares"
 
 
-def _inspect(store: Store, what: str, inspector: Store | None = None) -> None:
-    inspector = inspector or _inspector(store)
-    found = store.as_keys("inspect()", inspector.call("inspect", store.directory))
+def _inspect(scene: Scene, inspector: Store, what: str) -> bool:
+    """True if `inspect` ran a statement on the database that is being watched."""
+    found = listing(inspector.start("inspect", inspector.directory))
+    asked = bool(inspector.activity().statements)
     inspector.kill()
-    lost = [key for key in store.acknowledged if key not in found]
-    if lost:
-        raise Violation(f"inspect() {what} saw {len(found)} keys and missed {len(lost)}", culprit="inspect")
+    lost = checkers.lost_keys(scene.history, found, f"inspect() {what} missed")
+    scene.judge((Anomaly(anomaly.text, found) for anomaly in lost), in_context=False)
+    return asked
 
 
 def _unopened(scene: Scene, beside: Store | None = None) -> Store:
-    store = scene.start(beside.directory if beside else None)
-    store.database = Database("sqlite", store.directory / str(scene.survey.file))
+    store = scene.start(of=beside)
     store.watch()
     return store
 
 
-def _first_use(store: Store) -> list[Callable[[], Call]]:
-    return [*faults.opening(store), store.start_write]
+def _first_use(store: Store) -> list[Step]:
+    return [*store.opening(), store.start_write]
 
 
-def _open_beside_writer(scene: Scene) -> None:
-    steps: Iterator[Callable[[], Call]] = iter(())
-
-    @contextlib.contextmanager
-    def attempt() -> Iterator[Call]:
-        nonlocal steps
-        store = _unopened(scene)
-        store.database.file.parent.mkdir(parents=True, exist_ok=True)
-        if not scene.undisturbed:
-            store.database.file.touch()
-        with store.sqlite.writing(hurry=False):
-            steps = iter(_first_use(store))
-            yield _first_to_wait(steps)
-
-    call = waiting.beside_brief_rival(attempt, lambda call: call.reply().error is None)
-    call.result()
-    for start in steps:
-        start().result()
-    scene.require_stored(call.store)
-
-
-def _first_to_wait(steps: Iterator[Callable[[], Call]], allowance: float = float("inf")) -> Call:
+def _first_to_wait(scene: Scene, steps: Iterator[Step], allowance: float = float("inf")) -> Call:
     """Make calls until one fails, is kept waiting or is the last."""
-    for start in steps:
-        call = start()
-        waiting.until_contact(call, allowance + 2 * call.store.scene.usual_duration(call.operation))
-        if not call.done or call.reply().error:
+    for step in steps:
+        call = step()
+        waiting.until_contact(call, allowance + 2 * scene.usual_duration(call.operation))
+        if not call.done or call.finish().outcome == "refused":
             break
     return call
 
 
-def _admits_second_process(scene: Scene) -> bool:
-    for start in _first_use(_unopened(scene, beside=scene.open())):
-        call = start()
-        waiting.outwait(call, _SHUT_OUT)
-        if not call.done or call.reply().error:
-            return False
-    return True
-
-
-def _overtake(first: Store, parked: faults.Parked, shared: bool) -> None:
-    scene = first.scene
+def _overtake(scene: Scene, first: Store, stopped: Stopped, sharing: str) -> bool:
+    """Open and write in a second process while the first is stopped. True if it reached the database."""
     second = _unopened(scene, beside=first)
     steps = iter(_first_use(second))
-    with scene.disturbance(f"a second process opened the store ahead of {parked.statement}", lambda _: None):
-        call = _first_to_wait(steps, _BLOCKED)
-        parked.resume()
-        if not shared:
-            return
+    with scene.inject(SecondOpener(stopped.step), first):
+        call = _first_to_wait(scene, steps, _BLOCKED)
+        activity = second.activity()
+        stopped.finish()
+        if sharing == "takes its turn":
+            first.close()
+            first.kill()
+            call.restart_watchdog()
         call.result()
-        for start in steps:
-            start().result()
+        for step in steps:
+            step().result()
     second.close()
     second.kill()
-    first.acknowledged += second.acknowledged
-    scene.require_stored(first)
+    scene.expect_stored(first)
+    return bool(activity.statements or activity.inside)
+
+
+def _open_beside_writer(scene: Scene, on_empty_file: bool) -> None:
+    steps: Iterator[Step] = iter(())
+
+    @contextlib.contextmanager
+    def attempt() -> Iterator[Call]:
+        nonlocal steps
+        if on_empty_file:
+            store = _unopened(scene)
+            store.database.file.parent.mkdir(parents=True, exist_ok=True)
+            scene.strike(EmptyFile(), store)
+        else:
+            maker = scene.open()
+            maker.close()
+            maker.kill()
+            store = _unopened(scene, beside=maker)
+        with scene.inject(Writer(hurry=False), store):
+            steps = iter(_first_use(store))
+            yield _first_to_wait(scene, steps)
+
+    call, met = waiting.beside_brief_rival(scene, attempt, lambda call: call.operation.outcome == "ok")
+    call.result()
+    for step in steps:
+        step().result()
+    scene.expect_stored(scene.stores[-1])
+    scene.require(met, "opening and writing never met the rival's lock")

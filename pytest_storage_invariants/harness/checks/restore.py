@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import shutil
 
-from .. import faults
+from .. import checkers
 from ..check import BOTH, Check
-from ..engines.duckdb import RivalLost
-from ..findings import Violation, some_of
+from ..engines.duckdb import SiblingLost
+from ..faults.crashes import Kill, StaleLog
 from ..scene import Scene
 from .backup import kept_in_log
 
@@ -20,8 +20,8 @@ from .backup import kept_in_log
     needs=("backup", "restore"),
     reopens=BOTH,
     scenario="Backs up, writes more so that it stays in the log, and kills the process. A SQLite store with "
-    "a rollback journal is left with a hot one. After `restore`, a fresh process must list exactly what it "
-    "lists from the backup itself.",
+    "a rollback journal is left with a hot one. With no log left, the check is inconclusive. After "
+    "`restore`, a fresh process must list exactly what it lists from the backup itself.",
     limits="A crash during the restore is not tried.",
     fix="Remove the old sidecars (`-wal`, `-shm` and `-journal`, or `.wal`) before the file goes in place, "
     "or the engine replays them over it.",
@@ -30,20 +30,24 @@ def yields_backup(scene: Scene) -> str:
     store, backup = scene.open(), scene.new_directory()
     store.write(3)
     store.call("backup", backup)
-    database = store.database
-    with contextlib.suppress(RivalLost), kept_in_log(store):
-        faults.crash(store, "with writes in its log")
-    if database.engine == "sqlite" and not scene.survey.wal:
-        scene.disturb("a crash left a hot journal", store.sqlite.leave_hot_journal)
+    with contextlib.suppress(SiblingLost), kept_in_log(scene, store) as later_writes:
+        live = store.start("keys").finish()  # A store that buffers flushes here.
+        scene.strike(Kill("with writes in its log"), store)
+    later = {
+        key
+        for write in later_writes
+        for key in write.keys
+        if write.outcome == "ok" or key in (live.result or ())
+    }
+    scene.require(later, "no write was stored after the backup, so a restore has nothing to undo")
+    scene.require(scene.strike(StaleLog(), store).fired, "the crash left no log for restore() to meet")
 
     copy = shutil.copytree(backup, scene.new_directory(), dirs_exist_ok=True)
     expected = scene.start(copy).open().keys()
-    scene.require(expected, "the backup holds no keys")
+    scene.require(expected.result, "the backup holds no keys")
     restorer = scene.successor(store)
-    restorer.call("restore", backup, store.directory)
-    found = scene.successor(restorer).open().keys()
-    if found != expected:
-        extra, lost = sorted(found - expected), sorted(expected - found)
-        wrong = f"holds {some_of(extra)}, written after the backup" if extra else f"lacks {some_of(lost)}"
-        raise Violation(scene.in_context(f"the restored store {wrong}"), culprit="restore")
+    restore = restorer.start("restore", backup, store.directory)
+    restore.result()
+    restored = scene.successor(restorer).open().keys()
+    scene.judge(checkers.differs_from_backup(expected, restore.operation, restored))
     return "the restored store held exactly the backup's keys"

@@ -6,9 +6,11 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ..check import Check
-from ..findings import Violation
+from ..endings import Violation
+from ..faults.rivals import Reader, Writer
 from ..scene import Scene
 from ..store import Store
+from ..wording import listed
 
 
 @Check(
@@ -18,31 +20,32 @@ from ..store import Store
     needs=("discover",),
     scenario="Keeps the store's sidecars alive (`-wal` and `-shm`, `-journal`, or `.wal`) and calls "
     "`discover`. Its paths, absolute or relative to the directory, must name the database and no sidecar.",
-    limits="Other paths in the answer are not judged.",
+    limits="Other paths in the answer are not judged. DuckDB's `.wal.checkpoint`, `.wal.recovery` and `.tmp` "
+    "count as sidecars too, but the check does not bring them about.",
     fix="Match the database's exact suffix, or leave out names that end in a sidecar's.",
 )
 def not_mistaken_for_databases(scene: Scene) -> str:
     store = scene.open()
     database = store.database
-    with _live_sidecars(store):
+    with _live_sidecars(scene, store):
         live = [sidecar for sidecar in database.sidecars() if sidecar.exists()]
-        found = [(store.directory / str(path)).resolve() for path in store.call("discover", store.directory)]
-    mistaken = [sidecar for sidecar in database.sidecars() if sidecar in found]
-    if mistaken:
-        raise Violation(f"discover() took {_names(mistaken)} for a database", culprit="discover")
+        discover = store.start("discover", store.directory)
+        found = [(store.directory / str(path)).resolve() for path in discover.result()]
+    if mistaken := [sidecar for sidecar in database.sidecars() if sidecar in found]:
+        raise Violation(f"discover() took {_names(mistaken)} for a database", culprit=discover.operation)
     if database.file not in found:
-        raise Violation(
-            f"discover() did not find {database.file.name} beside {_names(live)}", culprit="discover"
-        )
+        scene.require_use(not scene.has_other_databases, "discover() does not list it")
+        reason = f"discover() did not find {database.file.name} beside {_names(live)}"
+        raise Violation(reason, culprit=discover.operation)
     scene.require(live, "no sidecar appeared beside the database")
     return f"discover() found the database and left out {_names(live)}"
 
 
-def _live_sidecars(store: Store) -> AbstractContextManager[object]:
+def _live_sidecars(scene: Scene, store: Store) -> AbstractContextManager[object]:
     if store.database.engine == "duckdb":
         return store.duckdb.logged_rows()
-    return store.sqlite.reading() if store.scene.survey.wal else store.sqlite.writing()
+    return scene.inject(Reader() if scene.place.wal else Writer(), store)
 
 
 def _names(paths: list[Path]) -> str:
-    return " and ".join(path.name for path in paths)
+    return listed(path.name for path in paths)

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Iterator
 
 from .. import waiting
-from ..calls import Call
-from ..check import DUCKDB, Check, Setting
-from ..findings import NotApplicable, Violation
+from ..check import DUCKDB, Check
+from ..checkers import Anomaly
+from ..endings import NotApplicable, Violation
+from ..faults.rivals import Reader, Writer
 from ..scene import Scene
-from ..store import Store
-from .checkpoint import write_checkpoints
+from ..settings import Setting
+from ..store import Step, Store
+from .checkpoint import runs_checkpoint
 
+_WRITES = Setting("writes", "count", 300, "the most writes that reclaiming may take", 2, duckdb_default=20)
+_FRAMES = Setting("frames", "count", 20_000, "SQLite: the log length by which a checkpoint must be due", 1)
 _BEYOND_AUTOCHECKPOINT = 1100
 _ROUNDS_UNDER_RIVAL = 3
 _PATIENCE = {"sqlite": 10.0, "duckdb": 1.0}
@@ -25,10 +30,7 @@ _PATIENCE = {"sqlite": 10.0, "duckdb": 1.0}
     class_="liveness",
     in_memory=DUCKDB,
     needs_wal=True,
-    settings=(
-        Setting("writes", "count", 300, "the most writes that reclaiming may take", 2, duckdb_default=20),
-        Setting("frames", "count", 20_000, "SQLite: the log length by which a checkpoint must be due", 1),
-    ),
+    settings=(_WRITES, _FRAMES),
     scenario="Work is a write, followed by `checkpoint()` if there is one. SQLite: works beside a reader, "
     "while the rival lengthens the log past the automatic checkpoint's threshold (in a second round, to "
     "`frames`). After the reader leaves, the log must restart. DuckDB: works beside a reader and then beside "
@@ -39,80 +41,90 @@ _PATIENCE = {"sqlite": 10.0, "duckdb": 1.0}
     "failed attempt. On SQLite, leave `wal_autocheckpoint` on unless you checkpoint yourself.",
 )
 def reclaimed_after_release(scene: Scene) -> str:
-    return _log_restarts(scene) if scene.survey.engine == "sqlite" else _dead_rows_go(scene)
+    return _log_restarts(scene) if scene.place.engine == "sqlite" else _dead_rows_go(scene)
 
 
 def _log_restarts(scene: Scene) -> str:
     store = scene.open()
-    rival = store.sqlite
-    for frames in sorted({min(_BEYOND_AUTOCHECKPOINT, scene.count("frames")), scene.count("frames")}):
+    sqlite, writes = store.sqlite, scene.count(_WRITES)
+    for frames in sorted({min(_BEYOND_AUTOCHECKPOINT, scene.count(_FRAMES)), scene.count(_FRAMES)}):
         with contextlib.ExitStack() as hold:
-            hold.enter_context(rival.reading())
-            rival.lengthen_log(frames)
-            peak = rival.log().frames
-            _work_beside_rival(store, hold)
-        for _ in range(scene.count("writes")):
-            _work(store)
-            if rival.log().frames < peak:
+            hold.enter_context(scene.inject(Reader(), store))
+            sqlite.lengthen_log(frames)
+            peak = sqlite.log().frames
+            scene.require(peak >= frames, "the log did not grow beside the reader")
+            _work_beside_rival(scene, store, hold)
+        for _ in range(writes):
+            _work(scene, store)
+            if sqlite.log().frames < peak:
                 return "the log restarted after the reader left"
-    raise Violation(
+    return _fail(
+        scene,
         f"the log held over {peak} frames when the reader left, and had not restarted "
-        f"{scene.count('writes')} writes later ({rival.log()})"
+        f"{writes} writes later ({sqlite.log()})",
     )
 
 
 def _dead_rows_go(scene: Scene) -> str:
-    writes = scene.count("writes")
+    writes = scene.count(_WRITES)
     quiet = scene.open()
-    if not scene.can("checkpoint") and not write_checkpoints(quiet, writes):
+    if not scene.can("checkpoint") and not runs_checkpoint(quiet, quiet.start_write, writes):
         raise NotApplicable(f"the adapter has no checkpoint(), and {writes} writes ran none")
     for _ in range(2 * _ROUNDS_UNDER_RIVAL):
-        _work(quiet)
-    usual = next(_dead_rows_after_checkpoints(quiet, writes), None)
+        _work(scene, quiet)
+    usual = next(_dead_rows_after_checkpoints(scene, quiet), None)
     if usual is None:
+        scene.require_use(not scene.has_other_databases, "the application does not checkpoint it")
         raise Violation(f"no checkpoint completed in {writes} writes, even with no rival")
     scene.clear()
 
     store = scene.open()
     store.duckdb.install_witness()
-    for rival in (store.duckdb.reading, store.duckdb.writing):
+    for rival in (Reader(), Writer()):
         with contextlib.ExitStack() as hold:
-            hold.enter_context(rival())
-            _work_beside_rival(store, hold)
+            hold.enter_context(scene.inject(rival, store))
+            _work_beside_rival(scene, store, hold)
     dead = None
-    for dead in _dead_rows_after_checkpoints(store, writes):
+    for dead in _dead_rows_after_checkpoints(scene, store):
         if dead <= usual:
             return f"a checkpoint completed after the rival left, with {dead} dead rows left"
     if dead is None:
-        raise Violation(f"after the rival left, no checkpoint completed in {writes} writes")
-    raise Violation(
-        f"{writes} writes after the rival left, {dead} dead rows remain, against {usual} without it"
+        return _fail(scene, f"after the rival left, no checkpoint completed in {writes} writes")
+    return _fail(
+        scene, f"{writes} writes after the rival left, {dead} dead rows remain, against {usual} without it"
     )
 
 
-def _dead_rows_after_checkpoints(store: Store, writes: int) -> Iterator[int]:
-    for _ in range(writes):
+def _fail(scene: Scene, reason: str) -> str:
+    """Raises, except in a control run."""
+    culprit = scene.history.latest("checkpoint" if scene.can("checkpoint") else "write")
+    scene.judge([Anomaly(reason, culprit)], in_context=False)
+    return reason
+
+
+def _dead_rows_after_checkpoints(scene: Scene, store: Store) -> Iterator[int]:
+    for _ in range(scene.count(_WRITES)):
         with store.duckdb.logged_rows() as checkpointed:
-            _work(store)
+            _work(scene, store)
             completed = checkpointed()
         if completed:
             yield store.duckdb.dead_rows()
 
 
-def _work(store: Store) -> None:
+def _work(scene: Scene, store: Store) -> None:
     store.write()
-    if store.scene.can("checkpoint"):
-        store.start("checkpoint").reply()
+    if scene.can("checkpoint"):
+        store.start("checkpoint").finish()
 
 
-def _work_beside_rival(store: Store, hold: contextlib.ExitStack) -> None:
-    """Refusals and stalls here are for other checks to judge. A stalled call ends `hold` early."""
-    starts: list[Callable[[], Call]] = [store.start_write]
-    if store.scene.can("checkpoint"):
-        starts.append(lambda: store.start("checkpoint"))
-    for start in starts * _ROUNDS_UNDER_RIVAL:
-        call = start()
-        waiting.outwait(call, _PATIENCE[store.database.engine])
+def _work_beside_rival(scene: Scene, store: Store, hold: contextlib.ExitStack) -> None:
+    """Errors and stalls here are ignored, as other checks judge them. A stalled call ends `hold` early."""
+    steps: list[Step] = [store.start_write]
+    if scene.can("checkpoint"):
+        steps.append(functools.partial(store.start, "checkpoint"))
+    for step in steps * _ROUNDS_UNDER_RIVAL:
+        call = step()
+        waiting.outwait(scene, call, _PATIENCE[store.database.engine])
         if not call.done:
             hold.close()
-        call.reply()
+        call.finish()

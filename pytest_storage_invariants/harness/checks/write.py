@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-
-from .. import faults, waiting
-from ..calls import Call
-from ..check import BOTH, Check, Setting
-from ..findings import Mishap, Violation, first_line, some_of
+from .. import checkers, tearing, waiting
+from ..check import BOTH, Check
+from ..checkers import Anomaly
+from ..endings import Violation
+from ..faults.crashes import Kill, Stop, TornCommit
+from ..faults.errors import FailingDisk, FullDisk
+from ..faults.protocol import Fault
+from ..faults.rivals import BlockingReader, BlockingWriter
+from ..history import Operation
 from ..scene import Scene
+from ..settings import BATCH, LOCK_FOR, STATEMENTS
+from ..stepping import Stopped, sweep, ways_to_write
 from ..store import Store
-
-BATCH = Setting("batch", "count", 3, "how many keys go to `write_many`", 2)
+from ..survey import Place
+from ..wording import first_line
 
 
 @Check(
     id="write.survives_crash",
     claim="Killed at any point, the store reopens sound, with every acknowledged key and no half batch.",
     class_="safety",
-    settings=(BATCH, faults.STATEMENTS),
+    whole_store=True,
+    settings=(BATCH, STATEMENTS),
     scenario="Kills the process before each statement of a write in turn, and last just after the write "
     "returns; the same for `write_many`; then after two writes, and three. Without WAL mode, SQLite is also "
-    "killed between the page writes of a commit. Each time a fresh process must list every acknowledged key, "
-    "and a batch whole or not at all. SQLite must pass an integrity check.",
+    "killed between the page writes of a commit that takes a new page. Each time a fresh process must list "
+    "every acknowledged key, and a batch whole or not at all. SQLite must pass an integrity check.",
     limits="A kill is not a power cut: whatever reached the operating system survives, so "
     "`synchronous=OFF` passes. A queue that is drained by another process is not stopped.",
     fix="Commit before `write` returns, put a batch in one transaction, and keep the journal on disk "
@@ -32,25 +36,27 @@ BATCH = Setting("batch", "count", 3, "how many keys go to `write_many`", 2)
 )
 def survives_crash(scene: Scene) -> str:
     if not scene.survey.durable:
-        raise Violation("acknowledged keys are gone after reopening, even when the store was closed cleanly")
+        lost = "acknowledged keys are gone after reopening, even when the store was closed cleanly"
+        raise Violation(lost, where=next(call.where for call in scene.survey.calls if call.keys))
     store = scene.start().open()
     kills = 0
-    for start in writes_of(scene):
-        for nth in faults.sweep(scene):
-            parked = faults.Parked(store, nth, [functools.partial(start, store)])
-            parked.crash()
+    for way in ways_to_write(scene):
+        for nth in sweep(scene):
+            stopped = Stopped(scene, store, Stop(nth), [way.on(store)])
+            stopped.crash()
             kills += 1
-            store = _reopen_sound(store, parked.call)
-            if parked.statement is None:
+            store = reopen_sound(scene, store, stopped.call.operation)
+            if not stopped.fired:
                 break
+        scene.require(nth > 1, f"{way.label} ran no statement before which the harness could kill it")
     for count in (2, 3):  # A process's first write may be the only one that it commits at once.
         store.write(count)
-        faults.crash(store, f"after {count} writes had returned")
+        scene.strike(Kill(f"after {count} writes had returned"), store)
         kills += 1
-        store = _reopen_sound(store)
-    if scene.survey.engine == "sqlite" and not scene.survey.wal and faults.tear_commit(store):
-        _reopen_sound(store)
-        kills += 1
+        store = reopen_sound(scene, store)
+    for place in scene.survey.places:
+        if place.engine == "sqlite" and place.file and not place.wal:
+            kills += _tear_commits(scene, place)
     return f"the store came through {kills} kills with every acknowledged key"
 
 
@@ -59,78 +65,90 @@ def survives_crash(scene: Scene) -> str:
     claim="Under a lasting lock or a full disk, a write either raises or is stored.",
     class_="safety",
     reopens=BOTH,
-    settings=(faults.LOCK_FOR, BATCH),
-    scenario="Calls `write` and `write_many` while every write to a file fails, and on SQLite while a rival "
-    "holds the write lock or, with a rollback journal, a read lock. A write that returns must be found by a "
-    "fresh process. One that is still waiting after `lock_for` must end once the fault is lifted.",
+    settings=(LOCK_FOR, BATCH),
+    scenario="Calls `write` and `write_many` while every write to a file fails, with an I/O error and with "
+    "a full disk, and on SQLite while a rival holds the write lock or, with a rollback journal, a read "
+    "lock. A write that returns must be found by a fresh process. One that is still waiting after "
+    "`lock_for` must end once the fault is lifted.",
     limits="A retry loop of your own that gives up silently only after more than `lock_for` is not caught.",
     fix="Let the error reach the caller. Across a writer thread, hand it back through a future, and fail "
     "the waiting callers if the thread dies.",
 )
 def errors_surface(scene: Scene) -> str:
     outcomes = set()
-    for start in writes_of(scene):
-        for fault in faults.lasting(scene):
+    for way in ways_to_write(scene):
+        for fault in lasting_faults(scene):
             scene.clear()
             store = scene.open()
             store.keys()  # A store that buffers flushes here, ahead of the fault.
-            call, waited = write_under(store, fault(store), start)
-            outcomes.add(_judge(call, waited))
+            with scene.inject(fault, store) as injection:
+                call, waited = waiting.write_under(scene, store, injection, way.on(store))
+            write, activity = call.finish(), store.activity()
+            if write.outcome == "ok":
+                scene.expect_none(checkers.swallowed_error(write, scene.reopen(store).keys(), activity.error))
+                if waited:
+                    scene.unreached.append(f"{way.label} giving up, as it was still waiting after `lock_for`")
+            require_met(scene, injection.fired, fault, write, bool(activity.disk_faults))
+            outcomes.add("raised" if write.outcome == "refused" else "was stored")
     return f"under each fault the write {' or '.join(sorted(outcomes))}"
 
 
-def writes_of(scene: Scene) -> list[Callable[[Store], Call]]:
-    """Each way of writing that the adapter has."""
-    batch = functools.partial(Store.start_batch, size=scene.count(BATCH.name))
-    return [Store.start_write, batch] if scene.can("write_many") else [Store.start_write]
+def lasting_faults(scene: Scene) -> list[Fault]:
+    """The conditions under which this database cannot commit at all."""
+    place = scene.place
+    faults: list[Fault] = [FailingDisk(), FullDisk()] if place.file else []
+    if place.engine == "sqlite":
+        faults += [BlockingWriter()] if place.wal else [BlockingWriter(), BlockingReader()]
+    return faults
 
 
-def write_under(
-    store: Store,
-    fault: AbstractContextManager[None],
-    start: Callable[[Store], Call],
-    may_be_queued: Callable[[Store], bool] = lambda _store: True,
-) -> tuple[Call, bool]:
-    """Keep a fault up until a write, or its queue, has met it. True if the write outwaited `lock_for`."""
-    with fault:
-        call = start(store)
-        waiting.outwait(call, store.scene.settings[faults.LOCK_FOR.name])
-        waited = not call.done
-        if not waited and call.reply().error is None and may_be_queued(store):
-            waiting.until_queue_fails(store)
-    call.restart_watchdog()
-    return call, waited
+def require_met(scene: Scene, met: bool, fault: Fault, write: Operation, failed_other_file: bool) -> None:
+    """A write must have met its fault, unless there is a known cause why it could not."""
+    if met:
+        return
+    if failed_other_file and write.outcome == "refused":
+        scene.unreached.append(f"{fault.kind} in the database, as {write.label} failed at another file first")
+    elif scene.has_other_databases and isinstance(fault, BlockingReader | BlockingWriter):
+        scene.unreached.append(f"{fault.kind} in {scene.place.name}, which {write.label} does not change")
+    else:
+        scene.require(False, f"{write.label} never met {fault.kind}")
 
 
-def require_whole_or_absent(call: Call, found: set[str]) -> None:
-    kept = [key for key in call.keys if key in found]
-    if 0 < len(kept) < len(call.keys):
-        lost = [key for key in call.keys if key not in found]
-        half = f"half a batch remained: {some_of(kept)} without {some_of(lost)}"
-        raise Mishap(call.store.scene.in_context(half), culprit="keys")
-
-
-def _reopen_sound(crashed: Store, in_flight: Call | None = None) -> Store:
-    scene = crashed.scene
+def reopen_sound(scene: Scene, crashed: Store, in_flight: Operation | None = None) -> Store:
+    """Open a killed store in a fresh process, and expect every acknowledged key and no damage."""
     store = scene.successor(crashed).open()
-    found = store.keys()
-    scene.require_keys(store.acknowledged, found, "the store lost")
+    listing = store.keys()
+    scene.expect_none(checkers.lost_keys(scene.history, listing))
     if in_flight:
-        require_whole_or_absent(in_flight, found)
-    if scene.survey.engine == "sqlite" and (damage := store.sqlite.damage()):
-        raise Mishap(scene.in_context(f"the database is damaged: {first_line(damage)}"))
-    scene.history.restart()
+        scene.expect_none(checkers.half_batch(in_flight, listing))
+    for place in scene.survey.places:
+        if (
+            place.engine == "sqlite"
+            and place.file
+            and (damage := store.seen_at(place.locate).engine.damage())
+        ):
+            scene.expect_none([Anomaly(f"the database is damaged: {first_line(damage)}")])
+    scene.history.start_round()
     return store
 
 
-def _judge(call: Call, waited: bool) -> str:
-    store, scene = call.store, call.store.scene
-    refused = call.reply().error is not None
-    activity = store.activity()
-    if not refused and not scene.reopen(store).keys().issuperset(call.keys):
-        error = f" ({first_line(activity.error)})" if activity.error else ""
-        lost = f"{call.label} returned normally{error}, but its key was not stored"
-        raise Mishap(scene.in_context(lost), culprit=call.operation)
-    fired = waited or activity.error or activity.disk_faults
-    scene.require(fired, "the write never met the fault")
-    return "raised" if refused else "was stored"
+def _tear_commits(scene: Scene, place: Place) -> int:
+    """Kill one commit at several of its pages, each time in a new store. Gives the number of kills."""
+    commit = tearing.find_commit(scene, place)
+    kills, torn, journalled = 0, False, False
+    for cut in reversed(commit.cuts):
+        scene.clear()
+        store = scene.open().seen_at(place.locate)
+        for _ in range(commit.earlier_writes):
+            store.start_write(commit.key_length).result()
+        database = store.database
+        before = database.file.read_bytes()
+        if scene.strike(TornCommit(cut, commit.key_length), store).fired:
+            kills += 1
+            torn |= database.file.read_bytes() != before
+            journalled |= database.sidecar("-journal").exists()
+            reopen_sound(scene, store)
+    if not torn:
+        scene.require(journalled or scene.has_other_databases, f"no commit to {place.name} could be torn")
+        scene.unreached.append(f"a torn commit in {place.name}, as each kill came before its first page")
+    return kills

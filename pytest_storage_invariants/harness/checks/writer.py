@@ -6,9 +6,14 @@ import contextlib
 from collections.abc import Iterator
 
 from .. import waiting
-from ..calls import Call
 from ..check import DUCKDB, SQLITE, Check
+from ..faults.crashes import Stop
+from ..faults.rivals import Reader, Writer
 from ..scene import Scene
+from ..settings import BATCH, LINGER, STATEMENTS
+from ..stepping import Stopped, Way, sweep, ways_to_write
+from ..store import Store
+from ..subjects.session import Call
 
 
 @Check(
@@ -17,22 +22,29 @@ from ..scene import Scene
     class_="liveness",
     in_memory=DUCKDB,
     reopens=SQLITE,
-    scenario="Pins a reader and writes three times. On SQLite the store is closed before the reader "
-    "leaves, so that a commit that was put off cannot slip through. Every key must be stored.",
+    settings=(BATCH,),
+    scenario="Pins a reader and calls `write` three times, then the same for any `write_many`. On SQLite "
+    "the store is closed before the reader leaves, so that a commit that was put off cannot slip through. "
+    "Every key must be stored.",
     limits="A write may be slow beside the reader; only its outcome is judged.",
     fix="On SQLite, use `PRAGMA journal_mode=WAL`: with a rollback journal, no timeout outlasts a reader. "
     "On DuckDB, do not let a refused checkpoint fail the write.",
 )
 def survives_readers(scene: Scene) -> str:
-    store = scene.open()
-    with store.rival.reading():
-        store.write(3)
-        if store.database.engine == "sqlite":
-            store.close()
-        calls = store.activity().calls
-    scene.require_stored(store)
-    scene.require(calls, "the writes did not reach the database while the reader held it")
-    return "three writes were stored beside a reader"
+    for way in ways_to_write(scene):
+        scene.clear()
+        store = scene.open()
+        with scene.inject(Reader(), store):
+            for _ in range(3):
+                way.start(store).result()
+            if store.database.engine == "sqlite":
+                store.close()
+            elif not store.activity().changes:
+                store.keys()  # A store that buffers flushes here.
+            changes = store.activity().changes
+        scene.expect_stored(store)
+        _require_reached(scene, way, changes, "did not reach the database while the reader held it")
+    return "each write was stored beside a reader"
 
 
 @Check(
@@ -41,21 +53,65 @@ def survives_readers(scene: Scene) -> str:
     class_="liveness",
     engines=SQLITE,
     reopens=SQLITE,
-    settings=(waiting.LINGER,),
+    settings=(LINGER, BATCH, STATEMENTS),
     scenario="A rival takes the write lock. Once the write has met it, the rival stays for `linger` and "
-    "commits, which outdates any snapshot that the write read from. The key must be stored.",
+    "commits, which outdates any snapshot that the write read from. The key must be stored. This is done for "
+    "`write` and any `write_many`, and again before each later transaction of one that has several.",
     limits="It shows patience for `linger`, not for the longest write that you have.",
     fix="Set a busy timeout, and begin any transaction that reads before it writes with BEGIN IMMEDIATE: "
     "a deferred one fails at once, whatever the timeout.",
 )
 def waits_for_writer(scene: Scene) -> str:
-    store = scene.open()
+    for way in ways_to_write(scene):
+        scene.clear()
+        store = scene.open()
+        met = _write_beside_writer(scene, store, way, before_statement=None)
+        store = scene.expect_stored(store)
+        _require_reached(scene, way, met, "never met the rival's lock")
+        store.write()  # A lazy application connects here.
+        if later := _later_transactions(scene, store, way):
+            for nth in later:
+                _write_beside_writer(scene, store, way, nth)
+            scene.expect_stored(store)
+    return "each write waited for the rival's commit and was stored"
+
+
+def _write_beside_writer(scene: Scene, store: Store, way: Way, before_statement: int | None) -> bool:
+    """True if the write met the rival, which comes before the write or before one of its statements."""
 
     @contextlib.contextmanager
     def attempt() -> Iterator[Call]:
-        with store.sqlite.writing(commit=True, hurry=False):
-            yield store.start_write()
+        stopped = before_statement and Stopped(scene, store, Stop(before_statement), [way.on(store)])
+        with scene.inject(Writer(commit=True, hurry=False), store):
+            if stopped:
+                stopped.release()
+            yield stopped.call if stopped else way.start(store)
 
-    waiting.beside_brief_rival(attempt, lambda call: call.reply().error is None).result()
-    scene.require_stored(store)
-    return "the write waited for the rival's commit and was stored"
+    call, met = waiting.beside_brief_rival(
+        scene, attempt, lambda call: call.operation.outcome == "ok", may_be_queued=before_statement is None
+    )
+    call.result()
+    return met
+
+
+def _later_transactions(scene: Scene, store: Store, way: Way) -> list[int]:
+    """The number of each statement that follows a committed change and is followed by another change."""
+    starts: dict[int, int] = {}
+    for nth in sweep(scene):
+        store.keys()  # A store that buffers flushes here.
+        store.watch()
+        stopped = Stopped(scene, store, Stop(nth), [way.on(store)])
+        changes = store.activity().changes
+        if stopped.at and changes and changes not in starts and not store.sqlite.is_write_locked(patience=0):
+            starts[changes] = nth
+        stopped.finish()
+        if not stopped.fired:
+            break
+    return [nth for changes_before, nth in starts.items() if changes_before < changes]
+
+
+def _require_reached(scene: Scene, way: Way, reached: object, otherwise: str) -> None:
+    if scene.has_other_databases and way.label != "write()" and not reached:
+        scene.unreached.append(f"{scene.place.name}, which {way.label} does not change")
+    else:
+        scene.require_use(reached, f"{way.label} {otherwise}")

@@ -8,8 +8,6 @@ import gc
 import sys
 from typing import Any
 
-from .watch_duckdb import plain
-
 _POOLED_SIZES = range(512, 32, -16)
 _BATCH_BYTES = 2**16
 _ballast: list[list[bytes]] = []
@@ -29,11 +27,11 @@ def fill_free_pools() -> None:
             grown = resident().rss - before
 
 
-def return_free_memory() -> None:
-    """Free pages that stay resident hide a leak that fills them, and DuckDB's vary by megabytes."""
+def return_free_memory(duckdb: dict[str, Any]) -> None:
+    """Free pages that stay resident hide a leak that fills them. `duckdb` has its unwatched functions."""
     gc.collect()
-    if plain:
-        plain["close"](plain["connect"]())  # Closing any instance flushes DuckDB's allocator.
+    if duckdb:
+        duckdb["close"](duckdb["connect"]())  # Closing any instance flushes DuckDB's allocator.
     with contextlib.suppress(ImportError, AttributeError):  # Only glibc has this.
         _libc().malloc_trim(0)
 

@@ -2,50 +2,80 @@
 
 from __future__ import annotations
 
+import collections
 import contextvars
 import gc
 import os
-import queue
 import signal
 import threading
+import warnings
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from . import allocators, tracebacks, watch
+from ..process import native
+from ..process.wire import Channel
+from . import allocators, tracebacks
 from .hold import Hold, in_job
-from .wire import Channel
+from .journal import Journal
 
 _LISTINGS = ("keys", "inspect", "discover")
 _PATH_ARGUMENTS = {"__init__": 1, "backup": 1, "restore": 2, "discover": 1, "inspect": 1, "create_old": 1}
 _CO_COROUTINE = 0x80
-# The harness's own requests that belong on the main thread: finalizers and signal handlers are bound to it.
-_CHORES: dict[str, Callable[[], object]] = {
-    "<collect garbage>": gc.collect,
-    "<fill free pools>": allocators.fill_free_pools,
-    "<return free memory>": allocators.return_free_memory,
-    "<stop collecting garbage>": gc.disable,
-    "<die at the file size limit>": lambda: signal.signal(signal.SIGXFSZ, signal.SIG_DFL),
-}
+
+
+class Records:
+    """The latest log records at WARNING or above, each as its text and its template."""
+
+    def __init__(self) -> None:
+        self.latest: collections.deque[tuple[str, str]] = collections.deque(maxlen=50)
+
+    def add(self, text: str, template: str) -> None:
+        self.latest.append((text, template))
 
 
 class Application:
-    def __init__(self, adapter: type, channel: Channel) -> None:
-        self.instance: Any = None
-        self.hold: Hold | None = None
+    def __init__(self, adapter: type, channel: Channel, journal: Journal, records: Records) -> None:
         self._adapter = adapter
         self._channel = channel
+        self._journal = journal
+        self._records = records
+        self._instance: Any = None
+        self._hold: Hold | None = None
         self._pid = os.getpid()
-        self._requests: queue.SimpleQueue[tuple[int, str, list[Any]]] = queue.SimpleQueue()
+        self._requests: native.SimpleQueue[tuple[int, str, list[Any]]] = native.SimpleQueue()
         self._loop: Any = None
         self._arrived: Any = None
         self._job: Any = None
+        # The harness's own requests that need the main thread, as finalizers and signal handlers do.
+        self._chores: dict[str, Callable[[], object]] = {
+            "<collect garbage>": gc.collect,
+            "<fill free pools>": allocators.fill_free_pools,
+            "<return free memory>": lambda: allocators.return_free_memory(journal.drivers.duckdb.plain),
+            "<stop collecting garbage>": gc.disable,
+            "<die at the file size limit>": lambda: signal.signal(signal.SIGXFSZ, signal.SIG_DFL),
+        }
+
+    # These are called from the control thread.
 
     def submit(self, number: int, operation: str, arguments: list[Any]) -> None:
-        """Called from the control thread."""
         self._requests.put((number, operation, arguments))
         if self._loop:
             self._loop.call_soon_threadsafe(self._arrived.set)
+
+    def operations(self) -> frozenset[str]:
+        """The adapter's methods, with those that __init__ assigned. A __getattr__ could offer anything."""
+        members = {name: getattr(type(self._instance), name, None) for name in dir(type(self._instance))}
+        members.update(getattr(self._instance, "__dict__", {}))
+        return frozenset(name for name, member in members.items() if callable(member))
+
+    def chosen_database(self) -> str | None:
+        choice = getattr(self._instance, "database", None)
+        return os.fsdecode(choice) if isinstance(choice, str | os.PathLike) else None
+
+    def release(self, number: int) -> None:
+        if self._hold:
+            self._hold._release(number)
 
     def coroutines(self) -> list[Any]:
         if self._loop is None:
@@ -54,6 +84,8 @@ class Application:
 
         return [task.get_coro() for task in asyncio.all_tasks(self._loop)]
 
+    # The rest runs on the main thread.
+
     def run(self) -> None:
         if any(_is_async(getattr(self._adapter, name, None)) for name in dir(self._adapter)):
             self._start_loop()  # Before __init__, which may ask for it.
@@ -61,7 +93,7 @@ class Application:
             # The loop runs between calls, for the application's own tasks, but never around a plain method.
             if self._loop:
                 self._loop.run_until_complete(self._request_arrives())
-            number, operation, arguments = self._requests.get()
+            number, operation, arguments = native.cooperatively(self._requests.get)
             if operation == "background":
                 self._start_job(number)
             elif pending := self._call(number, operation, arguments):
@@ -82,11 +114,11 @@ class Application:
             self._arrived.clear()
 
     def _start_job(self, number: int) -> None:
-        self.hold = Hold(lambda *parked: self._channel.send("note", "held", parked))
+        self._hold = Hold(lambda *parked: self._channel.send("note", "held", parked), self._journal.links)
 
         def job() -> None:
             in_job.set(True)
-            if pending := self._call(number, "background", [self.hold]):
+            if pending := self._call(number, "background", [self._hold]):
                 import asyncio
 
                 if self._loop:
@@ -94,18 +126,21 @@ class Application:
                 else:
                     asyncio.run(pending)
 
+        # Under gevent this thread is a greenlet, as the application's own would be.
         threading.Thread(
             target=contextvars.Context().run, args=(job,), name="background", daemon=True
         ).start()
 
     def _call(self, number: int, operation: str, arguments: list[Any]) -> Any:
         """Make a call and reply, or give a coroutine that will."""
-        watch.warnings.clear()
+        self._records.latest.clear()
+        self._journal.lines.clear()
+        _forget_shown_warnings()
         paths = _PATH_ARGUMENTS.get(operation, 0)
         try:
             result = self._method(operation)(*map(Path, arguments[:paths]), *arguments[paths:])
             if operation == "__init__":
-                self.instance, result = result, None
+                self._instance, result = result, None
             if hasattr(result, "__await__") or hasattr(result, "__anext__"):
                 return self._finish(number, operation, result)
             outcome = {"value": _plain(list(result) if operation in _LISTINGS else result)}
@@ -131,19 +166,33 @@ class Application:
     def _method(self, operation: str) -> Callable[..., Any]:
         if operation == "__init__":
             return self._adapter
-        if operation in _CHORES:
-            return _CHORES[operation]
+        if operation in self._chores:
+            return self._chores[operation]
         method: Callable[..., Any] = getattr(
-            self._adapter if self.instance is None else self.instance, operation
+            self._adapter if self._instance is None else self._instance, operation
         )
         return method
 
     def _reply(self, number: int, operation: str, outcome: dict[str, Any]) -> None:
         if os.getpid() != self._pid:  # A fork of the application has returned into the harness.
             os._exit(0)
-        if operation == "background" and self.hold:
-            self.hold._finish()
-        self._channel.send("reply", number, {**outcome, "warnings": list(watch.warnings)})
+        if operation == "background" and self._hold:
+            self._hold._finish()
+        outcome["where"] = outcome.get("where") or self._telling_line(operation)
+        self._channel.send("reply", number, {**outcome, "records": list(self._records.latest)})
+
+    def _telling_line(self, operation: str) -> str:
+        """Of a call that returned: the line to look at first, should it prove to be at fault."""
+        kinds = ("checkpoint", "change") if operation == "checkpoint" else ("change", "checkpoint")
+        if line := next(filter(None, map(self._journal.lines.get, ("error", *kinds))), None):
+            return line
+        code = getattr(getattr(self._adapter, operation, None), "__code__", None)
+        return f"{code.co_filename}:{code.co_firstlineno}" if code else ""
+
+
+def _forget_shown_warnings() -> None:
+    """Python shows a warning once for each line. Each call must be heard for itself."""
+    getattr(warnings, "_filters_mutated", lambda: None)()
 
 
 def _is_async(method: object) -> bool:
@@ -152,7 +201,7 @@ def _is_async(method: object) -> bool:
 
 def _plain(value: Any) -> Any:
     """A value as built-in types, which are all that can leave the process."""
-    if value is None or type(value) in (bool, int, float, bytes):
+    if value is None or type(value) in (bool, int, float, bytes, str):
         return value
     if isinstance(value, str):
         return "".join(value)

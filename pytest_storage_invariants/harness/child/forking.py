@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .journal import journal
+from ..process.native import uses_gevent
 
 _LIBRARY_FOLDERS = (os.path.dirname(os.__file__), str(Path(__file__).parents[2]))
 _DEPTH = 3
@@ -28,7 +28,7 @@ class Baseline:
         self._modules = set(sys.modules)
 
     def is_forkable(self, adapter: type) -> bool:
-        if sys.platform != "linux" or journal.links or "multiprocessing.synchronize" in sys.modules:
+        if sys.platform != "linux" or uses_gevent() or "multiprocessing.synchronize" in sys.modules:
             return False
         if len(os.listdir("/proc/self/task")) > 1 or _descriptors() != self._descriptors:
             return False

@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextvars
 import itertools
 import sys
-import threading
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any, TypeVar
 
-from .journal import journal
+from ..process import native
+from ..watch.links import Links
 
 _Connection = TypeVar("_Connection")
 
@@ -24,7 +24,8 @@ class _Done:
 class Hold:
     """Parks a background job where production would wait for slow I/O."""
 
-    def __init__(self, announce: Callable[[int, str], None]) -> None:
+    def __init__(self, announce: Callable[[int, str], None], links: Links) -> None:
+        self._links = links
         self._announce = announce
         self._numbers = itertools.count()
         self._parked: dict[int, Callable[[], object]] = {}
@@ -33,27 +34,26 @@ class Hold:
     def __call__(self, name: str) -> Awaitable[None]:
         """Wait until the check lets the job go on. A coroutine awaits the result; other code ignores it."""
         asyncio = sys.modules.get("asyncio")
-        on_shared_loop = threading.current_thread() is threading.main_thread()
-        if asyncio and on_shared_loop and asyncio._get_running_loop():
+        if asyncio and native.on_main_thread() and asyncio._get_running_loop():
             return self._park_task(name, asyncio.get_running_loop())
         self._park_thread(name)
         return _Done()
 
     def before_commit(self, connection: _Connection) -> _Connection:
         """Give a DuckDB connection whose commits wait at a hold named `commit`. SQLite's do not wait."""
-        link = journal.links.get(id(connection))
+        link = self._links.open.get(id(connection))
         if link and link.engine == "duckdb":
             link.before_commit = self._park_commit
         return connection
 
     def _park_commit(self) -> None:
-        if in_job.get() or threading.current_thread() is not threading.main_thread():
+        if in_job.get() or not native.on_main_thread():
             self._park_thread("commit")
 
     def _park_thread(self, name: str) -> None:
-        released = threading.Event()
-        self._park(name, released.set)
-        released.wait()
+        released = native.Latch()
+        self._park(name, released.open)
+        native.cooperatively(released.wait)
 
     async def _park_task(self, name: str, loop: Any) -> None:
         released = sys.modules["asyncio"].Event()

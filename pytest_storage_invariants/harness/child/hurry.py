@@ -8,10 +8,11 @@ error, sooner. Python's own sleeps and lock waits resume, so the application's t
 from __future__ import annotations
 
 import signal
-import threading
 import time
 
-from .journal import EngineCall, journal
+from ..process import native
+from ..watch.links import EngineCall
+from .journal import Journal
 
 _SIGNAL = signal.SIGURG
 _GRACE = 0.01
@@ -19,38 +20,41 @@ _BETWEEN_SIGNALS = 0.00002
 
 
 class Hurry:
-    def __init__(self) -> None:
+    def __init__(self, journal: Journal) -> None:
         signal.signal(_SIGNAL, lambda *_: None)
         signal.siginterrupt(_SIGNAL, False)
+        self._journal = journal
         self._holds = 0
-        self._wanted = threading.Event()
-        self._thread: threading.Thread | None = None
+        self._spell = 0
+        """Counts the times that hurrying began. A thread ends when its own spell is over."""
 
     def change(self, holds: int) -> None:
         """Count lasting holds in (+1) or out (-1)."""
         self._holds += holds
-        (self._wanted.set if self._holds else self._wanted.clear)()
-        if self._thread is None:
-            self._thread = threading.Thread(target=self._run, name="hurry", daemon=True)
-            self._thread.start()
+        if self._holds == holds == 1:
+            self._spell += 1
+            native.start_new_thread(self._run, (self._spell,))
 
-    def _run(self) -> None:
-        while self._wanted.wait():
-            call = _waiting_for_rival()
+    def _run(self, spell: int) -> None:
+        while self._holds and spell == self._spell:
+            call = self._waiting_for_rival()
             if call:
                 signal.pthread_kill(call.thread, _SIGNAL)
-            time.sleep(_BETWEEN_SIGNALS if call else _GRACE / 2)
+            native.sleep(_BETWEEN_SIGNALS if call else _GRACE / 2)
 
-
-def _waiting_for_rival() -> EngineCall | None:
-    """The one call inside SQLite, unless it might be waiting for another part of the application."""
-    calls = list(journal.inside.values())
-    if len(calls) != 1 or not journal.in_focus(calls[0].link) or time.monotonic() - calls[0].began < _GRACE:
-        return None
-    others = [link for link in list(journal.links.values()) if link is not calls[0].link]
-    try:
-        if any(journal.in_focus(link) and link.connection().in_transaction for link in others):
+    def _waiting_for_rival(self) -> EngineCall | None:
+        """The one call inside SQLite, unless it might be waiting for another part of the application."""
+        journal = self._journal
+        calls = list(journal.links.inside.values())
+        if len(calls) != 1:
             return None
-    except Exception:  # A connection is closing as we look.
-        return None
-    return calls[0]
+        (call,) = calls
+        if not journal.in_focus(call.link) or time.monotonic() - call.began < _GRACE:
+            return None
+        others = [link for link in list(journal.links.open.values()) if link is not call.link]
+        try:
+            if any(journal.in_focus(link) and link.in_transaction() for link in others):
+                return None
+        except Exception:  # A connection is closing as we look.
+            return None
+        return call

@@ -1,82 +1,109 @@
-"""What the application asks of its engines, as the watchers see it.
+"""Listens to the drivers in the subject's process, and answers the harness's questions about them.
 
-The journal refers to connections weakly, to cursors never, and holds only counters, so that watching
-changes neither an object's lifetime nor the process's memory.
+It holds only counters, so that watching does not grow the process's memory.
 """
 
 from __future__ import annotations
 
-import functools
-import itertools
-import re
-import threading
+import os
 import time
-import weakref
 from collections.abc import Callable
 from typing import Any
 
-_GAP = r"(?:\s|--[^\n]*|/\*.*?\*/)*"
-_WRITE = rf"(?is)(?:^|;){_GAP}(?:insert|update|delete|replace|create|drop|alter|merge|copy|truncate|with)\b"
-_CHECKPOINT = rf"(?is)(?:^|;){_GAP}(?:(?:pragma|call|from|force)\s+)?(?:\S+\.)?(?:wal_|force_)?checkpoint\b"
-_REFUSALS = ("is locked", "Cannot CHECKPOINT")
-_serials = itertools.count(1)
+from ..process.native import get_ident
+from ..watch import frames, sql
+from ..watch.drivers import Drivers
+from ..watch.links import INJECTED, EngineCall, Link, Links, Listener, is_disk_error, is_refusal
+from .duckdb_rival import DuckDBSiblings
+from .quarantine import Quarantine
+from .tripwire import TRIPWIRES, Announce, Tripwire
+
+Sighting = tuple[str, str | None, str, int, bool]
+"""A database in use, as (engine, path, catalog, family, written)."""
 
 
-def changes_data(sql: str) -> bool:
-    return re.search(_WRITE, sql) is not None
-
-
-def is_checkpoint(sql: str) -> bool:
-    return "checkpoint" in sql.lower() and re.search(_CHECKPOINT, sql) is not None
-
-
-class Link:
-    """One connection of the application. A DuckDB cursor shares the `family` of its parent."""
-
-    def __init__(self, engine: str, connection: object, path: str | None, parent: Link | None) -> None:
-        self.engine = engine
-        self.serial = next(_serials)
-        self.family: int = parent.family if parent else self.serial
-        self.paths = {path} if path else set()
-        self.in_memory = path is None
-        self.connection: Callable[[], Any] = weakref.ref(connection)
-        self.has_written = False
-        self.before_commit: Callable[[], None] | None = parent.before_commit if parent else None
-
-
-class EngineCall:
-    """A thread's stay inside the engine."""
-
-    def __init__(self, link: Link) -> None:
-        self.link = link
-        self.serial = next(_serials)
-        self.thread = threading.get_ident()
-        self.native_thread = threading.get_native_id()
-        self.began = time.monotonic()
-        self.checkpoint = ""
-
-
-class Journal:
-    def __init__(self) -> None:
-        self.links: dict[int, Link] = {}
-        self.inside: dict[int, EngineCall] = {}
+class Journal(Listener):
+    def __init__(self, scratch: str) -> None:
+        self.links = Links()
+        self.drivers = Drivers(self.links, self)
+        self.siblings = DuckDBSiblings(self.links, self.drivers.duckdb)
+        self.announce: Announce = lambda _topic, _value: None
+        self.lines: dict[str, str] = {}
+        """The application's line of the latest `change` and `checkpoint`, and of the first `error`."""
         self.files: dict[str, str] = {}
         """Every database file opened so far, with its engine."""
-        self.written: set[str] = set()
-        self.tripwire: Callable[[Link | None, str], None] | None = None
+        self._quarantine = Quarantine(scratch)
+        self._written: set[str | int] = set()
+        """The files that were changed, and the families of the connections that changed anything."""
+        self._tripwire: Tripwire | None = None
         self.focus("", None)
 
+    # What the drivers report.
+
+    def path_to_open(self, path: str, read_only: bool) -> str:
+        return self._quarantine.path_to_open(path, read_only)
+
+    def opened(self, link: Link) -> None:
+        self.files.update(dict.fromkeys(link.paths, link.engine))
+
+    def between(self, link: Link, step: str) -> None:
+        if tripwire := self._tripwire:
+            tripwire.between(link, step)
+
+    def statement(self, link: Link, statement: str) -> None:
+        if tripwire := self._tripwire:
+            tripwire.statement(link, statement)
+        in_focus = self.in_focus(link)
+        self.tally["statements"] += in_focus
+        if sql.changes_data(statement, link.engine):
+            self._written.update(link.paths, [link.family])
+            self.tally["changes"] += in_focus
+            self._note_line("change")
+        elif sql.is_checkpoint(statement, link.engine) and (call := self.links.inside.get(get_ident())):
+            call.checkpoint = statement
+            self._note_line("checkpoint")
+
+    def fails(self, link: Link, statement: str, rows: Callable[[], int]) -> bool:
+        tripwire = self._tripwire
+        return tripwire is not None and tripwire.fails(link, statement, rows)
+
+    def left(self, call: EngineCall, error: Exception | None) -> None:
+        tally, text = self.tally, f"{type(error).__name__}: {error}" if error else ""
+        if text and "error" not in self.lines:
+            self._note_line("error")
+        if INJECTED in text:  # It may have been placed in any of the store's databases.
+            tally["injected"] = text
+        if is_disk_error(text):
+            tally["disk_error"] = tally["disk_error"] or text
+        if "FatalException" in text:
+            tally["invalidated"] = True
+        if not self.in_focus(call.link):
+            return
+        now, refused = time.monotonic(), is_refusal(text)
+        if refused:
+            tally["refusal"] = tally["refusal"] or text
+            waits = tally["refused_for"]
+            waits[call.native_thread] = waits.get(call.native_thread, 0.0) + now - call.began
+        if call.checkpoint:
+            tally["checkpoint"] = call.checkpoint
+        if refused or call.checkpoint:
+            first_began = tally["attempts"][0] if tally["attempts"] else call.began
+            tally["attempts"] = (first_began, call.began, now)
+
+    def _note_line(self, kind: str) -> None:
+        if line := frames.current_line():
+            self.lines[kind] = line
+
+    # What the harness asks. The same requests are answered for any subject: see `subjects.view`.
+
     def focus(self, engine: str, path: str | None) -> None:
-        """Start a new tally, of the calls on one database. See `Activity` for its fields."""
         self._engine, self._path = engine, path
         self.tally: dict[str, Any] = {
-            "calls": 0,
-            "checkpoints": 0,
-            "checkpoint_sql": "",
-            "refusals": 0,
-            "error": "",
-            "disk_faults": 0,
+            **dict.fromkeys(("statements", "changes", "disk_faults"), 0),
+            **dict.fromkeys(("checkpoint", "refusal", "disk_error", "injected"), ""),
+            "invalidated": False,
             "attempts": None,
+            "refused_for": {},
         }
 
     def in_focus(self, link: Link) -> bool:
@@ -85,61 +112,46 @@ class Journal:
             return False
         return link.engine == "duckdb" or self._path is None or self._path in link.paths
 
-    def connected(
-        self, engine: str, connection: object, path: str | None, parent: Link | None = None
-    ) -> Link:
-        link = self.links[id(connection)] = Link(engine, connection, path, parent)
-        link.connection = weakref.ref(connection, functools.partial(self._forget, id(connection)))
-        if path:
-            self.files[path] = engine
-        return link
+    def activity(self) -> dict[str, Any]:
+        calls = [call for call in list(self.links.inside.values()) if self.in_focus(call.link)]
+        links = list(self.links.open.values())
+        return {
+            **self.tally,
+            "inside": {call.serial: call.native_thread for call in calls},
+            "connections": frozenset(link.serial for link in links if self.in_focus(link)),
+        }
 
-    def closed(self, connection: object) -> None:
-        self._forget(id(connection))
+    def databases(self) -> list[Sighting]:
+        found: list[Sighting] = []
+        for name, path, family, has_tables in self.siblings.catalogs():
+            found.append(("duckdb", path, name, family, has_tables))
+        open_files = {path for _, path, *_ in found}
+        for path, engine in list(self.files.items()):
+            if path not in open_files and os.path.exists(path):
+                found.append((engine, path, "", 0, engine == "duckdb" or path in self._written))
+        links = list(self.links.open.values())
+        if any(link.engine == "sqlite" and link.in_memory and link.family in self._written for link in links):
+            found.append(("sqlite", None, "memory", 0, True))
+        originals = self._quarantine.originals
+        return [
+            (engine, originals.get(path or "", path), catalog, family, written and self._is_own(path))
+            for engine, path, catalog, family, written in found
+            if not (path and self._quarantine.is_read_in_place(path))
+        ]
 
-    def _forget(self, identity: int, _reference: object = None) -> None:
-        self.links.pop(identity, None)
+    def _is_own(self, path: str | None) -> bool:
+        """A database elsewhere that holds tables is not the store's unless the application changes it."""
+        return path not in self._quarantine.originals or path in self._written
 
-    def statement(self, link: Link | None, sql: str) -> None:
-        """Called just before each statement runs."""
-        if link and changes_data(sql):
-            link.has_written = True
-            self.written |= link.paths
-        call = self.inside.get(threading.get_ident())
-        if call and is_checkpoint(sql):
-            call.checkpoint = sql
-        if self.tripwire:
-            self.tripwire(link, sql)
+    def forget_writes(self) -> None:
+        self._written.clear()
 
-    def observe(self, link: Link | None, action: Callable[[], Any]) -> Any:
-        """Run one of the engine's methods, noting that this thread is inside it and how it ends."""
-        thread = threading.get_ident()
-        if link is None or thread in self.inside:
-            return action()
-        call = self.inside[thread] = EngineCall(link)
-        error = ""
-        try:
-            return action()
-        except Exception as raised:
-            error = f"{type(raised).__name__}: {raised}"
-            raise
-        finally:
-            del self.inside[thread]
-            if self.in_focus(link):
-                self._count(call, error)
+    def arm(self, tripwire: str, nth: int) -> None:
+        self._tripwire = TRIPWIRES[tripwire](self.announce, nth)
+        self.intercepts, self.traces = True, self._tripwire.traces
 
-    def _count(self, call: EngineCall, error: str) -> None:
-        tally = self.tally
-        refused = any(text in error for text in _REFUSALS)
-        tally["calls"] += 1
-        tally["refusals"] += refused
-        tally["error"] = tally["error"] or error
-        if call.checkpoint:
-            tally["checkpoints"] += 1
-            tally["checkpoint_sql"] = call.checkpoint
-        if refused or call.checkpoint:
-            first_began = tally["attempts"][0] if tally["attempts"] else call.began
-            tally["attempts"] = (first_began, call.began, time.monotonic())
-
-
-journal = Journal()
+    def disarm(self) -> None:
+        tripwire, self._tripwire = self._tripwire, None
+        self.intercepts = self.traces = False
+        if tripwire:
+            tripwire.resume()

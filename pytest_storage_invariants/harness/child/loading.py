@@ -10,6 +10,8 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+from ..watch import frames
+
 
 def load(adapter: str, root: str, search_path: list[str]) -> type:
     source, _, name = adapter.rpartition(":")
@@ -17,6 +19,8 @@ def load(adapter: str, root: str, search_path: list[str]) -> type:
     sys.path[:] = dict.fromkeys([root, *search_path, *sys.path, os.path.join(root, "src")])
     module = _import_file(Path(root, source)) if source.endswith(".py") else importlib.import_module(source)
     found: type = operator.attrgetter(name)(module)
+    package = sys.modules[module.__name__.partition(".")[0]]
+    frames.count_as_application(getattr(package, "__path__", None) or [str(package.__file__)])
     return found
 
 

@@ -6,8 +6,8 @@ import zlib
 
 import apsw
 
+from ..process.wire import Channel
 from .siblings import Siblings
-from .wire import Channel
 
 # The header's change counters and library version, which move without any change to the data.
 _VOLATILE_HEADER = (slice(24, 28), slice(92, 100))

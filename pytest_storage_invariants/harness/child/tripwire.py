@@ -1,29 +1,84 @@
-"""Stops or fails the application just before its Nth statement."""
+"""What the journal can be armed with: each acts once, at the Nth step of the application."""
 
 from __future__ import annotations
 
 import itertools
-import threading
+from collections.abc import Callable
 
-from .journal import Link, changes_data
-from .watch_duckdb import plain
-from .wire import Channel
+from ..process import native
+from ..watch import frames, sql
+from ..watch.links import Link
+
+Announce = Callable[[str, object], None]
 
 
 class Tripwire:
-    def __init__(self, channel: Channel, nth: int) -> None:
-        self._channel = channel
+    """The base lets every step pass."""
+
+    traces = False
+
+    def __init__(self, announce: Announce, nth: int) -> None:
+        self._announce = announce
         self._nth = nth
-        self._seen = itertools.count(1)
-        self.resumed = threading.Event()
+        self._steps = itertools.count(1)
+        self._resumed = native.Latch()
 
-    def park(self, link: Link | None, sql: str) -> None:
-        if next(self._seen) == self._nth:
-            on_main_thread = threading.current_thread() is threading.main_thread()
-            self._channel.send("note", "tripped", (sql[:1000], on_main_thread))
-            self.resumed.wait()
+    def between(self, link: Link, step: str) -> None:
+        pass
 
-    def fail(self, link: Link | None, sql: str) -> None:
-        """Raise a real error on the connection, so that DuckDB aborts its transaction as it would."""
-        if link and link.engine == "duckdb" and changes_data(sql) and next(self._seen) == self._nth:
-            plain["execute"](link.connection(), "SELECT error('injected fault')").fetchall()
+    def statement(self, link: Link, statement: str) -> None:
+        pass
+
+    def fails(self, link: Link, statement: str, rows: Callable[[], int]) -> bool:
+        return False
+
+    def resume(self) -> None:
+        self._resumed.open()
+
+    def _is_due(self) -> bool:
+        return next(self._steps) == self._nth
+
+    def _announce_stop(self, step: str) -> None:
+        self._announce("stopped", (step[:1000], native.on_main_thread(), frames.current_line()))
+
+
+class StopBeforeStatement(Tripwire):
+    """Blocks the thread until it is resumed or killed."""
+
+    traces = True
+
+    def statement(self, link: Link, statement: str) -> None:
+        if self._is_due():
+            self._announce_stop(statement)
+            self._resumed.wait()
+
+
+class FailStatement(Tripwire):
+    """Fails the Nth statement that changes rows or the schema. Each row of a batch is a statement."""
+
+    def fails(self, link: Link, statement: str, rows: Callable[[], int]) -> bool:
+        # On SQLite, CREATE ... IF NOT EXISTS on every call usually does nothing, and so cannot fail.
+        idle = link.engine == "sqlite" and "exists" in statement[:80].lower()
+        changes = sql.changes_rows if idle else sql.changes_data
+        return changes(statement, link.engine) and self._is_due()
+
+
+class FailRow(FailStatement):
+    """On SQLite, fails the statement that would change the Nth row."""
+
+    _rows = 0
+
+    def fails(self, link: Link, statement: str, rows: Callable[[], int]) -> bool:
+        if link.engine != "sqlite":
+            return super().fails(link, statement, rows)
+        if self._rows >= self._nth or not sql.changes_rows(statement, "sqlite"):
+            return False
+        self._rows += rows()
+        return self._rows >= self._nth
+
+
+TRIPWIRES: dict[str, type[Tripwire]] = {
+    "stop": StopBeforeStatement,
+    "fail statement": FailStatement,
+    "fail row": FailRow,
+}

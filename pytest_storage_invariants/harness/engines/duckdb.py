@@ -4,96 +4,129 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack
-from typing import TYPE_CHECKING, Any
+from contextlib import AbstractContextManager
+from typing import Any
 
-from ..findings import Inconclusive
-
-if TYPE_CHECKING:
-    from ..store import Store
-
-Run = Callable[[str], list[Any]]
+from ..endings import Inconclusive, RequestFailed
+from ..subjects.session import Session
+from .database import Contents, Database, quoted
 
 _SCHEMA = "storage_invariants"
 _WITNESS = f"{_SCHEMA}.witness"
-_THEIR_TABLES = f"""
-    SELECT '"' || replace(schema_name, '"', '""') || '"."' || replace(table_name, '"', '""') || '"',
-        estimated_size
-    FROM duckdb_tables() WHERE database_name = current_database() AND schema_name != '{_SCHEMA}'
-"""
+_THEIRS = f"database_name = current_database() AND schema_name != '{_SCHEMA}'"
+_TABLES = f"SELECT schema_name, table_name, estimated_size FROM duckdb_tables() WHERE {_THEIRS} ORDER BY ALL"
+_STRUCTURE = " UNION ALL ".join(
+    f"SELECT sql FROM duckdb_{kind}() WHERE {_THEIRS}" for kind in ("tables", "views", "indexes")
+)
 
 
-class RivalLost(Inconclusive):
-    """A sibling dies with the connection that it came from."""
+class SiblingLost(Inconclusive):
+    """A sibling dies with the connection that it came from, so its hold ended early."""
 
 
-class DuckDBRival:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._scene = store.scene
+class _Sibling:
+    def __init__(self, session: Session, number: int) -> None:
+        self._session = session
+        self._number = number
 
-    def reading(self) -> AbstractContextManager[None]:
-        def pin(run: Run) -> None:
-            tables = run(_THEIR_TABLES)
-            run("BEGIN")
-            run(f"SELECT count(*) FROM {tables[0][0] if tables else 'duckdb_tables()'}")
+    def run(self, sql: str) -> list[Any]:
+        return list(self._session.control("siblings.run", self._number, sql))
 
-        return self._hold("a reader held its snapshot", pin)
+    def texts(self, sql: str) -> list[tuple[str, ...]]:
+        return list(self._session.control("siblings.texts", self._number, sql))
 
-    def writing(self) -> AbstractContextManager[None]:
+    def tables(self) -> dict[str, tuple[str, int]]:
+        """For each table's name: its name in SQL, and the rows that it carries, dead ones included."""
+        return {
+            name if schema == "main" else f"{schema}.{name}": (f"{quoted(schema)}.{quoted(name)}", size)
+            for schema, name, size in self.run(_TABLES)
+        }
+
+
+class DuckDB:
+    def __init__(self, database: Database, session: Session) -> None:
+        self.database = database
+        self._session = session
+
+    def snapshot_held(self) -> AbstractContextManager[None]:
+        def pin(sibling: _Sibling) -> None:
+            table = next((table for table, _ in sibling.tables().values()), "duckdb_tables()")
+            sibling.run("BEGIN")
+            sibling.run(f"SELECT count(*) FROM {table}")
+
+        return self._held(pin)
+
+    def write_held(self) -> AbstractContextManager[None]:
         """An uncommitted CREATE TABLE defeats a checkpoint on every version, and blocks nothing else."""
-        return self._hold(
-            "a sibling connection held uncommitted work",
-            lambda run: run("BEGIN; CREATE TABLE storage_invariants_rival (i INTEGER)"),
-        )
+        return self._held(lambda sibling: sibling.run(f"BEGIN; CREATE TABLE {_SCHEMA}_rival (i INTEGER)"))
+
+    def has_backlog(self) -> bool:
+        return self.database.log.exists() and self.database.log.stat().st_size > 0
+
+    def damage(self) -> str | None:
+        """DuckDB has no integrity check, but it verifies each block's checksum as it reads."""
+        try:
+            self.contents()
+        except RequestFailed as error:
+            return error.reason if "orrupt" in error.reason else None
+        return None
+
+    def contents(self) -> Contents:
+        with self._sibling() as sibling:
+            structure = tuple(sorted(str(sql) for (sql,) in sibling.run(_STRUCTURE)))
+            # As text, a value needs no Python package for its type.
+            rows = {
+                name: sibling.texts(f"SELECT COLUMNS(*)::VARCHAR FROM {table}")
+                for name, (table, _) in sibling.tables().items()
+            }
+        return Contents(structure, rows)
 
     def install_witness(self) -> None:
         """Do this early: a schema change makes DuckDB refuse checkpoints beside every older reader."""
-        with self._sibling() as run:
-            run(f"CREATE SCHEMA IF NOT EXISTS {_SCHEMA}; CREATE TABLE IF NOT EXISTS {_WITNESS} (i BIGINT)")
+        with self._sibling() as sibling:
+            sibling.run(
+                f"CREATE SCHEMA IF NOT EXISTS {_SCHEMA}; CREATE TABLE IF NOT EXISTS {_WITNESS} (i BIGINT)"
+            )
 
     @contextlib.contextmanager
     def logged_rows(self) -> Iterator[Callable[[], bool]]:
         """Commit fresh rows to a scratch table. Gives a function that says if they are checkpointed."""
         self.install_witness()
-        with self._sibling() as run:
-            run(f"INSERT INTO {_WITNESS} SELECT range FROM range(10)")
+        with self._sibling() as sibling:
+            sibling.run(f"INSERT INTO {_WITNESS} SELECT range FROM range(10)")
             yield self._witness_is_persistent
 
     def dead_rows(self) -> int:
         """Rows that the application's tables still carry, though no query can see them."""
-        with self._sibling() as run:
+        with self._sibling() as sibling:
+            tables = sibling.tables().values()
             return sum(
-                size - run(f"SELECT count(*) FROM {table}")[0][0] for table, size in run(_THEIR_TABLES)
+                size - int(sibling.run(f"SELECT count(*) FROM {table}")[0][0]) for table, size in tables
             )
 
     def _witness_is_persistent(self) -> bool:
-        with self._sibling() as run:
-            return bool(run(f"SELECT bool_and(persistent) FROM pragma_storage_info('{_WITNESS}')")[0][0])
-
-    def _hold(self, label: str, take: Callable[[Run], object]) -> AbstractContextManager[None]:
-        def arrange(undo: ExitStack) -> None:
-            run = undo.enter_context(self._sibling())
-            take(run)
-            undo.callback(self._release, run)
-            self._store.watch()
-
-        return self._scene.disturbance(label, arrange)
-
-    def _release(self, run: Run) -> None:
-        try:
-            if self._store.process.connected:
-                run("ROLLBACK")
-        except Inconclusive as error:
-            raise RivalLost(f"the rival's hold did not last: {error.reason}") from None
+        with self._sibling() as sibling:
+            return bool(
+                sibling.run(f"SELECT bool_and(persistent) FROM pragma_storage_info('{_WITNESS}')")[0][0]
+            )
 
     @contextlib.contextmanager
-    def _sibling(self) -> Iterator[Run]:
-        store, database = self._store, self._store.database
-        number = store.control(
-            "connect", database.path and str(database.path), database.catalog, database.family
-        )
+    def _held(self, take: Callable[[_Sibling], object]) -> Iterator[None]:
+        with self._sibling() as sibling:
+            take(sibling)
+            yield
+            try:
+                if self._session.process.connected:
+                    sibling.run("ROLLBACK")
+            except RequestFailed as error:
+                raise SiblingLost(f"the rival's hold did not last: {error.reason}") from None
+
+    @contextlib.contextmanager
+    def _sibling(self) -> Iterator[_Sibling]:
+        database = self.database
+        path = database.path and str(database.path)
+        number = self._session.control("siblings.connect", path, database.catalog, database.family)
         try:
-            yield lambda sql: list(store.control("run", number, sql))
+            yield _Sibling(self._session, number)
         finally:
-            store.tidy("disconnect", number)
+            self._session.undo("siblings.disconnect", number)

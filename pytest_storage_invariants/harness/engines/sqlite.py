@@ -5,27 +5,22 @@ from __future__ import annotations
 import contextlib
 import re
 import struct
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..findings import Inconclusive
-from ..processes import Process
-
-if TYPE_CHECKING:
-    from ..store import Store
-
-Run = Callable[[str], list[Any]]
+from ..endings import RequestFailed
+from ..process.family import Family, Process
+from .database import Contents, Database, quoted
 
 _PATIENCE = 1.0
 """How long the rival waits for a lock that the application holds in passing."""
 _READ = "SELECT count(*) FROM sqlite_master"
-_TABLES = (
-    "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table' AND name NOT GLOB 'sqlite_*'"
-)
-_FAULT = "storage_invariants_fault"
+_TABLES = """SELECT name FROM pragma_table_list
+    WHERE schema = 'main' AND type IN ('table', 'virtual') AND name NOT GLOB 'sqlite_*' ORDER BY name"""
+_SETTINGS = ("user_version", "application_id", "journal_mode", "page_size", "auto_vacuum")
+_JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")
 
 
 @dataclass(frozen=True)
@@ -63,176 +58,148 @@ def is_wal(file: Path) -> bool:
         return database.read(20)[18:] == b"\2\2"
 
 
-class SQLiteRival:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._scene = store.scene
-        self._file = store.database.file
+def page_size(file: Path) -> int:
+    with file.open("rb") as database:
+        size = int.from_bytes(database.read(18)[16:], "big")
+    return 65536 if size == 1 else size
+
+
+class _Rival:
+    """One connection. An error of the engine raises RequestFailed, and a dead process raises ChildDied."""
+
+    def __init__(self, process: Process, file: Path, read_only: bool, patience: float) -> None:
+        self._process = process
+        self._name = file.name
+        self._number = self._ask("connect", str(file), read_only, patience)
+
+    def ask(self, request: str, *arguments: Any) -> Any:
+        return self._ask(request, self._number, *arguments)
+
+    def run(self, sql: str) -> list[Any]:
+        return list(self.ask("run", sql))
+
+    def value(self, sql: str) -> Any:
+        return self.run(sql)[0][0]
+
+    def touch(self) -> str:
+        """A statement that writes a page and changes nothing."""
+        return f"PRAGMA user_version = {self.value('PRAGMA user_version')}"
+
+    def _ask(self, request: str, *arguments: Any) -> Any:
+        try:
+            return self._process.ask(request, *arguments)
+        except RequestFailed as error:
+            raise RequestFailed(f"the rival cannot get into {self._name}: {error.reason}") from None
+
+
+class SQLite:
+    def __init__(self, database: Database, family: Family) -> None:
+        self.database = database
+        self._family = family
+        self._file = database.file
 
     def log(self) -> Log:
         return read_log(self._file)
 
-    def reading(self, *, hurry: bool = True) -> AbstractContextManager[None]:
-        """Pin a snapshot. Read-only, because a writable connection that closes last deletes the log."""
+    @contextlib.contextmanager
+    def snapshot_held(self) -> Iterator[None]:
+        """Read-only, because a writable connection that closes last deletes the log."""
+        with self._connected(read_only=True) as rival:
+            rival.run(f"BEGIN; {_READ}")
+            yield
 
-        def pin(undo: ExitStack) -> None:
-            undo.enter_context(self._connected(read_only=True))(f"BEGIN; {_READ}")
-
-        return self._hold("a reader held its snapshot", pin, hurry)
-
-    def writing(
-        self, *, mode: str = "IMMEDIATE", commit: bool = False, hurry: bool = True
-    ) -> AbstractContextManager[None]:
-        """Hold the write lock. A commit changes no data, but does outdate every snapshot."""
-
-        def lock(undo: ExitStack) -> None:
-            run = undo.enter_context(self._connected())
-            run(f"PRAGMA synchronous = OFF; BEGIN {mode}")
+    @contextlib.contextmanager
+    def write_held(self, mode: str = "IMMEDIATE", commit: bool = False) -> Iterator[None]:
+        """The commit changes no data, but does outdate every snapshot."""
+        with self._connected() as rival:
+            rival.run(f"PRAGMA synchronous = OFF; BEGIN {mode}")
             if self._file.stat().st_size:
-                run(_touch(run))
+                rival.run(rival.touch())
+            yield
             if commit:
-                undo.callback(_try, run, "COMMIT")
-
-        return self._hold(f"a writer held BEGIN {mode}", lock, hurry)
+                with contextlib.suppress(RequestFailed):  # With a rollback journal, a reader can refuse it.
+                    rival.run("COMMIT")
 
     @contextlib.contextmanager
     def attached(self) -> Iterator[None]:
         """An idle connection, which stops a store that connects per call from folding its log on close."""
-        with self._connected(read_only=True) as run:
-            run(_READ)
-            yield
-
-    @contextlib.contextmanager
-    def hurried(self) -> Iterator[None]:
-        """Run the application's busy timeouts down quickly. Only for a hold that outlasts every call."""
-        hurry = self._scene.target.shortcuts and not self._scene.undisturbed
-        if hurry:
-            self._store.control("hurry", 1)
-        try:
-            yield
-        finally:
-            if hurry:
-                self._store.tidy("hurry", -1)
-
-    @contextlib.contextmanager
-    def failing_row(self, nth: int) -> Iterator[None]:
-        """Fail the statement that inserts or updates the Nth row from now, with a real error.
-
-        It is no constraint error, which an application may rightly take to mean "already stored".
-        """
-
-        def install(undo: ExitStack) -> None:
-            run = undo.enter_context(self._connected())
-            body = (
-                f"UPDATE {_FAULT} SET seen = seen + 1;"
-                f"SELECT json_extract('{{}}', path) FROM {_FAULT} WHERE seen = {nth};"
-            )
-            triggers = [
-                f"BEFORE {event} ON {_quoted(table)} BEGIN {body} END"
-                for (table,) in run(_TABLES)
-                for event in ("INSERT", "UPDATE")
-            ]
-            creates = "".join(f"CREATE TRIGGER {_FAULT}_{n} {text};" for n, text in enumerate(triggers))
-            drops = "".join(f"DROP TRIGGER {_FAULT}_{n};" for n in range(len(triggers)))
-            counter = f"CREATE TABLE {_FAULT} AS SELECT 0 AS seen, 'injected fault' AS path;"
-            run(f"BEGIN IMMEDIATE; {counter} {creates} COMMIT")
-            undo.callback(_try, run, f"BEGIN IMMEDIATE; {drops} DROP TABLE {_FAULT}; COMMIT")
-
-        with self._hold(f"row {nth} of a write was made to fail", install, hurry=False):
+        with self._connected(read_only=True) as rival:
+            rival.run(_READ)
             yield
 
     def is_write_locked(self, patience: float = _PATIENCE) -> bool:
-        with self._connected(patience=patience) as run:
-            return not _try(run, "BEGIN IMMEDIATE")
+        try:
+            with self._connected(patience=patience) as rival:
+                rival.run("BEGIN IMMEDIATE")
+        except RequestFailed as error:
+            if "BusyError" in error.reason:
+                return True
+            raise
+        return False
 
     def repeat_checkpoint(self, sql: str) -> str:
         """What the engine answers to the application's kind of checkpoint, in its own terms."""
         mode = re.search(r"(?i)\b(full|restart|truncate)\b", sql)
-        with self._connected(patience=0) as run:
-            run(_READ)
-            busy, log, copied = run(f"PRAGMA wal_checkpoint({mode[1] if mode else 'PASSIVE'})")[0]
+        with self._connected(patience=0) as rival:
+            rival.run(_READ)
+            busy, log, copied = rival.run(f"PRAGMA wal_checkpoint({mode[1] if mode else 'PASSIVE'})")[0]
         return f"busy={busy}, log={log}, checkpointed={copied}"
 
     def lengthen_log(self, frames: int) -> None:
         """Stand in for a long spell of traffic, with commits that change no data."""
-        with self._connected() as run:
-            run("PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 0;")
-            run(f"{_touch(run)};" * frames)
+        with self._connected() as rival:
+            rival.run("PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 0;")
+            rival.run(f"{rival.touch()};" * frames)
 
     def leave_in_rollback_mode(self) -> None:
-        with self._connected() as run:
-            run("PRAGMA journal_mode = DELETE")
+        with self._connected() as rival:
+            rival.run("PRAGMA journal_mode = DELETE")
+
+    def has_backlog(self) -> bool:
+        journal = self.database.sidecar("-journal")
+        return self.log().backlog > 0 or (journal.exists() and journal.read_bytes()[:8] == _JOURNAL_MAGIC)
 
     def leave_hot_journal(self) -> None:
         """Die in the middle of a write to every table, as a store with a rollback journal can."""
-        process = self._scene.family.keeper.spawn("rival")
-        number = process.ask("connect", str(self._file), False, _PATIENCE)
-        run = self._runner(process, number)
-        run("BEGIN IMMEDIATE")
-        for (table,) in run(_TABLES):
-            _try(run, f"DELETE FROM {_quoted(table)}")
-        process.ask("spill", number)
+        process = self._family.keeper.spawn("rival")
+        rival = _Rival(process, self._file, False, _PATIENCE)
+        rival.run(f"BEGIN IMMEDIATE; {rival.touch()}")
+        for (table,) in rival.run(_TABLES):
+            with contextlib.suppress(RequestFailed):  # It may need a function that only the application has.
+                rival.run(f"DELETE FROM {quoted(table)}")
+        rival.ask("spill")
         process.end()
 
     def damage(self) -> str | None:
-        """What an integrity check finds. An error such as an unknown collation is not damage."""
+        """An error such as an unknown collation is not damage."""
         try:
-            with self._connected(read_only=True) as run:
-                answer: str = run("PRAGMA integrity_check(1)")[0][0]
-        except Inconclusive as error:
+            with self._connected(read_only=True) as rival:
+                answer: str = rival.value("PRAGMA integrity_check(1)")
+        except RequestFailed as error:
             return error.reason if re.search("CorruptError|NotADBError", error.reason) else None
         return None if answer == "ok" else answer
 
+    def contents(self) -> Contents:
+        """A table that needs a module or a function of the application's own is left out."""
+        tables = {}
+        with self._connected() as rival:
+            rival.run("BEGIN")
+            settings = [f"{name} = {rival.value(f'PRAGMA {name}')}" for name in _SETTINGS]
+            schema = sorted(sql for (sql,) in rival.run("SELECT sql FROM sqlite_master WHERE sql NOT NULL"))
+            for (table,) in rival.run(_TABLES):
+                with contextlib.suppress(RequestFailed):
+                    tables[table] = rival.ask("texts", f"SELECT * FROM {quoted(table)}")
+        return Contents((*settings, *schema), tables)
+
     def fingerprint(self) -> int:
         """A checksum of the database's pages, those in the log included."""
-        process = self._scene.sqlite_process
-        number = process.ask("connect", str(self._file), False, _PATIENCE)
-        fingerprint: int = process.ask("fingerprint", number)
-        process.ask("disconnect", number)
-        return fingerprint
-
-    def _hold(
-        self, label: str, take: Callable[[ExitStack], None], hurry: bool
-    ) -> AbstractContextManager[None]:
-        def arrange(undo: ExitStack) -> None:
-            take(undo)
-            self._store.watch()
-            if hurry:
-                undo.enter_context(self.hurried())
-
-        return self._scene.disturbance(label, arrange)
+        with self._connected() as rival:
+            return int(rival.ask("fingerprint"))
 
     @contextlib.contextmanager
-    def _connected(self, *, read_only: bool = False, patience: float = _PATIENCE) -> Iterator[Run]:
-        process = self._scene.sqlite_process
-        number = process.ask("connect", str(self._file), read_only, patience)
+    def _connected(self, *, read_only: bool = False, patience: float = _PATIENCE) -> Iterator[_Rival]:
+        rival = _Rival(self._family.sqlite_rival, self._file, read_only, patience)
         try:
-            yield self._runner(process, number)
+            yield rival
         finally:
-            process.ask("disconnect", number)
-
-    def _runner(self, process: Process, number: int) -> Run:
-        def run(sql: str) -> list[Any]:
-            try:
-                return list(process.ask("run", number, sql))
-            except Inconclusive as error:
-                raise Inconclusive(f"the rival cannot get into {self._file.name}: {error.reason}") from None
-
-        return run
-
-
-def _touch(run: Run) -> str:
-    """A statement that writes a page and changes nothing."""
-    return f"PRAGMA user_version = {run('PRAGMA user_version')[0][0]}"
-
-
-def _try(run: Run, sql: str) -> bool:
-    try:
-        run(sql)
-    except Inconclusive:
-        return False
-    return True
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+            rival.ask("disconnect")  # This also shows that the rival's process has lived until now.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
 import itertools
 import os
 import selectors
@@ -18,10 +19,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .child.wire import Channel
-from .findings import Finding, Gone, Inconclusive
+from ..endings import ChildDied, Ending, Gone, RequestFailed
+from .wire import Channel
 
-_OUTPUT_KEPT = 8000
+_OUTPUT_KEPT = 65536
 _STOP_POLL = 0.1
 _HARNESS_PATIENCE = 60.0
 """The watchdog on the harness's own children, which run none of the application."""
@@ -29,7 +30,7 @@ _HARNESS_PATIENCE = 60.0
 _PACKAGE = __name__.rpartition(".")[0]
 _BOOTSTRAP = (
     "import sys; sys.path[:] = [*filter(None, sys.path), sys.argv.pop()];"
-    f"from {_PACKAGE}.child.keeper import main; main()"
+    f"from {_PACKAGE}.keeper import main; main()"
 )
 
 
@@ -46,17 +47,19 @@ class Process:
         self._family = family
         self._spawner = spawner
         self._numbers = itertools.count()
+        self.bytes_printed = 0
         self._output = b""
         self._exit_code: int | None = None
 
-    @property
-    def output(self) -> str:
-        """The end of what the process printed."""
-        return self._output.decode(errors="replace").strip()
+    def printed(self, since: int = 0) -> str:
+        """What the process has printed since `bytes_printed` had this value, or the end of that."""
+        self._family.drain()
+        count = self.bytes_printed - since
+        return self._output[-count:].decode(errors="replace").strip() if count else ""
 
     def send(self, operation: str, *arguments: Any) -> int:
         number = next(self._numbers)
-        with contextlib.suppress(OSError):  # A dead process is noticed by whoever awaits its reply.
+        with contextlib.suppress(OSError):  # reply() reports a dead process.
             self.channel.send(number, operation, arguments)
         return number
 
@@ -70,7 +73,7 @@ class Process:
             raise self._lost(_death(self.end()))
         kind, value = self.replies.pop(number)
         if kind == "error":
-            raise Inconclusive(value)
+            raise RequestFailed(value)
         return value
 
     def wait(self, condition: Callable[[], object], timeout: float) -> bool:
@@ -90,10 +93,11 @@ class Process:
             number = self.send("spawn", role)
             with contextlib.suppress(OSError):
                 socket.send_fds(self.channel.socket, [b"\0"], [theirs.fileno(), their_output])
+            # macOS can discard a socket whose only reference is in flight, so keep ours until the answer.
+            child.pid = self.reply(number)
         finally:
             theirs.close()
             os.close(their_output)
-        child.pid = self.reply(number)
         return child
 
     def end(self) -> int | None:
@@ -105,10 +109,10 @@ class Process:
             self.connected = False
         return self._exit_code
 
-    def _lost(self, what: str, *, hung: bool = False) -> Finding:
+    def _lost(self, what: str, *, hung: bool = False) -> Ending:
         if self.role == "subject":
             return Gone(what, hung=hung)
-        return Inconclusive(f"the harness's {self.role} {what}", self.output)
+        return ChildDied(f"the harness's {self.role} {what}", self.printed())
 
     def _receive(self, _source: Any) -> bool:
         message = self.channel.receive()
@@ -123,6 +127,7 @@ class Process:
     def _print(self, pipe: Any) -> bool:
         text = pipe.read(65536)
         self._output = (self._output + text)[-_OUTPUT_KEPT:]
+        self.bytes_printed += len(text)
         return bool(text)
 
 
@@ -132,12 +137,16 @@ class Family:
     def __init__(self, stop: threading.Event | None = None) -> None:
         self.scratch = Path(tempfile.gettempdir()).resolve() / f"invariants-{os.urandom(5).hex()}"
         self._stop = stop
+        self._directories = itertools.count(1)
         self._selector = selectors.DefaultSelector()
         ours, theirs = socket.socketpair()
-        home = str(Path(__file__).parents[2])
+        home = str(Path(__file__).parents[3])
+        # An adapter's `verify` may use assert, so the children never run with assertions off.
+        environment = {name: value for name, value in os.environ.items() if name != "PYTHONOPTIMIZE"}
         with theirs:
             self._popen = subprocess.Popen(
                 [sys.executable, "-u", "-c", _BOOTSTRAP, str(theirs.fileno()), str(self.scratch), home],
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
@@ -145,6 +154,16 @@ class Family:
             )
         self.keeper = Process(self, "keeper", ours)
         self.listen(ours, self.keeper._receive)
+
+    @functools.cached_property
+    def sqlite_rival(self) -> Process:
+        return self.keeper.spawn("rival")
+
+    def new_directory(self) -> Path:
+        """An empty folder in the scratch folder, which exists once the keeper has answered a request."""
+        directory = self.scratch / f"store-{next(self._directories)}"
+        directory.mkdir()
+        return directory
 
     def listen(self, source: Any, read: Callable[[Any], bool]) -> None:
         self._selector.register(source, selectors.EVENT_READ, read)
@@ -161,7 +180,7 @@ class Family:
         return True
 
     def drain(self, most: int = 50) -> None:
-        """Take in what has already been sent. Bounded, as a chatty process never stops."""
+        """Take in what has already been sent. The bound is for a process that never stops printing."""
         while most and self._read(0):
             most -= 1
 

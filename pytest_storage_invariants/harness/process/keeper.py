@@ -39,14 +39,14 @@ def main() -> None:
 
 
 def _subject(channel: Channel) -> None:
-    from . import subject
+    from ..child import subject
 
     _on_stop(signal.SIG_DFL)
     subject.main(channel)
 
 
 def _rival(channel: Channel) -> None:
-    from . import sqlite_rival
+    from ..child import sqlite_rival
 
     _on_stop(signal.SIG_DFL)
     sqlite_rival.main(channel)

@@ -7,9 +7,11 @@ A request is `(number, operation, arguments)`. A child sends `("reply", number, 
 from __future__ import annotations
 
 import marshal
+import operator
 import socket
-import threading
 from typing import Any
+
+from .native import allocate_lock
 
 _HEADER = 4
 
@@ -17,7 +19,7 @@ _HEADER = 4
 class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
-        self._sending = threading.Lock()
+        self._sending = allocate_lock()
 
     def send(self, *message: Any) -> None:
         body = marshal.dumps(message)
@@ -32,10 +34,10 @@ class Channel:
             return None
 
     def answer(self, handler: object, request: Any) -> None:
-        """Reply to a request with the handler's method of that name."""
+        """Reply to a request with the handler's method of that name, which may be dotted."""
         number, operation, arguments = request
         try:
-            value = getattr(handler, operation)(*arguments)
+            value = operator.attrgetter(operation)(handler)(*arguments)
         except Exception as error:
             self.send("error", number, f"{type(error).__name__}: {error}")
         else:

@@ -1,0 +1,110 @@
+"""Pure functions from a history to the violations in it. They start no process and read no file."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from .history import History, Operation
+from .watch.links import is_disk_error
+from .wording import first_line, listed, some_of
+
+
+class Anomaly(NamedTuple):
+    """Something that must not be, and the operation to blame for it."""
+
+    text: str
+    culprit: Operation | None = None
+
+
+def acknowledged(history: History, store: str, before: float = float("inf")) -> dict[str, Operation]:
+    """Each key that a write to this store had acknowledged by a time, with that write."""
+    return {
+        key: write
+        for write in history.operations
+        if write.store == store and write.outcome == "ok" and (write.end or 0) <= before
+        for key in write.keys
+    }
+
+
+def lost_keys(
+    history: History, listing: Operation, loss: str = "the store lost", excused: Collection[str] = ()
+) -> Iterator[Anomaly]:
+    """A listing must hold every key that was acknowledged before it began."""
+    writes, found = acknowledged(history, listing.store, listing.start), set(listing.result)
+    lost = [key for key in writes if key not in found and key not in excused]
+    if lost:
+        yield Anomaly(f"{loss} {some_of(lost)}, which had been acknowledged", writes[lost[0]])
+
+
+def half_batch(batch: Operation, listing: Operation) -> Iterator[Anomaly]:
+    """Whatever a batch's outcome, a later listing must hold all of its keys or none."""
+    found = set(listing.result)
+    kept, lost = [key for key in batch.keys if key in found], [key for key in batch.keys if key not in found]
+    if kept and lost:
+        yield Anomaly(f"half a batch remained: {some_of(kept)} without {some_of(lost)}", batch)
+
+
+def swallowed_error(write: Operation, listing: Operation, engine_error: str) -> Iterator[Anomaly]:
+    """A write that met a fault and returned must be in a later listing."""
+    if write.outcome == "ok" and not set(listing.result).issuperset(write.keys):
+        error = f" ({first_line(engine_error)})" if engine_error else ""
+        yield Anomaly(f"{write.label} returned normally{error}, but its key was not stored", write)
+
+
+def differs_from_backup(backup: Operation, restore: Operation, restored: Operation) -> Iterator[Anomaly]:
+    """The listing of a restored store must be that of the backup itself."""
+    expected, found = set(backup.result), set(restored.result)
+    if extra := sorted(found - expected):
+        yield Anomaly(f"the restored store holds {some_of(extra)}, written after the backup", restore)
+    elif lost := sorted(expected - found):
+        yield Anomaly(f"the restored store lacks {some_of(lost)}", restore)
+
+
+def signals(history: History, call: Operation) -> dict[str, str]:
+    """Every way in which a call could be telling of trouble: what stays the same of it, and its wording."""
+    found = {f"{report.channel}: {report.shape}": _WORDING[report.channel] for report in call.reports}
+    if call.outcome == "refused":
+        found["raised"] = "raised"
+    if call.result is False:
+        found["False"] = "returned False"
+    counts = [each for each in history.operations if each.name == "skipped_checkpoints"]
+    position = history.entries.index
+    before = [each.result for each in counts if position(each) < position(call)]
+    after = [each.result for each in counts if position(each) > position(call)]
+    if before and after and after[0] > before[-1]:
+        found["count"] = "counted a skip"
+    return found
+
+
+_WORDING = {"log": "logged a warning", "output": "printed a warning"}
+
+
+def new_signals(history: History, quiet: Sequence[Operation], disturbed: Sequence[Operation]) -> set[str]:
+    """The wording of each signal that some disturbed call gave and no undisturbed one did."""
+    usual = {identity for call in quiet for identity in signals(history, call)}
+    given = {identity: text for call in disturbed for identity, text in signals(history, call).items()}
+    new = {text for identity, text in given.items() if identity not in usual}
+    # A log record is usually printed too.
+    return new - {_WORDING["output"]} if _WORDING["log"] in new else new
+
+
+def silent_skip(
+    history: History, quiet: Sequence[Operation], defeated: Sequence[Operation], evidence: str
+) -> Iterator[Anomaly]:
+    """One of a run of defeated checkpoints must give a signal that the completed ones did not."""
+    if not new_signals(history, quiet, defeated):
+        given = new_signals(history, (), defeated)
+        said = f"only {listed(sorted(given))}, as it does when it completes" if given else "reported nothing"
+        times = f" {len(defeated)} times in a row" if len(defeated) > 1 else ""
+        yield Anomaly(f"checkpoint() did not complete{times} ({evidence}) and {said}", defeated[-1])
+
+
+def hidden_disk_error(quiet: Operation, failed: Operation, engine_error: str) -> Iterator[Anomaly]:
+    """A call that met a disk error must raise, or give a new warning that holds the engine's text."""
+    usual = {report.text for report in quiet.reports}
+    reports = [report.text for report in failed.reports if report.text not in usual]
+    if failed.outcome == "ok" and not any(map(is_disk_error, reports)):
+        said = f"logged only {first_line(reports[0])!r}" if reports else "logged nothing"
+        error = first_line(engine_error) or "a failed write"
+        yield Anomaly(f"{failed.label} met {error}, but returned and {said}", failed)

@@ -1,0 +1,72 @@
+"""One database of a store, and what it holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ..endings import Inconclusive
+
+EngineName = Literal["sqlite", "duckdb"]
+ENGINE_TITLES: dict[EngineName, str] = {"sqlite": "SQLite", "duckdb": "DuckDB"}
+
+_SIDECARS = {
+    "sqlite": ("-wal", "-shm", "-journal"),
+    "duckdb": (".wal", ".wal.checkpoint", ".wal.recovery", ".tmp"),
+}
+
+
+@dataclass(frozen=True)
+class Database:
+    engine: EngineName
+    path: Path | None
+    """None when it lives in memory."""
+    catalog: str = ""
+    family: int = 0
+    written: bool = True
+
+    @property
+    def file(self) -> Path:
+        if self.path is None:
+            raise Inconclusive("this needs a database file, and the store is in memory")
+        return self.path
+
+    @property
+    def log(self) -> Path:
+        """The write-ahead log."""
+        return self.sidecars()[0]
+
+    def sidecar(self, suffix: str) -> Path:
+        return Path(f"{self.file}{suffix}")
+
+    def sidecars(self) -> list[Path]:
+        """Every file that the engine may keep beside the database."""
+        return [self.sidecar(suffix) for suffix in _SIDECARS[self.engine]]
+
+
+class Contents(NamedTuple):
+    """A database as its engine reads it."""
+
+    structure: tuple[str, ...]
+    """The schema, and the settings that are kept in the file."""
+    tables: dict[str, list[tuple[str, ...]]]
+    """The rows of each table, with each value as text."""
+
+
+def databases_under(directory: Path) -> list[Database]:
+    """The files that begin as a database does. Never call this in a process that has one of them open."""
+    found = []
+    for path in sorted(directory.rglob("*")):
+        if path.is_file() and not path.is_symlink():
+            with path.open("rb") as file:
+                header = file.read(16)
+            if header == b"SQLite format 3\0":
+                found.append(Database("sqlite", path))
+            elif header[8:12] == b"DUCK":
+                found.append(Database("duckdb", path))
+    return found
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

@@ -1,0 +1,64 @@
+"""Errors from the disk and from the engine."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from ..store import Store
+from .protocol import Fault
+
+
+@dataclass(frozen=True)
+class FailingDisk(Fault):
+    """Every write to a file fails, through a file size limit of zero."""
+
+    kind = "a failing disk"
+    _is_full = False
+
+    def label(self, store: Store) -> str:
+        return "the disk was full" if self._is_full else "every write to the disk failed"
+
+    def apply(self, store: Store, undo: ExitStack) -> None:
+        store.watch()
+        store.session.control("limit_files", 0, self._is_full)
+        undo.callback(store.session.undo, "limit_files", None)
+
+    def fired(self, store: Store) -> bool:
+        """A failed write to another file, such as the application's log, does not count."""
+        return bool(store.activity().disk_error)
+
+
+@dataclass(frozen=True)
+class FullDisk(FailingDisk):
+    """The same failures, with the error that the engine gives when the disk has no space left."""
+
+    kind = "a full disk"
+    _is_full = True
+
+
+@dataclass(frozen=True)
+class FailingStatement(Fault):
+    """The Nth statement that changes anything raises an error of the driver's own type."""
+
+    nth: int
+    kind = "a failed statement"
+    _tripwire = "fail statement"
+
+    def label(self, store: Store) -> str:
+        return f"change {self.nth} of a write was made to fail"
+
+    def apply(self, store: Store, undo: ExitStack) -> None:
+        store.watch()
+        store.session.view.arm(self._tripwire, self.nth)
+        undo.callback(store.session.view.disarm)
+
+    def fired(self, store: Store) -> bool:
+        return bool(store.activity().injected)
+
+
+@dataclass(frozen=True)
+class FailingRow(FailingStatement):
+    """On SQLite, the statement that fails is the one that would change the Nth row."""
+
+    _tripwire = "fail row"

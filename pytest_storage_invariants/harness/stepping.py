@@ -1,0 +1,89 @@
+"""Moves a fault through an operation one statement at a time."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from . import waiting
+from .endings import Inconclusive
+from .faults.crashes import Kill, Stop
+from .scene import Scene
+from .settings import BATCH, STATEMENTS
+from .store import Step, Store
+from .subjects.session import Call
+from .wording import first_line
+
+_ACKNOWLEDGEMENT_GRACE = 0.02
+
+
+class Way(NamedTuple):
+    """One of the adapter's ways of writing."""
+
+    label: str
+    start: Callable[[Store], Call]
+
+    def on(self, store: Store) -> Step:
+        return functools.partial(self.start, store)
+
+
+def ways_to_write(scene: Scene) -> list[Way]:
+    batch = Way("write_many()", functools.partial(Store.start_batch, size=scene.count(BATCH)))
+    return [Way("write()", Store.start_write), *([batch] if scene.can("write_many") else [])]
+
+
+def sweep(scene: Scene) -> Iterator[int]:
+    """1, 2, 3 and so on. Move the fault one step later each round, and stop once it no longer fires."""
+    most = scene.count(STATEMENTS)
+    yield from range(1, most + 2)
+    raise Inconclusive(f"the fault still fired after {most} statements; raise `statements`")
+
+
+class Stopped:
+    """Makes calls in turn, and stops the application where the fault says, if it gets that far."""
+
+    def __init__(self, scene: Scene, store: Store, stop: Stop, steps: Iterable[Step]) -> None:
+        self._scene = scene
+        self._store = store
+        self._steps = iter(steps)
+        self._stopping = contextlib.ExitStack()
+        self._injection = self._stopping.enter_context(scene.inject(stop, store))
+        view = store.session.view
+        for step in self._steps:
+            self.call = step()
+            self.call.wait(until=lambda: view.stop)
+            if view.stop:
+                break
+            self.call.result()
+        self.at = view.stop
+        self.fired = self._injection.fired
+        if self.at and not self.at.on_main_thread:
+            # A caller that does not wait for the stopped thread must get the time to return.
+            waiting.let_run(self.call, _ACKNOWLEDGEMENT_GRACE + 2 * scene.usual_duration(self.call.operation))
+
+    @property
+    def step(self) -> str:
+        return f"`{first_line(self.at.step, 80)}`" if self.at else "its end"
+
+    def release(self) -> None:
+        """Let the application go on with the call that it is in."""
+        self._stopping.close()
+        self.call.restart_watchdog()
+
+    def finish(self) -> None:
+        """Let the application go on, and make the remaining calls."""
+        self.release()
+        self.call.result()
+        for step in self._steps:
+            step().result()
+
+    def crash(self) -> None:
+        """Kill the process where it stands. A call that has returned has acknowledged its keys."""
+        if self.call.done:
+            self.call.result()
+        when = f"before {self.step}" if self.at else f"after {self.call.operation.label} returned"
+        self._scene.strike(Kill(when), self._store)
+        self._stopping.close()
+        self.call.abandon("killed here", self.at.where if self.at else "")

@@ -1,0 +1,1 @@
+"""The kinds of subject, and the sessions in which the harness calls them."""

@@ -1,0 +1,173 @@
+"""One process of a subject, and the calls that the harness makes in it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .. import reports
+from ..endings import Gone, Refused
+from ..history import Actor, History, Operation
+from ..process.family import Process
+from ..wording import first_line
+from .view import Activity, View
+
+_STACK_PATIENCE = 2.0
+
+
+class Session:
+    def __init__(self, process: Process, view: View, history: History, store: str, timeout: float) -> None:
+        self.process = process
+        self.view = view
+        self.history = history
+        self.store = store
+        self.timeout = timeout
+        self.may_hurry = False
+        self._called: set[str] = set()
+
+    def pids(self) -> list[int]:
+        """The processes in which the application runs."""
+        return [self.process.pid]
+
+    def invoke(self, name: str, *arguments: Any, actor: Actor = "application") -> Call:
+        """Start one of the adapter's methods, and record it in the history."""
+        plain = tuple(str(each) if isinstance(each, Path) else each for each in arguments)
+        operation = Operation(name, plain, store=self.store, actor=actor, start=time.monotonic(), end=None)
+        operation.first_of_its_name = name not in self._called
+        self._called.add(name)
+        self.history.entries.append(operation)
+        return Call(self, operation)
+
+    def control(self, request: str, *arguments: Any) -> Any:
+        """Ask the process's control thread, which answers while the application runs."""
+        return self.process.ask(request, *arguments, timeout=self.timeout)
+
+    def undo(self, request: str, *arguments: Any) -> None:
+        """The same, unless the process has ended."""
+        if self.process.connected:
+            self.control(request, *arguments)
+
+    def chore(self, name: str) -> None:
+        """Have something done on the application's own thread, outside the history."""
+        self.control("call", f"<{name}>", [])
+
+    def hurry(self, holds: int) -> None:
+        """Count in (+1) or out (-1) a hold under which busy timeouts may be run down quickly."""
+        if self.may_hurry:
+            self.undo("hurry.change", holds)
+
+    def kill(self) -> None:
+        self.process.end()
+
+    def stacks(self) -> tuple[str, str]:
+        """Where a hung application stands, and its line. If it cannot answer, it prints its stacks."""
+        try:
+            text, where = self.process.ask("stacks", timeout=_STACK_PATIENCE)
+        except Gone:
+            dump_stacks(self.process)
+            return "", ""
+        return text, where
+
+
+class Call:
+    """A call in flight. The subject's timeout is its watchdog."""
+
+    def __init__(self, session: Session, operation: Operation) -> None:
+        self.session = session
+        self.operation = operation
+        self._printed_before = session.process.bytes_printed
+        self._number = session.process.send("call", operation.name, list(operation.arguments))
+        self._watched_since = time.monotonic()
+
+    @property
+    def done(self) -> bool:
+        process = self.session.process
+        return self.operation.outcome != "unknown" or self._number in process.replies or not process.connected
+
+    def restart_watchdog(self) -> None:
+        """Time that the harness itself kept the call waiting does not count against it."""
+        self._watched_since = time.monotonic()
+
+    def wait(self, seconds: float | None = None, until: Callable[[], object] = lambda: False) -> None:
+        """Wait for the call's end, for `until`, or for `seconds`. Raises Gone if it outlasts the timeout."""
+        timeout = self.session.timeout
+        remaining = self._watched_since + timeout - time.monotonic()
+        limit = remaining if seconds is None else min(seconds, remaining)
+        if not self.session.process.wait(lambda: self.done or until(), limit) and limit == remaining:
+            detail = self.give_up("")
+            self.session.kill()
+            reason = self.session.history.in_context(
+                f"{self.operation.label} did not return within {timeout:g}s"
+            )
+            raise Gone(reason, detail, hung=True, culprit=self.operation)
+
+    def activity(self) -> Activity | None:
+        """What the engine is doing for this call, or None if the call ends first."""
+        if self.done:
+            return None
+        view = self.session.view
+        number = view.request_activity()
+        self.wait(until=lambda: number in view.process.replies)
+        return None if self.done else view.collect_activity(number)
+
+    def finish(self) -> Operation:
+        """Wait until the call has returned or raised. Raises Gone if the process dies or hangs."""
+        if self.operation.outcome == "unknown":
+            self.wait()
+            self._collect()
+        return self.operation
+
+    def result(self) -> Any:
+        """The call's value. Raises Refused if the call raised."""
+        operation = self.finish()
+        if operation.outcome == "refused":
+            history, what = self.session.history, f"{operation.label} raised {first_line(operation.error)}"
+            under_fault = history.in_context(what, operation.start)
+            reason = under_fault if under_fault.startswith("while ") else history.in_context(what)
+            raise Refused(reason, operation.traceback, operation.error, culprit=operation)
+        return operation.result
+
+    def give_up(self, why: str) -> str:
+        """Record that the call hangs, and give the application's stacks."""
+        self.operation.end, self.operation.fate, self.operation.error = time.monotonic(), "hung", why
+        stacks, self.operation.where = self.session.stacks()
+        return stacks
+
+    def abandon(self, why: str, where: str) -> None:
+        """Record that the harness killed the process, unless the call had ended."""
+        if self.operation.end is None:
+            self.operation.end, self.operation.error, self.operation.where = time.monotonic(), why, where
+
+    def _collect(self) -> None:
+        operation, process = self.operation, self.session.process
+        try:
+            reply = process.reply(self._number)
+        except Gone as gone:
+            operation.end, operation.fate, operation.error = time.monotonic(), "died", gone.reason
+            self.session.kill()
+            reason = self.session.history.in_context(f"{operation.label} {gone.reason}")
+            raise Gone(reason, culprit=operation) from None
+        operation.end = time.monotonic()
+        operation.outcome = "refused" if "error" in reply else "ok"
+        operation.result, operation.error = reply.get("value"), reply.get("error", "")
+        operation.where, operation.traceback = reply["where"], reply.get("traceback", "")
+        logged = [reports.logged(*record) for record in reply["records"]]
+        operation.reports = (*logged, *reports.printed(process.printed(self._printed_before)))
+
+
+def dump_stacks(process: Process) -> None:
+    """Make a process print its stacks, which it does even while native code holds the interpreter."""
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(process.pid, signal.SIGWINCH)
+    process.wait(lambda: "(most recent call first)" in process.printed(), _STACK_PATIENCE)
+    # The dump has no end mark, and is written line by line.
+    size = None
+    for _ in range(10):
+        if size != process.bytes_printed:
+            size = process.bytes_printed
+            process.wait(lambda: False, 0.05)

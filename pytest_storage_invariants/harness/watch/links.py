@@ -1,0 +1,205 @@
+"""The application's connections and its calls into the engines, which the drivers' patches report here.
+
+Connections are referred to weakly and cursors never, so that watching changes no object's lifetime.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import os
+import time
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from ..process.native import RLock, get_ident, get_native_id
+from . import sql
+
+INJECTED = "injected fault: storage-invariants made this statement fail"
+
+_serials = itertools.count(1)
+
+
+class Link:
+    """One connection of the application. A DuckDB cursor shares the `family` of its parent."""
+
+    def __init__(self, engine: str, path: str | None = None, parent: Link | None = None) -> None:
+        self.engine = engine
+        self.serial = next(_serials)
+        self.family: int = parent.family if parent else self.serial
+        self.paths = {path} if path else set()
+        """Its file, and the files that it has attached."""
+        self.in_memory = path is None
+        self.connection: Callable[[], Any] = lambda: None
+        self.before_commit: Callable[[], None] | None = parent.before_commit if parent else None
+        self.turn = RLock()
+        self.quiet = False
+        """Set while the harness runs statements of its own on the connection."""
+        self.query: Callable[[str], list[Any]] = lambda _statement: []
+        """On SQLite, runs a statement that neither the listener nor the application's callbacks see."""
+
+    def in_transaction(self) -> bool:
+        """On SQLite. An async connection cannot say from another thread, and counts as being in one."""
+        connection = self.connection()
+        is_elsewhere = getattr(connection, "_worker", None) not in (None, get_ident())
+        return is_elsewhere or bool(connection.in_transaction)
+
+
+class EngineCall:
+    """One call of a driver's method, for as long as it runs."""
+
+    __slots__ = ("began", "checkpoint", "link", "native_thread", "serial", "thread")
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.serial = next(_serials)
+        self.thread = get_ident()
+        self.native_thread = get_native_id()
+        self.began = time.monotonic()
+        self.checkpoint = ""
+        """The checkpoint statement that it ran, if any."""
+
+
+class Listener:
+    """Hears what the drivers do, and may interfere. This one does neither."""
+
+    intercepts = False
+    """While true, scripts and batches are taken apart, and `between` and `fails` are called."""
+    traces = False
+    """While true, `statement` hears each statement as sqlite3 runs it: its own BEGIN, each row of a batch."""
+    disk_is_full = False
+    """While true, an error from a file size limit is worded as the engine words a full disk."""
+
+    def path_to_open(self, path: str, read_only: bool) -> str:
+        """The file to open when the application asks for this one."""
+        return path
+
+    def opened(self, link: Link) -> None:
+        """A connection was made, or attached another file."""
+
+    def between(self, link: Link, step: str) -> None:
+        """The thread is about to enter the engine, and holds none of the engine's mutexes."""
+
+    def statement(self, link: Link, statement: str) -> None:
+        """A statement is about to run. The thread may already be inside the engine."""
+
+    def fails(self, link: Link, statement: str, rows: Callable[[], int]) -> bool:
+        """Whether to fail a statement instead of running it. `rows` says how many it would change."""
+        return False
+
+    def left(self, call: EngineCall, error: Exception | None) -> None:
+        """A call into the engine has returned or raised."""
+
+
+class Links:
+    def __init__(self) -> None:
+        self.listener = Listener()
+        self.open: dict[int, Link] = {}
+        """By the id of the connection."""
+        self.inside: dict[int, EngineCall] = {}
+        """By thread."""
+
+    def connected(self, link: Link, connection: object) -> Link:
+        self.open[id(connection)] = link
+        link.connection = weakref.ref(connection, functools.partial(self._forget, id(connection)))
+        self.listener.opened(link)
+        return link
+
+    def closed(self, connection: object) -> None:
+        self._forget(id(connection))
+
+    def _forget(self, identity: int, _reference: object = None) -> None:
+        self.open.pop(identity, None)
+
+    def observe(
+        self, link: Link | None, step: str, method: Callable[..., Any], /, *args: Any, **kwargs: Any
+    ) -> Any:
+        """Call a driver's method, and tell the listener. An empty `step` is no place to stop a caller."""
+        thread = get_ident()
+        if link is None or thread in self.inside:
+            return method(*args, **kwargs)
+        if step and self.listener.intercepts:
+            self.listener.between(link, step)
+        call = self.inside[thread] = EngineCall(link)
+        try:
+            result = method(*args, **kwargs)
+        except (StopIteration, StopAsyncIteration):
+            raise
+        except Exception as error:
+            if self.listener.disk_is_full:
+                _word_as_full_disk(error)
+            self.listener.left(call, error)
+            raise
+        else:
+            self.listener.left(call, None)
+            return result
+        finally:
+            del self.inside[thread]
+
+    def redirect_attach(self, script: str, engine: str) -> str:
+        """The script with each file that it attaches replaced by the one that the listener wants."""
+        if "attach" not in script.lower():
+            return script
+        return "".join(self._redirect(statement, engine) for statement in sql.split(script, engine))
+
+    def _redirect(self, statement: str, engine: str) -> str:
+        span = sql.verb(statement, engine) == "attach" and sql.attached_file(statement, engine)
+        if not span:
+            return statement
+        start, end = span
+        name = statement[start + 1 : end - 1]
+        wanted = self.name_to_open(name, "read_only" in statement[end:].lower()).replace("'", "''")
+        return statement if wanted == name else f"{statement[:start]}'{wanted}'{statement[end:]}"
+
+    def name_to_open(self, name: str, read_only: bool = False) -> str:
+        """A database's name or URI, changed if the listener wants another file opened."""
+        path = file_of(name)
+        wanted = path and self.listener.path_to_open(path, read_only or "mode=ro" in name.partition("?")[2])
+        if not wanted or wanted == path:
+            return name
+        if not name.startswith("file:"):
+            return wanted
+        from urllib.parse import quote
+
+        return f"file:{quote(wanted)}?{name.partition('?')[2]}"
+
+
+def file_of(name: str) -> str | None:
+    """The file behind a database's name or URI. None for a database in memory or on a network."""
+    if name.startswith("file:"):
+        from urllib.parse import unquote, urlsplit
+
+        uri = urlsplit(name)
+        if {"mode=memory", "vfs=memdb"} & set(uri.query.split("&")):
+            return None
+        name = unquote(uri.path)
+    if not name or name.startswith((":memory:", ":default:", "md:")) or "://" in name:
+        return None
+    return os.path.realpath(name)
+
+
+def is_refusal(error: str) -> bool:
+    """Whether an engine's error says that another connection was in the way."""
+    return "is locked" in error or "Cannot CHECKPOINT" in error
+
+
+def is_disk_error(error: str) -> bool:
+    texts = ("disk I/O error", "disk is full", "File too large", "No space left", "Input/output error")
+    return any(text in error for text in texts)
+
+
+def _word_as_full_disk(error: Any) -> None:
+    """Turn the error from a file size limit into the one that the engine gives for ENOSPC."""
+    text = str(error)
+    if "File too large" in text:
+        error.args = (text.replace("File too large", "No space left on device"),)
+    elif "disk I/O error" in text:
+        error.args = ("database or disk is full",)
+        if hasattr(error, "sqlite_errorcode"):
+            error.sqlite_errorcode, error.sqlite_errorname = 13, "SQLITE_FULL"
+        elif hasattr(error, "extendedresult"):
+            import apsw
+
+            error.__class__ = apsw.FullError
+            error.result = error.extendedresult = apsw.SQLITE_FULL

@@ -1,0 +1,111 @@
+"""Splits and classifies SQL text without parsing it. Every function takes time linear in the text."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+
+# Each alternative either matches at once or runs to its closing mark or to the end, so none backtracks.
+_COMMON = r"""--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*(?:'|\Z)|"[^"]*(?:"|\Z)"""
+_QUOTED = {
+    "sqlite": rf"{_COMMON}|`[^`]*(?:`|\Z)|\[[^\]]*(?:\]|\Z)",
+    "duckdb": rf"(?<!\w)[eE]'(?:[^'\\]|\\.?)*(?:'|\Z)|{_COMMON}"
+    r"|(?<![\w$])\$(?P<tag>[^\W\d]\w{0,63}|)\$.*?(?:\$(?P=tag)\$|\Z)",
+}
+_ROW_VERBS = frozenset(("insert", "update", "delete", "replace", "merge", "truncate", "copy"))
+_SCHEMA_VERBS = frozenset(("create", "drop", "alter"))
+_CHECKPOINTS = frozenset(("checkpoint", "wal_checkpoint", "force_checkpoint"))
+_LEADING_WORD = re.compile(r"\s*([A-Za-z]+)\b").match
+
+
+def split(sql: str, engine: str) -> list[str]:
+    """The statements of a script, each with its semicolon. Joined, they give the script back."""
+    if ";" not in sql:
+        return [sql]
+    ends = [mark.end() for mark in re.finditer(f"(?s){_QUOTED[engine]}|;", sql) if mark[0] == ";"]
+    statements: list[list[str]] = []
+    in_trigger = False
+    for start, end in itertools.pairwise([0, *ends, len(sql)]):
+        piece = sql[start:end]
+        words = [word for word in _first_tokens(piece, engine, 3) if word != ";"]
+        if statements and (in_trigger or not words):
+            statements[-1].append(piece)
+            in_trigger = in_trigger and words != ["end"]
+        else:
+            statements.append([piece])
+            in_trigger = engine == "sqlite" and words[:1] == ["create"] and "trigger" in words
+    return ["".join(pieces) for pieces in statements]
+
+
+def verb(statement: str, engine: str) -> str:
+    """The word that says what one statement does, in lower case. A WITH clause is looked through."""
+    plain = _LEADING_WORD(statement)
+    first = plain[1].lower() if plain else "".join(_first_tokens(statement, engine, 1))
+    if first != "with":
+        return first
+    for before, token, after in _triples(_tokens(statement, engine)):
+        if token in _ROW_VERBS and before in ("(", ")") and after not in ("(", ")", ","):
+            return token
+    return "select"
+
+
+def changes_rows(statement: str, engine: str) -> bool:
+    action = verb(statement, engine)
+    if action == "copy":  # COPY ... TO exports a table or a query.
+        direction = (token for token in _tokens(statement, engine) if token in ("from", "to"))
+        return _first_tokens(statement, engine, 2)[1:] != ["("] and next(direction, "") == "from"
+    return action in _ROW_VERBS
+
+
+def changes_schema(statement: str, engine: str) -> bool:
+    return verb(statement, engine) in _SCHEMA_VERBS
+
+
+def changes_data(statement: str, engine: str) -> bool:
+    return changes_rows(statement, engine) or changes_schema(statement, engine)
+
+
+def is_commit(statement: str, engine: str) -> bool:
+    return verb(statement, engine) in ("commit", "end")
+
+
+def is_checkpoint(statement: str, engine: str) -> bool:
+    if verb(statement, engine) not in ("pragma", "call", "from", "force", "select", *_CHECKPOINTS):
+        return False
+    if "checkpoint" not in statement[:2000].lower() and "checkpoint" not in statement[-2000:].lower():
+        return False
+    tokens = [token.strip('"`[]') for token in _first_tokens(statement, engine, 6)]
+    if tokens[0] in ("select", "from"):  # A table may be called `checkpoint`; the function has brackets.
+        return any(name in _CHECKPOINTS and after == "(" for name, after in itertools.pairwise(tokens))
+    return not _CHECKPOINTS.isdisjoint(itertools.takewhile("(".__ne__, tokens))
+
+
+def attached_file(statement: str, engine: str) -> tuple[int, int] | None:
+    """Where the quoted file name of an ATTACH statement begins and ends, if it has one."""
+    for token in _matches(statement, engine):
+        if token[0].startswith("'"):
+            return token.span()
+        if token[0].lower() not in ("attach", "database", "if", "not", "exists", "or", "replace"):
+            break
+    return None
+
+
+def _matches(sql: str, engine: str) -> Iterator[re.Match[str]]:
+    every = re.finditer(rf"(?s){_QUOTED[engine]}|\w+|\S", sql)
+    return (token for token in every if not token[0].startswith(("--", "/*")))
+
+
+def _tokens(sql: str, engine: str) -> Iterator[str]:
+    return (token[0].lower() for token in _matches(sql, engine))
+
+
+def _first_tokens(sql: str, engine: str, count: int) -> list[str]:
+    return list(itertools.islice(_tokens(sql, engine), count))
+
+
+def _triples(tokens: Iterator[str]) -> Iterator[tuple[str, str, str]]:
+    before = token = ""
+    for after in tokens:
+        yield before, token, after
+        before, token = token, after

@@ -1,0 +1,71 @@
+"""What the watchers of sqlite3 and apsw share: attached files, and failing a statement as SQLite would."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from . import sql
+from .links import INJECTED, Link, Links
+
+FOREIGN_KEY_FAILED = f"FOREIGN KEY constraint failed ({INJECTED})"
+
+
+@contextlib.contextmanager
+def quietly(link: Link) -> Iterator[None]:
+    was_quiet, link.quiet = link.quiet, True
+    try:
+        yield
+    finally:
+        link.quiet = was_quiet
+
+
+def take_write_lock(link: Link) -> None:
+    """Leave an open transaction holding the write lock, as a statement does that fails while it runs."""
+    if link.in_transaction():
+        with contextlib.suppress(Exception):
+            for _, schema, _ in link.query("PRAGMA database_list"):
+                # This begins a write and changes no row, in any vacuum mode.
+                link.query(f'PRAGMA "{schema}".incremental_vacuum(1)')
+
+
+def rehearse(link: Link, run: Callable[[], object]) -> int:
+    """Run a statement, undo it, and give the number of rows that it changed."""
+    ((before,),) = link.query("SELECT total_changes()")
+    link.query("SAVEPOINT storage_invariants")
+    try:
+        with quietly(link), contextlib.suppress(Exception):
+            run()
+    finally:
+        if link.in_transaction():
+            link.query("ROLLBACK TO storage_invariants")
+            link.query("RELEASE storage_invariants")
+    ((after,),) = link.query("SELECT total_changes()")
+    return int(after - before)
+
+
+def redirect_attach(links: Links, script: str, parameters: Any) -> tuple[str, Any]:
+    """A script and its parameters, with the file of each ATTACH replaced as the listener wants."""
+    if sql.verb(script, "sqlite") != "attach" or not parameters or sql.attached_file(script, "sqlite"):
+        return links.redirect_attach(script, "sqlite"), parameters
+    if isinstance(parameters, Mapping):
+        name = min(parameters, key=lambda name: script.find(name) % len(script))
+        return script, {**parameters, name: links.name_to_open(str(parameters[name]))}
+    first, *others = parameters
+    return script, (links.name_to_open(str(first)), *others)
+
+
+def note_attached(links: Links, link: Link) -> None:
+    """Record a connection's files after an ATTACH. One whose name was computed is redirected here."""
+    for _, schema, file in link.query("PRAGMA database_list"):
+        path = file and os.path.realpath(os.fsdecode(file))
+        if path and path not in link.paths:
+            wanted = links.listener.path_to_open(path, False)
+            if wanted != path:
+                name = os.fsdecode(schema).replace('"', '""')
+                link.query(f'DETACH "{name}"')
+                link.query(f"""ATTACH '{wanted.replace("'", "''")}' AS "{name}\"""")
+            link.paths.add(wanted)
+    links.listener.opened(link)
