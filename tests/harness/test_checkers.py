@@ -1,0 +1,172 @@
+"""The checkers, on literal histories."""
+
+import pytest
+
+from pytest_storage_invariants.harness import checkers, differences, growth, reports
+from pytest_storage_invariants.harness.engines.database import Contents
+from pytest_storage_invariants.harness.history import Disturbance, History, Operation
+
+
+def write(key, outcome="ok", **fields):
+    return Operation("write", (key,), outcome, **fields)
+
+
+def keys(*found, **fields):
+    return Operation("keys", (), "ok", list(found), **fields)
+
+
+def texts(anomalies):
+    return [anomaly.text for anomaly in anomalies]
+
+
+def test_only_an_acknowledged_key_can_be_lost():
+    lost, listing = write("b"), keys("a")
+    history = History([write("a"), lost, write("c", "refused"), write("d", "unknown"), listing])
+    assert list(checkers.lost_keys(history, listing)) == [
+        ("the store lost b, which had been acknowledged", lost)
+    ]
+    assert not list(checkers.lost_keys(history, listing, excused={"b"}))
+
+
+def test_a_listing_owes_nothing_to_a_later_write_or_to_another_store():
+    listing = keys(start=1)
+    history = History([write("a", store="other"), write("b", start=0, end=2), listing])
+    assert not list(checkers.lost_keys(history, listing))
+
+
+def test_keys_of_a_batch_and_of_an_old_store_are_acknowledged():
+    history = History(
+        [Operation("create_old", ("dir", ["a"]), "ok"), Operation("write_many", (["b"],), "ok")]
+    )
+    assert list(checkers.acknowledged(history, "store")) == ["a", "b"]
+
+
+@pytest.mark.parametrize(("found", "count"), [("", 0), ("ab", 0), ("a", 1), ("bz", 1)])
+def test_a_batch_is_whole_or_absent(found, count):
+    batch = Operation("write_many", (["a", "b"],), "unknown")
+    assert len(list(checkers.half_batch(batch, keys(*found)))) == count
+
+
+def test_an_error_is_swallowed_only_by_a_write_that_returned():
+    assert not list(checkers.swallowed_error(write("a", "refused"), keys(), "locked"))
+    assert not list(checkers.swallowed_error(write("a"), keys("a"), "locked"))
+    assert texts(checkers.swallowed_error(write("a"), keys(), "locked")) == [
+        "write() returned normally (locked), but its key was not stored"
+    ]
+
+
+@pytest.mark.parametrize(("found", "says"), [("a", None), ("ab", "holds b"), ("", "lacks a")])
+def test_a_restore_gives_exactly_the_backup(found, says):
+    anomalies = texts(checkers.differs_from_backup(keys("a"), Operation("restore"), keys(*found)))
+    assert [says in text for text in anomalies] == ([True] if says else [])
+
+
+def checkpoint(output="", result=None, outcome="ok"):
+    return Operation("checkpoint", (), outcome, result, reports=tuple(reports.printed(output)))
+
+
+@pytest.mark.parametrize(
+    ("quiet", "defeated", "signals"),
+    [
+        (checkpoint(), checkpoint(), set()),
+        (checkpoint(), checkpoint(result=False), {"returned False"}),
+        (checkpoint(result=False), checkpoint(result=False), set()),
+        (checkpoint(), checkpoint(outcome="refused"), {"raised"}),
+        (checkpoint("WARN took 12ms"), checkpoint("WARN took 5003ms"), set()),
+        (checkpoint("WARN no schedule"), checkpoint("WARN no schedule\nWARN busy"), {"printed a warning"}),
+    ],
+)
+def test_a_signal_counts_unless_an_undisturbed_call_gave_it(quiet, defeated, signals):
+    history = History([quiet, defeated])
+    assert checkers.new_signals(history, [quiet], [defeated]) == signals
+    assert bool(list(checkers.silent_skip(history, [quiet], [defeated], "busy=1"))) == (not signals)
+
+
+@pytest.mark.parametrize(("after", "signals"), [(3, set()), (4, {"counted a skip"})])
+def test_a_skip_is_counted_by_a_rise(after, signals):
+    call, (before, later) = checkpoint(), [Operation("skipped_checkpoints", (), "ok", n) for n in (3, after)]
+    assert checkers.new_signals(History([before, call, later]), [], [call]) == signals
+
+
+@pytest.mark.parametrize(
+    ("output", "hidden"), [("", True), ("ERROR skipped", True), ("ERROR skipped: disk I/O error", False)]
+)
+def test_a_disk_error_needs_the_engines_text(output, hidden):
+    assert (
+        bool(list(checkers.hidden_disk_error(checkpoint(), checkpoint(output), "disk I/O error"))) == hidden
+    )
+
+
+LOUD = [
+    "2026-01-01 10:00:00.123 | WARNING  | app:sweep:12 - skipped",
+    "2026-01-01 10:00:00 [warning  ] skipped",
+    "\x1b[33mWRN\x1b[0m skipped",
+    'time=1 level=ERROR msg="info lost"',
+    '{"event": "debug page is slow", "level": "warn"}',
+    "app.py:3: RuntimeWarning: skipped\n  warnings.warn(text)",
+    "Error: database is locked",
+    "Traceback (most recent call last):\n  File 'x'\nOSError: no",
+]
+QUIET = [
+    "skipped",
+    "INFO skipped: error 5",
+    'level=info msg="warning ignored"',
+    "done, errors=0",
+    "done error=None",
+    '{"error": null}',
+    "no error",
+    "wrote /var/log/error.log",
+    "DEBUG failed\nTraceback (most recent call last):\n  File 'x'\nsqlite3.OperationalError: disk I/O error",
+]
+
+
+@pytest.mark.parametrize("output", LOUD + QUIET)
+def test_output_is_a_report_only_if_it_calls_itself_one(output):
+    assert len(reports.printed(output)) == (output in LOUD)
+
+
+@pytest.mark.parametrize(
+    ("counts", "levelled"),
+    [
+        ([3], False),
+        ([3, 3], True),
+        ([3, 4], False),
+        ([3, 4, 4], False),
+        ([3, 4, 4, 4], True),
+        ([3, 4, 4, 5], False),
+    ],
+)
+def test_a_pool_has_filled_when_it_has_been_flat_for_as_long_as_it_grew(counts, levelled):
+    assert growth.has_levelled_off(counts) == levelled
+
+
+def test_growth_is_measured_from_the_highest_earlier_window():
+    assert growth.rises([5, 9, 7, 10, 10], warm_up=2) == [-2, 1, 0]
+    assert growth.flat_windows([0, 9, 1, 0], allowed=1) == 2
+    trends = [growth.trend(rises, 1)[0] for rises in ([0] * 8, [5] * 8, [9, 0, 0, 0] * 2)]
+    assert trends == ["flat", "growing", "uneven"]
+
+
+def store(rows, schema="t"):
+    return {"s.db": Contents((schema,), {"t": [(row,) for row in rows]})}
+
+
+@pytest.mark.parametrize(
+    ("old", "migrated"), [(store("a"), False), (store("a", "older"), True), (store("A"), True), ({}, True)]
+)
+def test_a_migration_is_what_only_the_first_use_changes(old, migrated):
+    assert differences.is_migrated(old, store("ab"), store("abc")) == migrated
+
+
+def test_events_fold_like_calls_mark_the_culprit_and_count_what_is_cut():
+    history = History([write("earlier")])
+    history.start_round()
+    history.entries += [Disturbance("a lock", end=9), write("a"), write("b"), culprit := write("c")]
+    events, omitted = history.events(culprit)
+    assert [(event.label, event.outcome, event.culprit) for event in events] == [
+        ("a lock", "held", False),
+        ("write() x2", "ok", False),
+        ("write()", "violated", True),
+    ]
+    assert omitted == 1
+    assert [history.in_context("x", at) for at in (5, 10)] == ["while a lock, x", "after a lock, x"]

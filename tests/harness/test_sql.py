@@ -1,0 +1,77 @@
+"""Splitting and classifying SQL."""
+
+import random
+import sqlite3
+import subprocess
+import sys
+
+import pytest
+
+from pytest_storage_invariants.harness.watch import sql
+
+KINDS = {
+    "/* c */ -- c\n insert into t values (1)": "rows",
+    "WITH x(a) AS (SELECT replace('a', 'b', 'c')) SELECT * FROM x": "",
+    "WITH x AS (SELECT 1) DELETE FROM t": "rows",
+    "SELECT 'insert'": "",
+    "COPY t FROM 'x.csv'": "rows",
+    "COPY t TO 'x.csv'": "",
+    "COPY (SELECT * FROM t) TO 'x.csv'": "",
+    "CREATE TABLE checkpoint (x)": "schema",
+    "SELECT * FROM checkpoint": "",
+    "PRAGMA table_info(checkpoint)": "",
+    'pragma "main"."wal_checkpoint"(TRUNCATE)': "checkpoint",
+    "FORCE CHECKPOINT store": "checkpoint",
+    "CALL force_checkpoint()": "checkpoint",
+    "FROM checkpoint()": "checkpoint",
+    "END": "commit",
+}
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
+@pytest.mark.parametrize("statement", KINDS)
+def test_kind(statement, engine):
+    tests = {
+        "rows": sql.changes_rows,
+        "schema": sql.changes_schema,
+        "checkpoint": sql.is_checkpoint,
+        "commit": sql.is_commit,
+    }
+    assert "".join(kind for kind, test in tests.items() if test(statement, engine)) == KINDS[statement]
+
+
+def test_a_script_is_split_where_sqlite_splits_it():
+    statements = [
+        "SELECT ';', \"a;\", [b;], `c;` -- ;\n;",
+        "/* ; */ SELECT 'it''s;';",
+        "CREATE TEMP TRIGGER g AFTER INSERT ON t BEGIN SELECT CASE 1 WHEN 1 THEN 2 END; DELETE FROM t; END;",
+        "BEGIN;",
+        "END;",
+    ]
+    dice = random.Random(1)
+    for _ in range(200):
+        chosen = dice.choices(statements, k=4)
+        assert sql.split("".join(chosen), "sqlite") == chosen
+        assert all(map(sqlite3.complete_statement, chosen))
+
+
+LINEAR = """
+import random
+from pytest_storage_invariants.harness import reports
+from pytest_storage_invariants.harness.watch import sql
+
+pieces = [*"-;'\\"`[]()$ \\n.*/\\\\aeE1", "--", "/*", "*/", "$a$", "$a", "e'"]
+pieces += ["with ", "copy ", "attach ", "end", "create trigger ", "pragma ", "checkpoint", "level", "Error"]
+dice = random.Random(1)
+for unit in [*pieces, *("".join(dice.choices(pieces, k=3)) for _ in range(25))]:
+    text = dice.choice(pieces) + unit * (100_000 // len(unit))
+    reports.printed(text)
+    for engine in ("sqlite", "duckdb"):
+        assert "".join(sql.split(text, engine)) == text
+        sql.changes_data(text, engine), sql.is_checkpoint(text, engine), sql.attached_file(text, engine)
+"""
+
+
+def test_no_text_takes_more_than_linear_time():
+    """A quadratic scan of one such text is 10**10 steps, so the watchdog tells the two apart."""
+    subprocess.run([sys.executable, "-c", LINEAR], check=True, timeout=300)
