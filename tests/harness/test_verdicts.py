@@ -1,0 +1,190 @@
+"""What a verdict says, and what may never be taken for evidence."""
+
+import contextlib
+import sqlite3
+
+import duckdb
+import pytest
+
+from pytest_storage_invariants.harness.catalog import SCRIPTS
+from pytest_storage_invariants.harness.check import Script
+from pytest_storage_invariants.harness.endings import Inconclusive, Mishap
+from pytest_storage_invariants.harness.faults.rivals import Reader
+from pytest_storage_invariants.verdict import Tried
+
+WHERE = {
+    "a dropped answer": (
+        "checkpoint.never_silently_noops",
+        "def checkpoint(self):\n  print('sweeping')\n"
+        "  self.db.execute('PRAGMA wal_checkpoint')  # here\n  self.keys()",
+    ),
+    "a swallowed error": (
+        "write.errors_surface",
+        """def write(self, key):
+            print('sweeping')
+            try:
+                self.db.execute('INSERT INTO items (key) VALUES (?)', [key])
+                self.db.commit()  # here
+            except sqlite3.Error:
+                pass""",
+    ),
+    "a raised error": (
+        "writer.survives_readers",
+        "def write(self, key):\n  print('sweeping')\n"
+        "  Store.write(self, key)\n  assert self.checkpoint()  # here",
+    ),
+    "a wait": (
+        "reader.survives_writer",
+        "def keys(self):\n  print('sweeping')\n  self.db.executescript('BEGIN IMMEDIATE; END')  # here\n"
+        "  return Store.keys(self)",
+    ),
+}
+
+
+@pytest.mark.parametrize(("check", "method"), WHERE.values(), ids=WHERE)
+def test_a_failure_gives_its_line_its_culprit_and_what_was_printed(verdict_of, tmp_path, check, method):
+    verdict = verdict_of(f"class App(Store):\n {method}", check)
+    file, line = verdict.where.split(":")
+    assert (verdict.status, file) == ("failing", "app.py")
+    assert (tmp_path / file).read_text().splitlines()[int(line) - 1].endswith("# here")
+    assert sum(event.culprit for event in verdict.history) == 1
+    assert "The application printed:\nsweeping" in verdict.detail
+
+
+def test_a_pass_says_what_it_tried(verdict_of):
+    verdict = verdict_of("App = Store", "write.errors_surface")
+    assert verdict.tried == Tried(
+        databases=("store.db",),
+        operations=("__init__", "keys", "write", "write_many"),
+        faults=("a failing disk", "a full disk", "a writer"),
+    )
+    assert "tried keys(), write() and write_many() on store.db with a failing disk" in verdict.reason
+
+
+@pytest.fixture
+def verdict_of_script(verdict_of, monkeypatch):
+    def run(script):
+        check = "writer.survives_readers"
+        monkeypatch.setitem(SCRIPTS, check, Script(SCRIPTS[check].check, script))
+        return verdict_of("App = Store", check)
+
+    return run
+
+
+@pytest.mark.parametrize("then", [None, Mishap("it broke")], ids=["passes", "fails"])
+def test_nothing_beside_a_dead_rival_is_evidence(verdict_of_script, then):
+    def script(scene):
+        with scene.inject(Reader(), scene.open()):
+            scene.subject.family.sqlite_rival.end()
+            if then:
+                raise then
+        return "it held"
+
+    verdict = verdict_of_script(script)
+    assert verdict.status == "inconclusive"
+    assert "the harness's rival died" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("control_ends", "status", "says"),
+    [
+        (None, "failing", "it broke"),
+        (Mishap("it broke again"), "inconclusive", "with no rival, it broke again"),
+        (Inconclusive("it stopped early"), "inconclusive", "could not be finished: it stopped early"),
+    ],
+    ids=["clean", "reproduced", "incomplete"],
+)
+def test_only_a_clean_control_run_blames_the_fault(verdict_of_script, control_ends, status, says):
+    endings = [control_ends, Mishap("it broke")]
+
+    def script(scene):
+        with scene.inject(Reader(), scene.open()):
+            if ending := endings.pop():
+                raise ending
+        return ""
+
+    verdict = verdict_of_script(script)
+    assert verdict.status == status
+    assert says in verdict.reason
+
+
+def test_the_application_keeps_its_asserts_when_the_harness_has_none(verdict_of, monkeypatch):
+    monkeypatch.setenv("PYTHONOPTIMIZE", "1")
+    assert verdict_of(f"class App(Store):\n {WHERE['a raised error'][1]}").status == "failing"
+
+
+ELSEWHERE = {
+    "sqlite3": "class App(Store):\n def __init__(self, directory): super().__init__(Path('real'))",
+    "on import": "store = Store(Path('real'))\ndef App(directory): return store",
+    "only in write": """
+        class App:
+            def __init__(self, directory): self.store = None
+            def write(self, key):
+                self.store = self.store or Store(Path('real'))
+                self.store.write(key)
+            def keys(self): return self.store.keys() if self.store else []
+            def close(self): pass
+    """,
+    "through a link": """
+        class App(Store):
+            def __init__(self, directory):
+                (directory / 'data').symlink_to(Path('real').resolve())
+                super().__init__(directory / 'data')
+    """,
+    "apsw": """
+        from tests.specimens.sqlite_reach import Apsw
+        def App(directory): return Apsw(Path('real'))
+    """,
+    "duckdb": """
+        from tests.specimens import duckdb_correct
+        def App(directory): return duckdb_correct.Store(Path('real'))
+    """,
+    "attached to duckdb": """
+        from tests.specimens import duckdb_correct
+        def App(directory): return duckdb_correct.Attaches(Path('real'))
+    """,
+}
+for name, attach in {
+    "a parameter": "execute('ATTACH ? AS real', ['real/store.db'])",
+    "a script": """executescript("ATTACH 'real/store.db' AS real; DELETE FROM real.items")""",
+    "an expression": """execute("ATTACH lower('REAL/store.db') AS real")""",
+}.items():
+    ELSEWHERE[f"attached by {name}"] = f"""
+        class App(Store):
+            def migrate(self): self.db.{attach}
+    """
+
+
+@pytest.mark.parametrize("source", ELSEWHERE.values(), ids=ELSEWHERE)
+def test_a_database_outside_the_directory_is_never_changed(verdict_of, tmp_path, source):
+    real = tmp_path / "real"
+    real.mkdir()
+    for db in (sqlite3.connect(real / "store.db"), duckdb.connect(real / "store.duckdb")):
+        with contextlib.closing(db):
+            db.execute("CREATE TABLE items AS SELECT 'precious' AS key")
+            db.execute("PRAGMA user_version = 1" if isinstance(db, sqlite3.Connection) else "CHECKPOINT")
+    before = {file: file.read_bytes() for file in real.iterdir()}
+    verdict = verdict_of(source)
+    assert {file: file.read_bytes() for file in real.iterdir()} == before
+    assert verdict.status == "inconclusive"
+    assert "the store lies outside the directory" in verdict.reason
+    assert "pytest's fixtures do not run" in verdict.reason
+
+
+def test_write_is_not_called_on_a_store_outside_the_directory(verdict_of, tmp_path):
+    (tmp_path / "real").mkdir()
+    verdict = verdict_of(f"{ELSEWHERE['sqlite3']}\n def write(self, key): open('written', 'w')")
+    assert "stopped before the first write()" in verdict.reason
+    assert not (tmp_path / "written").exists()
+
+
+def test_a_database_elsewhere_may_be_read(verdict_of, tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "rates.db")) as db:
+        db.execute("CREATE TABLE rates AS SELECT 7 AS rate")
+    verdict = verdict_of("""
+        class App(Store):
+            def write(self, key):
+                assert sqlite3.connect("rates.db").execute("SELECT rate FROM rates").fetchall() == [(7,)]
+                super().write(key)
+    """)
+    assert verdict.status == "covered", verdict.describe()
