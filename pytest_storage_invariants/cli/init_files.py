@@ -1,0 +1,116 @@
+"""The files that `init` writes: a new registry or a longer one, and the committed files that go with it."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..built_ins import BUILT_INS
+from ..errors import BadInput
+from ..ledger.committed import STATUS_NAME, generated_files, read_committed
+from ..ledger.enrolling import Enrolment, enrol
+from ..ledger.files import read_text, shown
+from ..ledger.registry import CellKey, Invariant, Registry
+from ..ledger.registry_loader import parse_registry
+from ..ledger.render.escaping import terminal_line
+from ..ledger.spelling import some_of
+from ..ledger.status_file import entries_for, operations_in, statuses_in
+from ..ledger.weakening import weakened
+from ..verdict import Verdict
+
+_HEAD = "# What must hold of this project's storage. `pytest --invariants` proves it.\nversion: 1\n"
+_EMPTY = f"{_HEAD}\nsubjects:\n\ninvariants:\n"
+_TEMPLATE = f"""{_HEAD}
+subjects:
+  store: {{}}
+  # The built-in checks drive a subject through an adapter:
+  # store: {{adapter: tests/adapters.py:Store}}
+
+invariants:
+  # A built-in check needs only its id. `storage-invariants explain` lists them.
+  # writer.survives_readers:
+
+  # Any other id is your own, and is proven by tests marked @pytest.mark.invariant("ID").
+  store.keeps_what_it_acknowledged:
+    claim: Every acknowledged write can be read back.
+    tracked: {{store: Nothing proves this yet.}}  # Remove this line to enforce it.
+"""
+
+
+def template_files(path: Path) -> dict[Path, str]:
+    files = {path: _TEMPLATE, **generated_files(parse_registry(_TEMPLATE, path, BUILT_INS), {})}
+    _refuse_to_overwrite(files)
+    return files
+
+
+@dataclass
+class Destination:
+    """The registry that a subject is to join, as it stands. There may be none yet."""
+
+    path: Path
+
+    def __post_init__(self) -> None:
+        text = read_text(self.path)
+        self.exists = text is not None
+        self._text = _EMPTY if text is None else text
+        self.registry = parse_registry(self._text, self.path, BUILT_INS)
+
+    def files_with(
+        self, subject: str, declaration: Mapping[str, str], verdicts: Mapping[str, Verdict]
+    ) -> tuple[dict[Path, str], Registry]:
+        """What to write so that the subject has a cell for each verdict, and the registry that results."""
+        own = {c.invariant.id: c.invariant for c in self.registry.cells.values() if c.file.path == self.path}
+        gaps = {check_id: _gap(verdict, own.get(check_id)) for check_id, verdict in verdicts.items()}
+        text, registry = enrol(self._text, self.path, BUILT_INS, Enrolment(subject, declaration, gaps))
+        by_cell = {CellKey(check_id, subject): verdict for check_id, verdict in verdicts.items()}
+        if not self.exists:
+            files = {self.path: text, **self._committed_files(registry, by_cell)}
+            _refuse_to_overwrite(files)
+            return files, registry
+        files = {self.path: self._as_it_was_saved(text)}
+        # A registry that another one includes has no committed files of its own.
+        if (registry.output / STATUS_NAME).exists():
+            files |= self._committed_files(registry, by_cell)
+        return files, registry
+
+    def _committed_files(self, registry: Registry, verdicts: Mapping[CellKey, Verdict]) -> dict[Path, str]:
+        before = read_committed(self.registry).entries if self.exists else {}
+        statuses, operations = statuses_in(before), operations_in(before)
+        for key, verdict in verdicts.items():
+            cell = registry.cells[key]
+            # The checks ran with their default settings, which says nothing of other settings.
+            if verdict.status != "not_applicable" and not cell.invariant.settings:
+                statuses[key] = {cell.home_level: verdict.status}
+                operations[key] = verdict.tried.optional_operations if verdict.status == "covered" else ()
+        if lost := weakened(before, entries_for(registry, statuses, operations)):
+            raise BadInput(
+                f"{registry.label} weakens {some_of([str(key) for key in lost])}, and init would hide that. "
+                "Undo it, or accept it with `storage-invariants page --accept`. Nothing was written."
+            )
+        return generated_files(registry, statuses, operations)
+
+    def _as_it_was_saved(self, text: str) -> str:
+        """The text with the line ends and the UTF-8 byte-order mark that the file has."""
+        data = self.path.read_bytes()
+        mark = "\ufeff" if data.startswith(codecs.BOM_UTF8) else ""
+        return mark + (text.replace("\n", "\r\n") if b"\r\n" in data else text)
+
+
+def _gap(verdict: Verdict, declared: Invariant | None) -> str:
+    """Why the cell cannot be enforced yet, if there is a reason."""
+    if verdict.status != "covered":
+        return terminal_line(verdict.reason)
+    if declared and declared.requires[1:]:
+        return f"Its check holds, and nothing proves it at {' and '.join(declared.requires[1:])} yet."
+    if declared and declared.settings:
+        return "Its check holds with the default settings, and has not been run with these."
+    return ""
+
+
+def _refuse_to_overwrite(files: Mapping[Path, str]) -> None:
+    for path in [*files, next(iter(files)).with_suffix(".yml")]:
+        if os.path.lexists(path):
+            raise BadInput(f"{shown(path)}: it exists, and init never overwrites. Edit it, or move it away.")
