@@ -1,134 +1,156 @@
-"""`storage-invariants init`: a first registry, with its status file and page."""
+"""`storage-invariants init`: a first registry, or one more subject in a registry."""
 
 from __future__ import annotations
 
 import argparse
 import os
 import re
-from collections.abc import Iterator, Mapping
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-
-import yaml
 
 from ..built_ins import BUILT_INS
 from ..errors import BadInput
-from ..harness.catalog import CATALOG
-from ..harness.probing import Probe
-from ..ledger.committed import generated_files
-from ..ledger.files import shown, write_atomically
-from ..ledger.registry import FILE_NAME, CellKey
-from ..ledger.registry_loader import parse_registry
+from ..harness.probing import Interrupted, Probe
+from ..ledger.files import one_at_a_time, shown, write_atomically
+from ..ledger.registry import FILE_NAME, CellKey, Registry
 from ..ledger.render.escaping import terminal_line
-from ..ledger.statuses import Status
+from ..ledger.spelling import some_of
 from ..verdict import Verdict
+from . import INTERRUPTED
+from .explain import known_check
 from .gating import Commands
+from .init_files import Destination, template_files
 from .probe import adapter_of, add_timeout_option, print_summary, probe_with_progress
-
-_TEMPLATE = """\
-# What must hold of this project's storage. `pytest --invariants` proves it.
-version: 1
-
-subjects:
-  store: {}
-  # The built-in checks drive a subject through an adapter:
-  # store: {adapter: tests/adapters.py:Store}
-
-invariants:
-  # A built-in check needs only its id. `storage-invariants explain` lists them.
-  # writer.survives_readers:
-
-  # Any other id is your own, and is proven by tests marked @pytest.mark.invariant("ID").
-  store.keeps_what_it_acknowledged:
-    claim: Every acknowledged write can be read back.
-    tracked: {store: Nothing proves this yet.}  # Remove this line to enforce it.
-"""
 
 
 def add_parser(commands: Commands) -> None:
-    text = "write a first registry, status file and page; never overwrites"
+    text = "write a first registry, status file and page, or add an adapter's subject to them"
     parser = commands.add_parser("init", help=text, description=text)
     parser.add_argument(
         "--adapter", metavar="ADAPTER", help="enforce what holds of it, and track what does not"
     )
-    text = f"where the registry goes (default: {FILE_NAME} in the current folder)"
-    parser.add_argument("--file", type=Path, default=Path(FILE_NAME), metavar="PATH", help=text)
+    parser.add_argument(
+        "--only", action="append", default=[], metavar="ID", help="take this check; repeatable"
+    )
+    text = f"the registry (default: {FILE_NAME} in the current folder)"
+    parser.add_argument("--file", type=Path, metavar="PATH", help=text)
     add_timeout_option(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
-    path = Path(os.path.abspath(options.file))
-    files = _files(path, _TEMPLATE, {})
-    _refuse_to_overwrite(files)  # Now, so that nobody waits for the checks in vain.
-    next_step = f"Fill in {shown(path)}, then run"
+    path = Path(os.path.abspath(options.file or FILE_NAME))
+    if not options.file and not path.exists() and path.with_suffix(".yml").exists():
+        path = path.with_suffix(".yml")
     if options.adapter:
-        result = _probe(options)
-        subject = _subject_name(options.adapter)
-        verdicts = {id: v for id, v in result.verdicts.items() if v.status != "not_applicable"}
-        text = "".join(_registry(subject, _from(path.parent, options.adapter), options.timeout, verdicts))
-        files = _files(path, text, {CellKey(id, subject): v for id, v in verdicts.items()})
-        _refuse_to_overwrite(files)
-        print_summary(result)
-        enforced = sum(verdict.status == "covered" for verdict in verdicts.values())
-        print(f"\n{enforced} enforced, {len(verdicts) - enforced} tracked.")
-        if enforced < len(verdicts):
-            print(terminal_line(f"For the evidence of a gap: storage-invariants probe {options.adapter}"))
-        next_step = "Commit them, then run"
+        return _add_subject(options, path)
+    if options.only:
+        raise BadInput("--only chooses among the checks of an adapter. Add --adapter ADAPTER.")
+    files = template_files(path)
     write_atomically(files)
-    flag = "" if path.name == FILE_NAME and path.parent == Path.cwd() else f" --invariants-file={shown(path)}"
-    print(terminal_line(f"Wrote {', '.join(map(shown, files))}."))
-    print(terminal_line(f"{next_step}: pytest --invariants{flag}"))
+    _print_written(files, path, f"Fill in {shown(path)}, then run")
     return 0
 
 
-def _probe(options: argparse.Namespace) -> Probe:
-    result = probe_with_progress(adapter_of(options.adapter, Path.cwd(), options.timeout), list(CATALOG))
+def _add_subject(options: argparse.Namespace, path: Path) -> int:
+    adapter = adapter_of(options.adapter, Path.cwd(), options.timeout)
+    subject, declaration = _subject_name(options.adapter), {"adapter": _from(path.parent, options.adapter)}
+    if options.timeout:
+        declaration["timeout"] = options.timeout
+    destination = Destination(path)
+    check_ids = _chosen_checks(options.only, destination.registry)
+    _refuse_a_second(subject, declaration["adapter"], options.only, destination.registry)
+    destination.files_with(subject, declaration, {})  # So that nobody waits for the checks in vain.
+    try:
+        result = probe_with_progress(adapter, check_ids)
+    except Interrupted as interruption:
+        result = interruption.finished
+    rest = [check_id for check_id in check_ids if check_id not in result.verdicts]
+    verdicts = {id: v for id, v in result.verdicts.items() if v.status != "not_applicable"}
+    if rest and not verdicts:
+        print("Interrupted before any check had finished. Nothing was written.")
+        return INTERRUPTED
+    _refuse_an_empty_gate(options, result, verdicts)
+    print_summary(result)
+    with one_at_a_time(path.parent):
+        # The registry is read again, as it may have been edited while the checks ran.
+        destination = Destination(path)
+        _refuse_a_second(subject, declaration["adapter"], options.only, destination.registry)
+        files, registry = destination.files_with(subject, declaration, verdicts)
+        write_atomically(files)
+    gates: Counter[str] = Counter(registry.cells[CellKey(check_id, subject)].gate for check_id in verdicts)
+    advisory = f", {gates['advisory']} advisory" if gates["advisory"] else ""
+    print(f"\n{gates['enforced']} enforced, {gates['tracked']} tracked{advisory}.")
+    if any(verdict.status != "covered" for verdict in verdicts.values()):
+        print(terminal_line(f"For the evidence of a gap: storage-invariants probe {options.adapter}"))
+    _print_written(
+        files, path, "Review the change, then run" if destination.exists else "Commit them, then run"
+    )
+    if rest:
+        print(terminal_line(f"Interrupted. To add the checks that had not finished: {_again(options, rest)}"))
+    return INTERRUPTED if rest else 0
+
+
+def _chosen_checks(only: Sequence[str], registry: Registry) -> list[str]:
+    """The checks to run. An id that the registry has made its own, by giving it a claim, is not one."""
+    taken = {name: each for name, each in registry.invariants.items() if not each.built_in}
+    for check_id in only:
+        if own := taken.get(known_check(check_id).id):
+            raise BadInput(
+                f"{own.file.label}:{own.line}: {check_id} has a claim, so it is not the built-in check. "
+                "Rename that invariant, or leave the check out."
+            )
+    return [check_id for check_id in dict.fromkeys(only or BUILT_INS) if check_id not in taken]
+
+
+def _refuse_a_second(name: str, adapter: str, only: Sequence[str], registry: Registry) -> None:
+    """A subject that is already there can only be given, by name, checks that it does not have."""
+    rename = "give the class another name in its module, as in `Orders = Store`, and pass that name"
+    subject = registry.subjects.get(name)
+    if subject is None:
+        if kin := next((each for each in registry.subjects.values() if each.kind == name), None):
+            raise BadInput(
+                f"{kin.file.label}:{kin.line}: the subject would be named {name!r}, which is a kind. "
+                f"To add it, {rename}."
+            )
+        return
+    taken = f"{subject.file.label}:{subject.line}: there is already a subject named {name!r}"
+    if subject.adapter != adapter or subject.file is not registry.files[0]:
+        raise BadInput(f"{taken}. Edit it there. To add another subject, {rename}.")
+    if present := [check_id for check_id in only if CellKey(check_id, name) in registry.cells]:
+        raise BadInput(f"{taken}, and it has {some_of(present)}. Name only checks that it lacks.")
+    if not only:
+        raise BadInput(f"{taken}, with this adapter. To give it a check that it lacks, add --only ID.")
+
+
+def _refuse_an_empty_gate(
+    options: argparse.Namespace, result: Probe, verdicts: Mapping[str, Verdict]
+) -> None:
     if result.unusable:
         raise BadInput(
             f"{result.unusable.reason}\n"
             f"Nothing was written. For the details: storage-invariants probe {options.adapter}"
         )
-    if all(verdict.status == "not_applicable" for verdict in result.verdicts.values()):
+    if not verdicts and options.only:
+        misfits = [f"{check_id} does not fit: {v.reason}" for check_id, v in result.verdicts.items()]
+        raise BadInput("\n".join([*misfits, "Nothing was written."]))
+    if not verdicts:
         wanted = " or ".join(result.unlocks)
         raise BadInput(f"no built-in check fits {options.adapter}. Give it {wanted}, or a database file.")
-    return result
 
 
-def _files(path: Path, text: str, verdicts: Mapping[CellKey, Verdict]) -> dict[Path, str]:
-    registry = parse_registry(text, path, BUILT_INS)
-    by_level = {key: {registry.levels[0]: _status(v)} for key, v in verdicts.items()}
-    operations = {key: v.tried.optional_operations for key, v in verdicts.items() if v.status == "covered"}
-    return {path: text, **generated_files(registry, by_level, operations)}
+def _print_written(files: Mapping[Path, str], path: Path, next_step: str) -> None:
+    flag = "" if path.name == FILE_NAME and path.parent == Path.cwd() else f" --invariants-file={shown(path)}"
+    print(terminal_line(f"Wrote {', '.join(map(shown, files))}."))
+    print(terminal_line(f"{next_step}: pytest --invariants{flag}"))
 
 
-def _refuse_to_overwrite(files: Mapping[Path, str]) -> None:
-    for path in [*files, next(iter(files)).with_suffix(".yml")]:
-        if os.path.lexists(path):
-            raise BadInput(f"{shown(path)}: it exists, and init never overwrites. Edit it, or move it away.")
-
-
-def _registry(
-    subject: str, adapter: str, timeout: str | None, verdicts: Mapping[str, Verdict]
-) -> Iterator[str]:
-    yield f"{_TEMPLATE.splitlines()[0]}\nversion: 1\n\nsubjects:\n"
-    yield f"  {subject}:\n    {_entry('adapter', adapter)}"
-    if timeout:
-        yield f"    timeout: {timeout}\n"
-    yield "\ninvariants:\n"
-    for check_id, verdict in verdicts.items():
-        yield f"  # {CATALOG[check_id].claim}\n"
-        if verdict.status == "covered":
-            yield f"  {check_id}: {{}}\n"
-        else:
-            yield f"  {check_id}:\n    tracked:\n      {_entry(subject, terminal_line(verdict.reason))}"
-
-
-def _entry(key: str, text: str) -> str:
-    return yaml.safe_dump({key: text}, width=float("inf"), allow_unicode=True)
-
-
-def _status(verdict: Verdict) -> Status:
-    return "missing" if verdict.status == "not_applicable" else verdict.status
+def _again(options: argparse.Namespace, check_ids: Sequence[str]) -> str:
+    given = [("--adapter", options.adapter), ("--file", options.file), ("--timeout", options.timeout)]
+    flags = [*given, *(("--only", check_id) for check_id in check_ids)]
+    return shlex.join(["storage-invariants", "init", *(str(word) for f in flags if f[1] for word in f)])
 
 
 def _subject_name(adapter: str) -> str:

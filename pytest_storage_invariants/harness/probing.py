@@ -22,6 +22,13 @@ class Probe:
     """Set when the adapter cannot even be imported, or cannot open, write and list."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped the checks. `finished` has the verdicts that had come in before it."""
+
+    def __init__(self, finished: Probe) -> None:
+        self.finished = finished
+
+
 def probe(adapter: Adapter, check_ids: Sequence[str], progress: Callable[[str], object]) -> Probe:
     result = _settle_by_survey(adapter, check_ids)
     # The soak and the sweeps have the largest counts. Starting them first keeps every core busy.
@@ -37,10 +44,12 @@ def probe(adapter: Adapter, check_ids: Sequence[str], progress: Callable[[str], 
         for done, future in enumerate(as_completed(running), 1):
             verdict = result.verdicts[running[future]] = future.result()
             progress(f"[{done}/{len(fitting)}] {running[future]}: {verdict.status}")
+    except KeyboardInterrupt:
+        raise Interrupted(result) from None
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
-    result.verdicts = {check_id: result.verdicts[check_id] for check_id in check_ids}
+        result.verdicts = {id: result.verdicts[id] for id in check_ids if id in result.verdicts}
     return result
 
 
