@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from .evidence import Evidence, Result
 from .patterns import PatternIndex, matches
@@ -36,7 +35,7 @@ class Budgets:
         for result in results:
             if result.status == "covered" and is_held_to(budget, result):
                 status, reason = self._judge(budget, result)
-                result = replace(result, status=status, reason=reason)
+                result = result._replace(status=status, reason=reason)
             judged.append(result)
         return judged
 

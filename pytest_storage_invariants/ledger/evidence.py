@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ..verdict import Verdict
 from .registry import Claim
@@ -15,8 +15,7 @@ EVERYTHING = ""
 RETRIED = "passed only on a retry"
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
+class Result(NamedTuple):
     """How one test ended in one run."""
 
     id: str

@@ -7,20 +7,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from ..errors import BadInput
 from . import yaml_tree
 from .registry import Cell, CellKey, Registry
 from .statuses import GATES, STATUSES, Gate, Status, holds
-from .yaml_reader import Field, Reader
+from .yaml_reader import Field, Reader, is_name
 
 VERSION = 2
 _OPERATIONS = "optional operations"
 """A level's name has no space, so this key never clashes with one."""
 _UNKNOWN = "unknown"
 _SAFE_UNQUOTED = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_].*", re.IGNORECASE)
+
+_GENERATED_LINE = re.compile(r'^  (?P<lead>  |- |)"?(?P<name>[^\s":]+)"?:? ?(?P<entry>.*)', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -136,6 +140,39 @@ def _name(name: str) -> str:
 
 
 def parse_status(text: str, label: str) -> StatusFile:
+    with suppress(BadInput):
+        if (entries := _as_generated(text)) is not None:
+            return StatusFile(VERSION, entries)
+    return _parse_any_layout(text, label)
+
+
+def _as_generated(text: str) -> Entries | None:
+    """The entries of a file that is exactly as `render_status` writes it, or else None.
+
+    Most cells have the same entry as many others, so each distinct one is parsed as YAML only once.
+    """
+    read, subject = Reader(""), ""
+    external: set[str] = set()
+    distinct: dict[tuple[str, bool], Entry] = {}
+    entries = {}
+    for line in _GENERATED_LINE.finditer(text):
+        name = line["name"]
+        if not is_name(name):
+            return None
+        if line["lead"] == "- ":
+            external.add(name)
+        elif not line["lead"]:
+            subject = name
+        elif subject and line["entry"]:
+            spelling = (line["entry"], subject in external)
+            if spelling not in distinct:
+                field = Field(name, 1, yaml_tree.parse(line["entry"], ""))
+                distinct[spelling] = _read_entry(read, field, VERSION, external=subject in external)
+            entries[CellKey(name, subject)] = distinct[spelling]
+    return entries if not read.complaints and render_status(entries) == text else None
+
+
+def _parse_any_layout(text: str, label: str) -> StatusFile:
     read = Reader(label)
     document = Field("the status file", 1, yaml_tree.parse(text, label))
     top = read.mapping(document, ("version", "external", "subjects"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import pytest
@@ -15,6 +15,8 @@ from ..ledger.statuses import NOT_RUN, STATUSES, Outcome, Status
 from ..verdict import Verdict
 from .notes import NOTE
 
+_Key = tuple[str, object]
+"""A node id and its xdist worker. Under `--dist each`, several workers are at the same test at once."""
 _STATUS_OF_VERDICT: dict[str, Status] = {
     "failing": "failing",
     "inconclusive": "inconclusive",
@@ -99,19 +101,41 @@ class Attempts:
     """A plugin of the process that sees every report."""
 
     def __init__(self) -> None:
-        # Under `--dist each`, several workers are at the same test at once.
-        self._open: dict[tuple[str, object], _Attempt] = {}
-        # Nearly every attempt is a plain pass, and keeping only its time spares the garbage collector.
+        self._open: dict[_Key, _Attempt] = {}
+        # Nearly every attempt passes its setup, call and teardown with nothing to note. Until it does
+        # anything else, only its time is kept, in the one of these three that says how far it has come.
+        self._set_up: dict[_Key, float] = {}
+        self._called: dict[_Key, float] = {}
         self._seconds_of_passes: dict[str, float] = {}
         self._eventful: dict[str, list[_Attempt]] = {}
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        key = (report.nodeid, getattr(report, "node", None))
-        attempt = self._open.get(key) or self._open.setdefault(key, _Attempt())
+        extras, phase = report.__dict__, report.when
+        key = (report.nodeid, extras.get("node"))
+        if key not in self._open:
+            is_plain = report.outcome == "passed" and not (
+                NOTE in extras or "wasxfail" in extras or "context" in extras
+            )
+            if is_plain and phase == "setup" and key not in self._set_up and key not in self._called:
+                self._set_up[key] = report.duration
+                return
+            if is_plain and phase == "call" and key in self._set_up:
+                self._called[key] = self._set_up.pop(key) + report.duration
+                return
+            if is_plain and phase == "teardown" and key in self._called:
+                self._seconds_of_passes[key[0]] = self._called.pop(key) + report.duration
+                return
+            self._open_attempt(key)
+        attempt = self._open[key]
         attempt.take(report)
         if attempt.ended:
             self._file(key[0], self._open.pop(key))
+
+    def _open_attempt(self, key: _Key) -> None:
+        """Start following an attempt in full, from however far it has plainly passed."""
+        called = key in self._called
+        self._open[key] = _Attempt(called, seconds=self._set_up.pop(key, 0.0) + self._called.pop(key, 0.0))
 
     def _file(self, nodeid: str, attempt: _Attempt) -> None:
         if attempt.is_plain_pass:
@@ -122,6 +146,8 @@ class Attempts:
 
     def results(self, planned: Mapping[str, Result]) -> dict[str, Result]:
         """The planned tests, by node id, with how each ended."""
+        for key in [*self._set_up, *self._called]:
+            self._open_attempt(key)
         while self._open:
             (nodeid, _), attempt = self._open.popitem()
             self._file(nodeid, attempt)
@@ -145,8 +171,7 @@ def _after_attempts(test: Result, attempts: list[_Attempt]) -> Result:
         status, reason = "flaky", f"{RETRIED}; first attempt: {discarded[0].outcome()[1]}"
     elif discarded and status != "failing":
         status, reason = discarded[0].outcome()
-    return replace(
-        test,
+    return test._replace(
         status=status,
         reason=reason,
         seconds=sum(attempt.seconds for attempt in attempts),

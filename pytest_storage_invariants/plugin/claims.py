@@ -48,14 +48,21 @@ def claimed_subjects(item: pytest.Item) -> list[Subject]:
 
 def marked_claims(item: pytest.Item, registry: Registry) -> list[Claim]:
     try:
-        return [_claim(mark, registry) for mark in item.iter_markers(MARKER)]
+        return [_claim(mark, registry) for _, mark in item.iter_markers_with_node(MARKER)]
     except BadInput as error:
         line = item.location[1]
         raise BadInput(f"{shown(item.path)}{'' if line is None else f':{line + 1}'}: {error}") from None
 
 
 def _claim(mark: pytest.Mark, registry: Registry) -> Claim:
-    arguments = marker_arguments(mark.args, mark.kwargs)
+    args, kwargs = mark.args, mark.kwargs
+    # A suite may have thousands of markers, and nearly all give an id and at most a subject.
+    if len(args) == 1 and isinstance(args[0], str):
+        if not kwargs:
+            return registry.claim(args[0])
+        if len(kwargs) == 1 and isinstance(kwargs.get("subject"), str):
+            return registry.claim(args[0], kwargs["subject"])
+    arguments = marker_arguments(args, kwargs)
     if arguments is None or not all(isinstance(value, _TEXT_OR_NONE) for value in arguments.values()):
         raise BadInput(
             'write the marker as invariant("ID", subject="NAME", level="NAME"), with text for each. '
@@ -80,5 +87,6 @@ def claims_by_name(name: str, marked: list[Claim], registry: Registry) -> list[C
 def junit_name(nodeid: str) -> str:
     """`classname.name` as pytest writes it in JUnit XML, so that one pattern serves both ways."""
     address, bracket, parameters = nodeid.partition("[")
-    path, *names = address.split("::")
-    return ".".join([path.removesuffix(".py").replace("/", "."), *names]) + bracket + parameters
+    path, colons, names = address.partition("::")
+    module = path.removesuffix(".py").replace("/", ".")
+    return module + (colons + names).replace("::", ".") + bracket + parameters

@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -62,9 +63,11 @@ class Stocktaker:
         self._registry = registry
         self._options = options
         self._files = SuiteFiles(config, registry)
-        # A list, because an item hashes by its node id, which plugins rewrite.
-        self._items: list[tuple[pytest.Item, str]] = []
+        # Lists, because an item hashes by its node id, which plugins rewrite.
+        self._items: list[pytest.Item] = []
+        self._original_nodeids: list[str] = []
         self._references = reference_patterns(registry)
+        self._has_patterns = bool(registry.cells_by_pattern)
         self._reports: dict[pytest.Collector, pytest.CollectReport] = {}
         self._files_left_out: list[Path] | None = None
         self._registry_files = {real(file.path): file for file in registry.files}
@@ -89,7 +92,8 @@ class Stocktaker:
         return report
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        self._items.append((item, item.nodeid))
+        self._items.append(item)
+        self._original_nodeids.append(item.nodeid)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
@@ -99,8 +103,9 @@ class Stocktaker:
         spans_suite = all(is_within(path, self._files.arguments) for path in left_out)
         if (spans_suite and not self._names_tests()) or real(self._registry.path) in self._files.arguments:
             items += self._uncollected_checks(session)
+        # pytest's nodes are abstract classes, which makes isinstance slow.
         unjudged = {
-            i for i in items if isinstance(i, CheckItem) and i.cell.home_level not in self._options.levels
+            i for i in items if type(i) is CheckItem and i.cell.home_level not in self._options.levels
         }
         if unjudged:
             self._config.hook.pytest_deselected(items=[item for item in items if item in unjudged])
@@ -155,7 +160,7 @@ class Stocktaker:
     def _left_out(self, files: list[Path]) -> list[str]:
         names = [self._nodeid(path) for path in files]
         if self._names_tests():
-            listed = {node.nodeid for node in self._reports} | {nodeid for _, nodeid in self._items}
+            listed = {node.nodeid for node in self._reports} | {*self._original_nodeids}
             inside = [
                 r for c, r in self._reports.items() if not isinstance(c, pytest.Directory | pytest.Session)
             ]
@@ -183,13 +188,13 @@ class Stocktaker:
         return f"--invariants-check has to collect the whole suite, and {cause}. {fix}"
 
     def _list_items(self, inventory: Inventory, session: pytest.Session) -> None:
-        collected = {id(item) for item, _ in self._items}
+        collected = set(map(id, self._items))
         added = [(item, item.nodeid) for item in session.items if id(item) not in collected]
         problems: dict[str, None] = {}
-        for item, original in self._items + added:
+        for item, original in chain(zip(self._items, self._original_nodeids, strict=True), added):
             nodeid = item.nodeid
             # xdist's loadgroup may append "@group", which is no part of the test's name.
-            test = original if nodeid.startswith(f"{original}@") else nodeid
+            test = original if nodeid == original or nodeid.startswith(f"{original}@") else nodeid
             try:
                 if planned := self._planned(item, test):
                     inventory.planned[nodeid] = planned
@@ -201,12 +206,13 @@ class Stocktaker:
 
     def _planned(self, item: pytest.Item, test: str) -> Result | None:
         name, claims = junit_name(test), marked_claims(item, self._registry)
-        if self._registry.cells_by_pattern:
+        if self._has_patterns:
             claims += claims_by_name(name, claims, self._registry)
         if not claims and not self._references.matching(name):
             return None
-        kind: Literal["check", "test"] = "check" if isinstance(item, CheckItem) else "test"
-        return Result(test, name, tuple(dict.fromkeys(claims)), NOT_RUN, kind=kind)
+        kind: Literal["check", "test"] = "check" if type(item) is CheckItem else "test"
+        distinct = tuple(dict.fromkeys(claims) if len(claims) > 1 else claims)
+        return Result(test, name, distinct, NOT_RUN, "", 0.0, kind)
 
     def _list_unlisted(self, inventory: Inventory) -> None:
         unlisted = {collector: report for collector, report in self._reports.items() if not report.passed}

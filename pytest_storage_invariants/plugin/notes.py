@@ -15,10 +15,19 @@ from ..verdict import Verdict
 
 NOTE = "storage_invariants_note"
 """The attribute of a report that holds its note, as JSON."""
-_VERDICTS = pytest.StashKey[list[Verdict]]()
-_HAS_FAILED = pytest.StashKey[bool]()
-_DOUBT = pytest.StashKey[str]()
 _ASSERTS_OFF = "ran with assert statements turned off. Run it without python -O or PYTHONOPTIMIZE"
+
+
+class _Known:
+    """What is known of an item beyond its reports. Most items have none."""
+
+    def __init__(self) -> None:
+        self.verdicts: list[Verdict] = []
+        self.doubt = ""
+        self.has_failed = False
+
+
+_KNOWN = pytest.StashKey[_Known]()
 
 
 def attach_verdict(item: pytest.Item, verdict: Verdict) -> None:
@@ -27,12 +36,12 @@ def attach_verdict(item: pytest.Item, verdict: Verdict) -> None:
     A verdict other than `covered` decides the status whatever the test then does: `inconclusive` stays so
     although the test fails, and `not_applicable` gives `missing`.
     """
-    item.stash.setdefault(_VERDICTS, []).append(verdict)
+    item.stash.setdefault(_KNOWN, _Known()).verdicts.append(verdict)
 
 
 def attach_doubt(item: pytest.Item, reason: str) -> None:
     """Make an item `inconclusive` if its call passes."""
-    item.stash[_DOUBT] = reason
+    item.stash.setdefault(_KNOWN, _Known()).doubt = reason
 
 
 class NoteTaker:
@@ -41,19 +50,19 @@ class NoteTaker:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        note: dict[str, Any] = {}
-        if _VERDICTS in item.stash:
-            note["verdicts"] = [asdict(verdict) for verdict in item.stash[_VERDICTS]]
-            del item.stash[_VERDICTS]
-        if call.when == "call":
-            if (stats := _benchmark_stats(item)) is not None:
-                note["stats"] = stats
-            if (sys.flags.optimize or _DOUBT in item.stash) and report.passed:
-                note["doubt"] = _doubt(item)
+        stats = _benchmark_stats(item) if call.when == "call" else None
+        if stats is None and call.excinfo is None and not sys.flags.optimize and _KNOWN not in item.stash:
+            return report
+        known = item.stash.setdefault(_KNOWN, _Known())
+        note: dict[str, Any] = {} if stats is None else {"stats": stats}
+        if known.verdicts:
+            note["verdicts"], known.verdicts = list(map(asdict, known.verdicts)), []
+        if call.when == "call" and report.passed and (doubt := known.doubt or _doubt_of_asserts(item)):
+            note["doubt"] = doubt
         # Some retry plugins never report the attempt that failed.
         if call.excinfo is not None:
-            item.stash[_HAS_FAILED] = True
-        elif _HAS_FAILED in item.stash:
+            known.has_failed = True
+        elif known.has_failed:
             note["raised_earlier"] = True
         if note:
             # As ASCII text it survives xdist, which refuses enums and lone surrogates.
@@ -61,10 +70,10 @@ class NoteTaker:
         return report
 
 
-def _doubt(item: pytest.Item) -> str:
+def _doubt_of_asserts(item: pytest.Item) -> str:
     """Under -O pytest keeps the asserts of test modules, but not those of the modules that they call."""
     is_built_in_check = type(item).__module__.startswith(f"{__package__}.")
-    return item.stash.get(_DOUBT, "" if is_built_in_check else _ASSERTS_OFF)
+    return _ASSERTS_OFF if sys.flags.optimize and not is_built_in_check else ""
 
 
 def _benchmark_stats(item: pytest.Item) -> dict[str, float] | None:

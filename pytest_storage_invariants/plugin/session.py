@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable
-from dataclasses import replace
 from typing import Any
 
 import pytest
@@ -56,6 +55,19 @@ def _usage_error(lines: Iterable[str]) -> pytest.UsageError:
     return pytest.UsageError(*map(terminal_line, lines))
 
 
+class _UnderWay:
+    """The tests that have started and not finished."""
+
+    def __init__(self) -> None:
+        self.nodeids: set[str] = set()
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.nodeids.add(nodeid)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self.nodeids.discard(nodeid)
+
+
 class GatedSession:
     """Lives in the process that sees every report: the only one, or xdist's controller.
 
@@ -74,7 +86,7 @@ class GatedSession:
         self._from_workers: Inventory | None = None
         self._attempts = Attempts()
         config.pluginmanager.register(self._attempts)
-        self._under_way: set[str] = set()
+        self._under_way = _UnderWay()
         self._interrupted = self._worker_lost = False
         self._lines: list[tuple[Tone, str]] = []
 
@@ -99,11 +111,11 @@ class GatedSession:
             self._from_workers = self._from_workers or Inventory()
             self._from_workers.merge_json(text, self._registry)
 
-    def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._under_way.add(nodeid)
-
-    def pytest_runtest_logfinish(self, nodeid: str) -> None:
-        self._under_way.discard(nodeid)
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self) -> None:
+        # Only xdist goes on after an internal error, so no other run pays for these hooks.
+        if not self._config.pluginmanager.is_registered(self._under_way):
+            self._config.pluginmanager.register(self._under_way)
 
     def pytest_keyboard_interrupt(self) -> None:
         self._interrupted = True
@@ -136,9 +148,9 @@ class GatedSession:
 
     def _results(self) -> list[Result]:
         results = self._attempts.results(self._inventory.planned)
-        for nodeid in self._under_way & results.keys() if self._worker_lost else ():
+        for nodeid in self._under_way.nodeids & results.keys() if self._worker_lost else ():
             reason = "its worker ended in an internal error"
-            results[nodeid] = replace(results[nodeid], status="failing", reason=reason)
+            results[nodeid] = results[nodeid]._replace(status="failing", reason=reason)
         return list(results.values())
 
     def _record(self, evidence: Evidence) -> None:

@@ -28,7 +28,7 @@ def _may_not_run(item: pytest.Item) -> bool:
     """pytest itself refuses an undecorated generator, and any plain function that returns a coroutine."""
     if not isinstance(item, pytest.Function):
         return False
-    if hasattr(item.obj, "__wrapped__") and inspect.isgeneratorfunction(inspect.unwrap(item.obj)):
+    if hasattr(test := item.obj, "__wrapped__") and inspect.isgeneratorfunction(inspect.unwrap(test)):
         return True
     return type(item) is not pytest.Function and _is_unittest(item)
 

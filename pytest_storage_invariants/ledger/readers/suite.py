@@ -6,7 +6,6 @@ import io
 import json
 from array import array
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 from ..evidence import RETRIED, Result
@@ -44,10 +43,10 @@ class Suite:
     def results(self) -> Iterator[Result]:
         for key, result in self._tests():
             if self.failure and result.status != "failing":
-                result = replace(result, status="failing", reason=self.failure)
+                result = result._replace(status="failing", reason=self.failure)
             elif key in self._skipped_subtests and result.status == "covered":
-                result = replace(
-                    result, status="skipped", reason=f"{self._skipped_subtests[key]} was skipped"
+                result = result._replace(
+                    status="skipped", reason=f"{self._skipped_subtests[key]} was skipped"
                 )
             yield result
 
@@ -59,7 +58,7 @@ class Suite:
                 yield key, result
             else:
                 earlier = merged[key].claims if key in merged else ()
-                merged[key] = replace(result, claims=tuple(dict.fromkeys(earlier + result.claims)))
+                merged[key] = result._replace(claims=tuple(dict.fromkeys(earlier + result.claims)))
         for key, result in merged.items():
             yield key, _over_attempts(result, attempts[key], self.producer)
 
@@ -95,12 +94,12 @@ def _over_attempts(result: Result, attempts: Sequence[Status], producer: Produce
     if not ran:
         return result
     if ran[-1] == "failing":
-        return replace(
-            result, status="failing", reason=result.reason if result.status == "failing" else "failed"
+        return result._replace(
+            status="failing", reason=result.reason if result.status == "failing" else "failed"
         )
     status = worst(attempts)
     if status not in ("failing", "flaky") and not may_write_failure_as_pass(producer):
         if status == result.status:
             return result
-        return replace(result, status=status, reason=f"one test of this name was {status}")
-    return replace(result, status="flaky", reason=f"{RETRIED}, or its suite has two tests of this name")
+        return result._replace(status=status, reason=f"one test of this name was {status}")
+    return result._replace(status="flaky", reason=f"{RETRIED}, or its suite has two tests of this name")
