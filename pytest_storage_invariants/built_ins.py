@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from .ledger.registry import BuiltIn, BuiltInSetting
+from .ledger.registry.model import BuiltIn, BuiltInSetting
 
 BUILT_INS = {
     check_id: BuiltIn(check["claim"], check["class"], tuple(BuiltInSetting(**s) for s in check["settings"]))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 
-from .ledger.run_report import Provenance, RunReport
+from .ledger.gate.run_report import Provenance, RunReport
 
 _STATUS = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=no"]
 _HEAD = "# branch.oid "

@@ -3,7 +3,7 @@
 import json
 
 from .built_ins import BUILT_INS
-from .ledger.schema import registry_schema
+from .ledger.registry.schema import registry_schema
 
 if __name__ == "__main__":
     print(json.dumps(registry_schema(BUILT_INS), indent=2))

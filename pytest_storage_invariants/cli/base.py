@@ -11,12 +11,12 @@ from pathlib import Path
 
 from ..built_ins import BUILT_INS
 from ..errors import BadInput
-from ..ledger.changes import Snapshot
-from ..ledger.committed import STATUS_NAME, read_status
-from ..ledger.registry import Registry, RegistryFile
-from ..ledger.registry_loader import FILE_NAMES, parse_registry
-from ..ledger.status_file import Entries
-from ..ledger.trees import DISK
+from ..ledger.committed.changes import Snapshot
+from ..ledger.committed.generated import STATUS_NAME, read_status
+from ..ledger.committed.status_file import Entries
+from ..ledger.registry.loader import FILE_NAMES, parse_registry
+from ..ledger.registry.model import Registry, RegistryFile
+from ..ledger.registry.trees import DISK
 from .commit_tree import CommitTree, GitFailed, git
 
 

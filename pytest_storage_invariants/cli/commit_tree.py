@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ..errors import BadInput
 from ..ledger.evidence import first_line
-from ..ledger.files import decode
-from ..ledger.trees import DISK
+from ..ledger.registry.trees import DISK
+from ..ledger.text.files import decode
 
 _LINK, _SUBMODULE = "120000", "160000"
 _MOST_LINKS = 40

@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from ..ledger.causes import read_causes
-from ..ledger.changes import Snapshot, compare
-from ..ledger.committed import read_committed
+from ..ledger.committed.changes import Snapshot, compare
+from ..ledger.committed.generated import read_committed
+from ..ledger.readers.causes import read_causes
 from ..ledger.render.diff import render_diff
 from .base import Base
 from .gating import Commands, add_file_option, chosen_registry

@@ -11,8 +11,8 @@ from ..harness.check import Check
 from ..harness.engines.database import ENGINE_TITLES, EngineName
 from ..harness.settings import Setting
 from ..harness.survey import REQUIRED_OPERATIONS
-from ..ledger.quantities import duration_text
-from ..ledger.spelling import quoted, suggestion
+from ..ledger.text.quantities import duration_text
+from ..ledger.text.spelling import quoted, suggestion
 from .gating import Commands
 
 _WIDTH = 100

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 from ..built_ins import BUILT_INS
-from ..ledger.registry import Registry
-from ..ledger.registry_loader import find_registry, load_registry
+from ..ledger.gate.run_report import RunReport
+from ..ledger.registry.loader import find_registry, load_registry
+from ..ledger.registry.model import Registry
 from ..ledger.render.terminal import render_terminal
-from ..ledger.run_report import RunReport
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 

@@ -13,10 +13,10 @@ from pathlib import Path
 from ..built_ins import BUILT_INS
 from ..errors import BadInput
 from ..harness.probing import Interrupted, Probe
-from ..ledger.files import one_at_a_time, shown, write_atomically
-from ..ledger.registry import FILE_NAME, CellKey, Registry
+from ..ledger.registry.model import FILE_NAME, CellKey, Registry
 from ..ledger.render.escaping import terminal_line
-from ..ledger.spelling import some_of
+from ..ledger.text.files import one_at_a_time, shown, write_atomically
+from ..ledger.text.spelling import some_of
 from ..verdict import Verdict
 from . import INTERRUPTED
 from .explain import known_check

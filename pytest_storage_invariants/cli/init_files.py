@@ -10,15 +10,15 @@ from pathlib import Path
 
 from ..built_ins import BUILT_INS
 from ..errors import BadInput
-from ..ledger.committed import STATUS_NAME, generated_files, read_committed
-from ..ledger.enrolling import Enrolment, enrol
-from ..ledger.files import read_text, shown
-from ..ledger.registry import CellKey, Invariant, Registry
-from ..ledger.registry_loader import parse_registry
+from ..ledger.committed.generated import STATUS_NAME, generated_files, read_committed
+from ..ledger.committed.status_file import entries_for, operations_in, statuses_in
+from ..ledger.committed.weakening import weakened
+from ..ledger.registry.enrolling import Enrolment, enrol
+from ..ledger.registry.loader import parse_registry
+from ..ledger.registry.model import CellKey, Invariant, Registry
 from ..ledger.render.escaping import terminal_line
-from ..ledger.spelling import some_of
-from ..ledger.status_file import entries_for, operations_in, statuses_in
-from ..ledger.weakening import weakened
+from ..ledger.text.files import read_text, shown
+from ..ledger.text.spelling import some_of
 from ..verdict import Verdict
 
 _HEAD = "# What must hold of this project's storage. `pytest --invariants` proves it.\nversion: 1\n"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 
 from ..ledger.evidence import Evidence
-from ..ledger.gate import Policy
-from ..ledger.matrix import Scope
-from ..ledger.settlement import settle
+from ..ledger.gate.findings import Policy
+from ..ledger.gate.matrix import Scope
+from ..ledger.gate.settlement import settle
 from .gating import Commands, add_gate_options, announce, chosen_registry
 
 

@@ -17,10 +17,10 @@ from ..errors import BadInput
 from ..harness.catalog import CATALOG
 from ..harness.probing import Probe, probe
 from ..harness.runner import Adapter
-from ..ledger.quantities import QUANTITIES
-from ..ledger.registry_loader import ADAPTER_PATTERN
+from ..ledger.registry.loader import ADAPTER_PATTERN
 from ..ledger.render.escaping import terminal_line, terminal_text
-from ..ledger.spelling import quoted
+from ..ledger.text.quantities import QUANTITIES
+from ..ledger.text.spelling import quoted
 from ..verdict import Tried, Verdict
 from .explain import known_check
 from .gating import Commands

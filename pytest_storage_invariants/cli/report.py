@@ -9,12 +9,12 @@ import re
 from pathlib import Path
 
 from ..errors import BadInput
-from ..ledger.gate import Policy
-from ..ledger.matrix import Scope
-from ..ledger.registry import Registry
-from ..ledger.report_files import check_report_paths, write_reports
-from ..ledger.settlement import settle
-from ..ledger.yaml_reader import NAME_PATTERN
+from ..ledger.gate.findings import Policy
+from ..ledger.gate.matrix import Scope
+from ..ledger.gate.settlement import settle
+from ..ledger.registry.model import Registry
+from ..ledger.render.report_files import check_report_paths, write_reports
+from ..ledger.text.yaml_reader import NAME_PATTERN
 from ..provenance import with_provenance
 from .gating import Commands, add_gate_options, announce, chosen_registry
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ..verdict import Verdict
-from .registry import Claim
+from .registry.model import Claim
 from .statuses import Outcome
 
 EVERYTHING = ""

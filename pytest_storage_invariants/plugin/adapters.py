@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from ..harness.runner import Adapter
-from ..ledger.registry import Subject
+from ..ledger.registry.model import Subject
 
 
 def adapter_of(subject: Subject) -> Adapter:

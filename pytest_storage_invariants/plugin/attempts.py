@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from ..ledger.evidence import RETRIED, Result, first_line
-from ..ledger.shard import verdict_from_plain
+from ..ledger.readers.shard import verdict_from_plain
 from ..ledger.statuses import NOT_RUN, STATUSES, Outcome, Status
 from ..verdict import Verdict
 from .notes import NOTE

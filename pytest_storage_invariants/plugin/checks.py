@@ -11,9 +11,9 @@ from typing import Any
 
 import pytest
 
-from ..ledger.files import shown
-from ..ledger.registry import Cell, RegistryFile
+from ..ledger.registry.model import Cell, RegistryFile
 from ..ledger.render.escaping import terminal_line, terminal_text
+from ..ledger.text.files import shown
 from .claims import registry_of
 from .notes import attach_verdict
 

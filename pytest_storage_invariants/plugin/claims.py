@@ -10,9 +10,9 @@ import pytest
 
 from ..built_ins import BUILT_INS
 from ..errors import BadInput
-from ..ledger.files import shown
-from ..ledger.registry import Claim, Registry, Subject
-from ..ledger.registry_loader import find_registry, load_registry
+from ..ledger.registry.loader import find_registry, load_registry
+from ..ledger.registry.model import Claim, Registry, Subject
+from ..ledger.text.files import shown
 
 MARKER = "invariant"
 

@@ -13,13 +13,13 @@ from typing import Literal
 import pytest
 
 from ..errors import BadInput
-from ..ledger import limits
-from ..ledger.budgets import reference_patterns
 from ..ledger.evidence import EVERYTHING, Result
-from ..ledger.registry import Registry, RegistryFile
-from ..ledger.shard import result_from_plain, result_to_plain
-from ..ledger.spelling import some_of
+from ..ledger.gate.budgets import reference_patterns
+from ..ledger.readers.shard import result_from_plain, result_to_plain
+from ..ledger.registry.model import Registry, RegistryFile
 from ..ledger.statuses import NOT_RUN, Status
+from ..ledger.text import limits
+from ..ledger.text.spelling import some_of
 from .attempts import summary
 from .checks import CheckItem, ChecksFile
 from .claims import claims_by_name, junit_name, marked_claims

@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from ..ledger.registry import STATS
+from ..ledger.registry.model import STATS
 from ..verdict import Verdict
 
 NOTE = "storage_invariants_note"

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from ..errors import BadInput
-from ..ledger.registry import Registry
-from ..ledger.report_files import check_report_paths
+from ..ledger.registry.model import Registry
+from ..ledger.render.report_files import check_report_paths
 
 _DRY_RUNS = {
     "collectonly": "--collect-only",

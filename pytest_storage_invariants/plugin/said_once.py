@@ -11,9 +11,9 @@ from dataclasses import replace
 
 import pytest
 
-from ..ledger.gate import Finding
+from ..ledger.gate.findings import Finding
+from ..ledger.gate.run_report import RunReport
 from ..ledger.render.escaping import terminal_line
-from ..ledger.run_report import RunReport
 from .notes import NOTE
 
 

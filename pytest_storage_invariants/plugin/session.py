@@ -8,19 +8,19 @@ from typing import Any
 import pytest
 
 from ..errors import BadInput
-from ..ledger.committed import read_committed
+from ..ledger.committed.generated import read_committed
 from ..ledger.evidence import EVERYTHING, Evidence, Result
-from ..ledger.gate import Policy
-from ..ledger.matrix import Scope
-from ..ledger.registry import Registry
+from ..ledger.gate.findings import Policy
+from ..ledger.gate.matrix import Scope
+from ..ledger.gate.run_report import RunReport
+from ..ledger.gate.settlement import settle
+from ..ledger.readers.shard import shard_properties
+from ..ledger.registry.model import Registry
 from ..ledger.render.escaping import terminal_line
+from ..ledger.render.report_files import write_reports
 from ..ledger.render.terminal import Tone, render_terminal
-from ..ledger.report_files import write_reports
-from ..ledger.run_report import RunReport
-from ..ledger.settlement import settle
-from ..ledger.shard import shard_properties
-from ..ledger.spelling import counted
 from ..ledger.statuses import NOT_RUN
+from ..ledger.text.spelling import counted
 from ..provenance import with_provenance
 from .attempts import Attempts
 from .claims import registry_of

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from ..ledger.registry import Registry
+from ..ledger.registry.model import Registry
 
 
 def real(path: Path | str) -> Path:

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from ..errors import BadInput
 from ..ledger.evidence import Result
-from ..ledger.files import shown
-from ..ledger.registry import Claim, Registry
+from ..ledger.registry.model import Claim, Registry
 from ..ledger.statuses import Status
+from ..ledger.text.files import shown
 from .claims import MARKER, claims_by_name, junit_name, marker_arguments
 from .reach import node_ids, reached_nodes
 from .sources import Definition, Module, Sources

@@ -15,8 +15,9 @@ import pytest
 
 from pytest_storage_invariants.built_ins import BUILT_INS
 from pytest_storage_invariants.cli import COMMANDS
-from pytest_storage_invariants.ledger import invariants_section, limits, registry_loader
+from pytest_storage_invariants.ledger.registry import invariants_section, loader
 from pytest_storage_invariants.ledger.statuses import STATUSES
+from pytest_storage_invariants.ledger.text import limits
 from tests.ledger.test_rendering import GOLDEN
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -54,7 +55,7 @@ def test_the_examples_run(project, page):
             assert role == "file"
             path = project.write(name, block)
             if path.suffix == ".yaml":
-                assert registry_loader.load_registry(path, BUILT_INS).cells
+                assert loader.load_registry(path, BUILT_INS).cells
 
 
 def undocumented(words, page):
@@ -62,7 +63,7 @@ def undocumented(words, page):
 
 
 def test_every_key_status_and_limit_is_documented():
-    names = vars(registry_loader) | vars(invariants_section)
+    names = vars(loader) | vars(invariants_section)
     keys = [key for name, keys in names.items() if name.endswith("_KEYS") for key in keys]
     assert not undocumented([*keys, *STATUSES], REGISTRY)
     sizes = {name: value for name, value in vars(limits).items() if name.isupper() and name != "MIB"}

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from pytest_storage_invariants.ledger import limits
+from pytest_storage_invariants.ledger.text import limits
 from tests.plugin.project import REGISTRY, STATUS
 
 CAPPED = """

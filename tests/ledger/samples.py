@@ -6,8 +6,8 @@ from textwrap import dedent
 from hypothesis import settings
 
 from pytest_storage_invariants.ledger.evidence import Result
-from pytest_storage_invariants.ledger.registry import BuiltIn, BuiltInSetting, CellKey, Claim
-from pytest_storage_invariants.ledger.registry_loader import parse_registry
+from pytest_storage_invariants.ledger.registry.loader import parse_registry
+from pytest_storage_invariants.ledger.registry.model import BuiltIn, BuiltInSetting, CellKey, Claim
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 

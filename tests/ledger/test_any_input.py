@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.ledger.committed import generated_files, read_status
-from pytest_storage_invariants.ledger.files import decode
+from pytest_storage_invariants.ledger.committed.generated import generated_files, read_status
+from pytest_storage_invariants.ledger.committed.status_file import Entry, parse_status, render_status
 from pytest_storage_invariants.ledger.readers.reports import read_reports
-from pytest_storage_invariants.ledger.registry import CellKey
-from pytest_storage_invariants.ledger.status_file import Entry, parse_status, render_status
+from pytest_storage_invariants.ledger.registry.model import CellKey
 from pytest_storage_invariants.ledger.statuses import GATES, STATUSES
+from pytest_storage_invariants.ledger.text.files import decode
 
 from .samples import FULL, load, one_cell, seeded
 from .test_go_json import STREAM

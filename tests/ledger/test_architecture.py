@@ -1,4 +1,4 @@
-"""The ledger and the harness meet only in the plugin, the command line and `built_ins`."""
+"""The ledger and the harness meet only in the plugin and the command line."""
 
 import ast
 import graphlib

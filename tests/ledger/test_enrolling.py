@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.ledger.enrolling import Enrolment, enrol
-from pytest_storage_invariants.ledger.registry import BuiltIn, CellKey
+from pytest_storage_invariants.ledger.registry.enrolling import Enrolment, enrol
+from pytest_storage_invariants.ledger.registry.model import BuiltIn, CellKey
 
 BUILT_INS = {name: BuiltIn(f"{name} holds.", "safety") for name in ("one", "two", "three")}
 HEAD = "version: 1\nsubjects:\n  old: {adapter: 'a.py:Old', kind: sink}\n  bare: {}\ninvariants:\n"

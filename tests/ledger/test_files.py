@@ -8,13 +8,13 @@ from textwrap import dedent
 
 import pytest
 
-from pytest_storage_invariants.ledger import files
+from pytest_storage_invariants.ledger.text import files
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs resource limits and signals")
 PRELUDE = """
 import os, resource, signal, sys
 from pathlib import Path
-from pytest_storage_invariants.ledger import files
+from pytest_storage_invariants.ledger.text import files
 """
 WITHOUT_NAMELESS_FILES = "files._nameless_file = lambda folder: None\n"
 WRITE = "files.write_atomically({Path('small'): 'new', Path('large'): 'new' * 10_000})"
@@ -74,7 +74,8 @@ def test_two_runs_at_once_each_keep_the_others_level(tmp_path):
     script = dedent("""
         import fcntl, sys
         from pathlib import Path
-        from pytest_storage_invariants.ledger import evidence, gate, matrix, settlement
+        from pytest_storage_invariants.ledger import evidence
+        from pytest_storage_invariants.ledger.gate import findings, matrix, settlement
         from tests.ledger.samples import one_cell, result
 
         def announcing(event, arguments):
@@ -90,7 +91,7 @@ def test_two_runs_at_once_each_keep_the_others_level(tmp_path):
         settlement.build_matrix = paused
         level, registry = sys.argv[1], one_cell(folder=Path(sys.argv[2]))
         proof = evidence.Evidence((result("covered", level=level),))
-        settlement.settle(registry, proof, matrix.Scope((level,), False), gate.Policy("pytest"))
+        settlement.settle(registry, proof, matrix.Scope((level,), False), findings.Policy("pytest"))
     """)
     root = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 

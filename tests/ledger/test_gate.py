@@ -5,12 +5,12 @@ from itertools import combinations
 
 import pytest
 
-from pytest_storage_invariants.ledger.committed import generated_files
+from pytest_storage_invariants.ledger.committed.generated import generated_files
 from pytest_storage_invariants.ledger.evidence import Evidence, Result
-from pytest_storage_invariants.ledger.files import write_atomically
-from pytest_storage_invariants.ledger.gate import Policy
-from pytest_storage_invariants.ledger.matrix import Scope
-from pytest_storage_invariants.ledger.settlement import settle
+from pytest_storage_invariants.ledger.gate.findings import Policy
+from pytest_storage_invariants.ledger.gate.matrix import Scope
+from pytest_storage_invariants.ledger.gate.settlement import settle
+from pytest_storage_invariants.ledger.text.files import write_atomically
 
 from .samples import KEY, one_cell, result
 

@@ -3,8 +3,8 @@
 import pytest
 
 from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.ledger.registry_loader import load_registry
-from pytest_storage_invariants.ledger.status_file import entries_for
+from pytest_storage_invariants.ledger.committed.status_file import entries_for
+from pytest_storage_invariants.ledger.registry.loader import load_registry
 
 from .samples import BUILT_INS
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.ledger import limits
-from pytest_storage_invariants.ledger.matrix import Scope, build_matrix
+from pytest_storage_invariants.ledger.gate.matrix import Scope, build_matrix
 from pytest_storage_invariants.ledger.readers.reports import read_reports
-from pytest_storage_invariants.ledger.shard import uncollected_by_all
+from pytest_storage_invariants.ledger.readers.shard import uncollected_by_all
+from pytest_storage_invariants.ledger.text import limits
 
 from .samples import load, one_cell
 

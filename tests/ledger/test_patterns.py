@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_storage_invariants.ledger.patterns import PatternIndex, matches
+from pytest_storage_invariants.ledger.registry.patterns import PatternIndex, matches
 
 from .samples import seeded
 

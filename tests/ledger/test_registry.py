@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.ledger import yaml_tree
-from pytest_storage_invariants.ledger.registry import Budget
-from pytest_storage_invariants.ledger.registry_loader import load_registry
+from pytest_storage_invariants.ledger.registry.loader import load_registry
+from pytest_storage_invariants.ledger.registry.model import Budget
+from pytest_storage_invariants.ledger.text import yaml_tree
 
 from .samples import BUILT_INS, FULL, load
 

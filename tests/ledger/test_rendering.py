@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from pytest_storage_invariants.ledger.committed import generated_files
+from pytest_storage_invariants.ledger.committed.generated import generated_files
 from pytest_storage_invariants.ledger.evidence import Evidence, Result
-from pytest_storage_invariants.ledger.gate import Policy
-from pytest_storage_invariants.ledger.matrix import Scope
+from pytest_storage_invariants.ledger.gate.findings import Policy
+from pytest_storage_invariants.ledger.gate.matrix import Scope
+from pytest_storage_invariants.ledger.gate.settlement import settle
 from pytest_storage_invariants.ledger.render.json import render_json
 from pytest_storage_invariants.ledger.render.markdown import render_markdown
 from pytest_storage_invariants.ledger.render.terminal import render_terminal
-from pytest_storage_invariants.ledger.settlement import settle
 from pytest_storage_invariants.verdict import Event, Verdict
 
 from .samples import FULL, load

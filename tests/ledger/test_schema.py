@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.ledger import invariants_section, registry_loader
-from pytest_storage_invariants.ledger.schema import registry_schema
+from pytest_storage_invariants.ledger.registry import invariants_section, loader
+from pytest_storage_invariants.ledger.registry.schema import registry_schema
 
 from .samples import BUILT_INS, FULL, load
 
@@ -43,8 +43,8 @@ def test_the_shipped_schema_is_current():
 def test_the_schema_has_exactly_the_loaders_keys():
     top = SCHEMA["properties"]
     own, built_in = SCHEMA["definitions"]["own"], top["invariants"]["properties"]["memory.flat"]["anyOf"][0]
-    assert {*top} == {*registry_loader.TOP_KEYS}
-    assert {*top["subjects"]["additionalProperties"]["properties"]} == {*registry_loader.SUBJECT_KEYS}
+    assert {*top} == {*loader.TOP_KEYS}
+    assert {*top["subjects"]["additionalProperties"]["properties"]} == {*loader.SUBJECT_KEYS}
     assert {*own["properties"], *built_in["properties"]} == {*invariants_section.INVARIANT_KEYS}
     assert {*own["properties"]["budget"]["anyOf"][1]["properties"]} == {*invariants_section.BUDGET_KEYS}
     exemption = SCHEMA["definitions"]["exempt"]["additionalProperties"]

@@ -4,11 +4,11 @@ import json
 
 from pytest_storage_invariants.built_ins import BUILT_INS
 from pytest_storage_invariants.ledger.evidence import Evidence, Result
-from pytest_storage_invariants.ledger.gate import Policy
-from pytest_storage_invariants.ledger.matrix import Scope
-from pytest_storage_invariants.ledger.registry import CellKey, Claim
-from pytest_storage_invariants.ledger.registry_loader import load_registry
-from pytest_storage_invariants.ledger.settlement import settle
+from pytest_storage_invariants.ledger.gate.findings import Policy
+from pytest_storage_invariants.ledger.gate.matrix import Scope
+from pytest_storage_invariants.ledger.gate.settlement import settle
+from pytest_storage_invariants.ledger.registry.loader import load_registry
+from pytest_storage_invariants.ledger.registry.model import CellKey, Claim
 
 
 def result(invariant="keeps", subject="store", status="covered", *, level="unit", name="test", **fields):

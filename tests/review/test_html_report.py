@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from pytest_storage_invariants.ledger.evidence import EVERYTHING
-from pytest_storage_invariants.ledger.report_files import write_reports
+from pytest_storage_invariants.ledger.render.report_files import write_reports
 from pytest_storage_invariants.verdict import Allowance, Event, Tried, Verdict
 
 from . import ROOT

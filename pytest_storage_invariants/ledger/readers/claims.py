@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 
 from ...errors import BadInput
 from ..evidence import Result
-from ..patterns import matches
-from ..registry import Claim, Registry
-from ..spelling import quoted
+from ..registry.model import Claim, Registry
+from ..registry.patterns import matches
 from ..statuses import Status
+from ..text.spelling import quoted
 
 PROPERTY = "invariant"
 

@@ -10,11 +10,11 @@ from functools import partial
 from typing import Any
 
 from ...errors import BadInput
-from .. import limits
 from ..evidence import Result, first_line
-from ..patterns import matches
-from ..registry import Claim
+from ..registry.model import Claim
+from ..registry.patterns import matches
 from ..statuses import Status
+from ..text import limits
 from .case import Case, seconds_in
 from .claims import PROPERTY, Claims, printed_claims
 from .suite import Suite

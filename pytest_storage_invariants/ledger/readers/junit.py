@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
 from ...errors import BadInput
-from .. import shard
 from ..evidence import first_line
-from ..registry import CellKey
-from ..spelling import counted
+from ..registry.model import CellKey
+from ..text.spelling import counted
+from . import shard
 from .claims import Claims
 from .junit_case import read_case, skips_in, written_claims
 from .junit_stream import Piece, pieces

@@ -13,8 +13,8 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from ...errors import BadInput
-from .. import limits
-from ..spelling import quoted
+from ..text import limits
+from ..text.spelling import quoted
 
 _SUITES = ("testsuites", "testsuite")
 # XML forbids these, yet reporters copy a test's coloured output into it as it is.

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ...errors import BadInput
 from ..evidence import Evidence
-from ..files import shown
-from ..registry import Registry
+from ..registry.model import Registry
+from ..text.files import shown
 from .go_json import is_go_json, read_go_json
 from .junit import read_junit
 from .tally import Tally

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from ..evidence import RETRIED, Result
-from ..registry import Claim
+from ..registry.model import Claim
 from ..statuses import STATUSES, Status, worst
 from .case import Case
 from .producers import Producer, has_subtests, may_write_failure_as_pass

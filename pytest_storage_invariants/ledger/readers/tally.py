@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from .. import limits, shard
 from ..evidence import Evidence, Result
-from ..patterns import matches
-from ..registry import Claim, Registry
-from ..spelling import counted
+from ..registry.model import Claim, Registry
+from ..registry.patterns import matches
+from ..text import limits
+from ..text.spelling import counted
+from . import shard
 
 
 @dataclass

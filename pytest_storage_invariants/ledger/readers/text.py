@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...errors import BadInput
-from .. import limits
-from ..files import evident_encoding, shown
-from ..spelling import quoted
+from ..text import limits
+from ..text.files import evident_encoding, shown
+from ..text.spelling import quoted
 
 _CHUNK = limits.MIB // 4
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["']((?!utf)[\w.-]+)""", re.IGNORECASE)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from ..causes import Causes
-from ..changes import KINDS, Change
-from ..registry import Claim
+from ..committed.changes import KINDS, Change
+from ..readers.causes import Causes
+from ..registry.model import Claim
 from .escaping import markdown, markdown_table
 
 _CAUSES_SHOWN = 3

@@ -7,10 +7,10 @@ from dataclasses import asdict
 from typing import Any
 
 from ..evidence import Result
-from ..files import repository_path
-from ..gate import Finding
-from ..matrix import CellResult, LevelResult
-from ..run_report import RunReport
+from ..gate.findings import Finding
+from ..gate.matrix import CellResult, LevelResult
+from ..gate.run_report import RunReport
+from ..text.files import repository_path
 
 VERSION = 1
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ..evidence import Result
-from ..gate import Finding
-from ..matrix import CellResult, LevelResult
-from ..quantities import duration_text
-from ..run_report import RunReport
+from ..gate.findings import Finding
+from ..gate.matrix import CellResult, LevelResult
+from ..gate.run_report import RunReport
+from ..text.quantities import duration_text
 from .escaping import markdown, markdown_table
 from .terminal import gate_sentence, totals_sentence
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from urllib.parse import quote
 
-from ..registry import Cell, Registry
-from ..status_file import Entries, Entry
+from ..committed.status_file import Entries, Entry
+from ..registry.model import Cell, Registry
 from ..statuses import breaks
 from .escaping import ISSUE, markdown, markdown_table
 

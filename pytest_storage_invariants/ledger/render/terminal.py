@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal
 
-from ..gate import Finding
-from ..run_report import RunReport
-from ..spelling import counted
+from ..gate.findings import Finding
+from ..gate.run_report import RunReport
+from ..text.spelling import counted
 from .escaping import terminal_line
 
 Tone = Literal["red", "yellow", "green", "plain"]

@@ -6,7 +6,7 @@ from base64 import b64encode
 from hashlib import sha256
 from importlib.resources import files
 
-from ...run_report import RunReport
+from ...gate.run_report import RunReport
 from ..terminal import gate_sentence
 from .evidence import evidence_dialogs
 from .markup import Markup, element

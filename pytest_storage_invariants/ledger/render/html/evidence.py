@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ....verdict import Verdict
 from ...evidence import Result
-from ...gate import Finding, next_step
-from ...matrix import Absence, CellResult, LevelResult
-from ...quantities import duration_text
-from ...registry import STATS, Cell, CellKey
-from ...run_report import RunReport
+from ...gate.findings import Finding, next_step
+from ...gate.matrix import Absence, CellResult, LevelResult
+from ...gate.run_report import RunReport
+from ...registry.model import STATS, Cell, CellKey
+from ...text.quantities import duration_text
 from .labels import anchor, badge, headline, with_issue_links
 from .markup import Markup, advice, element, facts, folded, joined, optional
 from .memory_plot import memory_plot

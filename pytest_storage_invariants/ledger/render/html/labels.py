@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...matrix import CellResult
-from ...registry import CellKey
+from ...gate.matrix import CellResult
+from ...registry.model import CellKey
 from ...statuses import NOT_RUN, worst
 from ..escaping import ISSUE
 from .markup import Markup, element, joined

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from ...matrix import CellResult
-from ...run_report import RunReport
+from ...gate.matrix import CellResult
+from ...gate.run_report import RunReport
 from .labels import SYMBOLS, badge, cell_link, headline, symbol
 from .markup import Markup, element, optional
 

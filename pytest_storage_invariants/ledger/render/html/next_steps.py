@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Sequence
 
 from ...evidence import Result
-from ...gate import Finding, next_step
-from ...matrix import CellResult, LevelResult
-from ...run_report import RunReport
+from ...gate.findings import Finding, next_step
+from ...gate.matrix import CellResult, LevelResult
+from ...gate.run_report import RunReport
 from .markup import Markup, advice, element, joined, optional
 
 _MOST_TESTS_NAMED = 10

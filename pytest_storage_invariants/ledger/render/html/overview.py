@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from ...gate import Finding
-from ...matrix import CellResult
-from ...registry import CellKey
-from ...run_report import RunReport
-from ...spelling import counted
+from ...gate.findings import Finding
+from ...gate.matrix import CellResult
+from ...gate.run_report import RunReport
+from ...registry.model import CellKey
+from ...text.spelling import counted
 from ..terminal import gate_sentence, totals_sentence
 from .labels import badge, cell_link, headline, symbol, with_issue_links
 from .markup import Markup, advice, bullets, element, folded, joined, optional, table

@@ -12,8 +12,8 @@ from math import sqrt
 from typing import NamedTuple
 
 from ....verdict import Event, Verdict
-from ...quantities import duration_text
-from ...spelling import counted
+from ...text.quantities import duration_text
+from ...text.spelling import counted
 from .markup import Markup, element, optional, table
 
 _LANES = {"application": "application", "background": "background job", "rival": "rival"}

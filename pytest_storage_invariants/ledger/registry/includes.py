@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import BadInput
-from . import limits
-from .registry import FILE_NAME, Cell, CellKey, Invariant, Registry, RegistryFile, Subject
-from .spelling import quoted
+from ...errors import BadInput
+from ..text import limits
+from ..text.spelling import quoted
+from .model import FILE_NAME, Cell, CellKey, Invariant, Registry, RegistryFile, Subject
 from .trees import Tree, is_glob, matching_files
 
 

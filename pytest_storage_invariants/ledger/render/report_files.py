@@ -6,17 +6,17 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from ..errors import BadInput
-from .committed import PAGE_NAME
-from .files import shown, write_atomically
-from .registry import Registry
-from .render.json import render_json
-from .render.markdown import render_markdown
-from .run_report import RunReport
+from ...errors import BadInput
+from ..committed.generated import PAGE_NAME
+from ..gate.run_report import RunReport
+from ..registry.model import Registry
+from ..text.files import shown, write_atomically
+from .json import render_json
+from .markdown import render_markdown
 
 
 def _render_html(report: RunReport) -> str:
-    from .render.html import render_html  # Too large to import for every gated run.
+    from .html import render_html  # Too large to import for every gated run.
 
     return render_html(report)
 

@@ -6,9 +6,9 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..errors import BadInput
-from .files import shown
-from .registry import CellKey, Claim
+from ...errors import BadInput
+from ..registry.model import CellKey, Claim
+from ..text.files import shown
 
 Causes = Mapping[Claim, Sequence[str]]
 

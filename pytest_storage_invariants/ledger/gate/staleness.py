@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .committed import STATUS_NAME, Committed, generated_files
-from .files import shown
-from .gate import Finding, Policy
-from .registry import Registry
-from .spelling import counted, some_of
-from .status_file import Entries, Entry, operations_in, statuses_in
+from ..committed.generated import STATUS_NAME, Committed, generated_files
+from ..committed.status_file import Entries, Entry, operations_in, statuses_in
+from ..registry.model import Registry
+from ..text.files import shown
+from ..text.spelling import counted, some_of
+from .findings import Finding, Policy
 
 _WRITE = {
     "pytest": "pytest --invariants",

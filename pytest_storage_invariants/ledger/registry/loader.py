@@ -8,15 +8,15 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
-from ..errors import BadInput
-from . import limits, yaml_tree
-from .files import read_text, shown
+from ...errors import BadInput
+from ..text import limits, yaml_tree
+from ..text.files import read_text, shown
+from ..text.spelling import quoted
+from ..text.yaml_reader import Field, Reader
 from .includes import Include, Part, gather, merge
 from .invariants_section import InvariantsSection
-from .registry import FILE_NAME, BuiltIn, Registry, RegistryFile, Subject
-from .spelling import quoted
+from .model import FILE_NAME, BuiltIn, Registry, RegistryFile, Subject
 from .trees import DISK, Tree
-from .yaml_reader import Field, Reader
 
 VERSION = 1
 FILE_NAMES = (FILE_NAME, "invariants.yml")

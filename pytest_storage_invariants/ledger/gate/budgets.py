@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from .evidence import Evidence, Result
-from .patterns import PatternIndex, matches
-from .quantities import duration_text
-from .registry import Budget, Registry
-from .spelling import some_of
-from .statuses import NOT_RUN, Outcome
+from ..evidence import Evidence, Result
+from ..registry.model import Budget, Registry
+from ..registry.patterns import PatternIndex, matches
+from ..statuses import NOT_RUN, Outcome
+from ..text.quantities import duration_text
+from ..text.spelling import some_of
 
 UNMEASURED = "measured nothing, as happens under xdist and --benchmark-disable"
 

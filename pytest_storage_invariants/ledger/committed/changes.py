@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from .registry import Budget, Cell, CellKey, Registry
+from ..registry.model import Budget, Cell, CellKey, Registry
 from .status_file import Entries, Entry, entries_for, operations_in, statuses_in
 from .weakening import relief, weakened
 

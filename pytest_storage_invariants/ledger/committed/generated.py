@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from ..errors import BadInput
+from ...errors import BadInput
+from ..registry.model import Registry
+from ..render.page import BANNER, render_page
+from ..text.files import read_text, shown
 from .conflicts import conflict_line, parse_conflicted
-from .files import read_text, shown
-from .registry import Registry
-from .render.page import BANNER, render_page
 from .status_file import (
     VERSION,
     Entries,

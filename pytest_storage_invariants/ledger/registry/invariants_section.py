@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
-from . import limits
-from .registry import STATS, Budget, BuiltIn, Cell, CellKey, Invariant, RegistryFile, Subject
-from .spelling import nearest, quoted, suggestion
-from .statuses import Gate
-from .yaml_reader import Field, Reader
+from ..statuses import Gate
+from ..text import limits
+from ..text.spelling import nearest, quoted, suggestion
+from ..text.yaml_reader import Field, Reader
+from .model import STATS, Budget, BuiltIn, Cell, CellKey, Invariant, RegistryFile, Subject
 
 INVARIANT_KEYS = (
     *("claim", "class", "family", "applies_to", "enforced", "requires", "requires_any", "proven_by"),

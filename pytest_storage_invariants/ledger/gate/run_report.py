@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from .gate import Command, Finding
+from ..registry.model import CellKey, Registry
+from .findings import Command, Finding
 from .matrix import STATES, CellResult, State
-from .registry import CellKey, Registry
 
 
 @dataclass(frozen=True)

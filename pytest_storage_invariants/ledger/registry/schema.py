@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..text.quantities import QUANTITIES, Kind
+from ..text.yaml_reader import NAME_PATTERN
 from .invariants_section import CLASSES
-from .quantities import QUANTITIES, Kind
-from .registry import STATS, BuiltIn, BuiltInSetting
-from .registry_loader import ADAPTER_PATTERN, ISSUE_URL_PATTERN, RESERVED_LEVELS, VERSION
-from .yaml_reader import NAME_PATTERN
+from .loader import ADAPTER_PATTERN, ISSUE_URL_PATTERN, RESERVED_LEVELS, VERSION
+from .model import STATS, BuiltIn, BuiltInSetting
 
 Schema = dict[str, Any]
 

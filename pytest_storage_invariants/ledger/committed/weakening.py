@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .registry import CellKey
+from ..registry.model import CellKey
 from .status_file import Entries, Entry
 
 

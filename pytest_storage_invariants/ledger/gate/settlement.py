@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from datetime import date, datetime, timezone
 
-from . import gate
-from .committed import generated_files, read_committed
-from .evidence import Evidence
-from .files import one_at_a_time, repository_path, shown, write_atomically
+from ..committed.generated import generated_files, read_committed
+from ..committed.status_file import entries_for, operations_in, statuses_in
+from ..evidence import Evidence
+from ..registry.model import Registry
+from ..text.files import one_at_a_time, repository_path, shown, write_atomically
+from .findings import Policy, cell_findings, collection_findings, registry_findings, weakening_findings
 from .matrix import Scope, build_matrix, operations_of, statuses_of
-from .registry import Registry
 from .run_report import RunReport
 from .staleness import staleness_findings
-from .status_file import entries_for, operations_in, statuses_in
 
 
 def settle(
-    registry: Registry, evidence: Evidence, scope: Scope, policy: gate.Policy, *, today: date | None = None
+    registry: Registry, evidence: Evidence, scope: Scope, policy: Policy, *, today: date | None = None
 ) -> RunReport:
     with one_at_a_time(registry.folder):
         committed = read_committed(registry, repair=policy.command == "page")
@@ -25,12 +25,12 @@ def settle(
         statuses = {key: {**before.get(key, {}), **now} for key, now in statuses_of(matrix).items()}
         operations = {**operations_in(committed.entries), **operations_of(matrix)}
         entries = entries_for(registry, statuses, operations)
-        weakenings = list(gate.weakening_findings(registry, committed.entries, entries, policy))
+        weakenings = list(weakening_findings(registry, committed.entries, entries, policy))
         findings = [
-            *gate.cell_findings(matrix, committed.entries, policy),
-            *gate.collection_findings(evidence, policy),
+            *cell_findings(matrix, committed.entries, policy),
+            *collection_findings(evidence, policy),
             *weakenings,
-            *gate.registry_findings(registry, today or datetime.now(timezone.utc).date()),
+            *registry_findings(registry, today or datetime.now(timezone.utc).date()),
         ]
         whole = policy.may_write and evidence.complete and not any(result.unfinished for result in matrix)
         changed, held_back = {}, ""

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Protocol
 
-from .files import read_text, shown
+from ..text.files import read_text, shown
 
 _WILDCARD = re.compile(r"[*?[]")
 

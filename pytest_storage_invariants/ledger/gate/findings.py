@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from .evidence import EVERYTHING, Evidence
-from .files import shown
+from ..committed.status_file import Entries
+from ..committed.weakening import weakened
+from ..evidence import EVERYTHING, Evidence
+from ..registry.model import Cell, CellKey, Registry, RegistryFile
+from ..statuses import STATUSES
+from ..text.files import shown
 from .matrix import CellResult, LevelResult
-from .registry import Cell, CellKey, Registry, RegistryFile
-from .status_file import Entries
-from .statuses import STATUSES
-from .weakening import weakened
 
 WARNING_DAYS = 14
 

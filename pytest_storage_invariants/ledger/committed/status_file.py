@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from ..errors import BadInput
-from . import yaml_tree
-from .registry import Cell, CellKey, Registry
-from .statuses import GATES, STATUSES, Gate, Status, holds
-from .yaml_reader import Field, Reader, is_name
+from ...errors import BadInput
+from ..registry.model import Cell, CellKey, Registry
+from ..statuses import GATES, STATUSES, Gate, Status, holds
+from ..text import yaml_tree
+from ..text.yaml_reader import Field, Reader, is_name
 
 VERSION = 2
 _OPERATIONS = "optional operations"

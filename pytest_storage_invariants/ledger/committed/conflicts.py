@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from ..errors import BadInput
-from .registry import CellKey
+from ...errors import BadInput
+from ..registry.model import CellKey
+from ..statuses import strictest, worst
 from .status_file import Entry, parse_status
-from .statuses import strictest, worst
 
 _MARKER = re.compile(r"^([<|=>])\1{6,}(?: .*)?$", re.MULTILINE)
 _STEPS = {

@@ -12,11 +12,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any, TypeVar, get_args
 
-from ..errors import BadInput
-from ..verdict import Allowance, Event, Tried, Verdict, VerdictStatus
-from .evidence import EVERYTHING, Evidence, Result
-from .registry import Registry
-from .statuses import NOT_RUN, STATUSES
+from ...errors import BadInput
+from ...verdict import Allowance, Event, Tried, Verdict, VerdictStatus
+from ..evidence import EVERYTHING, Evidence, Result
+from ..registry.model import Registry
+from ..statuses import NOT_RUN, STATUSES
 
 VERSION = 1
 HEADER = "storage_invariants.shard"

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from ..committed.status_file import Entries
+from ..evidence import Evidence, Result
+from ..registry.model import Cell, CellKey, Claim, Registry
+from ..registry.patterns import matches
+from ..statuses import NOT_RUN, STATUSES, Outcome, Status, breaks, worst
+from ..text.yaml_reader import is_name
 from .budgets import Budgets, is_held_to
-from .evidence import Evidence, Result
-from .patterns import matches
-from .registry import Cell, CellKey, Claim, Registry
-from .status_file import Entries
-from .statuses import NOT_RUN, STATUSES, Outcome, Status, breaks, worst
-from .yaml_reader import is_name
 
 State = Literal["lost", "not run", "gap", "not judged", "exempt", "holds"]
 STATES: tuple[State, ...] = ("lost", "not run", "gap", "not judged", "exempt", "holds")

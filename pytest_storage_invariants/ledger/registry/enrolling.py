@@ -8,10 +8,10 @@ from pathlib import Path
 
 import yaml
 
-from ..errors import BadInput
-from .registry import BuiltIn, Cell, CellKey, Registry
-from .registry_loader import parse_registry
-from .yaml_editor import Editor, Place
+from ...errors import BadInput
+from ..text.yaml_editor import Editor, Place
+from .loader import parse_registry
+from .model import BuiltIn, Cell, CellKey, Registry
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ..errors import BadInput
+from ...errors import BadInput
+from ..statuses import Gate
+from ..text.quantities import duration_text
+from ..text.spelling import quoted, suggestion
 from .patterns import PatternIndex
-from .quantities import duration_text
-from .spelling import quoted, suggestion
-from .statuses import Gate
 
 FILE_NAME = "invariants.yaml"
 STATS = ("min", "q1", "median", "mean", "q3", "max", "iqr", "stddev")
