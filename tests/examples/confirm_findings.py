@@ -38,19 +38,41 @@ def other(sql):
     return db
 
 
-def survives_readers():
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def killed_in(action):
+    """Run an action that calls `die`, in a child process."""
+    if os.fork() == 0:
+        try:
+            action()
+        finally:
+            os._exit(0)
+    assert os.WIFSIGNALED(os.wait()[1]), "the process was not killed"
+
+
+def shorten_busy_timeouts():
+    """For a rival that never leaves, where a longer wait only delays the error."""
+    connect = sqlite3.connect
+    sqlite3.connect = sqlite3.dbapi2.connect = lambda *args, **more: connect(*args, **more | {"timeout": 0.2})
+
+
+def writer_survives_readers():
+    shorten_busy_timeouts()
     store, reader = opened(), other("BEGIN; SELECT * FROM item")
     call(store.write, "second")
     reader.close()
 
 
-def survives_writer():
+def reader_survives_writer():
+    shorten_busy_timeouts()
     store, writer = opened(), other("BEGIN EXCLUSIVE")
     call(store.keys)
     writer.close()
 
 
-def converts_rollback_journal():
+def open_converts_rollback_journal():
     call(opened().close)
     other("PRAGMA journal_mode = DELETE").close()
     opened()
@@ -58,15 +80,25 @@ def converts_rollback_journal():
     assert mode == "wal", f"the journal mode is {mode}"
 
 
-def waits_for_writer():
+def writer_waits_for_writer():
     store, writer = opened(), other("BEGIN IMMEDIATE")
     threading.Timer(2, writer.close).start()
     call(store.write, "second")
 
 
-def safe_when_concurrent():
+def as_another_opener_would():
+    """The SQL with which another process makes the first table. Django also records that it did."""
+    if "django" not in adapter.__module__:
+        return "CREATE TABLE item (key TEXT PRIMARY KEY)"
+    return """
+        CREATE TABLE item (key TEXT PRIMARY KEY);
+        CREATE TABLE django_migrations (id INTEGER PRIMARY KEY, app, name, applied DATETIME);
+        INSERT INTO django_migrations VALUES (1, 'django_site', '0001_initial', datetime())"""
+
+
+def open_safe_when_concurrent():
     """Another opener is in the middle of creating the table, and then of its own first write."""
-    rival = other("BEGIN IMMEDIATE; CREATE TABLE item (key TEXT PRIMARY KEY)")
+    rival = other(f"BEGIN IMMEDIATE; {as_another_opener_would()}")
     threading.Timer(2, rival.commit).start()
     store = opened()
     rival.executescript("BEGIN IMMEDIATE; INSERT INTO item VALUES ('rival')")
@@ -74,14 +106,32 @@ def safe_when_concurrent():
     call(store.write, "second")
 
 
-def refusal_is_not_fatal():
+def migration_survives_crash():
+    """Django is killed as it comes to record the second migration."""
+    from django.db import connection
+
+    def kill_at_record(execute, sql, *rest):
+        if sql.startswith('INSERT INTO "django_migrations"') and "0002" in str(rest[0]):
+            die()
+        return execute(sql, *rest)
+
+    def migrate():
+        os.environ.update(DJANGO_SETTINGS_MODULE=adapter.settings, DATA_DIRECTORY=str(directory))
+        with connection.execute_wrapper(kill_at_record):
+            opened()
+
+    killed_in(migrate)
+    opened()
+
+
+def checkpoint_refusal_is_not_fatal():
     store = opened()
     sibling = store.db.cursor().execute("BEGIN; CREATE TABLE pending (i INTEGER)")
     store.write("second")
     sibling.close()
 
 
-def independent_of_window_io():
+def pipeline_batch_independent_of_window_io():
     store = opened()
     job = store.db.cursor().execute("BEGIN; UPDATE status SET items = items + 1")
     store.write("second")
@@ -92,17 +142,12 @@ class Fatal(uuid.UUID):
     """A key that kills the process when DuckDB comes to bind it."""
 
     def __str__(self):
-        os.kill(os.getpid(), signal.SIGKILL)
+        die()
 
 
-def survives_crash():
-    if os.fork() == 0:
-        opened().write_many(["a", Fatal(int=0)])
-        os._exit(0)
-    if os.WIFSIGNALED(os.wait()[1]):
-        require_no_half_batch(opened())
-    else:
-        print("the process was not killed")
+def write_survives_crash():
+    killed_in(lambda: opened().write_many(["a", Fatal(int=0)]))
+    require_no_half_batch(opened())
 
 
 def require_no_half_batch(store):
@@ -110,7 +155,7 @@ def require_no_half_batch(store):
     assert "a" not in keys, "half a batch remained"
 
 
-def leaves_nothing_behind():
+def failure_leaves_nothing_behind():
     store = opened()
     store.db.execute("ALTER TABLE item ALTER key SET NOT NULL")
     try:
@@ -123,7 +168,7 @@ if __name__ == "__main__":
     module, _, name = sys.argv[1].partition(".py:")
     adapter, directory = getattr(importlib.import_module(module), name), Path(sys.argv[3])
     try:
-        globals()[sys.argv[2].rpartition(".")[2]]()
+        globals()[sys.argv[2].replace(".", "_")]()
         print("fine", flush=True)
     except Exception as error:
         print(f"{type(error).__name__}: {error}", flush=True)

@@ -1,5 +1,7 @@
 """Each recipe, with the checks that it fails. Every other check that fits it is covered."""
 
+from pytest_storage_invariants.harness.catalog import CATALOG
+
 from .incidents import EXAMPLES
 
 RECIPES = EXAMPLES / "recipes"
@@ -14,6 +16,13 @@ FINDINGS = {
     "peewee_store.py:Tuned": set(),
     "sqlite_utils_store.py:Default": {*ROLLBACK_JOURNAL, "open.safe_when_concurrent"},
     "sqlite_utils_store.py:Tuned": set(),
+    "django_store.py:Default": {
+        *ROLLBACK_JOURNAL,
+        "open.safe_when_concurrent",
+        "writer.waits_for_writer",
+        "migration.survives_crash",
+    },
+    "django_store.py:Tuned": set(),
     "diskcache_store.py:Default": set(),
     "duckdb_store.py:Default": {
         "checkpoint.refusal_is_not_fatal",
@@ -23,3 +32,17 @@ FINDINGS = {
     },
     "duckdb_store.py:Tuned": set(),
 }
+
+# The checks for a recipe's engine that are `not_applicable` to it at its best.
+MISFITS = {
+    "diskcache_store.py:Default": {
+        check.id
+        for check in CATALOG.values()
+        if {"backup", "checkpoint", "create_old", "inspect"} & set(check.needs)
+    },
+}
+
+
+def fits(adapter, check):
+    engine = "duckdb" if adapter.startswith("duckdb") else "sqlite"
+    return engine in CATALOG[check].engines and check not in MISFITS.get(adapter, ())
