@@ -180,3 +180,18 @@ def test_pytests_own_usage_error_is_left_alone(green):
     run = green.pytest("--invariants", "tests/test_absent.py")
     assert run.status == 4
     assert "storage invariants" not in run.text
+
+
+def test_the_claiming_tests_alone_refresh_the_files_that_the_whole_suite_would_write(green):
+    green.replace(
+        "invariants.yaml",
+        "  orders:",
+        "  flushes: {claim: It flushes., proven_by: {store: '*.test_flush'}}\n  orders:",
+    )
+    green.write("tests/test_rest.py", "def test_flush(): pass\ndef test_slow(): open('ran', 'w').close()")
+    assert "Nothing was written" in green.pytest("--invariants", "-m", "invariant").text
+    assert "test_flush: not run" in green.pytest("--invariants-check", "-m", "invariant").text
+    run = green.pytest("--invariants", "-k", "invariant or test_flush")
+    assert (run.status, green.status("flushes")) == (0, "covered")
+    assert not (green.path / "ran").exists()
+    assert green.pytest("--invariants-check").status == 0
