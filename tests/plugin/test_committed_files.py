@@ -34,7 +34,7 @@ def test_check_is_red_on_a_stale_file_and_writes_nothing(green, name, damage):
     if damage == "removed":
         green.remove(name)
     else:
-        green.replace(name, "covered", "missing")
+        green.replace(name, *(("covered", "missing") if name == STATUS else ("✓", "❌")))
     before = green.generated()
     run = green.pytest("--invariants-check")
     assert run.status == 1
