@@ -1,11 +1,15 @@
-"""What the ledger costs, against its targets. Run it with no arguments, on Linux or macOS.
+"""What the ledger costs, against its targets. Run it on Linux or macOS; `gate` measures only the gate.
 
-Each figure compares real processes that take turns within this one run, by the least CPU time (user and
-system) that each took in any round. `pip install pytest-verifies` puts that plugin beside ours.
+The gate's overhead is a ratio of the instructions that whole pytest processes execute, as valgrind counts
+them, so the machine's load does not affect it. `pip install pytest-verifies` puts that plugin beside ours.
+
+Every other figure compares real processes that take turns within this one run, by the least CPU time (user
+and system) that each took in any round.
 """
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,12 +19,18 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 TESTS, INVARIANTS, TESTS_PER_FILE = 5_000, 500, 100
+GATE_AT_MOST = 1.10
 MEGABYTE = 1_000_000
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 OURS = ["-p", "pytest_storage_invariants.plugin"]
 REPORT = [sys.executable, "-m", "pytest_storage_invariants", "report", "run.out"]
-ENVIRONMENT = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": ""}
+ENVIRONMENT = {
+    **os.environ,
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    "PYTHONDONTWRITEBYTECODE": "",
+    "PYTHONHASHSEED": "0",
+}
 
 Name = TypeVar("Name")
 
@@ -40,6 +50,15 @@ def cost_of(folder: Path, command: list[str]) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, peak / MEGABYTE)
 
 
+def instructions_of(folder: Path, command: list[str]) -> int:
+    """Of the second of two runs. The first leaves the bytecode and the committed files that a project has."""
+    cost_of(folder, command)
+    counts = folder.with_suffix(".counts")
+    counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}"]
+    cost_of(folder, [*counter, f"--log-file={counts}.log", *command])
+    return int(counts.read_text().rpartition("summary:")[2])
+
+
 def take_turns(runs: Mapping[Name, tuple[Path, list[str]]], rounds: int) -> dict[Name, Cost]:
     costs: dict[Name, list[Cost]] = {name: [] for name in runs}
     for _ in range(rounds):
@@ -52,10 +71,10 @@ def show(work: str, figure: str, target: str = "", met: bool = True) -> None:
     print(f"{work:<58} {figure:<32} {target}{'' if met else '  MISSED'}", flush=True)
 
 
-def show_ratio(work: str, cost: Cost, base: Cost, at_most: float | None = None) -> None:
+def show_ratio(work: str, cost: Cost, base: Cost, at_most: float) -> None:
     ratio = cost.seconds / base.seconds
     figure = f"{ratio:.2f}x ({cost.seconds:.2f} s / {base.seconds:.2f} s)"
-    show(work, figure, f"at most {at_most:.2f}x" if at_most else "", ratio <= (at_most or ratio))
+    show(work, figure, f"at most {at_most:.2f}x", ratio <= at_most)
 
 
 def write_registry(folder: Path, invariants: int, subjects: int = 1, patterns: bool = False) -> None:
@@ -79,13 +98,17 @@ def write_tests(folder: Path, decorator: str) -> None:
 
 
 def under_pytest(scratch: Path) -> None:
+    work = f"{TESTS:,} tests over {INVARIANTS} invariants"
+    if not shutil.which("valgrind"):
+        show(work, "not measured: install valgrind")
+        return
     ours, peer = scratch / "ours", scratch / "peer"
     write_registry(ours, INVARIANTS)
     write_tests(ours, "invariant")
     runs = {
         "off": (ours, PYTEST),
-        "plain": (ours, [*PYTEST, *OURS]),
-        "gated": (ours, [*PYTEST, *OURS, "--invariants"]),
+        "no flag": (ours, [*PYTEST, *OURS]),
+        "--invariants": (ours, [*PYTEST, *OURS, "--invariants"]),
     }
     if find_spec("pytest_verifies"):
         peer.mkdir()
@@ -93,15 +116,13 @@ def under_pytest(scratch: Path) -> None:
         baseline = [{"id": f"family{n % 20}.i{n}", "text": "It holds."} for n in range(INVARIANTS)]
         (peer / "baseline.json").write_text(json.dumps({"requirements": baseline}))
         flags = ["--verifies-baseline=baseline.json", "--verifies-fail-under=100", "--verifies-md=page.md"]
-        runs["peer"] = (peer, [*PYTEST, "-p", "pytest_verifies.plugin", *flags])
-    costs = take_turns(runs, rounds=8)
-    work = f"{TESTS:,} tests over {INVARIANTS} invariants"
-    show_ratio(f"{work}, --invariants / plugin off", costs["gated"], costs["off"], 1.10)
-    show_ratio(f"{work}, no flag / plugin off", costs["plain"], costs["off"])
-    if "peer" in costs:
-        show_ratio(f"{work}, pytest-verifies / off", costs["peer"], costs["off"])
-    else:
-        show(f"{work}, pytest-verifies / off", "not installed")
+        runs["pytest-verifies"] = (peer, [*PYTEST, "-p", "pytest_verifies.plugin", *flags])
+    base = instructions_of(*runs.pop("off"))
+    for name, (folder, command) in runs.items():
+        count = instructions_of(folder, command)
+        figure = f"{count / base:.3f}x ({count / 1e9:.2f} G / {base / 1e9:.2f} G)"
+        target = f"at most {GATE_AT_MOST:.2f}x" if name == "--invariants" else ""
+        show(f"{work}, {name} / off", figure, target, not target or count / base <= GATE_AT_MOST)
 
 
 def case_xml(name: str, claim: str) -> str:
@@ -178,6 +199,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         under_pytest(scratch)
+        if sys.argv[1:] == ["gate"]:
+            return
         many_cells(scratch)
         for form in FORMATS:
             large_reports(scratch, form, one_claim_in=10)
