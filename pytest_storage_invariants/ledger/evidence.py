@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from ..verdict import Verdict
 from .registry.model import Claim
 from .statuses import Outcome
+
+if TYPE_CHECKING:
+    from ..verdict import Verdict
 
 EVERYTHING = ""
 """Stands in `Evidence.uncollected` when nothing is known of what was left out."""
@@ -35,8 +36,7 @@ class Result(NamedTuple):
     """A benchmark's statistics in seconds: empty when it measured nothing, None for any other test."""
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     results: tuple[Result, ...] = ()
     uncollected: tuple[str, ...] = ()
     """Test files and node ids that nobody looked into, and which may hold more claims."""

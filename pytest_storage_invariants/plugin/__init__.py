@@ -1,4 +1,8 @@
-"""The pytest entry point: options and wiring. Without one of its flags it imports nothing more."""
+"""The pytest entry point: options and wiring. Without one of its flags it imports nothing more.
+
+With a flag, what only some runs need is imported where it is used. The gate's overhead has a target, which
+benchmarks/ledger.py measures, and imports are a fifth of that overhead.
+"""
 
 from __future__ import annotations
 

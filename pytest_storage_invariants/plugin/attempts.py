@@ -5,18 +5,19 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from ..ledger.evidence import RETRIED, Result, first_line
-from ..ledger.readers.shard import verdict_from_plain
 from ..ledger.statuses import NOT_RUN, STATUSES, Outcome, Status
-from ..verdict import Verdict
 from .notes import NOTE
 
-_Key = tuple[str, object]
-"""A node id and its xdist worker. Under `--dist each`, several workers are at the same test at once."""
+if TYPE_CHECKING:
+    from ..verdict import Verdict
+
+_Key = str | tuple[str, object]
+"""A node id, with its worker under xdist: `--dist each` has several workers at the same test at once."""
 _STATUS_OF_VERDICT: dict[str, Status] = {
     "failing": "failing",
     "inconclusive": "inconclusive",
@@ -52,6 +53,8 @@ class _Attempt:
         self.ended = self.retried or phase not in ("setup", "call")
 
     def _take_note(self, note: dict[str, Any]) -> None:
+        from ..ledger.readers.shard import verdict_from_plain
+
         self.verdicts += tuple(map(verdict_from_plain, note.get("verdicts", ())))
         self.stats = note.get("stats", self.stats)
         self.raised_earlier |= "raised_earlier" in note
@@ -104,6 +107,7 @@ class Attempts:
         self._open: dict[_Key, _Attempt] = {}
         # Nearly every attempt passes its setup, call and teardown with nothing to note. Until it does
         # anything else, only its time is kept, in the one of these three that says how far it has come.
+        # No key is in more than one of `_open`, `_set_up` and `_called`.
         self._set_up: dict[_Key, float] = {}
         self._called: dict[_Key, float] = {}
         self._seconds_of_passes: dict[str, float] = {}
@@ -111,26 +115,27 @@ class Attempts:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        extras, phase = report.__dict__, report.when
-        key = (report.nodeid, extras.get("node"))
-        if key not in self._open:
-            is_plain = report.outcome == "passed" and not (
-                NOTE in extras or "wasxfail" in extras or "context" in extras
-            )
-            if is_plain and phase == "setup" and key not in self._set_up and key not in self._called:
-                self._set_up[key] = report.duration
-                return
-            if is_plain and phase == "call" and key in self._set_up:
+        extras = report.__dict__
+        key = (report.nodeid, extras["node"]) if "node" in extras else report.nodeid
+        if report.outcome == "passed" and not (NOTE in extras or "wasxfail" in extras or "context" in extras):
+            phase = report.when
+            if phase == "setup":
+                if key not in self._open and key not in self._set_up and key not in self._called:
+                    self._set_up[key] = report.duration
+                    return
+            elif phase == "call" and key in self._set_up:
                 self._called[key] = self._set_up.pop(key) + report.duration
                 return
-            if is_plain and phase == "teardown" and key in self._called:
-                self._seconds_of_passes[key[0]] = self._called.pop(key) + report.duration
+            elif phase == "teardown" and key in self._called:
+                nodeid = key if isinstance(key, str) else key[0]
+                self._seconds_of_passes[nodeid] = self._called.pop(key) + report.duration
                 return
+        if key not in self._open:
             self._open_attempt(key)
         attempt = self._open[key]
         attempt.take(report)
         if attempt.ended:
-            self._file(key[0], self._open.pop(key))
+            self._file(report.nodeid, self._open.pop(key))
 
     def _open_attempt(self, key: _Key) -> None:
         """Start following an attempt in full, from however far it has plainly passed."""
@@ -149,15 +154,15 @@ class Attempts:
         for key in [*self._set_up, *self._called]:
             self._open_attempt(key)
         while self._open:
-            (nodeid, _), attempt = self._open.popitem()
-            self._file(nodeid, attempt)
+            key, attempt = self._open.popitem()
+            self._file(key if isinstance(key, str) else key[0], attempt)
         return {nodeid: self._result(nodeid, test) for nodeid, test in planned.items()}
 
     def _result(self, nodeid: str, test: Result) -> Result:
-        attempts, seconds = self._eventful.get(nodeid), self._seconds_of_passes.get(nodeid)
-        if attempts:
+        seconds = self._seconds_of_passes.get(nodeid)
+        if nodeid in self._eventful:
             passes = [] if seconds is None else [_Attempt(called=True, ended=True, seconds=seconds)]
-            return _after_attempts(test, attempts + passes)
+            return _after_attempts(test, self._eventful[nodeid] + passes)
         if seconds is None:
             return test
         return Result(test.id, test.name, test.claims, "covered", "", seconds, test.kind)

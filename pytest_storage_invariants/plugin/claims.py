@@ -47,11 +47,19 @@ def claimed_subjects(item: pytest.Item) -> list[Subject]:
 
 
 def marked_claims(item: pytest.Item, registry: Registry) -> list[Claim]:
+    claims = []
+    node: Any = item
     try:
-        return [_claim(mark, registry) for _, mark in item.iter_markers_with_node(MARKER)]
+        # This is `item.iter_markers(MARKER)`, without the cost of its three generators.
+        while node is not None:
+            for mark in node.own_markers:
+                if getattr(mark, "name", None) == MARKER:
+                    claims.append(_claim(mark, registry))
+            node = node.parent
     except BadInput as error:
         line = item.location[1]
         raise BadInput(f"{shown(item.path)}{'' if line is None else f':{line + 1}'}: {error}") from None
+    return claims
 
 
 def _claim(mark: pytest.Mark, registry: Registry) -> Claim:

@@ -15,8 +15,7 @@ import pytest
 from ..errors import BadInput
 from ..ledger.evidence import EVERYTHING, Result
 from ..ledger.gate.budgets import reference_patterns
-from ..ledger.readers.shard import result_from_plain, result_to_plain
-from ..ledger.registry.model import Registry, RegistryFile
+from ..ledger.registry.model import Claim, Registry, RegistryFile
 from ..ledger.statuses import NOT_RUN, Status
 from ..ledger.text import limits
 from ..ledger.text.spelling import some_of
@@ -38,10 +37,14 @@ class Inventory:
     """Bad input, a line each."""
 
     def to_json(self) -> str:
+        from ..ledger.readers.shard import result_to_plain
+
         planned = {nodeid: result_to_plain(result) for nodeid, result in self.planned.items()}
         return json.dumps([planned, self.uncollected, self.problems])
 
     def merge_json(self, text: str, registry: Registry) -> None:
+        from ..ledger.readers.shard import result_from_plain
+
         planned, uncollected, problems = json.loads(text)
         for nodeid, plain in planned.items():
             if nodeid not in self.planned:
@@ -67,6 +70,7 @@ class Stocktaker:
         self._items: list[pytest.Item] = []
         self._original_nodeids: list[str] = []
         self._references = reference_patterns(registry)
+        self._claim_sets: dict[tuple[Claim, ...], tuple[Claim, ...]] = {}
         self._has_patterns = bool(registry.cells_by_pattern)
         self._reports: dict[pytest.Collector, pytest.CollectReport] = {}
         self._files_left_out: list[Path] | None = None
@@ -212,7 +216,8 @@ class Stocktaker:
             return None
         kind: Literal["check", "test"] = "check" if type(item) is CheckItem else "test"
         distinct = tuple(dict.fromkeys(claims) if len(claims) > 1 else claims)
-        return Result(test, name, distinct, NOT_RUN, "", 0.0, kind)
+        # Tests with the same claims share one tuple, which spares the garbage collector.
+        return Result(test, name, self._claim_sets.setdefault(distinct, distinct), NOT_RUN, "", 0.0, kind)
 
     def _list_unlisted(self, inventory: Inventory) -> None:
         unlisted = {collector: report for collector, report in self._reports.items() if not report.passed}

@@ -6,12 +6,14 @@ import json
 import sys
 from collections.abc import Generator
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from ..ledger.registry.model import STATS
-from ..verdict import Verdict
+
+if TYPE_CHECKING:
+    from ..verdict import Verdict
 
 NOTE = "storage_invariants_note"
 """The attribute of a report that holds its note, as JSON."""

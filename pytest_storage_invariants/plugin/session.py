@@ -14,7 +14,6 @@ from ..ledger.gate.findings import Policy
 from ..ledger.gate.matrix import Scope
 from ..ledger.gate.run_report import RunReport
 from ..ledger.gate.settlement import settle
-from ..ledger.readers.shard import shard_properties
 from ..ledger.registry.model import Registry
 from ..ledger.render.escaping import terminal_line
 from ..ledger.render.report_files import write_reports
@@ -157,6 +156,8 @@ class GatedSession:
         # The public way, the record_testsuite_property fixture, does nothing under xdist.
         for plugin in self._config.pluginmanager.get_plugins():
             if type(plugin).__name__ == "LogXML":
+                from ..ledger.readers.shard import shard_properties
+
                 for name, value in shard_properties(evidence):
                     plugin.add_global_property(name, value)
 

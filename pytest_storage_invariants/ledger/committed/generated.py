@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from ...errors import BadInput
 from ..registry.model import Registry
@@ -27,8 +27,7 @@ STATUS_NAME = "status.yaml"
 PAGE_NAME = "README.md"
 
 
-@dataclass(frozen=True)
-class Committed:
+class Committed(NamedTuple):
     entries: Entries
     texts: Mapping[Path, str | None]
     """Each file as it stands; None where there is none."""

@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -39,18 +40,18 @@ class Entry:
     external: bool | None = False
     """Whether its subject is external. None if unknown."""
 
-    @property
+    @cached_property
     def demanded(self) -> tuple[str, ...]:
         """The levels that must prove the cell: all of them or, with `requires_any`, one."""
         return self.requires or self.requires_any or tuple(self.statuses)[:1]
 
-    @property
+    @cached_property
     def required(self) -> tuple[str, ...]:
         """The levels that the cell rests on. With `requires_any`, those that cover it, if any does."""
         covering = tuple(level for level in self.requires_any if self.statuses.get(level) == "covered")
         return covering or self.demanded
 
-    @property
+    @cached_property
     def holds(self) -> bool:
         return self.gate != "exempt" and holds(self.statuses.items(), self.required)
 
@@ -70,6 +71,8 @@ def entries_for(
 ) -> dict[CellKey, Entry]:
     """An entry for each cell of the registry, with these statuses and `missing` for the rest."""
     entries = {}
+    # Cells with equal entries share one, so that what is derived from it is worked out once.
+    distinct: dict[object, Entry] = {}
     for key, cell in registry.cells.items():
         if cell.gate == "exempt":
             entries[key] = Entry("exempt", (), {}, external=cell.subject.external)
@@ -79,14 +82,12 @@ def entries_for(
             exercised = (operations or {}).get(key, ()) if cell.has_check else ()
             if exercised is None and levels[cell.home_level] != "covered":
                 exercised = ()
-            entries[key] = Entry(
-                cell.gate,
-                _requires(cell, registry),
-                levels,
-                cell.invariant.requires_any,
-                exercised,
-                cell.subject.external,
-            )
+            requires, choices = _requires(cell, registry), cell.invariant.requires_any
+            external = cell.subject.external
+            content = (cell.gate, requires, tuple(levels.values()), choices, exercised, external)
+            if content not in distinct:
+                distinct[content] = Entry(cell.gate, requires, levels, choices, exercised, external)
+            entries[key] = distinct[content]
     return entries
 
 

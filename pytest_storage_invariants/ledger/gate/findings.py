@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ..committed.status_file import Entries
 from ..committed.weakening import weakened
@@ -52,8 +52,7 @@ _OTHER_ENGINE = "not a check for"
 """How the harness words it when a check is for SQLite alone and the store is DuckDB, or the reverse."""
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(NamedTuple):
     command: Command
     check: bool = False
     accept: bool = False

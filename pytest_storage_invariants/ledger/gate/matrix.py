@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -21,8 +21,7 @@ STATES: tuple[State, ...] = ("lost", "not run", "gap", "not judged", "exempt", "
 """What a run makes of a cell, most urgent first. Unproven is `lost` where the gate minds, else a `gap`."""
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     """What a run is in a position to judge."""
 
     levels: tuple[str, ...]
@@ -40,8 +39,7 @@ class Absence(NamedTuple):
     fix: str = ""
 
 
-@dataclass(frozen=True)
-class LevelResult:
+class LevelResult(NamedTuple):
     level: str
     status: Outcome
     required: bool
@@ -59,7 +57,7 @@ class LevelResult:
     @property
     def unfinished(self) -> bool:
         """Something that bears on it did not run."""
-        return (self.required and self.status == NOT_RUN) or any(t.status == NOT_RUN for t in self.tests)
+        return (self.required and self.status == NOT_RUN) or NOT_RUN in [t.status for t in self.tests]
 
     @property
     def reasons(self) -> list[str]:
@@ -86,7 +84,7 @@ class CellResult:
             return "exempt"
         return "holds" if all(level.judged for level in self.levels if level.required) else "not judged"
 
-    @property
+    @cached_property
     def unfinished(self) -> bool:
         return any(level.unfinished for level in self.levels)
 
@@ -212,7 +210,7 @@ def _resting_on_any(levels: tuple[LevelResult, ...]) -> tuple[LevelResult, ...]:
         or {each.level for each in choices if each.status in ("covered", NOT_RUN)}
         or {each.level for each in choices}
     )
-    return tuple(replace(level, required=level.level in resting) for level in levels)
+    return tuple(level._replace(required=level.level in resting) for level in levels)
 
 
 def _concluded(level: str, required: bool, tests: list[Result], absences: list[Absence]) -> LevelResult:
@@ -229,7 +227,7 @@ _URGENCY = {outcome: rank for rank, outcome in enumerate([*STATUSES[:-1], NOT_RU
 
 def _across_files(results: list[Result]) -> list[Result]:
     """Drop what another file makes up for: a test that it ran, or a skipped test that it passed."""
-    if all(result.status not in (NOT_RUN, "skipped") for result in results):
+    if {result.status for result in results}.isdisjoint((NOT_RUN, "skipped")):
         return results
     seen = {result.id for result in results if result.status != NOT_RUN}
     skips = {(result.name, result.source) for result in results if result.status == "skipped"}

@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 from ..registry.model import CellKey, Registry
 from .findings import Command, Finding
 from .matrix import STATES, CellResult, State
 
 
-@dataclass(frozen=True)
-class Provenance:
+class Provenance(NamedTuple):
     """When a report was made, and of what."""
 
     time: datetime

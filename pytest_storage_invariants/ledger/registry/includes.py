@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,8 +19,7 @@ class Include(NamedTuple):
     line: int
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """What one file declares."""
 
     file: RegistryFile
@@ -77,9 +76,11 @@ def _files(tree: Tree, file: RegistryFile, include: Include) -> list[Path]:
 
 def merge(parts: Sequence[Part]) -> Registry:
     root = parts[0]
-    if clashes := list(_clashes(parts)):
-        raise BadInput("\n".join(clashes[: limits.PROBLEMS_SHOWN]))
-    cells = _with_shared_descriptions([cell for part in parts for cell in part.cells.values()])
+    cells = [cell for part in parts for cell in part.cells.values()]
+    if len(parts) > 1:
+        if clashes := list(_clashes(parts)):
+            raise BadInput("\n".join(clashes[: limits.PROBLEMS_SHOWN]))
+        cells = _with_shared_descriptions(cells)
     declaring = [part for part in parts if part.cells or "levels" in part.lines] or [root]
     levels = tuple(dict.fromkeys(level for part in declaring for level in part.file.levels))
     if len(levels) > limits.LEVELS or len(cells) * len(levels) > limits.CELLS_TIMES_LEVELS:

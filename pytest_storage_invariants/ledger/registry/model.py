@@ -20,16 +20,14 @@ STATS = ("min", "q1", "median", "mean", "q3", "max", "iqr", "stddev")
 """The statistics of pytest-benchmark that a budget may judge."""
 
 
-@dataclass(frozen=True)
-class BuiltInSetting:
+class BuiltInSetting(NamedTuple):
     name: str
     kind: Literal["count", "duration", "size"]
     meaning: str
     minimum: float = 0
 
 
-@dataclass(frozen=True)
-class BuiltIn:
+class BuiltIn(NamedTuple):
     """What the ledger needs to know of a built-in check."""
 
     claim: str
@@ -78,8 +76,7 @@ class Subject:
     external: bool = False
 
 
-@dataclass(frozen=True)
-class Budget:
+class Budget(NamedTuple):
     at_most: float
     """Seconds or, with `of`, times that benchmark."""
     of: str = ""
@@ -205,9 +202,7 @@ class Registry:
     def claim(self, invariant: str, subject: str | None = None, level: str | None = None) -> Claim:
         """A claim on a declared cell. Any other is bad input, for the caller to give a place."""
         spelling = (invariant, subject, level)
-        if spelling not in self._claims:
-            self._claims[spelling] = self._new_claim(*spelling)
-        return self._claims[spelling]
+        return self._claims.get(spelling) or self._claims.setdefault(spelling, self._new_claim(*spelling))
 
     @cached_property
     def _claims(self) -> dict[tuple[str, str | None, str | None], Claim]:

@@ -14,6 +14,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202
 _LEADING_COMMAND = re.compile(r"^(\s*)::")
 _INLINE_COMMAND = re.compile(r"##(?=(?:vso|teamcity)?\[)")
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_PLAIN_WORDS = re.compile(r"[A-Za-z0-9 .,;'()-]*")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -30,7 +31,10 @@ def terminal_text(text: str) -> str:
 
 def markdown(text: str) -> str:
     """Text for the middle of a Markdown line, in a table or outside one."""
-    line = terminal_line(" ".join(text.split()))
+    line = " ".join(text.split())
+    if _PLAIN_WORDS.fullmatch(line):
+        return line
+    line = terminal_line(line)
     return _MARKUP.sub(r"\\\g<0>", line).translate(_ENTITIES)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Collection
 
 _LISTED = 12
@@ -14,6 +13,8 @@ def quoted(text: str) -> str:
 
 
 def nearest(name: str, known: Collection[str]) -> str | None:
+    import difflib  # Only a misspelling needs it.
+
     spelt = {each.lower(): each for each in known}
     return next((spelt[match] for match in difflib.get_close_matches(name[:200].lower(), spelt, n=1)), None)
 
