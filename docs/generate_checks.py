@@ -14,7 +14,8 @@ INTRODUCTION = """\
 
 Each check drives your code through its [adapter](adapters.md). `storage-invariants explain ID` prints the
 same text, and settings go under `with:` in the [registry](registry.md). [Adapters](adapters.md#verdicts)
-explains the verdicts.
+explains the verdicts. An *optional* check is a promise that a sound store may choose not to make: `probe` and
+`init` run it only when it is named or with `--all`.
 """
 
 
@@ -23,6 +24,7 @@ def page() -> str:
     for check in CATALOG.values():
         engines = ", ".join(ENGINE_TITLES[engine] for engine in check.engines)
         needs = ", ".join(f"`{name}`" for name in check.needs)
+        needs += f"{needs and '; '}optional" if check.optional else ""
         lines.append(f"| [`{check.id}`](#{check.id.replace('.', '')}) | {engines} | {needs} |")
     for check in CATALOG.values():
         (_, claim), *others = facts(check)

@@ -55,7 +55,7 @@ def facts(check: Check) -> list[tuple[str, str]]:
     memory = f"; in memory too on {_engines(check.in_memory)}" if check.in_memory else ", on file"
     operations = ", ".join(f"`{name}`" for name in (*REQUIRED_OPERATIONS, *check.needs))
     return [
-        ("Claim", f"{check.claim} ({check.class_})"),
+        ("Claim", f"{check.claim} ({check.class_}{', optional' if check.optional else ''})"),
         ("Engines", stores + memory),
         ("Operations", operations),
         ("Scenario", check.scenario),
@@ -70,7 +70,8 @@ def _engines(engines: tuple[EngineName, ...]) -> str:
 
 
 def _needs(check: Check) -> str:
-    return f"needs {', '.join(check.needs)}" if check.needs else ""
+    needs = f"needs {', '.join(check.needs)}" if check.needs else ""
+    return "; ".join(filter(None, [needs, "optional" if check.optional else ""]))
 
 
 def _setting(setting: Setting) -> str:

@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..built_ins import BUILT_INS
 from ..errors import BadInput
 from ..harness.probing import Interrupted, Probe
 from ..ledger.registry.model import FILE_NAME, CellKey, Registry
@@ -22,7 +21,15 @@ from . import INTERRUPTED
 from .explain import known_check
 from .gating import Commands
 from .init_files import Destination, template_files
-from .probe import adapter_of, add_timeout_option, print_summary, probe_with_progress
+from .probe import (
+    adapter_of,
+    add_all_option,
+    add_timeout_option,
+    chosen_checks,
+    print_left_out,
+    print_summary,
+    probe_with_progress,
+)
 
 
 def add_parser(commands: Commands) -> None:
@@ -36,6 +43,7 @@ def add_parser(commands: Commands) -> None:
     )
     text = f"the registry (default: {FILE_NAME} in the current folder)"
     parser.add_argument("--file", type=Path, metavar="PATH", help=text)
+    add_all_option(parser)
     add_timeout_option(parser)
     parser.set_defaults(run=run)
 
@@ -46,8 +54,9 @@ def run(options: argparse.Namespace) -> int:
         path = path.with_suffix(".yml")
     if options.adapter:
         return _add_subject(options, path)
-    if options.only:
-        raise BadInput("--only chooses among the checks of an adapter. Add --adapter ADAPTER.")
+    if options.only or options.all:
+        flag = "--only" if options.only else "--all"
+        raise BadInput(f"{flag} chooses among the checks of an adapter. Add --adapter ADAPTER.")
     files = template_files(path)
     write_atomically(files)
     _print_written(files, path, f"Fill in {shown(path)}, then run")
@@ -60,7 +69,7 @@ def _add_subject(options: argparse.Namespace, path: Path) -> int:
     if options.timeout:
         declaration["timeout"] = options.timeout
     destination = Destination(path)
-    check_ids = _chosen_checks(options.only, destination.registry)
+    check_ids = _not_shadowed(chosen_checks(options), options.only, destination.registry)
     _refuse_a_second(subject, declaration["adapter"], options.only, destination.registry)
     destination.files_with(subject, declaration, {})  # So that nobody waits for the checks in vain.
     try:
@@ -74,6 +83,7 @@ def _add_subject(options: argparse.Namespace, path: Path) -> int:
         return INTERRUPTED
     _refuse_an_empty_gate(options, result, verdicts)
     print_summary(result)
+    print_left_out(options)
     with one_at_a_time(path.parent):
         # The registry is read again, as it may have been edited while the checks ran.
         destination = Destination(path)
@@ -93,7 +103,7 @@ def _add_subject(options: argparse.Namespace, path: Path) -> int:
     return INTERRUPTED if rest else 0
 
 
-def _chosen_checks(only: Sequence[str], registry: Registry) -> list[str]:
+def _not_shadowed(check_ids: Sequence[str], only: Sequence[str], registry: Registry) -> list[str]:
     """The checks to run. An id that the registry has made its own, by giving it a claim, is not one."""
     taken = {name: each for name, each in registry.invariants.items() if not each.built_in}
     for check_id in only:
@@ -102,7 +112,7 @@ def _chosen_checks(only: Sequence[str], registry: Registry) -> list[str]:
                 f"{own.file.label}:{own.line}: {check_id} has a claim, so it is not the built-in check. "
                 "Rename that invariant, or leave the check out."
             )
-    return [check_id for check_id in dict.fromkeys(only or BUILT_INS) if check_id not in taken]
+    return [check_id for check_id in check_ids if check_id not in taken]
 
 
 def _refuse_a_second(name: str, adapter: str, only: Sequence[str], registry: Registry) -> None:

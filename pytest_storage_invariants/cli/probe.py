@@ -38,8 +38,24 @@ def add_parser(commands: Commands) -> None:
         "--only", action="append", default=[], metavar="ID", help="run this check; repeatable"
     )
     parser.add_argument("--json", action="store_true", help="print each check's status and reason as JSON")
+    add_all_option(parser)
     add_timeout_option(parser)
     parser.set_defaults(run=run)
+
+
+def add_all_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--all", action="store_true", help="run the optional checks too")
+
+
+def chosen_checks(options: argparse.Namespace) -> list[str]:
+    named = [known_check(check_id).id for check_id in dict.fromkeys(options.only)]
+    return named or [check.id for check in CATALOG.values() if options.all or not check.optional]
+
+
+def print_left_out(options: argparse.Namespace) -> None:
+    if not (options.only or options.all):
+        print("\nOptional checks, which run with --all or --only ID:")
+        print("\n".join(f"  {check.id}: {check.claim}" for check in CATALOG.values() if check.optional))
 
 
 def add_timeout_option(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +64,7 @@ def add_timeout_option(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    check_ids = [known_check(check_id).id for check_id in dict.fromkeys(options.only)] or list(CATALOG)
+    check_ids = chosen_checks(options)
     result = probe_with_progress(adapter_of(options.adapter, Path.cwd(), options.timeout), check_ids)
     if options.json:
         verdicts = result.verdicts.items()
@@ -58,6 +74,7 @@ def run(options: argparse.Namespace) -> int:
     else:
         _print_findings(result, options)
         print_summary(result)
+        print_left_out(options)
     return int(any(verdict.status in _RED for verdict in result.verdicts.values()))
 
 

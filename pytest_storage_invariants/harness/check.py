@@ -35,6 +35,8 @@ class Check:
     """The engines on which it compares keys in a fresh process, and so needs them to survive a close."""
     whole_store: bool = False
     """Its script runs once, and not once for each of the store's databases."""
+    optional: bool = False
+    """A promise that a sound store may choose not to make. `probe` and `init` run it only on request."""
     settings: tuple[Setting, ...] = ()
 
     def __call__(self, script: Callable[[Scene], str]) -> Script:

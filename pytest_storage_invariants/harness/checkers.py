@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -108,3 +109,24 @@ def hidden_disk_error(quiet: Operation, failed: Operation, engine_error: str) ->
         said = f"logged only {first_line(reports[0])!r}" if reports else "logged nothing"
         error = first_line(engine_error) or "a failed write"
         yield Anomaly(f"{failed.label} met {error}, but returned and {said}", failed)
+
+
+def failed_verification(verify: Operation) -> Iterator[Anomaly]:
+    if verify.outcome == "refused":
+        yield Anomaly(f"verify() raised {first_line(verify.error)}", verify)
+    elif verify.result is False:
+        yield Anomaly("verify() returned False", verify)
+
+
+def is_refusal_by_lock(call: Operation) -> bool:
+    """Whether a call raised because another process held a lock: the engine's, or the application's own."""
+    pattern = r"(?i)(?<!b)lock|busy|BlockingIOError|unavailable|in use|another process|already (open|run)"
+    return (
+        call.outcome == "refused"
+        and re.search(pattern, f"{call.error}\n{_causes(call.traceback)}") is not None
+    )
+
+
+def _causes(traceback: str) -> str:
+    """The lines of a traceback that name its exceptions."""
+    return "\n".join(line for line in traceback.splitlines() if not line.startswith(" "))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import statistics
 from collections.abc import Sequence
 from typing import Literal
@@ -12,8 +13,7 @@ WINDOWS = 4
 
 def has_levelled_off(counts: Sequence[int]) -> bool:
     """Whether the second half of a series never exceeds the first. A pool that has filled passes."""
-    half = (len(counts) + 1) // 2
-    return len(counts) > 1 and max(counts[half:]) <= max(counts[:half]) and len(counts) % 2 == 0
+    return len(counts) > 1 and len(counts) % 2 == 0 and not outgrows(counts)
 
 
 def rises(floors: Sequence[float], warm_up: int) -> list[float]:
@@ -31,3 +31,16 @@ def trend(growth: Sequence[float], allowed: float) -> tuple[Literal["flat", "gro
     late = growth[-2 * WINDOWS :]
     over = sum(statistics.mean(pair) > allowed for pair in zip(late[::2], late[1::2], strict=True))
     return "flat" if over == 0 else "growing" if over == WINDOWS else "uneven", over
+
+
+def outgrows(series: Sequence[int], slack: int = 0) -> bool:
+    """Whether the second half of a series exceeds the first by more than the slack."""
+    half = len(series) // 2
+    return max(series[half:]) > max(series[:half]) + slack
+
+
+def climbs(series: Sequence[int]) -> bool:
+    """Whether the lowest value of each quarter is above that of the one before. A sawtooth does not."""
+    size = len(series) // 4
+    floors = [min(series[start : start + size]) for start in range(0, 4 * size, size)]
+    return all(earlier < later for earlier, later in itertools.pairwise(floors))

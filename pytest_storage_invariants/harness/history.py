@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -83,6 +84,15 @@ class History:
 
     def start_round(self) -> None:
         self._round = len(self.entries)
+
+    @contextlib.contextmanager
+    def aside(self) -> Iterator[None]:
+        """Rounds in the block are filed before the current one, which stays the one that a verdict shows."""
+        current = self.entries[self._round :]
+        del self.entries[self._round :]
+        yield
+        self.start_round()
+        self.entries += current
 
     def latest(self, name: str) -> Operation:
         return next(each for each in reversed(self.entries) if getattr(each, "name", "") == name)  # type: ignore[return-value]

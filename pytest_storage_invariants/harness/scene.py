@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import dataclasses
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -12,12 +13,14 @@ from ..verdict import Allowance
 from . import checkers
 from .checkers import Anomaly
 from .endings import ChildDied, Ending, Inconclusive, Mishap, Unused, Violation
+from .faults.callers import Fork
 from .faults.protocol import Fault
 from .history import Disturbance, History, Operation
 from .settings import Setting
 from .store import Store
 from .subjects.protocol import Subject
 from .survey import Place, Survey, numbered_keys
+from .wording import first_line
 
 
 class Injection:
@@ -107,6 +110,16 @@ class Scene:
         self.stores.append(store)
         return store
 
+    def another_process(self, store: Store) -> Store:
+        """A second process on a store that is open, itself unopened."""
+        return self.start(of=store)
+
+    def fork(self, store: Store) -> Store:
+        """The open store as a fork of its process has it."""
+        self.strike(Fork(), store)
+        self.stores.append(dataclasses.replace(store, session=store.session.fork()))
+        return self.stores[-1]
+
     def open(self) -> Store:
         """A new store, opened and written to once, so that even a lazy application has connected."""
         store = self.start().open()
@@ -185,14 +198,34 @@ class Scene:
     def expect_none(self, anomalies: Iterable[Anomaly]) -> None:
         """Raise for an anomaly that the fault is blamed for only if the control run is free of it."""
         for anomaly in anomalies:
-            raise Mishap(self.history.in_context(anomaly.text), culprit=anomaly.culprit)
+            detail = anomaly.culprit.traceback if anomaly.culprit else ""
+            raise Mishap(self.history.in_context(anomaly.text), detail, culprit=anomaly.culprit)
 
     def expect_stored(self, store: Store, excused: Collection[str] = ()) -> Store:
         """Every acknowledged key must be listed: by a fresh process, if the keys outlive one."""
         if self.survey.durable:
             store = self.reopen(store)
         self.expect_none(checkers.lost_keys(self.history, store.keys(), excused=excused))
+        self.expect_consistent(store)
         return store
+
+    def expect_sound(self, store: Store) -> None:
+        """Each SQLite file must pass the engine's integrity check."""
+        for place in self.survey.places:
+            if (
+                place.engine == "sqlite"
+                and place.file
+                and (damage := store.seen_at(place.locate).engine.damage())
+            ):
+                self.expect_none([Anomaly(f"the database is damaged: {first_line(damage)}")])
+
+    def inconsistency(self, store: Store) -> Iterator[Anomaly]:
+        """What the adapter's `verify`, if it has one, finds wrong with an open store."""
+        if self.survey.can_verify:
+            yield from checkers.failed_verification(store.start("verify").finish())
+
+    def expect_consistent(self, store: Store) -> None:
+        self.expect_none(self.inconsistency(store))
 
 
 class ControlScene(Scene):
@@ -221,6 +254,18 @@ class ControlScene(Scene):
         self.injections.append(Injection(fault, lambda: fired))
         fault.stand_in(store)
         yield self.injections[-1]
+
+    def another_process(self, store: Store) -> Store:
+        """The first process makes the second's calls too."""
+        return store
+
+    def fork(self, store: Store) -> Store:
+        """A new process opens the store for itself."""
+        self.strike(Fork(), store)
+        other = self.start(of=store)
+        for step in other.opening():
+            step().finish()
+        return other
 
     def require(self, reached: object, otherwise: str) -> None:
         pass

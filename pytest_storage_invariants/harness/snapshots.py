@@ -8,6 +8,7 @@ from pathlib import Path
 from .engines.database import Contents, databases_under
 from .engines.sqlite import SQLite
 from .scene import Scene
+from .store import Store
 
 Snapshot = dict[str, Contents]
 """By the path of each database under the store's directory."""
@@ -27,3 +28,12 @@ def snapshot_at_rest(scene: Scene, directory: Path) -> Snapshot:
             reader.kill()
     shutil.rmtree(copy)
     return found
+
+
+def snapshot_and_close(scene: Scene, store: Store) -> Snapshot:
+    """Of the databases that `write` changes. DuckDB is read through the open store, and SQLite after it."""
+    engines = {place.name: store.seen_at(place.locate).engine for place in scene.survey.places if place.file}
+    found = {name: each.contents() for name, each in engines.items() if each.database.engine == "duckdb"}
+    store.close()
+    store.kill()
+    return {name: found.get(name) or engine.contents() for name, engine in engines.items()}

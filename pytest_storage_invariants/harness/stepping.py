@@ -48,6 +48,7 @@ class Stopped:
         self._scene = scene
         self._store = store
         self._steps = iter(steps)
+        store.watch()
         self._stopping = contextlib.ExitStack()
         self._injection = self._stopping.enter_context(scene.inject(stop, store))
         view = store.session.view
@@ -57,6 +58,8 @@ class Stopped:
             if view.stop:
                 break
             self.call.result()
+        if not view.stop and self.call.operation.keys:
+            waiting.until_queue_drains(store.session, lambda: view.stop, patient=stop.nth == 1)
         self.at = view.stop
         self.fired = self._injection.fired
         if self.at and not self.at.on_main_thread:

@@ -13,7 +13,7 @@ from .engines.database import Database
 from .engines.duckdb import DuckDB
 from .engines.protocol import Engine
 from .engines.sqlite import SQLite
-from .history import Operation
+from .history import Actor, Operation
 from .process.family import Family
 from .subjects.session import Call, Session
 from .subjects.view import Activity
@@ -53,8 +53,8 @@ class Store:
             step().result()
         return self
 
-    def start_write(self, key_length: int = 0) -> Call:
-        return self.start("write", next(self.new_keys).ljust(key_length, "x"))
+    def start_write(self, key_length: int = 0, actor: Actor = "application") -> Call:
+        return self.session.invoke("write", next(self.new_keys).ljust(key_length, "x"), actor=actor)
 
     def start_batch(self, size: int) -> Call:
         return self.start("write_many", [next(self.new_keys) for _ in range(size)])
@@ -99,11 +99,13 @@ class Store:
 
     @property
     def duckdb(self) -> DuckDB:
-        return DuckDB(self.database, self.session)
+        return DuckDB(self.database, self.session, self.family)
 
     def engine_of(self, database: Database) -> Engine:
         return (
-            SQLite(database, self.family) if database.engine == "sqlite" else DuckDB(database, self.session)
+            SQLite(database, self.family)
+            if database.engine == "sqlite"
+            else DuckDB(database, self.session, self.family)
         )
 
     def watch(self) -> None:

@@ -6,11 +6,11 @@ import contextlib
 import itertools
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .endings import Inconclusive
-from .engines.database import Database, EngineName
+from .engines.database import Database, EngineName, databases_under
 from .engines.sqlite import is_wal
 from .history import History, Operation
 from .store import Store
@@ -61,6 +61,7 @@ class Survey:
     """The adapter's methods."""
     durable: bool
     """Whether a fresh process lists the keys after a clean close."""
+    can_verify: bool
     calls: tuple[Operation, ...]
     """What the survey called, for how long each method usually takes."""
 
@@ -86,31 +87,34 @@ def take_survey(subject: Subject, history: History, stores: list[Store]) -> Surv
         raise Inconclusive(f"{subject.name} is not an adapter: it lacks {', '.join(lacking)}")
     if "open" in operations:
         store.call("open")
+    can_verify = "verify" in operations and store.session.control("application.can_verify")
     databases, first_listing = _written_databases(store)
     written = [key for write in history.operations for key in write.keys]
     durable = any(each.path for each in databases) and _lists(start("open" in operations).open(), written)
     if not durable and (missing := [key for key in written if key not in first_listing.result]):
         raise Inconclusive(f"with no rival, keys() does not list {some_of(missing)}, which write() accepted")
     places = tuple(_place(each, directory) for each in databases)
-    return Survey(places, operations, durable, tuple(history.operations))
+    return Survey(places, operations, durable, can_verify, tuple(history.operations))
 
 
 def _written_databases(store: Store) -> tuple[list[Database], Operation]:
     """Write three keys, list them and close. Gives the databases that this changed, and the listing."""
     view, directory = store.session.view, store.directory
-    opened = _stop_if_elsewhere(store)
-    before = {each.path: _checksum(each) for each in _inside(opened, directory)} if len(opened) > 1 else {}
+    _stop_if_elsewhere(store)
+    before = _checksums(directory)
     view.forget_writes()
     store.write(3)
     first_listing = store.keys()
     seen = view.databases()
-    unchanged = {
-        each.path for each in seen if each.path and before.get(each.path, -1) == _checksum(each, before)
-    }
+    changed = {each for each, checksum in _checksums(directory).items() if before.get(each) != checksum}
     choice = store.session.control("application.chosen_database")
     store.close()  # A store that buffers may connect only now.
     seen = list({each.path or (each.family, each.catalog): each for each in seen + view.databases()}.values())
     store.kill()
+    # A store may also change its file with no statement on it, by saving a copy over it.
+    files = {each.path: each for each in sorted(changed, key=lambda each: each.file) if each.file.exists()}
+    seen = [replace(each, written=True) if files.pop(each.path, None) else each for each in seen]
+    seen += files.values()
     candidates = _inside(seen, directory)
     elsewhere = [each for each in _elsewhere(seen, directory) if each.written or not candidates]
     if elsewhere and not (candidates and choice):
@@ -129,18 +133,19 @@ def _written_databases(store: Store) -> tuple[list[Database], Operation]:
         idle = listed(each.file.name for each in candidates)
         raise Inconclusive(f"write() changed nothing in {idle}, so a rival there cannot meet it")
     # A connection that writes to one file counts as writing to all that it has attached.
-    return [each for each in written if each.path not in unchanged] or written, first_listing
+    return [
+        each for each in written if not each.path or Database(each.engine, each.path) in changed
+    ] or written, first_listing
 
 
-def _stop_if_elsewhere(store: Store) -> list[Database]:
-    """Before the first write, raise if the only databases are outside the directory. Gives all seen."""
+def _stop_if_elsewhere(store: Store) -> None:
+    """Before the first write, raise if the only databases are outside the directory."""
     seen = store.session.view.databases()
     if not _inside(seen, store.directory):
         store.start("keys").finish()  # A lazy application connects now.
         seen = store.session.view.databases()
     if not _inside(seen, store.directory) and (elsewhere := _elsewhere(seen, store.directory)):
         raise _outside_directory(elsewhere[0], "the check stopped before the first write(): it opened")
-    return seen
 
 
 def _outside_directory(database: Database, what: str) -> Inconclusive:
@@ -160,14 +165,15 @@ def _elsewhere(seen: Iterable[Database], directory: Path) -> list[Database]:
     return [each for each in seen if each.path and not each.path.is_relative_to(directory)]
 
 
-def _checksum(database: Database, wanted: object = True) -> int:
-    """Of a database's file and log. Nothing is read unless `wanted`."""
-    checksum = 0
-    for path in (database.file, database.log) if wanted and database.path else ():
-        with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
-            while block := file.read(2**20):
-                checksum = zlib.crc32(block, checksum)
-    return checksum
+def _checksums(directory: Path) -> dict[Database, int]:
+    """Of each database's file and log."""
+    found = dict.fromkeys(databases_under(directory), 0)
+    for database in found:
+        for path in (database.file, database.log):
+            with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+                while block := file.read(2**20):
+                    found[database] = zlib.crc32(block, found[database])
+    return found
 
 
 def _place(database: Database, directory: Path, read: bool = True) -> Place:

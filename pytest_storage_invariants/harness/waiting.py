@@ -56,12 +56,15 @@ def promptly(scene: Scene, store: Store, step: Step) -> Call:
     return call
 
 
-def until_contact(call: Call, allowance: float = float("inf")) -> None:
-    """Wait until the call ends, the engine turns it away or keeps it waiting, or the allowance is spent."""
+def until_contact(call: Call, allowance: float = float("inf")) -> bool:
+    """Wait until the engine turns the call away or keeps it waiting. False if it ends or idles first."""
     for elapsed, slept, activity in _readings(call):
         is_kept_waiting = any(slept.get(serial, 0) > _CONTACT for serial in activity.inside)
-        if activity.attempts or is_kept_waiting or elapsed > allowance:
-            return
+        if activity.attempts or is_kept_waiting:
+            return True
+        if elapsed > allowance:
+            break
+    return False
 
 
 def let_run(call: Call, seconds: float) -> None:
@@ -75,6 +78,18 @@ def let_run(call: Call, seconds: float) -> None:
 def outwait(scene: Scene, call: Call, seconds: float) -> None:
     """Under a lasting hold: wait for the call to give up, for this long beyond its usual time."""
     let_run(call, min(seconds, scene.subject.timeout / 2) + 3 * scene.usual_duration(call.operation))
+
+
+def outwait_retries(scene: Scene, call: Call, attempts: int) -> bool:
+    """Wait for a call to end. False once it has been refused this often, or has outlasted `lock_for`."""
+    patience = min(scene.value(LOCK_FOR), scene.subject.timeout / 2) + 3 * scene.usual_duration(
+        call.operation
+    )
+    gave_up = not any(
+        each.elapsed > patience or each.activity.refusals > attempts for each in _readings(call)
+    )
+    call.restart_watchdog()
+    return gave_up
 
 
 def write_under(scene: Scene, store: Store, injection: Injection, step: Step) -> tuple[Call, bool]:
@@ -102,17 +117,19 @@ def beside_brief_rival(
     attempt: Callable[[], AbstractContextManager[Call]],
     succeeded: Callable[[Call], bool],
     may_be_queued: bool = True,
+    allowance: float = float("inf"),
 ) -> tuple[Call, bool]:
     """Let a call meet a rival that leaves shortly after. Gives the finished call, and whether they met.
 
     `attempt` starts the call under a hold. If the harness was slow to let go and a patient application
-    gave up, that round is staged again.
+    gave up, that round is staged again. With an `allowance`, a call that idles for so long outside the
+    engine is taken to be waiting for a lock of the application's own.
     """
     linger = scene.value(LINGER)
     for _ in range(_MOST_ROUNDS):
         with attempt() as call:
-            until_contact(call)
-            let_run(call, linger)
+            if until_contact(call, allowance + 2 * scene.usual_duration(call.operation)):
+                let_run(call, linger)
             waited = not call.done or (may_be_queued and _meets_rival_later(call, linger))
         left_at = time.monotonic()
         call.finish()
@@ -137,6 +154,11 @@ def _meets_rival_later(call: Call, linger: float) -> bool:
     _between_calls(session, lambda activity: activity.attempts or activity.inside)
     _between_calls(session, lambda _activity: False, linger)
     return bool(session.view.activity().inside)
+
+
+def until_queue_drains(session: Session, stopped: Callable[[], object], patient: bool) -> None:
+    """After a write has returned: let a thread that it queued work for reach the engine and leave it."""
+    _between_calls(session, lambda seen: stopped() or (not seen.inside and (seen.statements or not patient)))
 
 
 def _between_calls(

@@ -22,6 +22,9 @@ def test_it_explains_each_finding_and_what_would_unlock_more(project):
     assert f"To repeat it: storage-invariants probe {ADAPTER} --only {SILENT}" in run.text
     assert "  backup() and restore(): restore.yields_backup" in run.text
     assert "refusal_is_not_fatal" not in run.text.partition("would unlock")[2]
+    before, _, optional = run.text.partition("Optional checks")
+    assert "callers.safe_across_fork" in optional
+    assert "callers.safe_across_fork" not in before
     assert sorted(path.name for path in project.path.iterdir()) == ["notes.py", "pytest.ini"]
 
 
@@ -54,7 +57,7 @@ def test_unusable_adapter_is_inconclusive_for_every_check_and_shown_once(project
     run = project.command("probe", ADAPTER)
     assert (run.status, run.text.count("Traceback")) == (1, 1)
     assert "\n::error::" not in run.text
-    verdicts = json.loads(probe(ADAPTER, "--json").stdout)
+    verdicts = json.loads(probe(ADAPTER, "--json", "--all").stdout)
     assert {id: v["status"] for id, v in verdicts.items()} == dict.fromkeys(CATALOG, "inconclusive")
 
 

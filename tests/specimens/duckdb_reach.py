@@ -21,6 +21,8 @@ class InsertsRelationsOneByOne(LogsAndCheckpointsApart):
 
 @passes(FAILURE, CRASH, "write.errors_surface")
 class InsertsRelationsInATransaction(InsertsRelationsOneByOne):
+    checkpoint = None
+
     def write_many(self, keys):
         with self.transaction():
             super().write_many(keys)
@@ -38,6 +40,8 @@ if hasattr(duckdb, "Appender"):
 
     @passes(FAILURE, CRASH)
     class KeepsOneAppender(LogsAndCheckpointsApart):
+        checkpoint = None
+
         def migrate(self):
             super().migrate()
             self.appender = self.db.appender("items")
@@ -50,6 +54,8 @@ if hasattr(duckdb, "Appender"):
 @passes(FAILURE, CRASH)
 class RunsAwkwardScripts(LogsAndCheckpointsApart):
     """On DuckDB 1.4, `extract_statements` refuses the first script."""
+
+    checkpoint = None
 
     def write(self, key):
         self.db.execute(

@@ -8,7 +8,7 @@ from .. import checkers, waiting
 from ..check import DUCKDB, SQLITE, Check
 from ..checkers import Anomaly
 from ..endings import Mishap, Refused
-from ..faults.errors import FailingStatement
+from ..faults.errors import FailingCheckpoint, FailingCommit, FailingStatement
 from ..faults.protocol import Fault
 from ..history import Operation
 from ..scene import Scene
@@ -25,9 +25,11 @@ from .write import lasting_faults, require_met
     in_memory=DUCKDB,
     reopens=SQLITE,
     settings=(BATCH, STATEMENTS, LOCK_FOR),
-    scenario="Fails `write` and `write_many` at each change in turn, then with a failing and a full disk, "
-    "and on SQLite with a rival's lock. Each time the write lock must be free, the next write must work, and "
-    "a batch must be whole or absent. A DuckDB that invalidated itself is reopened first.",
+    scenario="Fails `write` and `write_many` at each change in turn, at each COMMIT that a deferred foreign "
+    "key could fail, with a failing and a full disk, and on SQLite with a rival's lock. On DuckDB it also "
+    "fails the checkpoint in a write and in `checkpoint`. Each time the write lock must be free, the next "
+    "write must work, and a batch must be whole or absent. A DuckDB that invalidated itself is reopened "
+    "first, but only if the call raised.",
     limits="A write that is still retrying after `lock_for` is not failed; the verdict counts those.",
     fix="Roll back on every error, for instance by writing inside `with connection:`, and keep a batch in "
     "one transaction.",
@@ -39,15 +41,32 @@ def leaves_nothing_behind(scene: Scene) -> str:
             if not failures.fail_and_recover(FailingStatement(nth), way):
                 break
         scene.require(nth > 1, f"{way.label} ran no statement that the harness could fail")
+        for nth in sweep(scene) if scene.place.engine == "sqlite" else ():
+            if not failures.fail_and_recover(FailingCommit(nth), way):
+                break
         for fault in lasting_faults(scene):
             require_met(
                 scene, failures.fail_and_recover(fault, way), fault, failures.latest, failures.own_file
             )
+    if scene.place.engine == "duckdb" and scene.place.file:
+        _fail_checkpoints(scene, failures)
     if scene.survey.durable:
         scene.expect_stored(failures.store, failures.excused)
     counts = failures.counts
     untested = f"; {counts['outlasted']} more outlasted `lock_for`" if counts["outlasted"] else ""
     return f"the store recovered from {counts['failed']} failed writes{untested}"
+
+
+def _fail_checkpoints(scene: Scene, failures: _Failures) -> None:
+    """A checkpoint that fails invalidates DuckDB. A write need not have one."""
+    for way in ways_to_write(scene):
+        failures.fail_and_recover(FailingCheckpoint(), way)
+    if scene.can("checkpoint"):
+        with failures.store.duckdb.logged_rows():
+            pass
+        checkpoint = Way("checkpoint()", lambda store: store.start("checkpoint"))
+        if not failures.fail_and_recover(FailingCheckpoint(), checkpoint):
+            scene.unreached.append("a failed checkpoint(), as it wrote nothing")
 
 
 class _Failures:
@@ -81,9 +100,10 @@ class _Failures:
             lost = f"the next write() returned but lost {next_write.keys[0]}, which had been acknowledged"
             scene.expect_none([Anomaly(lost, write)])
         self._expect_unlocked(write, "the next write() joined a transaction that had been left open")
+        scene.expect_consistent(self.store)
         # A cursor that is closed before its last row drops the engine's error, so that no watcher sees it.
         met = injection.fired or (
-            not isinstance(fault, FailingStatement) and write.keys[0] not in listing.result
+            not isinstance(fault, FailingStatement) and not set(listing.result).issuperset(write.keys)
         )
         if met:
             self.counts["outlasted" if waited and write.outcome == "ok" else "failed"] += 1
@@ -97,7 +117,8 @@ class _Failures:
         try:
             self.store.write()
         except Refused as refusal:
-            if not (self.store.activity().invalidated and self.store.database.path):
+            raised = failed.outcome == "refused"
+            if not (raised and self.store.activity().invalidated and self.store.database.path):
                 reason = refusal.reason.replace("write()", "the next write()", 1)
                 raise Mishap(reason, refusal.detail, culprit=refusal.culprit, where=failed.where) from None
             self.store = self._scene.reopen(self.store)

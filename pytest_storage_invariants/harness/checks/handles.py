@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from .. import growth
+import functools
+import itertools
+from collections.abc import Callable
+
+from .. import growth, waiting
 from ..check import Check
 from ..checkers import Anomaly
+from ..faults.errors import FailingStatement, FullDisk
+from ..faults.protocol import Fault
 from ..process import outside
 from ..scene import Scene
 from ..settings import Setting
+from ..stepping import Way, ways_to_write
 from ..store import Store
 
 _CALLS = Setting("calls", "count", 20, "the rounds from one count to the next", 1)
@@ -25,7 +32,8 @@ _MOST_DESCRIPTORS = 400
     scenario="With garbage collection off, counts the descriptors on the databases and their sidecars after "
     "every `calls` rounds of `write`, `keys` and any `write_many` and `checkpoint`. It passes once the "
     "second half of the counts is no higher than the first, and fails if that is not so after "
-    f"{_MOST_COUNTS} counts. After `close` and one collection the count must be zero.",
+    f"{_MOST_COUNTS} counts. The same is then done for failed writes. After `close` and one collection the "
+    "count must be zero.",
     limits=f"A pool that takes more than {_MOST_COUNTS // 2} times `calls` rounds to fill, or a leak that is "
     "slower than one descriptor in twice `calls` rounds, needs a higher setting. A connection that Python "
     "frees as soon as it is dropped does not leak; sqlite3's is only freed so up to Python 3.10.",
@@ -33,38 +41,61 @@ _MOST_DESCRIPTORS = 400
     "wrap it in `contextlib.closing`.",
 )
 def released(scene: Scene) -> str:
-    calls = scene.count(_CALLS)
     store = scene.start()
     store.session.chore("stop collecting garbage")
     store.open()
-    counts: list[int] = []
-    while not growth.has_levelled_off(counts):
-        if len(counts) == _MOST_COUNTS or (len(counts) > 1 and counts[-1] > _MOST_DESCRIPTORS):
-            piled_up = (
-                f"the store had {counts[0]} descriptors after {calls} rounds, {counts[1]} after {2 * calls} "
-                f"and {counts[-1]} after {len(counts) * calls}"
-            )
-            scene.judge([Anomaly(piled_up)])
-            break
-        for _ in range(calls):
-            _use(scene, store)
-        counts.append(_descriptors(scene, store))
+    _count_until_level(scene, store, "rounds", functools.partial(_use, scene, store))
+    failures = itertools.cycle(itertools.product((FailingStatement(1), FullDisk()), ways_to_write(scene)))
+    level = _count_until_level(scene, store, "failed writes", lambda: _fail(scene, store, *next(failures)))
     close = store.start("close")
     close.result()
     store.session.chore("collect garbage")
     if remaining := _descriptors(scene, store):
         left_open = f"{remaining} descriptors stayed open after close() and a garbage collection"
         scene.judge([Anomaly(left_open, close.operation)])
-    return f"descriptors stayed at {counts[-1]}, and none outlived close()"
+    return f"descriptors stayed at {level}, and none outlived close()"
 
 
-def _use(scene: Scene, store: Store) -> None:
+def _count_until_level(scene: Scene, store: Store, unit: str, act: Callable[[], bool]) -> int:
+    """Count the descriptors after every `calls` acts, and give the last count. An act may say to stop."""
+    calls, counts = scene.count(_CALLS), list[int]()
+    while not growth.has_levelled_off(counts):
+        if len(counts) == _MOST_COUNTS or (len(counts) > 1 and counts[-1] > _MOST_DESCRIPTORS):
+            piled_up = (
+                f"the store had {counts[0]} descriptors after {calls} {unit}, {counts[1]} after {2 * calls} "
+                f"and {counts[-1]} after {len(counts) * calls}"
+            )
+            scene.judge([Anomaly(piled_up)], in_context=False)
+            break
+        went_on = all(act() for _ in range(calls))
+        counts.append(_descriptors(scene, store))
+        if not went_on:
+            break
+    return counts[-1]
+
+
+def _fail(scene: Scene, store: Store, fault: Fault, way: Way) -> bool:
+    """Make a write fail. False if it did not, or left a lock that every later one would wait for."""
+    with scene.inject(fault, store) as injection:
+        call, _ = waiting.write_under(scene, store, injection, way.on(store))
+    call.finish()
+    if not injection.fired:
+        scene.unreached.append(f"{way.label} under {fault.kind}, which it never met")
+    elif store.database.engine == "sqlite" and store.sqlite.is_write_locked(patience=0.1):
+        scene.unreached.append("more failed writes, as one left the write lock held")
+    else:
+        return True
+    return False
+
+
+def _use(scene: Scene, store: Store) -> bool:
     store.write()
     if scene.can("write_many"):
         store.start_batch(2).result()
     store.keys()
     if scene.can("checkpoint"):
         store.start("checkpoint").finish()
+    return True
 
 
 def _descriptors(scene: Scene, store: Store) -> int:

@@ -48,6 +48,8 @@ def survives_crash(scene: Scene) -> str:
 
 
 def _require_a_migration(scene: Scene) -> None:
+    if scene.survey.can_verify:  # A `verify` that fails on a new store says nothing of a migration.
+        scene.expect_consistent(scene.open())
     store = _old_store(scene)
     snapshots = [snapshot_at_rest(scene, store.directory)]
     for _ in range(2):
@@ -81,4 +83,5 @@ def _use(scene: Scene, store: Store, excused: tuple[str, ...] = ()) -> None:
     scene.expect_none(
         checkers.Anomaly(anomaly.text, None if scene.injections else opening) for anomaly in lost
     )
+    scene.expect_consistent(store)
     store.write()

@@ -11,7 +11,7 @@ from ..check import SQLITE, Check
 from ..checkers import Anomaly
 from ..endings import NotApplicable
 from ..engines.sqlite import is_wal
-from ..faults.callers import EmptyFile, SecondOpener
+from ..faults.callers import EmptyFile, SecondCaller
 from ..faults.crashes import RollbackJournal, Stop
 from ..faults.rivals import Writer
 from ..scene import Scene
@@ -177,7 +177,7 @@ def _overtake(scene: Scene, first: Store, stopped: Stopped, sharing: str) -> boo
     """Open and write in a second process while the first is stopped. True if it reached the database."""
     second = _unopened(scene, beside=first)
     steps = iter(_first_use(second))
-    with scene.inject(SecondOpener(stopped.step), first):
+    with scene.inject(SecondCaller("a second process", f"opened the store ahead of {stopped.step}"), first):
         call = _first_to_wait(scene, steps, _BLOCKED)
         activity = second.activity()
         stopped.finish()

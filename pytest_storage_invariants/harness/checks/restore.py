@@ -29,6 +29,7 @@ from .backup import kept_in_log
 def yields_backup(scene: Scene) -> str:
     store, backup = scene.open(), scene.new_directory()
     store.write(3)
+    scene.expect_consistent(store)
     store.call("backup", backup)
     with contextlib.suppress(SiblingLost), kept_in_log(scene, store) as later_writes:
         live = store.start("keys").finish()  # A store that buffers flushes here.
@@ -48,6 +49,7 @@ def yields_backup(scene: Scene) -> str:
     restorer = scene.successor(store)
     restore = restorer.start("restore", backup, store.directory)
     restore.result()
-    restored = scene.successor(restorer).open().keys()
-    scene.judge(checkers.differs_from_backup(expected, restore.operation, restored))
+    restored = scene.successor(restorer).open()
+    scene.judge(checkers.differs_from_backup(expected, restore.operation, restored.keys()))
+    scene.judge(scene.inconsistency(restored))
     return "the restored store held exactly the backup's keys"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from .. import checkers, tearing, waiting
 from ..check import BOTH, Check
-from ..checkers import Anomaly
 from ..endings import Violation
 from ..faults.crashes import Kill, Stop, TornCommit
 from ..faults.errors import FailingDisk, FullDisk
@@ -16,7 +15,6 @@ from ..settings import BATCH, LOCK_FOR, STATEMENTS
 from ..stepping import Stopped, sweep, ways_to_write
 from ..store import Store
 from ..survey import Place
-from ..wording import first_line
 
 
 @Check(
@@ -85,9 +83,12 @@ def errors_surface(scene: Scene) -> str:
                 call, waited = waiting.write_under(scene, store, injection, way.on(store))
             write, activity = call.finish(), store.activity()
             if write.outcome == "ok":
-                scene.expect_none(checkers.swallowed_error(write, scene.reopen(store).keys(), activity.error))
+                store = scene.reopen(store)
+                scene.expect_none(checkers.swallowed_error(write, store.keys(), activity.error))
                 if waited:
                     scene.unreached.append(f"{way.label} giving up, as it was still waiting after `lock_for`")
+            if scene.survey.can_verify:
+                scene.expect_consistent(store if write.outcome == "ok" else scene.reopen(store))
             require_met(scene, injection.fired, fault, write, bool(activity.disk_faults))
             outcomes.add("raised" if write.outcome == "refused" else "was stored")
     return f"under each fault the write {' or '.join(sorted(outcomes))}"
@@ -121,13 +122,8 @@ def reopen_sound(scene: Scene, crashed: Store, in_flight: Operation | None = Non
     scene.expect_none(checkers.lost_keys(scene.history, listing))
     if in_flight:
         scene.expect_none(checkers.half_batch(in_flight, listing))
-    for place in scene.survey.places:
-        if (
-            place.engine == "sqlite"
-            and place.file
-            and (damage := store.seen_at(place.locate).engine.damage())
-        ):
-            scene.expect_none([Anomaly(f"the database is damaged: {first_line(damage)}")])
+    scene.expect_sound(store)
+    scene.expect_consistent(store)
     scene.history.start_round()
     return store
 

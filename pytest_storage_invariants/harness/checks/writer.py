@@ -99,7 +99,6 @@ def _later_transactions(scene: Scene, store: Store, way: Way) -> list[int]:
     starts: dict[int, int] = {}
     for nth in sweep(scene):
         store.keys()  # A store that buffers flushes here.
-        store.watch()
         stopped = Stopped(scene, store, Stop(nth), [way.on(store)])
         changes = store.activity().changes
         if stopped.at and changes and changes not in starts and not store.sqlite.is_write_locked(patience=0):

@@ -46,12 +46,15 @@ class Application:
         self._requests: native.SimpleQueue[tuple[int, str, list[Any]]] = native.SimpleQueue()
         self._loop: Any = None
         self._arrived: Any = None
-        self._job: Any = None
+        self._tasks: list[Any] = []
+        """Keeps the background job and second callers alive."""
+        self._second_requests: native.SimpleQueue[tuple[int, str, list[Any]]] = native.SimpleQueue()
         # The harness's own requests that need the main thread, as finalizers and signal handlers do.
-        self._chores: dict[str, Callable[[], object]] = {
+        self.chores: dict[str, Callable[[], object]] = {
             "<collect garbage>": gc.collect,
             "<fill free pools>": allocators.fill_free_pools,
             "<return free memory>": lambda: allocators.return_free_memory(journal.drivers.duckdb.plain),
+            "<start a second thread>": lambda: self._start_thread("second caller", self._serve_second_caller),
             "<stop collecting garbage>": gc.disable,
             "<die at the file size limit>": lambda: signal.signal(signal.SIGXFSZ, signal.SIG_DFL),
         }
@@ -68,6 +71,27 @@ class Application:
         members = {name: getattr(type(self._instance), name, None) for name in dir(type(self._instance))}
         members.update(getattr(self._instance, "__dict__", {}))
         return frozenset(name for name, member in members.items() if callable(member))
+
+    def can_verify(self) -> bool:
+        """Whether `verify` is the operation of that name, which needs no arguments."""
+        import inspect
+
+        try:
+            inspect.signature(self._instance.verify).bind()
+        except TypeError:
+            return False
+        except ValueError:  # A built-in with no signature.
+            pass
+        return True
+
+    def submit_as_second_caller(self, number: int, operation: str, arguments: list[Any]) -> None:
+        """Make a call beside the main thread's: as a task if it is async, or else on a second thread."""
+        if not (self._loop and _is_async(self._method(operation))):
+            self._second_requests.put((number, operation, arguments))
+        elif pending := self._call(number, operation, arguments):
+            # Made from here, the task is next in line even while the loop's thread is paused.
+            self._tasks.append(self._loop.create_task(pending))
+            self._loop.call_soon_threadsafe(lambda: None)
 
     def chosen_database(self) -> str | None:
         choice = getattr(self._instance, "database", None)
@@ -118,18 +142,35 @@ class Application:
 
         def job() -> None:
             in_job.set(True)
-            if pending := self._call(number, "background", [self._hold]):
-                import asyncio
+            self._call_off_main_thread(number, "background", [self._hold])
 
-                if self._loop:
-                    self._job = asyncio.run_coroutine_threadsafe(pending, self._loop)
-                else:
-                    asyncio.run(pending)
+        self._start_thread("background", job)
 
+    def _serve_second_caller(self) -> None:
+        while True:
+            self._call_off_main_thread(*native.cooperatively(self._second_requests.get))
+
+    def _start_thread(self, name: str, work: Callable[[], None]) -> None:
         # Under gevent this thread is a greenlet, as the application's own would be.
-        threading.Thread(
-            target=contextvars.Context().run, args=(job,), name="background", daemon=True
-        ).start()
+        threading.Thread(target=contextvars.Context().run, args=(work,), name=name, daemon=True).start()
+
+    def _call_off_main_thread(self, number: int, operation: str, arguments: list[Any]) -> None:
+        if pending := self._call(number, operation, arguments):
+            import asyncio
+
+            if self._loop:
+                self._tasks.append(asyncio.run_coroutine_threadsafe(pending, self._loop))
+            else:
+                asyncio.run(pending)
+
+    def continue_in_fork(self, channel: Channel) -> None:
+        """In a forked child: answer on another channel, with the same instance and a new event loop."""
+        self._channel, self._pid, self._requests, self._loop = (
+            channel,
+            os.getpid(),
+            native.SimpleQueue(),
+            None,
+        )
 
     def _call(self, number: int, operation: str, arguments: list[Any]) -> Any:
         """Make a call and reply, or give a coroutine that will."""
@@ -166,8 +207,8 @@ class Application:
     def _method(self, operation: str) -> Callable[..., Any]:
         if operation == "__init__":
             return self._adapter
-        if operation in self._chores:
-            return self._chores[operation]
+        if operation in self.chores:
+            return self.chores[operation]
         method: Callable[..., Any] = getattr(
             self._adapter if self._instance is None else self._instance, operation
         )

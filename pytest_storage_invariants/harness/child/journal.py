@@ -6,6 +6,7 @@ It holds only counters, so that watching does not grow the process's memory.
 from __future__ import annotations
 
 import os
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +21,7 @@ from .tripwire import TRIPWIRES, Announce, Tripwire
 
 Sighting = tuple[str, str | None, str, int, bool]
 """A database in use, as (engine, path, catalog, family, written)."""
+_DEFAULT_VARIABLE_LIMIT = 32766
 
 
 class Journal(Listener):
@@ -81,6 +83,7 @@ class Journal(Listener):
             return
         now, refused = time.monotonic(), is_refusal(text)
         if refused:
+            tally["refusals"] += 1
             tally["refusal"] = tally["refusal"] or text
             waits = tally["refused_for"]
             waits[call.native_thread] = waits.get(call.native_thread, 0.0) + now - call.began
@@ -99,7 +102,7 @@ class Journal(Listener):
     def focus(self, engine: str, path: str | None) -> None:
         self._engine, self._path = engine, path
         self.tally: dict[str, Any] = {
-            **dict.fromkeys(("statements", "changes", "disk_faults"), 0),
+            **dict.fromkeys(("statements", "changes", "refusals", "disk_faults"), 0),
             **dict.fromkeys(("checkpoint", "refusal", "disk_error", "injected"), ""),
             "invalidated": False,
             "attempts": None,
@@ -142,6 +145,16 @@ class Journal(Listener):
     def _is_own(self, path: str | None) -> bool:
         """A database elsewhere that holds tables is not the store's unless the application changes it."""
         return path not in self._quarantine.originals or path in self._written
+
+    def variable_limit(self) -> int:
+        """The most variables that a statement may have, in any SQLite driver that has been imported."""
+        limits = [_DEFAULT_VARIABLE_LIMIT]
+        for name in sys.modules.keys() & {"sqlite3", "apsw"}:
+            connection = sys.modules[name].Connection(":memory:")
+            options = [row[0].partition("=") for row in connection.execute("PRAGMA compile_options")]
+            limits += [int(value) for option, _, value in options if option == "MAX_VARIABLE_NUMBER"]
+            connection.close()
+        return max(limits)
 
     def forget_writes(self) -> None:
         self._written.clear()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import fcntl
+import os
 import zlib
 
 import apsw
@@ -19,6 +21,15 @@ class SQLiteSiblings(Siblings):
         connection = apsw.Connection(path, flags=flags)
         connection.set_busy_timeout(round(patience * 1000))
         return self.add(connection)
+
+    def lock_file(self, path: str) -> int:
+        """Take the lock that a process holds on a DuckDB file. Closing the descriptor releases it."""
+        descriptor = os.open(path, os.O_RDWR)
+        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return descriptor
+
+    def close_file(self, descriptor: int) -> None:
+        os.close(descriptor)
 
     def spill(self, number: int) -> None:
         self._connections[number].cache_flush()

@@ -7,6 +7,8 @@ import os
 import resource
 import signal
 import sys
+from socket import recv_fds as _receive_descriptors
+from socket import socket as _Socket
 
 from ..process import native
 from ..process.spawner import Spawner
@@ -78,10 +80,31 @@ class Control:
                 number, operation, arguments = request
                 if operation == "call":
                     self.application.submit(number, *arguments)
+                elif operation == "second call":
+                    self.application.submit_as_second_caller(number, *arguments)
+                elif operation == "spawn":
+                    self._fork(number)
                 else:
                     self._channel.answer(self, request)
         finally:
             os.killpg(0, signal.SIGKILL)
+
+    def _fork(self, number: int) -> None:
+        """Have the main thread fork, as the application would. The child serves the socket that follows."""
+        _, (connection, output), _, _ = _receive_descriptors(self._channel.socket, 1, 2)
+        os.close(output)
+
+        def fork() -> int:
+            if pid := os.fork():
+                os.close(connection)
+                return pid
+            channel = Channel(_Socket(fileno=connection))
+            self.application.continue_in_fork(channel)
+            Control(self.application, self.view, channel).serve()
+            return 0
+
+        self.application.chores["<fork>"] = fork
+        self.application.submit(number, "<fork>", [])
 
     def limit_files(self, size: int | None, as_full_disk: bool = False) -> None:
         """Refuse writes past an offset in any file, or with None allow them again."""

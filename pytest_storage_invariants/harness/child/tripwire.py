@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Callable
 
 from ..process import native
-from ..watch import frames, sql
+from ..watch import frames, sql, sqlite
 from ..watch.links import Link
 
 Announce = Callable[[str, object], None]
@@ -53,6 +54,37 @@ class StopBeforeStatement(Tripwire):
             self._resumed.wait()
 
 
+class PauseBetweenCalls(Tripwire):
+    """Blocks the thread outside the engine, so that another thread can use the same connection."""
+
+    def between(self, link: Link, step: str) -> None:
+        if self._is_due():
+            self._announce_stop(step)
+            self._resumed.wait()
+
+
+class FailCommit(Tripwire):
+    """Fails the Nth COMMIT that a deferred foreign key could fail: one on a table that it changed."""
+
+    def __init__(self, announce: Announce, nth: int) -> None:
+        super().__init__(announce, nth)
+        self._pending: dict[Link, list[str]] = {}
+        """What each connection has begun and changed since its last commit."""
+
+    def fails(self, link: Link, statement: str, rows: Callable[[], int]) -> bool:
+        if link.engine != "sqlite":
+            return False
+        if not sql.is_commit(statement, "sqlite"):
+            if sql.changes_rows(statement, "sqlite") or sql.verb(statement, "sqlite") == "begin":
+                self._pending.setdefault(link, []).append(statement[:500].lower())
+            return False
+        pending = self._pending.pop(link, [])
+        # A script is looked through before it runs, so its BEGIN has not taken effect yet.
+        is_open = link.in_transaction() or any(sql.verb(each, "sqlite") == "begin" for each in pending)
+        named = set(re.findall(r"\w+", " ".join(pending)))
+        return is_open and not named.isdisjoint(sqlite.deferred_tables(link)) and self._is_due()
+
+
 class FailStatement(Tripwire):
     """Fails the Nth statement that changes rows or the schema. Each row of a batch is a statement."""
 
@@ -80,5 +112,7 @@ class FailRow(FailStatement):
 TRIPWIRES: dict[str, type[Tripwire]] = {
     "stop": StopBeforeStatement,
     "fail statement": FailStatement,
+    "pause": PauseBetweenCalls,
+    "fail commit": FailCommit,
     "fail row": FailRow,
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -54,17 +55,28 @@ class Contents(NamedTuple):
     """The rows of each table, with each value as text."""
 
 
+class Usage(NamedTuple):
+    """How much a database holds."""
+
+    rows: dict[str, int]
+    bytes: dict[str, int]
+    """For each table, the length of all its values."""
+    pages: int
+    """Those in use. Zero where the engine cannot say between checkpoints."""
+
+
 def databases_under(directory: Path) -> list[Database]:
     """The files that begin as a database does. Never call this in a process that has one of them open."""
     found = []
     for path in sorted(directory.rglob("*")):
+        header = b""
         if path.is_file() and not path.is_symlink():
-            with path.open("rb") as file:
+            with contextlib.suppress(FileNotFoundError, PermissionError), path.open("rb") as file:
                 header = file.read(16)
-            if header == b"SQLite format 3\0":
-                found.append(Database("sqlite", path))
-            elif header[8:12] == b"DUCK":
-                found.append(Database("duckdb", path))
+        if header == b"SQLite format 3\0":
+            found.append(Database("sqlite", path))
+        elif header[8:12] == b"DUCK":
+            found.append(Database("duckdb", path))
     return found
 
 

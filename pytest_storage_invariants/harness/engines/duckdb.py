@@ -8,8 +8,9 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from ..endings import Inconclusive, RequestFailed
+from ..process.family import Family
 from ..subjects.session import Session
-from .database import Contents, Database, quoted
+from .database import Contents, Database, Usage, quoted
 
 _SCHEMA = "storage_invariants"
 _WITNESS = f"{_SCHEMA}.witness"
@@ -44,8 +45,9 @@ class _Sibling:
 
 
 class DuckDB:
-    def __init__(self, database: Database, session: Session) -> None:
+    def __init__(self, database: Database, session: Session, family: Family) -> None:
         self.database = database
+        self._family = family
         self._session = session
 
     def snapshot_held(self) -> AbstractContextManager[None]:
@@ -80,6 +82,27 @@ class DuckDB:
                 for name, (table, _) in sibling.tables().items()
             }
         return Contents(structure, rows)
+
+    def usage(self) -> Usage:
+        rows, sizes = {}, {}
+        with self._sibling() as sibling:
+            for name, (table, _) in sibling.tables().items():
+                query = f"SELECT count(*), coalesce(sum(strlen(COLUMNS(*)::VARCHAR)), 0) FROM {table}"
+                rows[name], *lengths = sibling.run(query)[0]
+                sizes[name] = sum(lengths)
+        return Usage(rows, sizes, 0)
+
+    def orphans(self) -> dict[tuple[str, str], int]:
+        """DuckDB always enforces its foreign keys."""
+        return {}
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        descriptor = self._family.rival.ask("lock_file", str(self.database.file))
+        try:
+            yield
+        finally:
+            self._family.rival.ask("close_file", descriptor)
 
     def install_witness(self) -> None:
         """Do this early: a schema change makes DuckDB refuse checkpoints beside every older reader."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from .database import Contents, Database
+from .database import Contents, Database, Usage
 
 
 class Engine(Protocol):
@@ -24,3 +24,11 @@ class Engine(Protocol):
         """What the engine finds wrong with the file, if anything."""
 
     def contents(self) -> Contents: ...
+
+    def usage(self) -> Usage: ...
+
+    def orphans(self) -> dict[tuple[str, str], int]:
+        """For each pair of child and parent table, how many rows of the child have lost their parent."""
+
+    def locked(self) -> AbstractContextManager[None]:
+        """Another process keeps every opener out for the length of the block."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import re
 import struct
@@ -12,7 +13,7 @@ from typing import Any
 
 from ..endings import RequestFailed
 from ..process.family import Family, Process
-from .database import Contents, Database, quoted
+from .database import Contents, Database, Usage, quoted
 
 _PATIENCE = 1.0
 """How long the rival waits for a lock that the application holds in passing."""
@@ -191,6 +192,37 @@ class SQLite:
                     tables[table] = rival.ask("texts", f"SELECT * FROM {quoted(table)}")
         return Contents((*settings, *schema), tables)
 
+    def usage(self) -> Usage:
+        rows, sizes = {}, {}
+        with self._connected(read_only=True) as rival:
+            rival.run("BEGIN")
+            for (table,) in rival.run(_TABLES):
+                with contextlib.suppress(RequestFailed):
+                    columns = [
+                        quoted(column[1]) for column in rival.run(f"PRAGMA table_info({quoted(table)})")
+                    ]
+                    sums = ", ".join(f"total(length({column}))" for column in columns)
+                    rows[table], *lengths = rival.run(f"SELECT count(*), {sums} FROM {quoted(table)}")[0]
+                    sizes[table] = int(sum(lengths))
+            return Usage(rows, sizes, rival.value("PRAGMA page_count") - rival.value("PRAGMA freelist_count"))
+
+    def orphans(self) -> dict[tuple[str, str], int]:
+        with self._connected(read_only=True) as rival, contextlib.suppress(RequestFailed):
+            return collections.Counter((row[0], row[2]) for row in rival.run("PRAGMA foreign_key_check"))
+        return {}
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        with self._connected() as rival:
+            rival.run("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+            yield
+
+    def add_unreadable_view(self, text: str) -> None:
+        """As a later release of SQLite might leave, with syntax that this one does not have."""
+        entry = f"'view', 'later', 'later', 0, 'CREATE VIEW later AS {text}'"
+        with self._connected() as rival:
+            rival.run(f"PRAGMA writable_schema = ON; INSERT INTO sqlite_master VALUES ({entry})")
+
     def fingerprint(self) -> int:
         """A checksum of the database's pages, those in the log included."""
         with self._connected() as rival:
@@ -198,7 +230,7 @@ class SQLite:
 
     @contextlib.contextmanager
     def _connected(self, *, read_only: bool = False, patience: float = _PATIENCE) -> Iterator[_Rival]:
-        rival = _Rival(self._family.sqlite_rival, self._file, read_only, patience)
+        rival = _Rival(self._family.rival, self._file, read_only, patience)
         try:
             yield rival
         finally:

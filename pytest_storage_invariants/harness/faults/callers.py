@@ -10,19 +10,30 @@ from .protocol import Fault
 
 
 @dataclass(frozen=True)
-class SecondOpener(Fault):
-    ahead_of: str
-    """The step before which the first opener stands."""
-    kind = "a second opener"
+class SecondCaller(Fault):
+    who: str
+    """Such as `a second thread`."""
+    did: str
+    """The rest of the label."""
+
+    @property
+    def kind(self) -> str:
+        return self.who
 
     def label(self, store: Store) -> str:
-        return f"a second process opened the store ahead of {self.ahead_of}"
+        return f"{self.who} {self.did}"
 
     def apply(self, store: Store, undo: ExitStack) -> None:
         pass
 
     def fired(self, store: Store) -> bool:
         return True
+
+
+@dataclass(frozen=True)
+class Fork(SecondCaller):
+    who: str = "a forked child"
+    did: str = "inherited the open store"
 
 
 @dataclass(frozen=True)

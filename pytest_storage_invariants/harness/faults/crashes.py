@@ -32,6 +32,13 @@ class Stop(Fault):
 
 
 @dataclass(frozen=True)
+class Pause(Stop):
+    """It stands before its Nth call of a driver instead, where another thread can use the connection."""
+
+    _tripwire = "pause"
+
+
+@dataclass(frozen=True)
 class Kill(Fault):
     when: str
     kind = "a kill"

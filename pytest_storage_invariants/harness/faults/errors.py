@@ -62,3 +62,30 @@ class FailingRow(FailingStatement):
     """On SQLite, the statement that fails is the one that would change the Nth row."""
 
     _tripwire = "fail row"
+
+
+@dataclass(frozen=True)
+class FailingCommit(FailingStatement):
+    """Fails the Nth COMMIT that a deferred foreign key could fail. Its transaction stays open."""
+
+    kind = "a failed commit"
+    _tripwire = "fail commit"
+
+    def label(self, store: Store) -> str:
+        return "a COMMIT was made to fail on a deferred foreign key"
+
+
+@dataclass(frozen=True)
+class FailingCheckpoint(FailingDisk):
+    """On DuckDB, a small commit still reaches the log, but no block reaches the database's file."""
+
+    kind = "a failed checkpoint"
+
+    def label(self, store: Store) -> str:
+        return "the disk failed a checkpoint"
+
+    def apply(self, store: Store, undo: ExitStack) -> None:
+        log = store.database.log
+        store.watch()
+        store.session.control("limit_files", (log.stat().st_size if log.exists() else 0) + 2**16)
+        undo.callback(store.session.undo, "limit_files", None)

@@ -84,9 +84,10 @@ class Process:
         return self.notes[topic].pop(0) if self.notes[topic] else None
 
     def spawn(self, role: str) -> Process:
+        """Have this process fork. A subject's fork shares its output, and is killed along with it."""
         ours, theirs = socket.socketpair()
         output, their_output = os.pipe()
-        child = Process(self._family, role, ours, self)
+        child = Process(self._family, role, ours, None if self.role == "subject" else self)
         self._family.listen(ours, child._receive)
         self._family.listen(open(output, "rb", buffering=0), child._print)  # noqa: SIM115
         try:
@@ -94,7 +95,8 @@ class Process:
             with contextlib.suppress(OSError):
                 socket.send_fds(self.channel.socket, [b"\0"], [theirs.fileno(), their_output])
             # macOS can discard a socket whose only reference is in flight, so keep ours until the answer.
-            child.pid = self.reply(number)
+            answer = self.reply(number)
+            child.pid = answer["value"] if self.role == "subject" else answer
         finally:
             theirs.close()
             os.close(their_output)
@@ -156,7 +158,8 @@ class Family:
         self.listen(ours, self.keeper._receive)
 
     @functools.cached_property
-    def sqlite_rival(self) -> Process:
+    def rival(self) -> Process:
+        """The process that holds SQLite's rival connections, and locks on files."""
         return self.keeper.spawn("rival")
 
     def new_directory(self) -> Path:

@@ -35,7 +35,7 @@ class Session:
         return [self.process.pid]
 
     def invoke(self, name: str, *arguments: Any, actor: Actor = "application") -> Call:
-        """Start one of the adapter's methods, and record it in the history."""
+        """Start one of the adapter's methods, and record it. A `rival` is a second thread or task."""
         plain = tuple(str(each) if isinstance(each, Path) else each for each in arguments)
         operation = Operation(name, plain, store=self.store, actor=actor, start=time.monotonic(), end=None)
         operation.first_of_its_name = name not in self._called
@@ -61,6 +61,11 @@ class Session:
         if self.may_hurry:
             self.undo("hurry.change", holds)
 
+    def fork(self) -> Session:
+        """The application's process forks, and the child becomes a session of its own."""
+        child = self.process.spawn("subject")
+        return Session(child, View(child, self.timeout), self.history, self.store, self.timeout)
+
     def kill(self) -> None:
         self.process.end()
 
@@ -81,7 +86,8 @@ class Call:
         self.session = session
         self.operation = operation
         self._printed_before = session.process.bytes_printed
-        self._number = session.process.send("call", operation.name, list(operation.arguments))
+        request = "second call" if operation.actor == "rival" else "call"
+        self._number = session.process.send(request, operation.name, list(operation.arguments))
         self._watched_since = time.monotonic()
 
     @property

@@ -21,6 +21,7 @@ class Activity:
     """The latest checkpoint statement."""
     refusal: str = ""
     """The first error with which the engine turned a call away because of another connection."""
+    refusals: int = 0
     disk_error: str = ""
     """The first error that the engine raised for a failed write to a file."""
     injected: str = ""

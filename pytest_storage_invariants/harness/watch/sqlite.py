@@ -69,3 +69,17 @@ def note_attached(links: Links, link: Link) -> None:
                 link.query(f"""ATTACH '{wanted.replace("'", "''")}' AS "{name}\"""")
             link.paths.add(wanted)
     links.listener.opened(link)
+
+
+def deferred_tables(link: Link) -> set[str]:
+    """The tables at either end of a foreign key that this connection checks only when it commits."""
+    if not link.query("PRAGMA foreign_keys")[0][0]:
+        return set()
+    defers_all = link.query("PRAGMA defer_foreign_keys")[0][0]
+    keys = link.query("""SELECT name, "table", sql FROM sqlite_master, pragma_foreign_key_list(name)""")
+    return {
+        table.lower()
+        for child, parent, definition in keys
+        for table in (child, parent)
+        if defers_all or "initially deferred" in " ".join(definition.lower().split())
+    }

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from . import sql, sqlite
-from .links import INJECTED, Link, Links, file_of
+from .links import INJECTED, EngineCall, Link, Links, file_of
 from .patches import Patches
 
 FETCHES = ("fetchone", "fetchmany", "fetchall", "close")
@@ -136,6 +136,7 @@ class Sqlite3Driver:
                 link = links.open.get(id(cursor.connection))
                 if link is None or not isinstance(statement, str):
                     return method(cursor, statement, *parameters)
+                cursor._only_reads = statement[:6].upper() == "SELECT"
                 attaches = "attach" in statement.lower()
                 if attaches:
                     statement, first = sqlite.redirect_attach(links, statement, *parameters[:1] or [()])
@@ -155,7 +156,20 @@ class Sqlite3Driver:
 
         methods = {name: executing(name, getattr(self, f"_{name}")) for name in EXECUTES}
         methods.update({name: fetching(name, f"{name}()") for name in FETCHES})
-        return type("Cursor", (plain,), {**methods, "__next__": fetching("__next__", "")})
+        plain_next, observed_next = plain.__next__, fetching("__next__", "")
+
+        def next_row(cursor: Any) -> Any:
+            """The rows of a SELECT are many, and take no lock, so only their errors are reported."""
+            if not cursor._only_reads:
+                return observed_next(cursor)
+            try:
+                return plain_next(cursor)
+            except self._sqlite3.Error as error:
+                if link := links.open.get(id(cursor.connection)):
+                    links.listener.left(EngineCall(link), error)
+                raise
+
+        return type("Cursor", (plain,), {**methods, "__next__": next_row, "_only_reads": False})
 
     def _observe(
         self, connection: Any, step: str, method: Callable[..., Any], /, *args: Any, **kwargs: Any

@@ -1,0 +1,155 @@
+"""Opening a store that the engine cannot read."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from .. import checkers, waiting
+from ..check import BOTH, Check
+from ..checkers import Anomaly
+from ..endings import Gone, RequestFailed
+from ..engines.duckdb import SiblingLost
+from ..faults.crashes import Kill
+from ..faults.damage import MARK, Damage, Locked
+from ..history import Operation
+from ..scene import Scene
+from ..settings import LOCK_FOR, Setting
+from ..store import Step, Store
+from .backup import kept_in_log
+
+_ATTEMPTS = Setting("attempts", "count", 10, "how many refused attempts the lock outlasts", 1)
+
+
+@Check(
+    id="open.spares_unreadable_store",
+    claim="Opening a store that cannot be read may raise or start afresh, but keeps the old bytes.",
+    class_="safety",
+    reopens=BOTH,
+    settings=(LOCK_FOR, _ATTEMPTS),
+    scenario="Opens, lists, writes and closes, ignoring errors, on a store that another process has locked, "
+    "one with a damaged header, one with damaged pages, and one whose schema (on DuckDB, whose log) the "
+    "engine cannot read. Afterwards the old bytes must be in some file under `directory`, which may be "
+    "compressed with gzip, bzip2, xz or zip, unless the store lists every key.",
+    limits="An opener that is still retrying after `attempts` refusals or `lock_for` gets the lock, so what "
+    "it does on giving up is not seen.",
+    fix="Never delete or overwrite a database because it would not open: the cause may be a lock or a newer "
+    "release. Raise, or rename it and its log aside before starting afresh.",
+)
+def spares_unreadable_store(scene: Scene) -> str:
+    _open_locked(scene)
+    for part in ("header", "pages", "schema" if scene.place.engine == "sqlite" else "log"):
+        scene.clear()
+        _open_damaged(scene, Damage(part))
+    return "the old bytes outlived each opening"
+
+
+def _open_locked(scene: Scene) -> None:
+    old = _closed_store(scene)
+    needles = _keys_in(scene, old, old.database.file) or [old.database.file.read_bytes()]
+    store = scene.start(of=old).seen_at(lambda _: old.database)
+    with contextlib.ExitStack() as lock:
+        lock.enter_context(scene.inject(Locked(), store))
+        culprit = _use(scene, store, lock)
+    _judge(scene, store, needles, culprit)
+
+
+def _open_damaged(scene: Scene, damage: Damage) -> None:
+    store = _crashed_store(scene) if damage.part == "log" else _closed_store(scene)
+    if not damage.target(store).exists():
+        scene.unreached.append(f"{damage.kind}, as the store left none")
+        return
+    scene.require(scene.strike(damage, store).fired, f"the store could not be given {damage.kind}")
+    if damage.part == "log" and _engine_accepts(scene, store):
+        scene.unreached.append(f"{damage.kind}, as this release of the engine discards one by itself")
+        return
+    needles = [MARK.encode(), *_keys_in(scene, store, damage.target(store))]
+    store = scene.start(of=store)
+    _judge(scene, store, needles, _use(scene, store, contextlib.ExitStack()))
+
+
+def _closed_store(scene: Scene) -> Store:
+    store = scene.open()
+    store.write(2)
+    store.close()
+    store.kill()
+    return store
+
+
+def _crashed_store(scene: Scene) -> Store:
+    store = scene.open()
+    with contextlib.suppress(SiblingLost), kept_in_log(scene, store):
+        scene.strike(Kill("with writes in its log"), store)
+    return store
+
+
+def _engine_accepts(scene: Scene, store: Store) -> bool:
+    reader = scene.start(shutil.copytree(store.directory, scene.new_directory(), dirs_exist_ok=True))
+    try:
+        reader.engine.contents()
+    except RequestFailed:
+        return False
+    return True
+
+
+def _keys_in(scene: Scene, store: Store, file: Path) -> list[bytes]:
+    """The acknowledged keys that can be recognised in a file."""
+    data = file.read_bytes()
+    keys = checkers.acknowledged(scene.history, store.session.store)
+    return [key.encode() for key in keys if key.encode() in data]
+
+
+def _use(scene: Scene, store: Store, lock: contextlib.ExitStack) -> Operation:
+    """Open, list, write and close, up to the first error. Gives the call to look at first."""
+    steps: list[Step] = [*store.opening(), lambda: store.start("keys"), store.start_write]
+    calls = []
+    with contextlib.suppress(Gone):  # To exit is to refuse.
+        for step in steps:
+            calls.append(call := step())
+            if not waiting.outwait_retries(scene, call, scene.count(_ATTEMPTS)):
+                scene.unreached.append(f"{call.operation.label} giving up, as it was still retrying")
+                lock.close()
+            if call.finish().outcome == "refused":
+                break
+        if calls[0].operation.outcome == "ok":
+            store.close()
+    store.kill()
+    return calls[0].operation
+
+
+def _judge(scene: Scene, store: Store, needles: list[bytes], culprit: Operation) -> None:
+    missing = set(needles)
+    for data in _contents_of_files(store.directory):
+        missing = {needle for needle in missing if needle not in data}
+    if missing and not _lists_every_key(scene, store):
+        gone = f"opening destroyed {scene.place.name}: its old bytes are nowhere under the directory"
+        scene.judge([Anomaly(gone, culprit)])
+
+
+def _lists_every_key(scene: Scene, ended: Store) -> bool:
+    store = scene.start(of=ended)
+    with contextlib.suppress(Gone):
+        if all(step().finish().outcome == "ok" for step in store.opening()):
+            listing = store.start("keys").finish()
+            return listing.outcome == "ok" and not any(checkers.lost_keys(scene.history, listing))
+    return False
+
+
+def _contents_of_files(directory: Path) -> Iterator[bytes]:
+    import bz2
+    import gzip
+    import lzma
+    import zipfile
+
+    for path in directory.rglob("*"):
+        if path.is_file():
+            yield (data := path.read_bytes())
+            with contextlib.suppress(OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile):
+                for magic, codec in ((b"\x1f\x8b", gzip), (b"BZh", bz2), (b"\xfd7zXZ", lzma)):
+                    if data.startswith(magic):
+                        yield codec.decompress(data)
+                if data.startswith(b"PK"):
+                    with zipfile.ZipFile(path) as archive:
+                        yield from map(archive.read, archive.namelist())

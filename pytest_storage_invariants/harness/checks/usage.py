@@ -1,0 +1,113 @@
+"""Rows and pages over a long run of work that should store nothing more."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .. import growth
+from ..check import DUCKDB, Check
+from ..endings import Inconclusive, Violation
+from ..engines.database import databases_under
+from ..engines.protocol import Engine
+from ..scene import Scene
+from ..settings import Setting
+from ..store import Store
+from ..wording import listed
+
+_CYCLES = Setting("cycles", "count", 800, "how many cycles must stay flat", 16, duckdb_default=96)
+_SAMPLES = 16
+_DOUBLINGS = 4
+_SPARE_BYTES = 64
+"""Besides a byte for each row: counters and ids gain digits."""
+_SPARE_PAGES = 2
+
+
+class _Measure(NamedTuple):
+    unit: str
+    of: str
+
+
+@Check(
+    id="storage.flat_under_soak",
+    claim="Rows and pages in use do not grow with work that leaves the live data as it was.",
+    class_="safety",
+    needs=("cycle",),
+    in_memory=DUCKDB,
+    whole_store=True,
+    settings=(_CYCLES,),
+    scenario="Runs `cycles`, and reads each table's rows and the length of its values, and on SQLite the "
+    "pages in use. It passes if nothing is higher in the second half than in the first. Otherwise a bounded "
+    f"table may still be filling, so the run is doubled, up to {_DOUBLINGS} times. What then climbs in "
+    "every quarter fails, and the verdict names any orphans of a foreign key. Other growth is inconclusive.",
+    limits=f"A table that takes more than {2 ** (_DOUBLINGS - 1)} times `cycles` to reach its bound, or "
+    "that is pruned by age, looks like a leak. Free pages, the log and DuckDB's deleted rows are not "
+    "counted.",
+    fix="Delete what you are done with, and not only mark it. For ON DELETE CASCADE, SQLite needs "
+    "`PRAGMA foreign_keys = ON` on every connection.",
+)
+def flat_under_soak(scene: Scene) -> str:
+    store, step = scene.open(), scene.count(_CYCLES) // _SAMPLES
+    series: dict[_Measure, list[int]] = collections.defaultdict(list)
+    samples = 0
+    for doubling in range(_DOUBLINGS + 1):
+        while samples < _SAMPLES * 2**doubling:
+            for _ in range(step):
+                store.call("cycle")
+            for measure, value in _measure(scene, store):
+                series[measure] += [0] * (samples - len(series[measure])) + [value]
+            samples += 1
+        grown = [each for each, values in series.items() if _has_grown(each, values, samples, series)]
+        if not grown:
+            if not store.activity().changes:
+                scene.unreached.append("a change, as cycle() made none")
+            return f"no table and no database grew in the second half of {samples * step} cycles"
+        scene.progress(f"{samples * step} cycles, and {grown[0].of} is still growing")
+    climbing = [each for each in grown if growth.climbs(series[each])]
+    if not climbing:
+        raise Inconclusive(f"{grown[0].of} grew unevenly over {samples * step} cycles; raise `cycles`")
+    unit = min((each.unit for each in climbing), key=("rows", "bytes", "pages").index)
+    rises = [
+        f"{each.of} from {series[each][0]} to {series[each][-1]} {unit}"
+        for each in climbing
+        if each.unit == unit
+    ]
+    reason = f"over {samples * step} cycles the store grew: {listed(rises[:5])}{_orphans(scene, store)}"
+    raise Violation(reason, where=scene.history.latest("cycle").where)
+
+
+def _has_grown(measure: _Measure, values: list[int], samples: int, series: dict[_Measure, list[int]]) -> bool:
+    if len(values) < samples:  # The table has been dropped.
+        return False
+    rows = max(series.get(_Measure("rows", measure.of), [0]))
+    return growth.outgrows(
+        values, {"rows": 0, "bytes": _SPARE_BYTES + rows, "pages": _SPARE_PAGES}[measure.unit]
+    )
+
+
+def _engines(scene: Scene, store: Store) -> dict[str, Engine]:
+    """Every database of the store, whether or not `write` changes it."""
+    in_memory = [place for place in scene.survey.places if not place.file and place.engine == "duckdb"]
+    databases = {place.name: place.locate(store) for place in in_memory}
+    databases.update(
+        {str(each.file.relative_to(store.directory)): each for each in databases_under(store.directory)}
+    )
+    return {name: store.engine_of(database) for name, database in databases.items()}
+
+
+def _measure(scene: Scene, store: Store) -> Iterator[tuple[_Measure, int]]:
+    for name, engine in _engines(scene, store).items():
+        usage = engine.usage()
+        for table, rows in usage.rows.items():
+            label = f"table {table}" if name == scene.place.name else f"table {table} of {name}"
+            yield _Measure("rows", label), rows
+            yield _Measure("bytes", label), usage.bytes[table]
+        yield _Measure("pages", name), usage.pages
+
+
+def _orphans(scene: Scene, store: Store) -> str:
+    found = [item for engine in _engines(scene, store).values() for item in engine.orphans().items()]
+    return "".join(
+        f"; {count} rows of {child} are orphans, with no row in {parent}" for (child, parent), count in found
+    )
