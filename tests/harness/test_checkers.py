@@ -170,3 +170,34 @@ def test_events_fold_like_calls_mark_the_culprit_and_count_what_is_cut():
     ]
     assert omitted == 1
     assert [history.in_context("x", at) for at in (5, 10)] == ["while a lock, x", "after a lock, x"]
+
+
+def tables(**rows):
+    return {"s.db": Contents((), {name: [tuple(row.split()) for row in each] for name, each in rows.items()})}
+
+
+UNTOUCHED = [tables(orders=[], meta=["total 0", f"opened {n}"], log=[]) for n in (1, 2)]
+WRITTEN = [tables(orders=[f"a {n}"], meta=["total 1", f"opened {n}"], log=[]) for n in (3, 4)]
+
+
+@pytest.mark.parametrize(
+    ("orders", "total", "states"),
+    [([], 0, "none none"), (["a 9"], 1, "all all"), (["a 9"], 0, "all none"), (["a None"], 2, "part part")],
+)
+def test_progress_allows_for_what_varies_and_for_tables_that_the_write_leaves_alone(orders, total, states):
+    found = tables(orders=orders, meta=[f"total {total}", "opened 9"], log=["failed"])
+    assert differences.progress(found, UNTOUCHED, WRITTEN) == dict(
+        zip(("orders", "meta"), states.split(), strict=True)
+    )
+
+
+def test_a_sawtooth_does_not_climb():
+    assert growth.climbs(range(16))
+    assert not growth.climbs([0, 1, 2, 3] * 4)
+
+
+@pytest.mark.parametrize(
+    ("error", "is_lock"), [("database is locked", True), ("BusyError", True), ("bad block", False)]
+)
+def test_a_refusal_by_lock_is_told_from_another_error(error, is_lock):
+    assert checkers.is_refusal_by_lock(write("a", "refused", error=error)) == is_lock

@@ -75,7 +75,7 @@ def verdict_of_script(verdict_of, monkeypatch):
 def test_nothing_beside_a_dead_rival_is_evidence(verdict_of_script, then):
     def script(scene):
         with scene.inject(Reader(), scene.open()):
-            scene.subject.family.sqlite_rival.end()
+            scene.subject.family.rival.end()
             if then:
                 raise then
         return "it held"

@@ -1,0 +1,166 @@
+"""DuckDB stores with half-done writes, second callers, growth and destructive recovery."""
+
+import contextlib
+import logging
+import threading
+import uuid
+
+import duckdb
+
+from . import caught_by, expect, passes
+
+ATOMIC, THREADS, FAILURE = "write.is_atomic", "callers.safe_across_threads", "failure.leaves_nothing_behind"
+SOAK, SPARES, LARGE = "storage.flat_under_soak", "open.spares_unreadable_store", "write.takes_large_batch"
+
+
+@passes(ATOMIC, THREADS, SPARES)
+@expect(SOAK, "covered", cycles=16)
+class Orders:
+    """Each call has a cursor of its own."""
+
+    def __init__(self, directory):
+        self.path = directory / "orders.duckdb"
+        self.connect()
+
+    def connect(self):
+        self.db = duckdb.connect(self.path, config={"threads": 1})
+        self.db.execute("CREATE TABLE IF NOT EXISTS orders (key VARCHAR, id VARCHAR, placed TIMESTAMP)")
+        self.db.execute("CREATE TABLE IF NOT EXISTS lines (key VARCHAR)")
+
+    @contextlib.contextmanager
+    def transaction(self):
+        with self.db.cursor() as cursor:
+            cursor.begin()
+            yield cursor
+            cursor.commit()
+
+    def write(self, key):
+        with self.transaction() as db:
+            db.execute("INSERT INTO orders VALUES (?, ?, now())", [key, uuid.uuid4().hex])
+            self.add_line(db, key)
+
+    def add_line(self, db, key):
+        db.execute("INSERT INTO lines VALUES (?)", [key])
+
+    def keys(self):
+        return [key for (key,) in self.db.execute("SELECT key FROM orders").fetchall()]
+
+    def cycle(self):
+        self.db.execute("INSERT INTO lines VALUES ('draft'); DELETE FROM lines WHERE key = 'draft'")
+
+    def close(self):
+        self.db.close()
+
+
+@caught_by(ATOMIC, "changed orders, but did not change lines")
+class InAutocommit(Orders):
+    def transaction(self):
+        return self.db.cursor()
+
+
+@caught_by(ATOMIC, "changed lines, but did not change orders")
+class AddsItsLineOnAnotherCursor(Orders):
+    def add_line(self, db, key):
+        super().add_line(self.db.cursor(), key)
+
+
+@caught_by(THREADS, "raised TransactionException")
+class ThreadsShareATransaction(Orders):
+    @contextlib.contextmanager
+    def transaction(self):
+        self.db.begin()
+        yield self.db
+        self.db.commit()
+
+
+@passes(THREADS)
+class ThreadsTakeTurns(ThreadsShareATransaction):
+    lock = threading.Lock()
+
+    def write(self, key):
+        with self.lock:
+            super().write(key)
+
+
+@caught_by(THREADS, "onflict")
+class ThreadsUpdateOneRow(Orders):
+    def add_line(self, db, key):
+        db.execute("UPDATE orders SET placed = now() WHERE rowid = 0")
+
+
+@caught_by(SOAK, "table lines from", cycles=16)
+class KeepsItsDrafts(Orders):
+    def cycle(self):
+        self.db.execute("INSERT INTO lines VALUES ('draft')")
+
+
+@caught_by(SOAK, "bytes", cycles=16)
+class AppendsToOneValue(Orders):
+    def cycle(self):
+        self.db.execute("UPDATE orders SET id = id || ' and once more'")
+
+
+@caught_by(SPARES, "another process had the file locked")
+class DeletesWhatWillNotOpen(Orders):
+    def connect(self):
+        try:
+            super().connect()
+        except duckdb.Error as error:
+            self.give_up(str(error))
+            super().connect()
+
+    def give_up(self, error):
+        self.path.unlink()
+
+
+@caught_by(SPARES, "an unreadable log")
+class DeletesALogThatWillNotReplay(DeletesWhatWillNotOpen):
+    def give_up(self, error):
+        self.path.with_suffix(".duckdb.wal").unlink()
+
+
+@passes(SPARES)
+class SetsBothAside(DeletesWhatWillNotOpen):
+    def give_up(self, error):
+        for file in list(self.path.parent.glob("orders.*")):
+            file.rename(file.with_name(f"old-{file.name}"))
+
+
+@passes(LARGE)
+class TakesAListAsOneValue(Orders):
+    def write_many(self, keys):
+        self.db.execute("INSERT INTO orders (key) SELECT unnest(?)", [keys])
+
+
+@caught_by(LARGE, "with 5000 keys, write_many() raised")
+class NestsOneExpressionForEachKey(Orders):
+    def write_many(self, keys):
+        joined = " || ',' || ".join(f"'{key}'" for key in keys)
+        self.db.execute(f"INSERT INTO orders (key) SELECT unnest(string_split({joined}, ','))")
+
+
+@caught_by(LARGE, "the store lost")
+class StoresOneVector(TakesAListAsOneValue):
+    def write_many(self, keys):
+        super().write_many(keys[:2048])
+
+
+@caught_by(FAILURE, "the disk failed a checkpoint, the next write() raised")
+class LogsAFatalCheckpointInItsWrite(Orders):
+    def write(self, key):
+        super().write(key)
+        try:
+            self.db.checkpoint()
+        except duckdb.Error as error:
+            logging.warning("checkpoint failed: %s", error)
+            self.recover()
+
+    def recover(self):
+        pass
+
+
+@passes(FAILURE)
+class ReconnectsAfterAFatalCheckpoint(LogsAFatalCheckpointInItsWrite):
+    def recover(self):
+        self.db.close()
+        self.connect()

@@ -1,0 +1,162 @@
+"""SQLite stores whose one write changes several rows or tables, or whose own rules can be verified."""
+
+import contextlib
+import random
+import sqlite3
+import time
+import uuid
+
+from . import caught_by, expect, passes
+from .sqlite_store import Store
+
+ATOMIC, FAILURE = "write.is_atomic", "failure.leaves_nothing_behind"
+
+
+@passes(ATOMIC)
+class Ledger(Store):
+    """A write is an item, its entry and a running total. Times and random values blur the tables."""
+
+    write_many = None
+
+    def migrate(self):
+        super().migrate()
+        self.db.executescript("""
+            CREATE TABLE IF NOT EXISTS entries (id, key, at, shard, state);
+            CREATE TABLE IF NOT EXISTS meta (name PRIMARY KEY, value);
+            CREATE TABLE IF NOT EXISTS errors (text);
+            INSERT OR IGNORE INTO meta VALUES ('total', 0);
+            INSERT OR REPLACE INTO meta VALUES ('opened', random());
+        """)
+
+    def steps(self, key):
+        entry = [uuid.uuid4().hex, key, int(time.time()), random.randrange(1000)]
+        yield "INSERT INTO items (key) VALUES (?)", [key]
+        yield "INSERT INTO entries VALUES (?, ?, ?, ?, 'open')", entry
+        yield "UPDATE meta SET value = value + 1 WHERE name = 'total'", []
+        yield "UPDATE entries SET state = 'booked' WHERE key = ?", [key]
+
+    def write(self, key):
+        with self.db:
+            for step in self.steps(key):
+                self.db.execute(*step)
+
+
+class CommitsEarly(Ledger):
+    def write(self, key):
+        with self.db:
+            for number, step in enumerate(self.steps(key), 1):
+                self.db.execute(*step)
+                if number == self.after:
+                    self.db.commit()
+
+
+@caught_by(ATOMIC, "changed items, but did not change entries and meta")
+class CommitsTheItemFirst(CommitsEarly):
+    after = 1
+
+
+@caught_by(ATOMIC, "changed entries in part")
+class BooksItsEntryApart(CommitsEarly):
+    after = 3
+
+
+@caught_by(ATOMIC, "after change 3 of a write was made to fail")
+class SkipsAStepThatFails(Ledger):
+    def write(self, key):
+        with self.db:
+            for statement, values in self.steps(key):
+                try:
+                    self.db.execute(statement, values)
+                except sqlite3.Error:
+                    if "meta" not in statement:
+                        raise
+
+
+@passes(ATOMIC)
+class RecordsItsErrorAndTriesAgain(Ledger):
+    def write(self, key):
+        try:
+            super().write(key)
+        except sqlite3.Error as error:
+            with self.db:
+                self.db.execute("INSERT INTO errors VALUES (?)", [str(error)])
+            super().write(key)
+
+
+class Verifies:
+    def verify(self):
+        ((total,),) = self.db.execute("SELECT value FROM meta WHERE name = 'total'").fetchall()
+        assert total == len(self.keys()), "the total is wrong"
+
+
+@expect("write.survives_crash", "covered", "verify()")
+@passes(FAILURE, "write.errors_surface", "restore.yields_backup")
+class VerifiedLedger(Verifies, Ledger):
+    pass
+
+
+@caught_by("write.survives_crash", "verify() raised AssertionError: the total is wrong")
+@caught_by(FAILURE, "verify() raised")
+class VerifiedLedgerInSteps(Verifies, CommitsTheItemFirst):
+    pass
+
+
+@caught_by("restore.yields_backup", "verify() raised")
+class BacksUpOnlyItsItems(VerifiedLedger):
+    def backup(self, destination):
+        with contextlib.closing(Store(destination)) as copy:
+            copy.write_many(self.keys())
+
+
+@caught_by("migration.survives_crash", "with no fault, verify() raised")
+class MigrationForgetsTheTotal(VerifiedLedger):
+    pass
+
+
+@passes("write.survives_crash")
+class VerifiesPasswords(Store):
+    def verify(self, password):
+        raise AssertionError("this is another method")
+
+
+@expect("write.survives_crash", "inconclusive", "with no rival, verify() raised")
+class NeverVerifies(Store):
+    def verify(self):
+        raise AssertionError
+
+
+@passes(FAILURE)
+class DefersItsForeignKey(Store):
+    pragmas = ("foreign_keys = ON",)
+
+    def migrate(self):
+        super().migrate()
+        self.db.execute(
+            "CREATE TABLE IF NOT EXISTS tags (key REFERENCES items DEFERRABLE INITIALLY DEFERRED)"
+        )
+
+
+@caught_by(FAILURE, "a COMMIT was made to fail")
+class CommitsOutsideItsTry(DefersItsForeignKey):
+    def write_many(self, keys):
+        try:
+            self.db.executemany("INSERT INTO items (key) VALUES (?)", [[key] for key in keys])
+        except sqlite3.Error:
+            self.db.rollback()
+            raise
+        self.db.commit()
+
+
+@passes(FAILURE)
+class CommitCannotFailOnAKeyThatIsNotEnforced(CommitsOutsideItsTry):
+    pragmas = ()
+
+
+@caught_by("handles.released", "failed writes", calls=4)
+class ClosesOnlyAfterSuccess(Store):
+    def write_many(self, keys):
+        db = self.connect()
+        db.create_function("owner", 0, lambda: db)  # A cycle, as sqlite3 has by itself from Python 3.11.
+        with db:
+            db.executemany("INSERT INTO items (key) VALUES (?)", [[key] for key in keys])
+        db.close()
