@@ -23,6 +23,10 @@ invariants:
   reader.survives_writer: {applies_to: sqlite}
   pipeline.batch.independent_of_window_io:
     violated_once: [A checkpoint that the window's transaction refused failed the batch.]
+  reader.sees_latest_writes: {applies_to: sqlite}
+  callers.safe_across_threads: {applies_to: [fetch, duckdb]}  # The dashboard refuses a second thread.
+  callers.safe_across_processes: {applies_to: sqlite}
+  callers.safe_across_fork: {applies_to: sqlite}
 
   backup.holds_acknowledged_writes: {applies_to: sqlite}
   restore.yields_backup: {applies_to: sqlite}
@@ -30,13 +34,17 @@ invariants:
   open.read_only_works: {applies_to: fetch}
   open.converts_rollback_journal: {applies_to: sqlite}
   open.safe_when_concurrent: {applies_to: sqlite}
+  open.spares_unreadable_store: {applies_to: [sqlite, pipeline.on_disk]}
 
   write.survives_crash: {applies_to: [sqlite, pipeline.on_disk]}
   write.errors_surface: {applies_to: [sqlite, pipeline.on_disk]}
+  write.is_atomic: {applies_to: [sqlite, pipeline.on_disk]}
+  write.takes_large_batch: {}
   failure.leaves_nothing_behind: {}
   migration.survives_crash: {applies_to: sqlite}
 
   memory.flat_under_soak: {}
+  storage.flat_under_soak: {}
   locks.never_dropped: {applies_to: [sqlite, pipeline.on_disk]}
   handles.released: {applies_to: [sqlite, pipeline.on_disk]}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import shutil
 import sqlite3
 import threading
@@ -38,6 +39,7 @@ def connect(path: Path, timeout: float = 5.0) -> sqlite3.Connection:
 class Events:
     def __init__(self, directory: Path) -> None:
         self.path = directory / FILE
+        self._owner = os.getpid()
         self._db = connect(self.path)
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
@@ -47,6 +49,8 @@ class Events:
                 self._db.execute(f"PRAGMA user_version = {number}")
 
     def record(self, names: Iterable[str]) -> None:
+        if os.getpid() != self._owner:
+            raise RuntimeError("a connection must not cross a fork; open the store again")
         with self._db:
             self._db.executemany("INSERT INTO events (name) VALUES (?)", [(name,) for name in names])
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import html
+import os
 import shutil
+import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -17,6 +19,8 @@ BUSY_TIMEOUT_MS = 5000
 
 class Pages:
     def __init__(self, directory: Path) -> None:
+        self._owner = os.getpid()
+        self._one_transaction = threading.Lock()
         self._db = apsw.Connection(str(directory / FILE))
         self._db.set_busy_timeout(BUSY_TIMEOUT_MS)
         self._use_wal()
@@ -36,8 +40,10 @@ class Pages:
 
     def fetch(self, urls: Iterable[str], download: Callable[[str], bytes]) -> None:
         """Download first, so that no lock is held while the network is slow."""
+        if os.getpid() != self._owner:
+            raise RuntimeError("a connection must not cross a fork; open the pages again")
         pages = [(url, download(url)) for url in urls]
-        with self._db:
+        with self._one_transaction, self._db:
             self._db.executemany("INSERT OR REPLACE INTO pages VALUES (?, ?)", pages)
 
     def urls(self) -> list[str]:

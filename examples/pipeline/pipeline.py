@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import threading
 from collections.abc import Callable
 
 import duckdb
@@ -22,10 +23,15 @@ class Pipeline:
     def __init__(self, deliver: Callable[[list[str]], object], database: str = ":memory:") -> None:
         self.skipped_checkpoints = 0
         self._deliver = deliver
+        self._one_batch_at_a_time = threading.Lock()
         self._db = duckdb.connect(database)
         self._db.execute(SCHEMA)
 
     def process(self, lines: list[str]) -> None:
+        with self._one_batch_at_a_time:
+            self._process(lines)
+
+    def _process(self, lines: list[str]) -> None:
         self._db.begin()
         try:
             self._db.execute("INSERT INTO batch SELECT unnest(?)", [lines])

@@ -16,5 +16,7 @@ REGISTRY = load_registry(EXAMPLES.parent / "invariants.yaml", BUILT_INS)
 def test_every_check_that_fits_is_enforced(subject):
     with surveyed(Adapter(subject.adapter, REGISTRY.folder)) as (_, survey):
         fitting = {id for id, check in CATALOG.items() if not misfit(check, survey)}
+    if subject.name == "dashboard":  # Only running the check shows that it refuses a second thread.
+        fitting.remove("callers.safe_across_threads")
     cells = [cell for cell in REGISTRY.cells.values() if cell.subject == subject and cell.has_check]
     assert {cell.invariant.id for cell in cells if cell.gate == "enforced"} == fitting
