@@ -57,12 +57,22 @@ def facts(check: Check) -> list[tuple[str, str]]:
     return [
         ("Claim", f"{check.claim} ({check.class_}{', optional' if check.optional else ''})"),
         ("Engines", stores + memory),
+        ("Programs", _programs(check)),
         ("Operations", operations),
         ("Scenario", check.scenario),
         *(("Setting", _setting(setting)) for setting in check.settings),
         ("Limits", check.limits),
         ("Usual fix", check.fix),
     ]
+
+
+def _programs(check: Check) -> str:
+    """Whether it fits a store in a program that the adapter starts."""
+    fitting = tuple(engine for engine in check.engines if engine not in check.not_for_programs)
+    causes = "; ".join(dict.fromkeys(check.not_for_programs.values()))
+    if not fitting:
+        return f"no: {causes}"
+    return f"on {_engines(fitting)}; {causes}" if causes else "yes"
 
 
 def _engines(engines: tuple[EngineName, ...]) -> str:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
+from .discovery import Place
 from .engines.database import ENGINE_TITLES, EngineName
 from .scene import Scene
 from .settings import Setting
-from .survey import Place, Survey
+from .survey import Survey
 
 SQLITE: tuple[EngineName, ...] = ("sqlite",)
 DUCKDB: tuple[EngineName, ...] = ("duckdb",)
 BOTH = SQLITE + DUCKDB
+NO_OUTSIDE_RIVAL: dict[EngineName, str] = {"duckdb": "DuckDB admits no connection from a second process"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,10 @@ class Check:
     """The engines on which it compares keys in a fresh process, and so needs them to survive a close."""
     whole_store: bool = False
     """Its script runs once, and not once for each of the store's databases."""
+    not_for_programs: Mapping[EngineName, str] = field(default_factory=dict)
+    """The engines on which it is not sound for a store in another program, each with the cause."""
+    watches: bool = True
+    """Whether its script must see the application use the database. In a program that takes tracing."""
     optional: bool = False
     """A promise that a sound store may choose not to make. `probe` and `init` run it only on request."""
     settings: tuple[Setting, ...] = ()
@@ -47,6 +53,11 @@ class Check:
         """Why it cannot apply to this database, whatever operations the adapter has."""
         if place.engine not in self.engines:
             return f"it is not a check for {ENGINE_TITLES[place.engine]}"
+        if place.in_program and (cause := self.not_for_programs.get(place.engine)):
+            return f"the store is in another program, and {cause}"
+        if place.in_program and self.watches and (place.untraceable or place.file is None):
+            cause = place.untraceable or "in memory, where it cannot be seen"
+            return f"the store is in another program, and {cause}"
         if place.file is None:
             fits = place.engine in self.in_memory
             return None if fits else "it needs a database file, and the store is in memory"

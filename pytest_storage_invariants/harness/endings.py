@@ -25,6 +25,10 @@ class NotApplicable(Ending):
     """The check does not fit this subject."""
 
 
+class TracingRefused(NotApplicable):
+    """This machine does not let the harness see a subject's system calls."""
+
+
 class Inconclusive(Ending):
     """The script proved nothing."""
 

@@ -19,6 +19,7 @@ from .process.family import Family
 from .scene import ControlScene, Scene
 from .store import Store
 from .subjects.adapter import Adapter, AdapterSubject
+from .subjects.program import ProgramSubject
 from .subjects.protocol import Subject
 from .survey import Survey, take_survey
 
@@ -75,7 +76,8 @@ def surveyed(adapter: Adapter, stop: threading.Event | None = None) -> Iterator[
         except (Ending, OSError) as ending:
             verdict = conclude(ending, history, stores)
             raise Unusable(for_users(verdict, family.scratch, adapter.root)) from None
-        yield Surveyed(subject, survey)
+        is_traced_program = survey.places[0].in_program and not survey.places[0].untraceable
+        yield Surveyed(ProgramSubject(subject) if is_traced_program else subject, survey)
 
 
 def misfit(check: Check, survey: Survey) -> Verdict | None:

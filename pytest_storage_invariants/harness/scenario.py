@@ -7,15 +7,17 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from . import checkers, waiting
-from .endings import Inconclusive, Refused
+from .endings import Ending, Inconclusive, NotApplicable, Refused, TracingRefused
 from .faults.crashes import Kill, Stop
 from .faults.errors import FailingRow, FullDisk
 from .faults.jobs import Job, ParkedJob
+from .faults.power import PowerCut
 from .faults.protocol import Fault
 from .faults.rivals import Reader, Writer
+from .power.recording import Recording
 from .scene import Scene
 from .stepping import Stopped
 from .store import listing
@@ -28,22 +30,24 @@ class Scenario:
     def __init__(self, stage: Callable[[], Scene]) -> None:
         self._stage = stage
         self._scene: Scene | None = None
-        self._unreached: Inconclusive | None = None
+        self._unreached: Ending | None = None
 
     def open(self) -> LiveStore:
         """Open a new store in a process of its own, and write one key so that it has connected."""
         try:
             self._scene = self._scene or self._stage()
         except Inconclusive as unusable:
-            self._unreached = unusable
-            raise
+            self._end(unusable)
         return LiveStore(self, self._scene)
 
     def _require(self, reached: object, otherwise: str) -> None:
         if not reached:
-            # Remembered, so that a test which catches too much still cannot pass.
-            self._unreached = Inconclusive(otherwise)
-            raise self._unreached
+            self._end(Inconclusive(otherwise))
+
+    def _end(self, ending: Ending) -> NoReturn:
+        # Remembered, so that a test which catches too much still cannot pass.
+        self._unreached = ending
+        raise ending
 
 
 class LiveStore:
@@ -55,6 +59,13 @@ class LiveStore:
         self._store = scene.open()
         self._has_file = any(place.file for place in scene.survey.places)
         self._parked = False
+        self._has_cut_power = False
+        self._recording: Recording | str = "a store in memory has no disk"
+        if self._has_file:
+            try:
+                self._recording = Recording(self._store)
+            except TracingRefused as refusal:
+                self._recording = refusal.reason
 
     @property
     def directory(self) -> Path:
@@ -118,10 +129,32 @@ class LiveStore:
         self._scenario._require(stopped.fired, f"{operation}() ran fewer than {before_statement} statements")
         stopped.crash()
 
+    def power_cut(self) -> None:
+        """Kill the process, and drop all that has not been synced since the store was opened."""
+        if self._has_cut_power:
+            return
+        recording = self._recording
+        if isinstance(recording, str):
+            self._scenario._end(NotApplicable(f"power_cut() cannot be done: {recording}"))
+        self._store.kill()
+        try:
+            recording.require_faithful()
+        except Inconclusive as unreplayable:
+            self._scenario._end(unreplayable)
+        state = recording.record.synced(recording.position())
+        self._scene.strike(PowerCut(recording, state, "at rest"), self._store)
+        self._has_cut_power = True
+
     def reopen(self) -> None:
         """Close the store unless it has crashed, and open it in a fresh process."""
         self._scenario._require(self._has_file, "a store in memory cannot be reopened")
-        self._store = self._scene.reopen(self._store)
+        self._store.close()
+        self._store = self._scene.successor(self._store)
+        if isinstance(self._recording, Recording) and self._has_cut_power:
+            self._recording, self._has_cut_power = Recording(self._store), False
+        elif isinstance(self._recording, Recording):
+            self._recording.follow(self._store)
+        self._store.open()
 
     def require_stored(self) -> None:
         """Fail unless every acknowledged key is listed: by a fresh process, if the store has a file."""

@@ -12,14 +12,15 @@ from pathlib import Path
 from ..verdict import Allowance
 from . import checkers
 from .checkers import Anomaly
-from .endings import ChildDied, Ending, Inconclusive, Mishap, Unused, Violation
+from .discovery import Place
+from .endings import ChildDied, Ending, Inconclusive, Mishap, NotApplicable, Unused, Violation
 from .faults.callers import Fork
 from .faults.protocol import Fault
 from .history import Disturbance, History, Operation
 from .settings import Setting
 from .store import Store
 from .subjects.protocol import Subject
-from .survey import Place, Survey, numbered_keys
+from .survey import Survey, numbered_keys
 from .wording import first_line
 
 
@@ -104,9 +105,7 @@ class Scene:
         """A new process that has not opened its store yet. With `of`, it owes that store's keys."""
         directory = directory or (of.directory if of else self.new_directory())
         session = self.subject.start(self.history, of.session.store if of else directory.name)
-        store = Store(
-            session, directory, self.subject.family, self._keys, self.can("open"), self.place.locate
-        )
+        store = Store(session, directory, self._keys, self.can("open"), self.place.locate)
         self.stores.append(store)
         return store
 
@@ -190,6 +189,11 @@ class Scene:
         if not used:
             raise Unused(otherwise)
 
+    def require_fit(self, fits: object, otherwise: str) -> None:
+        """A precondition that a sound store need not meet."""
+        if not fits:
+            raise NotApplicable(otherwise)
+
     def judge(self, anomalies: Iterable[Anomaly], detail: str = "", *, in_context: bool = True) -> None:
         """Raise for an anomaly that makes the claim false by itself. `in_context` names the latest fault."""
         for text, culprit in anomalies:
@@ -210,13 +214,10 @@ class Scene:
         return store
 
     def expect_sound(self, store: Store) -> None:
-        """Each SQLite file must pass the engine's integrity check."""
+        """The engine must find no damage in any file. Only its own process can look into DuckDB."""
         for place in self.survey.places:
-            if (
-                place.engine == "sqlite"
-                and place.file
-                and (damage := store.seen_at(place.locate).engine.damage())
-            ):
+            is_in_reach = place.file and not (place.engine == "duckdb" and place.in_program)
+            if is_in_reach and (damage := store.seen_at(place.locate).engine.damage()):
                 self.expect_none([Anomaly(f"the database is damaged: {first_line(damage)}")])
 
     def inconsistency(self, store: Store) -> Iterator[Anomaly]:
@@ -271,6 +272,9 @@ class ControlScene(Scene):
         pass
 
     def require_use(self, used: object, otherwise: str) -> None:
+        pass
+
+    def require_fit(self, fits: object, otherwise: str) -> None:
         pass
 
     def judge(self, anomalies: Iterable[Anomaly], detail: str = "", *, in_context: bool = True) -> None:

@@ -24,3 +24,4 @@ LINGER = Setting("linger", "duration", 0.03, "how long the rival stays after the
 LOCK_FOR = Setting("lock_for", "duration", 10.0, "how long a fault outlasts a waiting write", 0.1)
 STALL = Setting("stall", "duration", 1.0, "how long a call may idle, beyond its undisturbed time", 0.05)
 STATEMENTS = Setting("statements", "count", 500, "the most statements that a sweep steps through", 1)
+DISK_STATES = Setting("states", "count", 400, "the most states of the disk that are opened", 2)

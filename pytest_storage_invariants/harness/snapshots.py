@@ -32,6 +32,10 @@ def snapshot_at_rest(scene: Scene, directory: Path) -> Snapshot:
 
 def snapshot_and_close(scene: Scene, store: Store) -> Snapshot:
     """Of the databases that `write` changes. DuckDB is read through the open store, and SQLite after it."""
+    if scene.place.in_program and scene.place.engine == "duckdb":
+        store.close()
+        store.kill()
+        return snapshot_at_rest(scene, store.directory)
     engines = {place.name: store.seen_at(place.locate).engine for place in scene.survey.places if place.file}
     found = {name: each.contents() for name, each in engines.items() if each.database.engine == "duckdb"}
     store.close()

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from . import waiting
-from .endings import Inconclusive
+from .endings import Inconclusive, TracingRefused
 from .faults.crashes import Kill, Stop
+from .faults.errors import FailingSync
+from .faults.protocol import Fault
 from .scene import Scene
-from .settings import BATCH, STATEMENTS
+from .settings import BATCH, DISK_STATES, STATEMENTS
 from .store import Step, Store
 from .subjects.session import Call
 from .wording import first_line
 
 _ACKNOWLEDGEMENT_GRACE = 0.02
+_State = TypeVar("_State")
 
 
 class Way(NamedTuple):
@@ -39,6 +42,28 @@ def sweep(scene: Scene) -> Iterator[int]:
     most = scene.count(STATEMENTS)
     yield from range(1, most + 2)
     raise Inconclusive(f"the fault still fired after {most} statements; raise `statements`")
+
+
+def spread(scene: Scene, states: Sequence[_State], what: str) -> Sequence[_State]:
+    """All of these, or as many as `states` allows, evenly spaced."""
+    most = scene.count(DISK_STATES)
+    if len(states) <= most:
+        return states
+    scene.unreached.append(f"some {what}, as there were more than `states`")
+    return [states[index * (len(states) - 1) // (most - 1)] for index in range(most)]
+
+
+def fail_each_sync(scene: Scene, way: Way, attempt: Callable[[Fault, Way], bool]) -> None:
+    """Sweep a failed sync through a write. `attempt` says whether the write met it."""
+    try:
+        for nth in sweep(scene):
+            if not attempt(FailingSync(nth), way):
+                break
+    except TracingRefused as refusal:
+        scene.unreached.append(f"a failed sync, as {refusal.reason}")
+    else:
+        if nth == 1:
+            scene.unreached.append(f"a failed sync, as {way.label} makes none")
 
 
 class Stopped:

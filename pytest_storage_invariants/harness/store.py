@@ -14,7 +14,6 @@ from .engines.duckdb import DuckDB
 from .engines.protocol import Engine
 from .engines.sqlite import SQLite
 from .history import Actor, Operation
-from .process.family import Family
 from .subjects.session import Call, Session
 from .subjects.view import Activity
 from .wording import first_line
@@ -29,7 +28,6 @@ class Store:
 
     session: Session
     directory: Path
-    family: Family
     new_keys: Iterator[str]
     has_open: bool
     """Whether the adapter has an `open` to call after `__init__`."""
@@ -95,25 +93,37 @@ class Store:
 
     @property
     def sqlite(self) -> SQLite:
-        return SQLite(self.database, self.family)
+        return SQLite(self.database, self.session.family)
 
     @property
     def duckdb(self) -> DuckDB:
-        return DuckDB(self.database, self.session, self.family)
+        return DuckDB(self.database, self.session, self.session.family)
 
     def engine_of(self, database: Database) -> Engine:
         return (
-            SQLite(database, self.family)
+            SQLite(database, self.session.family)
             if database.engine == "sqlite"
-            else DuckDB(database, self.session, self.family)
+            else DuckDB(database, self.session, self.session.family)
         )
 
     def watch(self) -> None:
         """Count the application's activity on the database from now."""
         self.session.view.focus(self.database)
+        if self._is_also_traced:
+            self.session.trace().focus(self.database)
 
     def activity(self) -> Activity:
-        return self.session.view.activity()
+        activity = self.session.view.activity()
+        if not self._is_also_traced:
+            return activity
+        calls = self.session.trace().activity()
+        faults = activity.disk_faults + calls.disk_faults
+        return replace(activity, disk_faults=faults, injected=activity.injected or calls.injected)
+
+    @property
+    def _is_also_traced(self) -> bool:
+        """Whether a tracer injects faults while the drivers' watchers see the statements."""
+        return self.session.is_traced and not self.session.is_program
 
 
 def listing(call: Call) -> Operation:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from .discovery import Place
 from .engines.sqlite import page_size
 from .scene import Scene
 from .store import Store
-from .survey import Place
 
 _MOST_CUTS = 3
 _LEAST_WRITES = 400
@@ -27,7 +27,7 @@ class Commit(NamedTuple):
 
 def find_commit(scene: Scene, place: Place) -> Commit:
     """The first commit that takes a new page beyond the length of its journal, or else the largest."""
-    store, key_length = _store_for_long_keys(scene, place)
+    store, key_length = store_for_long_keys(scene, place)
     file = store.database.file
     size = page_size(file)
     best = Commit(key_length, 1, [])
@@ -47,10 +47,10 @@ def find_commit(scene: Scene, place: Place) -> Commit:
     return best
 
 
-def _store_for_long_keys(scene: Scene, place: Place) -> tuple[Store, int]:
+def store_for_long_keys(scene: Scene, place: Place, longest: int = 0) -> tuple[Store, int]:
     """A new store with one more key: the longest that it takes and lists, as long keys fill pages soonest."""
     store = scene.open().seen_at(place.locate)
-    for key_length in (page_size(store.database.file) // 3, _MODEST_KEY, 0):
+    for key_length in (longest or page_size(store.database.file) // 3, _MODEST_KEY, 0):
         write = store.start_write(key_length).finish()
         if not key_length or (write.outcome == "ok" and write.keys[0] in store.keys().result):
             break

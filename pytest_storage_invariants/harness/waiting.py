@@ -43,16 +43,21 @@ def promptly(scene: Scene, store: Store, step: Step) -> Call:
     call = step()
     patience = scene.value(STALL) + 3 * scene.usual_duration(call.operation)
     waited = f"{call.operation.label} waited instead of going on"
-    for reading in _readings(call):
-        if reading.elapsed > patience or (on_sqlite and sum(reading.slept.values()) > _BUSY_WAIT):
+
+    def has_waited(activity: Activity) -> bool:
+        """On a busy machine the readings can miss a wait. Calls that were refused have their own times."""
+        for thread, seconds in activity.refused_for.items():
+            queued = outside.sample(thread).queued - (threads[thread].queued if thread in threads else 0)
+            if seconds - refused_before.get(thread, 0) - max(queued, 0) > _BUSY_WAIT:
+                return True
+        return False
+
+    for elapsed, slept, activity in _readings(call):
+        if elapsed > patience or (on_sqlite and (sum(slept.values()) > _BUSY_WAIT or has_waited(activity))):
             stacks = call.give_up("still waiting")
             raise Mishap(scene.history.in_context(waited), stacks, culprit=call.operation)
-    # On a busy machine the readings can miss a wait. The engine calls that were refused have their own times.
-    if on_sqlite and call.finish().outcome == "ok":
-        for thread, seconds in store.activity().refused_for.items():
-            queued = outside.sample(thread).queued - (threads[thread].queued if thread in threads else 0)
-            if seconds - refused_before.get(thread, 0) - queued > _BUSY_WAIT:
-                raise Mishap(scene.history.in_context(waited), culprit=call.operation)
+    if on_sqlite and call.finish().outcome == "ok" and has_waited(store.activity()):
+        raise Mishap(scene.history.in_context(waited), culprit=call.operation)
     return call
 
 

@@ -25,6 +25,7 @@ from ..wording import first_line
     class_="safety",
     needs=("backup",),
     reopens=BOTH,
+    watches=False,
     scenario="Backs up a live store twice: with no rival, and with one that keeps the latest writes in the "
     "log (SQLite: a reader pinned before them; DuckDB: uncommitted work). The original is then removed, and "
     "a fresh process must list every key from the backup. Raising beside the rival is honest.",
@@ -57,7 +58,7 @@ def holds_acknowledged_writes(scene: Scene) -> str:
 def kept_in_log(scene: Scene, store: Store, *, sibling: bool = True) -> Iterator[list[Operation]]:
     """Offer a few writes beside a rival that keeps them in the log. On DuckDB that takes a `sibling`."""
     with contextlib.ExitStack() as hold:
-        if scene.place.wal or (scene.place.engine == "duckdb" and sibling):
+        if scene.place.wal or (scene.place.engine == "duckdb" and sibling and not scene.place.in_program):
             hold.enter_context(scene.inject(Reader() if scene.place.wal else Writer(), store))
         yield store.offer_writes()
 

@@ -18,6 +18,8 @@ _KEYS = Setting(
     duckdb_default=5000,
 )
 _LOOK_EVERY = 0.5
+_HIGHEST_LIMIT = 250_000
+"""Debian's. Another program's build of SQLite cannot be asked."""
 
 
 @Check(
@@ -29,6 +31,7 @@ _LOOK_EVERY = 0.5
     whole_store=True,
     optional=True,
     settings=(_KEYS,),
+    watches=False,
     scenario="Stores a small batch, and then one with a key more than the application's build of SQLite "
     "takes variables in a statement. DuckDB has no such limit, so there the batch only exceeds its limit on "
     "the depth of an expression. Every key must be stored. The timeout starts again with each statement.",
@@ -39,7 +42,8 @@ _LOOK_EVERY = 0.5
 def takes_large_batch(scene: Scene) -> str:
     store = scene.open()
     store.start_batch(3).result()
-    size = scene.count(_KEYS) or store.session.control("view.variable_limit") + 1
+    limit = _HIGHEST_LIMIT if scene.place.in_program else store.session.view.ask("variable_limit")
+    size = scene.count(_KEYS) or limit + 1
     try:
         _while_it_works(scene, store, store.start_batch(size)).result()
         store = scene.reopen(store) if scene.survey.durable else store

@@ -9,7 +9,7 @@ from .. import checkers, waiting
 from ..check import BOTH, SQLITE, Check
 from ..endings import NotApplicable
 from ..faults.callers import SecondCaller
-from ..faults.crashes import Pause, Stop
+from ..faults.crashes import Pause, Yield
 from ..scene import Scene
 from ..settings import BATCH, LINGER, STATEMENTS
 from ..stepping import Stopped, Way, sweep, ways_to_write
@@ -30,6 +30,7 @@ _SHUT_OUT = 2.0
     reopens=SQLITE,
     whole_store=True,
     settings=(LINGER, BATCH, STATEMENTS),
+    not_for_programs=dict.fromkeys(BOTH, "its threads cannot be stopped between statements"),
     scenario="Stops `write`, and any `write_many`, before each call of the driver in turn, while a second "
     "thread writes; a second task, if `write` is async. The first goes on once the second has ended or is "
     "waiting for it. Both must succeed, and every key must be stored.",
@@ -98,6 +99,7 @@ def safe_across_processes(scene: Scene) -> str:
     reopens=SQLITE,
     whole_store=True,
     optional=True,
+    not_for_programs=dict.fromkeys(BOTH, "it cannot be made to fork"),
     scenario="Forks the process that has the store open. The child writes, the parent writes and closes, and "
     "the child writes again and ends without closing. Any of the child's writes may raise. Every "
     "acknowledged key must be stored, and the database must be sound.",
@@ -140,7 +142,7 @@ def _interleave(
     def attempt() -> Iterator[Call]:
         if stops:
             stops[-1].finish()
-        stops.append(stopped := Stopped(scene, store, Stop(nth) if other else Pause(nth), [way.on(store)]))
+        stops.append(stopped := Stopped(scene, store, Yield(nth) if other else Pause(nth), [way.on(store)]))
         who = "a second process" if other else "a second thread"
         with scene.inject(SecondCaller(who, f"wrote ahead of {stopped.step}"), store):
             if not stopped.fired:

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 
 from .. import checkers, waiting
-from ..check import DUCKDB, SQLITE, Check
+from ..check import DUCKDB, NO_OUTSIDE_RIVAL, SQLITE, Check
 from ..checkers import Anomaly
 from ..endings import Inconclusive, NotApplicable, Violation
 from ..faults.errors import FailingDisk, FullDisk
@@ -31,6 +31,7 @@ _WRITES = Setting("writes", "count", 20, "the most writes from one checkpoint to
     needs_wal=True,
     in_memory=DUCKDB,
     settings=(_REFUSALS,),
+    not_for_programs=NO_OUTSIDE_RIVAL,
     scenario="Checkpoints undisturbed, and then up to `refusals` times beside a rival: on SQLite a reader "
     "pinned before the writes, on DuckDB an uncommitted CREATE TABLE begun after them. A report is raising, "
     "returning False, a rise in `skipped_checkpoints()`, a record of `logging` or loguru at WARNING or "
@@ -104,6 +105,7 @@ def outlasts_short_readers(scene: Scene) -> str:
     engines=DUCKDB,
     in_memory=DUCKDB,
     settings=(_WRITES, STALL, BATCH),
+    not_for_programs=NO_OUTSIDE_RIVAL,
     scenario="Writes until a write checkpoints. Then a sibling connection holds an uncommitted CREATE TABLE, "
     "and writing goes on until DuckDB has refused a checkpoint, with `write` and then with "
     "`write_many`. Every key must be stored.",
@@ -134,6 +136,7 @@ def refusal_is_not_fatal(scene: Scene) -> str:
     class_="safety",
     needs=("checkpoint",),
     needs_wal=True,
+    not_for_programs=NO_OUTSIDE_RIVAL,
     scenario="Leaves work in the log, makes every write to a file fail, and checkpoints: once with an I/O "
     "error and once with a full disk. The call must raise, or give a warning that holds the engine's "
     "message.",

@@ -8,12 +8,12 @@ from .. import checkers, waiting
 from ..check import DUCKDB, SQLITE, Check
 from ..checkers import Anomaly
 from ..endings import Mishap, Refused
-from ..faults.errors import FailingCheckpoint, FailingCommit, FailingStatement
+from ..faults.errors import FailingCheckpoint, FailingCommit, FailingStatement, FailingSync
 from ..faults.protocol import Fault
 from ..history import Operation
 from ..scene import Scene
 from ..settings import BATCH, LOCK_FOR, STATEMENTS
-from ..stepping import Way, sweep, ways_to_write
+from ..stepping import Way, fail_each_sync, sweep, ways_to_write
 from ..wording import first_line
 from .write import lasting_faults, require_met
 
@@ -26,10 +26,10 @@ from .write import lasting_faults, require_met
     reopens=SQLITE,
     settings=(BATCH, STATEMENTS, LOCK_FOR),
     scenario="Fails `write` and `write_many` at each change in turn, at each COMMIT that a deferred foreign "
-    "key could fail, with a failing and a full disk, and on SQLite with a rival's lock. On DuckDB it also "
-    "fails the checkpoint in a write and in `checkpoint`. Each time the write lock must be free, the next "
-    "write must work, and a batch must be whole or absent. A DuckDB that invalidated itself is reopened "
-    "first, but only if the call raised.",
+    "key could fail, with a failing and a full disk, at each sync, and on SQLite with a rival's lock. On "
+    "DuckDB it also fails the checkpoint in a write and in `checkpoint`. Each time the write lock must be "
+    "free, the next write must work, and a batch must be whole or absent. A DuckDB that invalidated itself "
+    "is reopened first, but only if the call raised.",
     limits="A write that is still retrying after `lock_for` is not failed; the verdict counts those.",
     fix="Roll back on every error, for instance by writing inside `with connection:`, and keep a batch in "
     "one transaction.",
@@ -41,14 +41,16 @@ def leaves_nothing_behind(scene: Scene) -> str:
             if not failures.fail_and_recover(FailingStatement(nth), way):
                 break
         scene.require(nth > 1, f"{way.label} ran no statement that the harness could fail")
-        for nth in sweep(scene) if scene.place.engine == "sqlite" else ():
+        for nth in sweep(scene) if scene.place.engine == "sqlite" and not scene.place.in_program else ():
             if not failures.fail_and_recover(FailingCommit(nth), way):
                 break
         for fault in lasting_faults(scene):
             require_met(
                 scene, failures.fail_and_recover(fault, way), fault, failures.latest, failures.own_file
             )
-    if scene.place.engine == "duckdb" and scene.place.file:
+        if scene.place.file:
+            fail_each_sync(scene, way, failures.fail_and_recover)
+    if scene.place.engine == "duckdb" and scene.place.file and not scene.place.in_program:
         _fail_checkpoints(scene, failures)
     if scene.survey.durable:
         scene.expect_stored(failures.store, failures.excused)
@@ -103,7 +105,8 @@ class _Failures:
         scene.expect_consistent(self.store)
         # A cursor that is closed before its last row drops the engine's error, so that no watcher sees it.
         met = injection.fired or (
-            not isinstance(fault, FailingStatement) and not set(listing.result).issuperset(write.keys)
+            not isinstance(fault, FailingStatement | FailingSync)
+            and not set(listing.result).issuperset(write.keys)
         )
         if met:
             self.counts["outlasted" if waited and write.outcome == "ok" else "failed"] += 1

@@ -47,6 +47,9 @@ def released(scene: Scene) -> str:
     _count_until_level(scene, store, "rounds", functools.partial(_use, scene, store))
     failures = itertools.cycle(itertools.product((FailingStatement(1), FullDisk()), ways_to_write(scene)))
     level = _count_until_level(scene, store, "failed writes", lambda: _fail(scene, store, *next(failures)))
+    if scene.place.in_program:  # Its exit closes everything, so only growth can be judged.
+        scene.require_fit(level, "the store is in another program, which keeps no descriptor between calls")
+        return f"descriptors stayed at {level}"
     close = store.start("close")
     close.result()
     store.session.chore("collect garbage")

@@ -28,10 +28,10 @@ from ..wording import first_line, listed
 def never_dropped(scene: Scene) -> str:
     store = scene.open()
     held: set[Path] = set()
-    connections: frozenset[int] = frozenset()
+    connections: frozenset[object] = frozenset()
     seen_lock = False
     for name, operation in _operations(scene, store):
-        before, connections = connections, store.activity().connections
+        before, connections = connections, _connections(store)
         due = _relied_on(store) if connections else set()
         if before and before <= connections:
             due |= held
@@ -68,6 +68,13 @@ def _operations(scene: Scene, store: Store) -> Iterator[tuple[str, Operation]]:
                 scene.unreached.append(f"the end of {name}(), which raised {first_line(refusal.error, 80)}")
             store.session.chore("collect garbage")  # A file that was opened and dropped closes by now.
             yield f"{name}()", scene.history.latest(name)
+
+
+def _connections(store: Store) -> frozenset[object]:
+    """The open connections. Of a program, only the processes that have the file open can be seen."""
+    if not store.session.is_program:
+        return store.activity().connections
+    return frozenset(pid for pid in store.session.pids() if store.database.file in outside.open_files(pid))
 
 
 def _locked(scene: Scene, store: Store) -> set[Path]:

@@ -31,6 +31,7 @@ _PROGRESS_EVERY = 3.0
     in_memory=BOTH,
     whole_store=True,
     settings=(_CYCLES, _ALLOWED),
+    not_for_programs=dict.fromkeys(BOTH, "its runtime's memory grows for long after any warm-up"),
     scenario=f"Warms up for half of `cycles`, then runs `cycles` in {WINDOWS} windows. A window's growth is "
     "how far its lowest sample lies above that of every earlier window. All within the allowance passes. "
     "Otherwise a cache may still be filling, so that counts as warm-up too, and the soak goes on until "

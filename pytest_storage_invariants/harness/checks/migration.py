@@ -6,12 +6,17 @@ import functools
 
 from .. import checkers, differences
 from ..check import BOTH, Check
-from ..endings import Mishap, Violation
+from ..endings import Mishap, TracingRefused, Violation
+from ..engines.database import LOGS
 from ..faults.crashes import Stop
+from ..faults.power import KillBetweenWrites
+from ..history import Operation
+from ..power.model import SYNCS, State
+from ..power.recording import Recording, Unreplayable
 from ..scene import Scene
-from ..settings import STATEMENTS
+from ..settings import DISK_STATES, STATEMENTS
 from ..snapshots import snapshot_at_rest
-from ..stepping import Stopped, sweep
+from ..stepping import Stopped, spread, sweep
 from ..store import Step, Store
 
 
@@ -22,11 +27,12 @@ from ..store import Step, Store
     needs=("create_old",),
     reopens=BOTH,
     whole_store=True,
-    settings=(STATEMENTS,),
+    settings=(STATEMENTS, DISK_STATES),
     scenario="Makes an old store with `create_old`, then opens, lists and writes. That must work, and must "
     "change something that a second opening does not. It is then done again with a kill before each "
     "statement in turn. Each time a fresh process must open the store, list every key and write.",
-    limits="A kill is not a power cut. Steps that are not SQL, such as renaming a file, are not swept.",
+    limits="A kill is not a power cut. Where the subject can be traced it is also killed after each write "
+    "of a page and each renaming of a file; elsewhere the verdict says that it was not.",
     fix="Put each schema change and its version record in one transaction. sqlite3's `executescript` "
     "commits any open transaction first, so write BEGIN and COMMIT inside the script.",
 )
@@ -44,7 +50,46 @@ def survives_crash(scene: Scene) -> str:
         # Whether the new write survives is another check's claim.
         _use(scene, scene.successor(store), excused=stopped.call.operation.keys)
     scene.require(nth > 1, "opening the old store ran no statement")
-    return f"the store opened with every key after each of {nth - 1} kills"
+    kills = nth - 1 + (0 if scene.place.in_program else _kill_between_writes(scene))
+    return f"the store opened with every key after each of {kills} kills"
+
+
+def _kill_between_writes(scene: Scene) -> int:
+    """Record one migration, and open the directory as it was after each change. Gives their number."""
+    scene.clear()
+    store = scene.successor(_old_store(scene))
+    try:
+        recording = Recording(store)
+        store.open().keys()
+        write = store.start_write()
+        write.result()
+        store.kill()
+        recording.require_faithful()
+    except (TracingRefused, Unreplayable) as obstacle:
+        scene.unreached.append(f"kills between page writes, as {obstacle.reason}")
+        return 0
+    record = recording.record
+    # The engine itself sees to it that a log which is cut short does no harm.
+    names = {
+        index: record.name_at(index) for index, entry in enumerate(record.entries) if entry[0] not in SYNCS
+    }
+    changes = spread(
+        scene, [index for index, name in names.items() if not name.endswith(LOGS)], "page writes"
+    )
+    for index in changes:
+        scene.clear()
+        when = f"after a change to {names[index]}, number {index + 1} of {len(record.entries)}"
+        scene.strike(KillBetweenWrites(recording, State(index + 1), when), store)
+        reopened = scene.start(of=store)
+        _use(scene, reopened, excused=_later_keys(scene, write.operation))
+        scene.expect_sound(reopened)
+    return len(changes)
+
+
+def _later_keys(scene: Scene, first: Operation) -> tuple[str, ...]:
+    """The keys of this write and of all since, which an earlier state of the directory cannot have."""
+    operations = scene.history.operations
+    return tuple(key for each in operations[operations.index(first) :] for key in each.keys)
 
 
 def _require_a_migration(scene: Scene) -> None:

@@ -12,7 +12,7 @@ from ..checkers import Anomaly
 from ..endings import NotApplicable
 from ..engines.sqlite import is_wal
 from ..faults.callers import EmptyFile, SecondCaller
-from ..faults.crashes import RollbackJournal, Stop
+from ..faults.crashes import RollbackJournal, Yield
 from ..faults.rivals import Writer
 from ..scene import Scene
 from ..settings import LINGER, STATEMENTS
@@ -33,6 +33,7 @@ _SHUT_OUT = 2.0
     engines=SQLITE,
     needs=("inspect",),
     reopens=SQLITE,
+    watches=False,
     scenario="Calls `inspect` from another process on a closed store, whose pages must not change; on a live "
     "one with keys that are only in the log; and during a rival's write.",
     limits="Read-only permissions on the directory are not tried, as root ignores them.",
@@ -69,6 +70,7 @@ def read_only_works(scene: Scene) -> str:
     class_="safety",
     engines=SQLITE,
     reopens=SQLITE,
+    watches=False,
     scenario="Closes a store, switches its file to `journal_mode=DELETE`, then opens it, writes and lists. "
     "The file's header must say WAL.",
     limits="A store that never uses WAL mode fails this check; exempt it if that is your choice.",
@@ -114,7 +116,7 @@ def safe_when_concurrent(scene: Scene) -> str:
     for nth in sweep(scene):
         scene.clear()
         first = _unopened(scene)
-        stopped = Stopped(scene, first, Stop(nth), _first_use(first))
+        stopped = Stopped(scene, first, Yield(nth), _first_use(first))
         if not stopped.fired:
             break
         file = first.database.file
@@ -137,7 +139,7 @@ def second_process(scene: Scene) -> Literal["shares", "takes its turn", "is refu
         waiting.outwait(scene, call, _SHUT_OUT)
         if not call.done:
             # Waiting inside the engine ends at the busy timeout, with a refusal.
-            return "is refused" if second.activity().inside else "takes its turn"
+            return "is refused" if (seen := second.activity()).inside or seen.attempts else "takes its turn"
         if call.finish().outcome == "refused":
             return "is refused"
     return "shares"

@@ -24,6 +24,7 @@ _MOST_VISITS = 10
     in_memory=BOTH,
     reopens=SQLITE,
     settings=(STALL, _HOLDS, BATCH),
+    watches=False,
     scenario="Starts one round of the job and parks it at each `hold` in turn. At each, three writes and "
     "three of any `write_many` must succeed without waiting. Released, the job must finish, and every key "
     "must be stored.",

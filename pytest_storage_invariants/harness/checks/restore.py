@@ -19,6 +19,7 @@ from .backup import kept_in_log
     class_="safety",
     needs=("backup", "restore"),
     reopens=BOTH,
+    watches=False,
     scenario="Backs up, writes more so that it stays in the log, and kills the process. A SQLite store with "
     "a rollback journal is left with a hot one. With no log left, the check is inconclusive. After "
     "`restore`, a fresh process must list exactly what it lists from the backup itself.",
@@ -41,7 +42,10 @@ def yields_backup(scene: Scene) -> str:
         if write.outcome == "ok" or key in (live.result or ())
     }
     scene.require(later, "no write was stored after the backup, so a restore has nothing to undo")
-    scene.require(scene.strike(StaleLog(), store).fired, "the crash left no log for restore() to meet")
+    has_log = scene.strike(StaleLog(), store).fired
+    if scene.place.in_program and scene.place.engine == "duckdb" and not store.engine.has_backlog():
+        scene.require_fit(False, "the store is in another program, which leaves no log between calls")
+    scene.require(has_log, "the crash left no log for restore() to meet")
 
     copy = shutil.copytree(backup, scene.new_directory(), dirs_exist_ok=True)
     expected = scene.start(copy).open().keys()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from ..check import Check
+from ..check import NO_OUTSIDE_RIVAL, Check
 from ..endings import Violation
 from ..faults.rivals import Reader, Writer
 from ..scene import Scene
@@ -18,6 +18,8 @@ from ..wording import listed
     claim="Discovery finds the database and none of its sidecar files.",
     class_="safety",
     needs=("discover",),
+    not_for_programs=NO_OUTSIDE_RIVAL,
+    watches=False,
     scenario="Keeps the store's sidecars alive (`-wal` and `-shm`, `-journal`, or `.wal`) and calls "
     "`discover`. Its paths, absolute or relative to the directory, must name the database and no sidecar.",
     limits="Other paths in the answer are not judged. DuckDB's `.wal.checkpoint`, `.wal.recovery` and `.tmp` "

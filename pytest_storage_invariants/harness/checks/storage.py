@@ -7,7 +7,7 @@ import functools
 from collections.abc import Iterator
 
 from .. import waiting
-from ..check import DUCKDB, Check
+from ..check import DUCKDB, NO_OUTSIDE_RIVAL, Check
 from ..checkers import Anomaly
 from ..endings import NotApplicable, Violation
 from ..faults.rivals import Reader, Writer
@@ -31,6 +31,8 @@ _PATIENCE = {"sqlite": 10.0, "duckdb": 1.0}
     in_memory=DUCKDB,
     needs_wal=True,
     settings=(_WRITES, _FRAMES),
+    not_for_programs=NO_OUTSIDE_RIVAL,
+    watches=False,
     scenario="Work is a write, followed by `checkpoint()` if there is one. SQLite: works beside a reader, "
     "while the rival lengthens the log past the automatic checkpoint's threshold (in a second round, to "
     "`frames`). After the reader leaves, the log must restart. DuckDB: works beside a reader and then beside "

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .. import growth
-from ..check import DUCKDB, Check
+from ..check import DUCKDB, NO_OUTSIDE_RIVAL, Check
 from ..endings import Inconclusive, Violation
 from ..engines.database import databases_under
 from ..engines.protocol import Engine
@@ -37,6 +37,8 @@ class _Measure(NamedTuple):
     in_memory=DUCKDB,
     whole_store=True,
     settings=(_CYCLES,),
+    not_for_programs=NO_OUTSIDE_RIVAL,
+    watches=False,
     scenario="Runs `cycles`, and reads each table's rows and the length of its values, and on SQLite the "
     "pages in use. It passes if nothing is higher in the second half than in the first. Otherwise a bounded "
     f"table may still be filling, so the run is doubled, up to {_DOUBLINGS} times. What then climbs in "

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from .. import checkers, tearing, waiting
 from ..check import BOTH, Check
+from ..discovery import Place
 from ..endings import Violation
 from ..faults.crashes import Kill, Stop, TornCommit
-from ..faults.errors import FailingDisk, FullDisk
+from ..faults.errors import FailingDisk, FailingSync, NoSpace
 from ..faults.protocol import Fault
 from ..faults.rivals import BlockingReader, BlockingWriter
 from ..history import Operation
 from ..scene import Scene
 from ..settings import BATCH, LOCK_FOR, STATEMENTS
-from ..stepping import Stopped, sweep, ways_to_write
+from ..stepping import Stopped, Way, fail_each_sync, sweep, ways_to_write
 from ..store import Store
-from ..survey import Place
 
 
 @Check(
@@ -63,41 +63,49 @@ def survives_crash(scene: Scene) -> str:
     claim="Under a lasting lock or a full disk, a write either raises or is stored.",
     class_="safety",
     reopens=BOTH,
-    settings=(LOCK_FOR, BATCH),
+    settings=(LOCK_FOR, BATCH, STATEMENTS),
     scenario="Calls `write` and `write_many` while every write to a file fails, with an I/O error and with "
     "a full disk, and on SQLite while a rival holds the write lock or, with a rollback journal, a read "
-    "lock. A write that returns must be found by a fresh process. One that is still waiting after "
-    "`lock_for` must end once the fault is lifted.",
+    "lock. Each sync of the write is failed in turn too, where it can be traced. A write that returns must "
+    "be found by a fresh process. One that is still waiting after `lock_for` must end once the fault is "
+    "lifted.",
     limits="A retry loop of your own that gives up silently only after more than `lock_for` is not caught.",
     fix="Let the error reach the caller. Across a writer thread, hand it back through a future, and fail "
     "the waiting callers if the thread dies.",
 )
 def errors_surface(scene: Scene) -> str:
     outcomes = set()
+
+    def attempt(fault: Fault, way: Way) -> bool:
+        scene.clear()
+        store = scene.open()
+        store.keys()  # A store that buffers flushes here, ahead of the fault.
+        with scene.inject(fault, store) as injection:
+            call, waited = waiting.write_under(scene, store, injection, way.on(store))
+        write, activity = call.finish(), store.activity()
+        if isinstance(fault, FailingSync) and not injection.fired:
+            return False
+        if write.outcome == "ok" or scene.survey.can_verify:
+            store = scene.reopen(store)
+            scene.expect_none(checkers.swallowed_error(write, store.keys(), activity.error))
+            scene.expect_consistent(store)
+        if waited and write.outcome == "ok":
+            scene.unreached.append(f"{way.label} giving up, as it was still waiting after `lock_for`")
+        require_met(scene, injection.fired, fault, write, bool(activity.disk_faults))
+        outcomes.add("raised" if write.outcome == "refused" else "was stored")
+        return True
+
     for way in ways_to_write(scene):
         for fault in lasting_faults(scene):
-            scene.clear()
-            store = scene.open()
-            store.keys()  # A store that buffers flushes here, ahead of the fault.
-            with scene.inject(fault, store) as injection:
-                call, waited = waiting.write_under(scene, store, injection, way.on(store))
-            write, activity = call.finish(), store.activity()
-            if write.outcome == "ok":
-                store = scene.reopen(store)
-                scene.expect_none(checkers.swallowed_error(write, store.keys(), activity.error))
-                if waited:
-                    scene.unreached.append(f"{way.label} giving up, as it was still waiting after `lock_for`")
-            if scene.survey.can_verify:
-                scene.expect_consistent(store if write.outcome == "ok" else scene.reopen(store))
-            require_met(scene, injection.fired, fault, write, bool(activity.disk_faults))
-            outcomes.add("raised" if write.outcome == "refused" else "was stored")
+            attempt(fault, way)
+        fail_each_sync(scene, way, attempt)
     return f"under each fault the write {' or '.join(sorted(outcomes))}"
 
 
 def lasting_faults(scene: Scene) -> list[Fault]:
     """The conditions under which this database cannot commit at all."""
     place = scene.place
-    faults: list[Fault] = [FailingDisk(), FullDisk()] if place.file else []
+    faults: list[Fault] = [FailingDisk(), NoSpace()] if place.file else []
     if place.engine == "sqlite":
         faults += [BlockingWriter()] if place.wal else [BlockingWriter(), BlockingReader()]
     return faults

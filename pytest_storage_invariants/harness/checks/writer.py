@@ -6,8 +6,8 @@ import contextlib
 from collections.abc import Iterator
 
 from .. import waiting
-from ..check import DUCKDB, SQLITE, Check
-from ..faults.crashes import Stop
+from ..check import DUCKDB, NO_OUTSIDE_RIVAL, SQLITE, Check
+from ..faults.crashes import Yield
 from ..faults.rivals import Reader, Writer
 from ..scene import Scene
 from ..settings import BATCH, LINGER, STATEMENTS
@@ -23,6 +23,7 @@ from ..subjects.session import Call
     in_memory=DUCKDB,
     reopens=SQLITE,
     settings=(BATCH,),
+    not_for_programs=NO_OUTSIDE_RIVAL,
     scenario="Pins a reader and calls `write` three times, then the same for any `write_many`. On SQLite "
     "the store is closed before the reader leaves, so that a commit that was put off cannot slip through. "
     "Every key must be stored.",
@@ -81,7 +82,7 @@ def _write_beside_writer(scene: Scene, store: Store, way: Way, before_statement:
 
     @contextlib.contextmanager
     def attempt() -> Iterator[Call]:
-        stopped = before_statement and Stopped(scene, store, Stop(before_statement), [way.on(store)])
+        stopped = before_statement and Stopped(scene, store, Yield(before_statement), [way.on(store)])
         with scene.inject(Writer(commit=True, hurry=False), store):
             if stopped:
                 stopped.release()
@@ -99,7 +100,7 @@ def _later_transactions(scene: Scene, store: Store, way: Way) -> list[int]:
     starts: dict[int, int] = {}
     for nth in sweep(scene):
         store.keys()  # A store that buffers flushes here.
-        stopped = Stopped(scene, store, Stop(nth), [way.on(store)])
+        stopped = Stopped(scene, store, Yield(nth), [way.on(store)])
         changes = store.activity().changes
         if stopped.at and changes and changes not in starts and not store.sqlite.is_write_locked(patience=0):
             starts[changes] = nth

@@ -15,7 +15,7 @@ from ..process.spawner import Spawner
 from ..process.wire import Channel
 from ..watch.logs import Logs
 from ..watch.protocol import Observer
-from . import forking, loading, tracebacks
+from . import forking, loading, spawning, tracebacks
 from .application import Application, Records
 from .hurry import Hurry
 from .journal import Journal
@@ -105,6 +105,19 @@ class Control:
 
         self.application.chores["<fork>"] = fork
         self.application.submit(number, "<fork>", [])
+
+    def exit_before_other_programs(self) -> None:
+        spawning.exit_before_other_programs(lambda: self._channel.send("note", "other programs", True))
+
+    def allow_tracer(self, pid: int) -> None:
+        from ..tracing import linux
+
+        linux.allow_tracer(pid)
+
+    def install_filter(self) -> None:
+        from ..tracing import linux
+
+        linux.install_filter()
 
     def limit_files(self, size: int | None, as_full_disk: bool = False) -> None:
         """Refuse writes past an offset in any file, or with None allow them again."""

@@ -112,6 +112,7 @@ class FailRow(FailStatement):
 TRIPWIRES: dict[str, type[Tripwire]] = {
     "stop": StopBeforeStatement,
     "fail statement": FailStatement,
+    "yield": StopBeforeStatement,
     "pause": PauseBetweenCalls,
     "fail commit": FailCommit,
     "fail row": FailRow,

@@ -12,6 +12,7 @@ from ..endings import Inconclusive
 EngineName = Literal["sqlite", "duckdb"]
 ENGINE_TITLES: dict[EngineName, str] = {"sqlite": "SQLite", "duckdb": "DuckDB"}
 
+LOGS = ("-wal", "-journal", ".wal")
 _SIDECARS = {
     "sqlite": ("-wal", "-shm", "-journal"),
     "duckdb": (".wal", ".wal.checkpoint", ".wal.recovery", ".tmp"),

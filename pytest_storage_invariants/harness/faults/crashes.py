@@ -14,7 +14,7 @@ from .protocol import Fault
 
 @dataclass(frozen=True)
 class Stop(Fault):
-    """The application stands still before its Nth statement, until the fault is undone."""
+    """The application stands still before its Nth statement, or a program before its Nth write or sync."""
 
     nth: int
     kind = ""
@@ -29,6 +29,13 @@ class Stop(Fault):
 
     def fired(self, store: Store) -> bool:
         return store.session.view.stop is not None
+
+
+@dataclass(frozen=True)
+class Yield(Stop):
+    """A stop at which another process may act. A program stops before its Nth lock, not its Nth write."""
+
+    _tripwire = "yield"
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,14 @@ class TornCommit(Fault):
         return "the process was killed in the middle of a commit"
 
     def apply(self, store: Store, undo: ExitStack) -> None:
+        if store.session.is_program:
+            view = store.session.view
+            store.watch()
+            view.arm("tear", self.offset)
+            store.start_write(self.key_length).wait(until=lambda: view.stop)
+            if view.stop:
+                store.kill()
+            return
         store.session.chore("die at the file size limit")
         store.session.control("limit_files", self.offset)
         with contextlib.suppress(Gone):

@@ -30,7 +30,7 @@ def main() -> None:
         os.environ["TMPDIR"] = os.path.join(scratch, "tmp")
         os.mkdir(os.environ["TMPDIR"])
         channel = Channel(socket.socket(fileno=descriptor))
-        Spawner(channel, {"subject": _subject, "rival": _rival}).serve()
+        Spawner(channel, {"subject": _subject, "rival": _rival, "tracer": _tracer}).serve()
     finally:
         _on_stop(signal.SIG_IGN)
         _end_descendants()
@@ -50,6 +50,13 @@ def _rival(channel: Channel) -> None:
 
     _on_stop(signal.SIG_DFL)
     sqlite_rival.main(channel)
+
+
+def _tracer(channel: Channel) -> None:
+    from ..tracing import main as tracer
+
+    _on_stop(signal.SIG_DFL)
+    tracer.main(channel)
 
 
 def _on_stop(handler: signal._HANDLER) -> None:

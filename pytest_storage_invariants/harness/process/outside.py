@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import mmap
 import os
 import struct
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ..endings import Inconclusive
 
 if TYPE_CHECKING:
     import psutil
+
+_ENGINE_TEXTS: dict[Literal["sqlite", "duckdb"], bytes] = {
+    "duckdb": b"Cannot CHECKPOINT",
+    "sqlite": b"SQLite format 3",
+}
 
 
 def resident_bytes(pid: int) -> int | None:
@@ -33,7 +39,7 @@ def open_files(pid: int) -> list[Path]:
         with _process(pid) as process:
             return [Path(file.path) for file in process.open_files()]
     found = []
-    for descriptor in os.listdir(f"/proc/{pid}/fd"):
+    for descriptor in _listing(f"/proc/{pid}/fd"):
         with contextlib.suppress(FileNotFoundError):
             found.append(Path(os.readlink(f"/proc/{pid}/fd/{descriptor}").removesuffix(" (deleted)")))
     return found
@@ -56,9 +62,13 @@ def lock_on(path: Path) -> str | None:
 
 def threads(pid: int) -> list[int]:
     """The native ids of a process's threads, or none where there is no /proc."""
+    return [int(thread) for thread in _listing(f"/proc/{pid}/task")]
+
+
+def _listing(folder: str) -> list[str]:
     try:
-        return [int(thread) for thread in os.listdir(f"/proc/{pid}/task")]
-    except OSError:
+        return os.listdir(folder)
+    except FileNotFoundError:  # The process has ended.
         return []
 
 
@@ -84,8 +94,8 @@ def sample(thread: int) -> ThreadSample:
 
 
 def asleep(pids: Iterable[int]) -> bool:
-    """Whether no thread of these processes is running, or waiting for a core, the disk or a tracer."""
-    return all(_state(thread) not in "RDt" for pid in pids for thread in threads(pid))
+    """Whether no thread of these processes is running, or waiting for a core or the disk."""
+    return all(_state(thread) not in "RD" for pid in pids for thread in threads(pid))
 
 
 class Stopwatch:
@@ -137,3 +147,16 @@ def _process(pid: int) -> Iterator[psutil.Process]:
         yield psutil.Process(pid)
     except psutil.Error as error:
         raise Inconclusive(f"the harness could not look at the subject's process: {error}") from None
+
+
+def embedded_engine(pids: Collection[int]) -> Literal["sqlite", "duckdb"] | None:
+    """The engine that one of these processes has loaded as a library, or has in its executable."""
+    for engine, text in _ENGINE_TEXTS.items():
+        for pid in pids:
+            with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/exe", "rb") as file:
+                if engine in Path(f"/proc/{pid}/maps").read_text(errors="replace"):
+                    return engine
+                with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as executable:
+                    if executable.find(text) >= 0:
+                        return engine
+    return None

@@ -11,7 +11,6 @@ from ..history import History
 from ..process.family import Family, Process
 from ..wording import first_line
 from .session import Session, dump_stacks
-from .view import View
 
 DEFAULT_TIMEOUT = 30.0
 _LEAST_IMPORT_TIMEOUT = 10.0
@@ -51,7 +50,7 @@ class AdapterSubject:
 
     def start(self, history: History, store: str) -> Session:
         process = self._new_process()
-        session = Session(process, View(process, self.timeout), history, store, self.timeout)
+        session = Session(process, self.family, history, store, self.timeout)
         session.may_hurry = self._adapter.shortcuts
         return session
 

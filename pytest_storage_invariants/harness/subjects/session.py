@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import reports
-from ..endings import Gone, Refused
+from ..endings import Gone, Refused, RequestFailed, TracingRefused
 from ..history import Actor, History, Operation
-from ..process.family import Process
+from ..process.family import Family, Process
 from ..wording import first_line
 from .view import Activity, View
 
@@ -21,18 +21,61 @@ _STACK_PATIENCE = 2.0
 
 
 class Session:
-    def __init__(self, process: Process, view: View, history: History, store: str, timeout: float) -> None:
+    def __init__(
+        self, process: Process, family: Family, history: History, store: str, timeout: float
+    ) -> None:
         self.process = process
-        self.view = view
+        self.family = family
+        self.view = View(process, timeout)
+        """What sees its use of the database: the drivers' watchers, or for a program its tracer."""
         self.history = history
         self.store = store
         self.timeout = timeout
         self.may_hurry = False
+        self.after_kill: list[Callable[[], object]] = []
+        """Called once a traced application is dead, while its tracer can still answer."""
+        self._tracer: View | None = None
         self._called: set[str] = set()
 
+    @property
+    def is_traced(self) -> bool:
+        return self._tracer is not None
+
+    @property
+    def is_program(self) -> bool:
+        return self.view is self._tracer
+
+    def trace(self) -> View:
+        """The view of its system calls, which are traced from the first request until its end."""
+        self._tracer = self._tracer or self._start_tracer()
+        return self._tracer
+
+    def _start_tracer(self) -> View:
+        from ..tracing.linux import unsupported
+
+        if cause := unsupported():
+            raise TracingRefused(f"tracing is not available: {cause}")
+        tracer = View(self.family.keeper.spawn("tracer"), self.timeout)
+        try:
+            self.control("allow_tracer", tracer.process.pid)
+            tracer.ask("attach", self.process.pid, str(self.family.scratch))
+            self.control("install_filter")
+        except RequestFailed as error:
+            raise TracingRefused(f"tracing is not available: {error.reason.rpartition('] ')[2]}") from None
+        return tracer
+
     def pids(self) -> list[int]:
-        """The processes in which the application runs."""
-        return [self.process.pid]
+        """The processes in which the application runs, as far as they are known."""
+        is_alive = self._tracer is not None and self._tracer.process.connected
+        return list(self.trace().ask("pids")) if is_alive else [self.process.pid]
+
+    def programs_output(self) -> str:
+        """What other programs have printed since the last request, even into a pipe of the adapter's."""
+        return (
+            bytes(self.view.ask("take_output")).decode(errors="replace")
+            if self.is_program and self.view.process.connected
+            else ""
+        )
 
     def invoke(self, name: str, *arguments: Any, actor: Actor = "application") -> Call:
         """Start one of the adapter's methods, and record it. A `rival` is a second thread or task."""
@@ -58,15 +101,23 @@ class Session:
 
     def hurry(self, holds: int) -> None:
         """Count in (+1) or out (-1) a hold under which busy timeouts may be run down quickly."""
-        if self.may_hurry:
+        if self.may_hurry and self.is_program and self.view.process.connected:
+            self.view.ask("hurry", holds)
+        elif self.may_hurry:
             self.undo("hurry.change", holds)
 
     def fork(self) -> Session:
         """The application's process forks, and the child becomes a session of its own."""
         child = self.process.spawn("subject")
-        return Session(child, View(child, self.timeout), self.history, self.store, self.timeout)
+        return Session(child, self.family, self.history, self.store, self.timeout)
 
     def kill(self) -> None:
+        """End the process with its group and, if it is traced, with every descendant."""
+        if self._tracer and self._tracer.process.connected:
+            self._tracer.ask("kill")
+            for callback in self.after_kill:
+                callback()
+            self._tracer.process.end()
         self.process.end()
 
     def stacks(self) -> tuple[str, str]:
@@ -85,6 +136,7 @@ class Call:
     def __init__(self, session: Session, operation: Operation) -> None:
         self.session = session
         self.operation = operation
+        session.programs_output()  # What came before the call is not its report.
         self._printed_before = session.process.bytes_printed
         request = "second call" if operation.actor == "rival" else "call"
         self._number = session.process.send(request, operation.name, list(operation.arguments))
@@ -163,7 +215,8 @@ class Call:
         operation.result, operation.error = reply.get("value"), reply.get("error", "")
         operation.where, operation.traceback = reply["where"], reply.get("traceback", "")
         logged = [reports.logged(*record) for record in reply["records"]]
-        operation.reports = (*logged, *reports.printed(process.printed(self._printed_before)))
+        printed = f"{process.printed(self._printed_before)}\n{self.session.programs_output()}"
+        operation.reports = (*logged, *reports.printed(printed))
 
 
 def dump_stacks(process: Process) -> None:

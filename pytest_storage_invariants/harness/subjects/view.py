@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..engines.database import Database
 from ..process.family import Process
@@ -53,22 +53,22 @@ class Stop(NamedTuple):
 
 
 class View:
-    """Its process answers while the application runs."""
+    """Its process, which is the subject's or a tracer, answers while the application runs."""
 
     def __init__(self, process: Process, timeout: float) -> None:
         self.process = process
         self._timeout = timeout
 
     def databases(self) -> list[Database]:
-        seen = self.process.ask("view.databases", timeout=self._timeout)
+        seen = self.ask("databases")
         return [Database(engine, path and Path(path), *rest) for engine, path, *rest in seen]
 
     def forget_writes(self) -> None:
-        self._ask("forget_writes")
+        self.ask("forget_writes")
 
     def focus(self, database: Database) -> None:
         """Start a new count of the activity on one database."""
-        self._ask("focus", database.engine, database.path and str(database.path))
+        self.ask("focus", database.engine, database.path and str(database.path))
 
     def activity(self) -> Activity:
         return self.collect_activity(self.request_activity())
@@ -81,17 +81,17 @@ class View:
 
     def arm(self, tripwire: str, nth: int) -> None:
         self.process.notes["stopped"].clear()
-        self._ask("arm", tripwire, nth)
+        self.ask("arm", tripwire, nth)
 
     def disarm(self) -> None:
         """Also lets a stopped application go on."""
         if self.process.connected:
-            self._ask("disarm")
+            self.ask("disarm")
 
     @property
     def stop(self) -> Stop | None:
         notes = self.process.notes["stopped"]
         return Stop(*notes[0]) if notes else None
 
-    def _ask(self, request: str, *arguments: object) -> None:
-        self.process.ask(f"view.{request}", *arguments, timeout=self._timeout)
+    def ask(self, request: str, *arguments: object) -> Any:
+        return self.process.ask(f"view.{request}", *arguments, timeout=self._timeout)
