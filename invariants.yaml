@@ -43,6 +43,9 @@ invariants:
   failure.leaves_nothing_behind: {}
   migration.survives_crash: {applies_to: sqlite}
 
+  power.never_corrupts: {applies_to: [sqlite, pipeline.on_disk]}
+  power.keeps_acknowledged_writes: {applies_to: [sqlite, pipeline.on_disk]}
+
   memory.flat_under_soak: {}
   storage.flat_under_soak: {}
   locks.never_dropped: {applies_to: [sqlite, pipeline.on_disk]}

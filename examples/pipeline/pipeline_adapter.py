@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pipeline
@@ -14,6 +15,8 @@ class InMemory:
     def deliver(self, lines: list[str]) -> None:
         with self.sink.open("a") as sink:
             sink.write("".join(f"{line}\n" for line in lines))
+            sink.flush()
+            os.fsync(sink.fileno())
 
     def write(self, key: str) -> None:
         self.pipeline.process([key])

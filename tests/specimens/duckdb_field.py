@@ -164,3 +164,30 @@ class ReconnectsAfterAFatalCheckpoint(LogsAFatalCheckpointInItsWrite):
     def recover(self):
         self.db.close()
         self.connect()
+
+
+SOUND, DURABLE = "power.never_corrupts", "power.keeps_acknowledged_writes"
+
+
+@passes(SOUND, DURABLE)
+class SyncsEachCommit(TakesAListAsOneValue):
+    pass
+
+
+@caught_by(SOUND, "half a batch")
+@caught_by(DURABLE, "half a batch")
+class CommitsABatchRowByRow(Orders):
+    def write_many(self, keys):
+        for key in keys:
+            self.write(key)
+
+
+@caught_by(SOUND, "to settings")
+@caught_by(DURABLE, "to settings")
+class RewritesItsSettingsInPlace(Orders):
+    def connect(self):
+        super().connect()
+        settings = self.path.with_name("settings")
+        assert not settings.exists() or settings.read_text() == "format 1"
+        with settings.open("w") as file:
+            file.write("format 1")
