@@ -85,3 +85,9 @@ class Tuned(Default):
         # Migrations need foreign keys off, and SQLite cannot turn them off inside a transaction.
         with connection.constraint_checks_disabled(), transaction.atomic():
             super().set_up()
+
+
+class Forking(Tuned):
+    def set_up(self) -> None:
+        super().set_up()
+        os.register_at_fork(before=connections.close_all)

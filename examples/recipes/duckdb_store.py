@@ -74,8 +74,12 @@ def transaction(db):
 
 class Tuned(Default):
     def write_many(self, keys: list[str]) -> None:
-        with transaction(self.db):
-            super().write_many(keys)
+        with self.db.cursor() as db, transaction(db):
+            db.executemany("INSERT INTO item VALUES (?)", [[key] for key in keys])
+
+    def keys(self) -> list[str]:
+        with self.db.cursor() as db:
+            return [key for (key,) in db.execute("SELECT key FROM item").fetchall()]
 
     def checkpoint(self) -> bool:
         try:

@@ -1,5 +1,6 @@
 """peewee, with a write that looks before it inserts."""
 
+import os
 from pathlib import Path
 
 from peewee import IntegerField, Model, SqliteDatabase, TextField
@@ -71,3 +72,9 @@ class Tuned(Default):
 
     def transaction(self):
         return db.atomic("IMMEDIATE")
+
+
+class Forking(Tuned):
+    def set_up(self) -> None:
+        super().set_up()
+        os.register_at_fork(before=db.close)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sqlalchemy import event, func, select
+from sqlalchemy import NullPool, event, func, select
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy_store import Base, Item, Status
 from sqlite_file import FILE, SQLiteFile, use_wal
@@ -55,3 +55,8 @@ class Tuned(Default):
         async with self.engine.begin() as connection:
             await connection.exec_driver_sql("BEGIN IMMEDIATE")
             await connection.run_sync(Base.metadata.create_all)
+
+
+class Forking(Tuned):
+    def __init__(self, directory: Path) -> None:
+        self.engine = create_async_engine(f"sqlite+aiosqlite:///{directory / FILE}", poolclass=NullPool)

@@ -1,5 +1,6 @@
 """SQLAlchemy's ORM over sqlite3."""
 
+import os
 from pathlib import Path
 
 from sqlalchemy import create_engine, event, func, select
@@ -68,3 +69,9 @@ class Tuned(Default):
         with self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             Base.metadata.create_all(connection)
+
+
+class Forking(Tuned):
+    def set_up(self) -> None:
+        super().set_up()
+        os.register_at_fork(before=self.engine.dispose)

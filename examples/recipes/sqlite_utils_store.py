@@ -1,5 +1,6 @@
 """sqlite-utils."""
 
+import os
 from contextlib import closing
 from pathlib import Path
 
@@ -52,3 +53,12 @@ class Tuned(Default):
         with self.db.conn:
             self.db.conn.execute("BEGIN IMMEDIATE")
             super().set_up()
+
+
+class Forking(Tuned):
+    def set_up(self) -> None:
+        super().set_up()
+        os.register_at_fork(before=self.close, after_in_parent=self.connect, after_in_child=self.connect)
+
+    def connect(self) -> None:
+        self.db = Database(self.path)

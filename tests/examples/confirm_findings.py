@@ -10,10 +10,12 @@ import importlib
 import inspect
 import os
 import signal
+import socket
 import sqlite3
 import sys
 import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 loop = asyncio.new_event_loop()
@@ -52,10 +54,20 @@ def killed_in(action):
     assert os.WIFSIGNALED(os.wait()[1]), "the process was not killed"
 
 
+def on_connect(action):
+    """Pass every later sqlite3 connection to `action`, whichever library makes it."""
+    connect = sqlite3.connect
+
+    def connect_and_act(*arguments, **keywords):
+        action(db := connect(*arguments, **keywords))
+        return db
+
+    sqlite3.connect = sqlite3.dbapi2.connect = connect_and_act
+
+
 def shorten_busy_timeouts():
     """For a rival that never leaves, where a longer wait only delays the error."""
-    connect = sqlite3.connect
-    sqlite3.connect = sqlite3.dbapi2.connect = lambda *args, **more: connect(*args, **more | {"timeout": 0.2})
+    on_connect(lambda db: db.execute("PRAGMA busy_timeout = 200"))
 
 
 def writer_survives_readers():
@@ -106,6 +118,42 @@ def open_safe_when_concurrent():
     call(store.write, "second")
 
 
+def callers_safe_across_threads():
+    """A second thread writes between the first one's look and its INSERT."""
+    second = []
+
+    def overtake(sql):
+        if sql.startswith("INSERT") and "'first'" in sql and not second:
+            second.append(ThreadPoolExecutor().submit(store.write, "second"))
+            wait(second, timeout=1)
+
+    on_connect(lambda db: db.set_trace_callback(overtake))
+    store = opened()
+    store.write("first")
+    second[0].result()
+
+
+def callers_safe_across_fork():
+    """The child writes before and after its parent closes."""
+    store, (parent, child) = opened(), socket.socketpair()
+    if os.fork() == 0:
+        try:
+            signal.alarm(5)
+            call(store.write, "before")
+            signal.alarm(0)
+            child.send(b".")
+            child.recv(1)
+            call(store.write, "after")
+        finally:
+            os._exit(0)
+    child.close()
+    assert parent.recv(1), "the child's write did not return" if os.wait()[1] else "the child's write raised"
+    call(store.close)
+    parent.send(b".")
+    os.wait()
+    assert "after" in adapter.inspect(directory), "the child's key was lost"
+
+
 def migration_survives_crash():
     """Django is killed as it comes to record the second migration."""
     from django.db import connection
@@ -148,6 +196,9 @@ class Fatal(uuid.UUID):
 def write_survives_crash():
     killed_in(lambda: opened().write_many(["a", Fatal(int=0)]))
     require_no_half_batch(opened())
+
+
+write_is_atomic = write_survives_crash
 
 
 def require_no_half_batch(store):

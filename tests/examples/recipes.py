@@ -6,28 +6,31 @@ from .incidents import EXAMPLES
 
 RECIPES = EXAMPLES / "recipes"
 
+FORK = "callers.safe_across_fork"
 ROLLBACK_JOURNAL = {"writer.survives_readers", "reader.survives_writer", "open.converts_rollback_journal"}
+DEFERRED_TRANSACTION = {"writer.waits_for_writer", "callers.safe_across_threads"}
 FINDINGS = {
     "sqlalchemy_store.py:Default": {*ROLLBACK_JOURNAL, "open.safe_when_concurrent"},
-    "sqlalchemy_store.py:Tuned": set(),
-    "sqlalchemy_async_store.py:Default": {*ROLLBACK_JOURNAL, "open.safe_when_concurrent"},
-    "sqlalchemy_async_store.py:Tuned": set(),
-    "peewee_store.py:Default": {*ROLLBACK_JOURNAL, "open.safe_when_concurrent", "writer.waits_for_writer"},
-    "peewee_store.py:Tuned": set(),
+    "sqlalchemy_store.py:Tuned": {FORK},
+    "sqlalchemy_async_store.py:Default": {*ROLLBACK_JOURNAL, "open.safe_when_concurrent", FORK},
+    "sqlalchemy_async_store.py:Tuned": {FORK},
+    "peewee_store.py:Default": {*ROLLBACK_JOURNAL, *DEFERRED_TRANSACTION, "open.safe_when_concurrent"},
+    "peewee_store.py:Tuned": {FORK},
     "sqlite_utils_store.py:Default": {*ROLLBACK_JOURNAL, "open.safe_when_concurrent"},
-    "sqlite_utils_store.py:Tuned": set(),
+    "sqlite_utils_store.py:Tuned": {FORK},
     "django_store.py:Default": {
         *ROLLBACK_JOURNAL,
+        *DEFERRED_TRANSACTION,
         "open.safe_when_concurrent",
-        "writer.waits_for_writer",
         "migration.survives_crash",
     },
-    "django_store.py:Tuned": set(),
+    "django_store.py:Tuned": {FORK},
     "diskcache_store.py:Default": set(),
     "duckdb_store.py:Default": {
         "checkpoint.refusal_is_not_fatal",
         "pipeline.batch.independent_of_window_io",
         "write.survives_crash",
+        "write.is_atomic",
         "failure.leaves_nothing_behind",
     },
     "duckdb_store.py:Tuned": set(),
@@ -35,6 +38,7 @@ FINDINGS = {
 
 # The checks for a recipe's engine that are `not_applicable` to it at its best.
 MISFITS = {
+    "sqlite_utils_store.py:Tuned": {"callers.safe_across_threads"},
     "diskcache_store.py:Default": {
         check.id
         for check in CATALOG.values()
@@ -46,3 +50,8 @@ MISFITS = {
 def fits(adapter, check):
     engine = "duckdb" if adapter.startswith("duckdb") else "sqlite"
     return engine in CATALOG[check].engines and check not in MISFITS.get(adapter, ())
+
+
+def fixed(adapter, check):
+    """The adapter of the same recipe that passes a check which this one fails."""
+    return f"{adapter.partition(':')[0]}:{'Forking' if check == FORK else 'Tuned'}"

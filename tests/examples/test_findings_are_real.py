@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from .recipes import FINDINGS, RECIPES
+from .recipes import FINDINGS, RECIPES, fixed
 
 SYMPTOMS = (
     "database is locked",
@@ -16,13 +16,15 @@ SYMPTOMS = (
     "journal mode is delete",
     "Cannot CHECKPOINT",
     "half a batch",
+    "key was lost",
+    "did not return",
 )
 
 
 @pytest.mark.parametrize(
     ("adapter", "check"), [(a, c) for a, checks in FINDINGS.items() for c in sorted(checks)]
 )
-def test_finding_shows_by_default_and_not_when_tuned(tmp_path, adapter, check):
+def test_finding_shows_and_its_fix_cures_it(tmp_path, adapter, check):
     def confirm(adapter):
         script = Path(__file__).with_name("confirm_findings.py")
         path = os.pathsep.join(filter(None, [str(RECIPES), os.environ.get("PYTHONPATH")]))
@@ -33,6 +35,6 @@ def test_finding_shows_by_default_and_not_when_tuned(tmp_path, adapter, check):
         )
 
     with ThreadPoolExecutor() as pool:  # Both spend most of their time waiting for a rival.
-        default, tuned = pool.map(confirm, [adapter, adapter.replace("Default", "Tuned")])
-    assert any(symptom in default for symptom in SYMPTOMS), default
-    assert tuned == "fine\n"
+        before, after = pool.map(confirm, [adapter, fixed(adapter, check)])
+    assert any(symptom in before for symptom in SYMPTOMS), before
+    assert after == "fine\n"

@@ -5,16 +5,10 @@ import pytest
 from pytest_storage_invariants.harness.catalog import CATALOG
 from pytest_storage_invariants.harness.runner import Adapter, run_check
 
-from .recipes import FINDINGS, RECIPES, fits
+from .recipes import FINDINGS, FORK, RECIPES, fits, fixed
 
-# The long checks each run on a few recipes, and wherever they confirm a fix.
-LONG = {
-    "memory.flat_under_soak": ("peewee", "duckdb"),
-    "storage.flat_under_soak": ("peewee", "diskcache", "duckdb"),
-    "migration.survives_crash": ("sqlite_utils", "duckdb"),
-}
-# This recipe has the same ORM and SQL as the other for SQLAlchemy. These checks meet its event loop.
-ASYNC = "sqlalchemy_async_store.py:Tuned"
+ASYNC = "sqlalchemy_async_store.py"
+# That recipe has the same ORM and SQL as the other for SQLAlchemy. These checks meet its event loop.
 ASYNC_CHECKS = {
     "callers.safe_across_threads",
     "failure.leaves_nothing_behind",
@@ -23,21 +17,40 @@ ASYNC_CHECKS = {
     "write.errors_surface",
     "write.survives_crash",
 }
+# Each of these checks runs on the recipes named, and wherever it has a finding.
+ONLY_ON = {
+    # These are long.
+    "memory.flat_under_soak": ("peewee", "duckdb"),
+    "storage.flat_under_soak": ("diskcache", "duckdb"),
+    "migration.survives_crash": ("sqlite_utils", "duckdb"),
+    "write.takes_large_batch": ("duckdb",),
+    "write.is_atomic": ("django", "diskcache", "peewee"),
+    # These test code that the recipes share in sqlite_file.py.
+    "open.read_only_works": ("peewee",),
+    "restore.yields_backup": ("peewee", "duckdb"),
+    "sidecars.not_mistaken_for_databases": ("peewee", "diskcache", "duckdb"),
+}
 
 
 def is_worth_running(adapter, check):
-    if check in FINDINGS[adapter.replace("Tuned", "Default")]:
-        return True
-    if adapter.replace("Default", "Tuned") in FINDINGS.keys() - {adapter}:
-        return False
-    if adapter == ASYNC:
+    if adapter.startswith(ASYNC):
         return check in ASYNC_CHECKS
-    return fits(adapter, check) and adapter.startswith(LONG.get(check, ""))
+    return fits(adapter, check) and adapter.startswith(ONLY_ON.get(check, ""))
 
 
-@pytest.mark.parametrize(
-    ("adapter", "check"), [(a, c) for a in FINDINGS for c in CATALOG if is_worth_running(a, c)]
-)
-def test_verdict(adapter, check):
-    verdict = run_check(check, Adapter(adapter, RECIPES))
-    assert verdict.status == ("failing" if check in FINDINGS[adapter] else "covered"), verdict.describe()
+def expected_verdicts():
+    """Every finding and its fix, and the other checks on the best adapter of each recipe."""
+    best = {adapter.partition(":")[0]: adapter for adapter in FINDINGS}.values()
+    verdicts = {(a, check): "covered" for a in best for check in CATALOG if is_worth_running(a, check)}
+    for adapter, checks in FINDINGS.items():
+        for check in checks:
+            verdicts[adapter, check] = "failing"
+            verdicts[fixed(adapter, check), check] = "covered"
+    return sorted((*pair, status) for pair, status in verdicts.items())
+
+
+@pytest.mark.parametrize(("adapter", "check", "status"), expected_verdicts())
+def test_verdict(adapter, check, status):
+    hangs = adapter.startswith(ASYNC) and (check, status) == (FORK, "failing")
+    verdict = run_check(check, Adapter(adapter, RECIPES, timeout=5 if hangs else None))
+    assert verdict.status == status, verdict.describe()
