@@ -54,3 +54,9 @@ def test_verdict(adapter, check, status):
     hangs = adapter.startswith(ASYNC) and (check, status) == (FORK, "failing")
     verdict = run_check(check, Adapter(adapter, RECIPES, timeout=5 if hangs else None))
     assert verdict.status == status, verdict.describe()
+
+
+def test_only_the_call_that_met_the_lock_is_said_to_be_retrying():
+    verdict = run_check("open.spares_unreadable_store", Adapter("sqlalchemy_store.py:Tuned", RECIPES))
+    assert "__init__() giving up" in verdict.reason
+    assert verdict.reason.count("still retrying") == 1

@@ -104,13 +104,14 @@ def _keys_in(scene: Scene, store: Store, file: Path) -> list[bytes]:
 def _use(scene: Scene, store: Store, lock: contextlib.ExitStack) -> Operation:
     """Open, list, write and close, up to the first error. Gives the call to look at first."""
     steps: list[Step] = [*store.opening(), lambda: store.start("keys"), store.start_write]
-    calls = []
+    calls, released = [], False
     with contextlib.suppress(Gone):  # To exit is to refuse.
         for step in steps:
             calls.append(call := step())
-            if not waiting.outwait_retries(scene, call, scene.count(_ATTEMPTS)):
+            if not (released or waiting.outwait_retries(scene, call, scene.count(_ATTEMPTS))):
                 scene.unreached.append(f"{call.operation.label} giving up, as it was still retrying")
                 lock.close()
+                released = True
             if call.finish().outcome == "refused":
                 break
         if calls[0].operation.outcome == "ok":
