@@ -1,4 +1,4 @@
-"""Each recipe, with the checks that it fails. Every other check that fits it is covered."""
+"""Each recipe, with the checks that it fails, leaving out those of a power cut. All others that fit pass."""
 
 from pytest_storage_invariants.harness.catalog import CATALOG
 

@@ -24,11 +24,25 @@ ONLY_ON = {
     "storage.flat_under_soak": ("diskcache", "duckdb"),
     "migration.survives_crash": ("sqlite_utils", "duckdb"),
     "write.takes_large_batch": ("duckdb",),
-    "write.is_atomic": ("django", "diskcache", "peewee"),
+    "write.is_atomic": ("diskcache", "peewee"),
+    "open.safe_when_concurrent": (),
+    "power.never_corrupts": (),
+    "power.keeps_acknowledged_writes": (),
+    # These test a statement or a setting that is the same under every library.
+    "backup.holds_acknowledged_writes": ("peewee", "duckdb"),
+    "checkpoint.errors_surface": ("peewee", "duckdb"),
+    "checkpoint.never_silently_noops": ("peewee", "duckdb"),
+    "checkpoint.outlasts_short_readers": ("peewee",),
+    "storage.reclaimed_after_release": ("peewee", "diskcache", "duckdb"),
     # These test code that the recipes share in sqlite_file.py.
     "open.read_only_works": ("peewee",),
     "restore.yields_backup": ("peewee", "duckdb"),
     "sidecars.not_mistaken_for_databases": ("peewee", "diskcache", "duckdb"),
+}
+# Opening Django is slow, and these sweeps do it dozens of times. test_findings_are_real.py covers them.
+LEFT_OUT = {
+    ("django_store.py:Tuned", "migration.survives_crash"),
+    ("django_store.py:Tuned", "open.safe_when_concurrent"),
 }
 
 
@@ -46,7 +60,7 @@ def expected_verdicts():
         for check in checks:
             verdicts[adapter, check] = "failing"
             verdicts[fixed(adapter, check), check] = "covered"
-    return sorted((*pair, status) for pair, status in verdicts.items())
+    return sorted((*pair, status) for pair, status in verdicts.items() if pair not in LEFT_OUT)
 
 
 @pytest.mark.parametrize(("adapter", "check", "status"), expected_verdicts())
