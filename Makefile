@@ -18,10 +18,10 @@ $(READY): pyproject.toml
 	touch $@
 
 demo: $(READY)  ## Run the checks on the example applications.
-	$(BIN)/pytest --invariants $(UNTIMED) -n 2 -v examples invariants.yaml
+	$(BIN)/pytest --invariants $(UNTIMED) -n 2 -v -rfEs examples invariants.yaml
 
 test: $(READY)  ## Run every test, and gate on invariants.yaml.
-	$(BIN)/pytest --invariants-check $(UNTIMED) -n 2
+	$(BIN)/pytest --invariants-check $(UNTIMED) -n 2 -rfEs
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -76,8 +76,9 @@ def surveyed(adapter: Adapter, stop: threading.Event | None = None) -> Iterator[
         except (Ending, OSError) as ending:
             verdict = conclude(ending, history, stores)
             raise Unusable(for_users(verdict, family.scratch, adapter.root)) from None
-        is_traced_program = survey.places[0].in_program and not survey.places[0].untraceable
-        yield Surveyed(ProgramSubject(subject) if is_traced_program else subject, survey)
+        place = survey.places[0]
+        is_traced = survey.starts_programs or (place.in_program and not place.untraceable)
+        yield Surveyed(ProgramSubject(subject, place.in_program) if is_traced else subject, survey)
 
 
 def misfit(check: Check, survey: Survey) -> Verdict | None:

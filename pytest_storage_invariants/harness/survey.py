@@ -27,6 +27,8 @@ class Survey:
     can_verify: bool
     calls: tuple[Operation, ...]
     """What the survey called, for how long each method usually takes."""
+    starts_programs: bool = False
+    """Whether the adapter started a program, which was traced."""
 
 
 def numbered_keys(first: int = 1) -> Iterator[str]:
@@ -79,7 +81,7 @@ def _survey(subject: Subject, stores: list[Store], untraceable: str) -> Survey:
         reopened.kill()
     if not durable and (missing := [key for key in written if key not in first_listing.result]):
         raise Inconclusive(f"with no rival, keys() does not list {some_of(missing)}, which write() accepted")
-    return Survey(places, operations, durable, can_verify, tuple(history.operations))
+    return Survey(places, operations, durable, can_verify, tuple(history.operations), session.is_traced)
 
 
 def _start(subject: Subject, history: History, stores: list[Store], earlier: Store | None) -> Store:

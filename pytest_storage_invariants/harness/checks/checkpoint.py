@@ -233,6 +233,8 @@ def _backlog_and_rival(scene: Scene, store: Store) -> Iterator[Callable[[], bool
 
 def _engine_answer(store: Store) -> str:
     activity = store.activity()
+    if store.session.is_program:  # Its kind of checkpoint is not known, so that cannot be repeated.
+        return str(store.sqlite.log())
     if store.database.engine == "sqlite":
         return store.sqlite.repeat_checkpoint(activity.checkpoint)
     return first_line(activity.refusal, 130) or "fresh rows stayed unstored"

@@ -1,4 +1,4 @@
-"""A store in a program that the adapter starts, or behind a driver that is not watched."""
+"""An adapter that starts other programs, or uses a driver that is not watched."""
 
 from __future__ import annotations
 
@@ -8,16 +8,23 @@ from .session import Session
 
 
 class ProgramSubject:
-    """Its sessions are the adapter's own, with all that they start, seen through their system calls."""
+    """Its sessions are the adapter's own, traced with all that they start.
 
-    def __init__(self, adapter: AdapterSubject) -> None:
+    If the store is `in_program`, its system calls are all that is seen of it. Otherwise the drivers' watchers
+    see the store, and the tracer only keeps the other programs from databases outside the scratch folder.
+    """
+
+    def __init__(self, adapter: AdapterSubject, in_program: bool) -> None:
         self.name = adapter.name
         self.timeout = adapter.timeout
         self.family = adapter.family
         self._adapter = adapter
+        self._in_program = in_program
 
     def start(self, history: History, store: str) -> Session:
         """Raises TracingRefused if the kernel does."""
         session = self._adapter.start(history, store)
-        session.view = session.trace()
+        tracer = session.trace()
+        if self._in_program:
+            session.view = tracer
         return session

@@ -108,11 +108,11 @@ class Journal:
         with contextlib.suppress(OSError, struct.error):  # The call has a bad argument, and will fail.
             if call.kind == "write" and call.descriptor in (1, 2):
                 self._hear(call)
-            if any(path.startswith(f"{self._scratch}store-") for path in call.paths):
-                if (action := self._on_store(call)) is not Action.RUN:
-                    return action
-            elif call.kind != "lock" and call.descriptor is None and self._guards(call):
+            if call.descriptor is None and self._guards(call):
                 return -errno.EACCES
+            is_on_store = any(path.startswith(f"{self._scratch}store-") for path in call.paths)
+            if is_on_store and (action := self._on_store(call)) is not Action.RUN:
+                return action
         return Action.FOLLOW if self._record and self._record.wants(call) else Action.RUN
 
     def exited(self, call: Syscall) -> None:
@@ -188,11 +188,16 @@ class Journal:
         self._output = (self._output + said)[-_OUTPUT_KEPT:]
 
     def _guards(self, call: Syscall) -> bool:
-        """Whether the call would change a database outside the scratch folder."""
+        """Whether the call would change or move a database outside the scratch folder, or link to one."""
         if call.kind == "open" and not call.open_flags & (os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC):
             return False
-        for path in map(_database_of, call.paths):
-            if not path.startswith(self._scratch) and (engine := _engine_of(path)):
+        paths = [path for path in call.paths if not path.startswith(self._scratch)]
+        if call.kind == "rename":
+            paths += [
+                f"{folder}/{name}" for path in paths for folder, _, names in os.walk(path) for name in names
+            ]
+        for path in map(_database_of, paths):
+            if engine := _engine_of(path):
                 self._elsewhere[path] = engine
                 return True
         return False

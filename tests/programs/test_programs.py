@@ -1,0 +1,137 @@
+"""Verdicts on stores in other programs. `make repeatability` runs the rest of the matrix."""
+
+import sys
+
+import pytest
+
+from pytest_storage_invariants.harness.catalog import CATALOG
+from pytest_storage_invariants.harness.runner import Adapter, run_check
+from tests.harness.conftest import ROOT
+
+from .matrix import DUCKDB, SQLITE, adapter, matrix
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="tracing needs Linux")
+
+# A pair for each thing that the tracer does.
+SAMPLE = {
+    "Server__sqlite": (
+        "checkpoint.never_silently_noops",
+        "checkpoint.outlasts_short_readers",
+        "failure.leaves_nothing_behind",
+        "locks.never_dropped",
+        "power.keeps_acknowledged_writes",
+        "write.survives_crash",
+        "writer.waits_for_writer",
+    ),
+    "Command__sqlite": ("writer.survives_readers",),
+    "Server__duckdb": ("pipeline.batch.independent_of_window_io",),
+}
+
+
+def is_sampled(expected):
+    return any(kind in expected.adapter and expected.check in checks for kind, checks in SAMPLE.items())
+
+
+@pytest.mark.parametrize("expected", list(filter(is_sampled, matrix())), ids=str)
+def test_verdict(expected):
+    verdict = run_check(expected.check, Adapter(expected.adapter, ROOT), settings=dict(expected.settings))
+    assert verdict.status == expected.status, verdict.describe()
+
+
+@pytest.mark.parametrize(("engine", "table"), [("sqlite", SQLITE), ("duckdb", DUCKDB)])
+def test_matrix_has_every_check_that_fits_a_program(engine, table):
+    fitting = {id for id, check in CATALOG.items() if engine in {*check.engines} - {*check.not_for_programs}}
+    assert table.keys() == fitting
+
+
+def on_server(specimen, check):
+    return run_check(check, Adapter(adapter("Server", specimen), ROOT))
+
+
+def test_silent_checkpoint_is_shown_by_the_log_and_not_by_a_guess_at_its_mode():
+    verdict = on_server("sqlite_broken:DropsTheResultRow", "checkpoint.never_silently_noops")
+    assert "did not complete (log=6, checkpointed=0) and reported nothing" in verdict.reason
+
+
+@pytest.mark.parametrize(("specimen", "status"), [("PrintsJson", "covered"), ("PrintsAtInfo", "failing")])
+def test_disk_error_is_heard_on_output_that_the_adapter_throws_away(specimen, status):
+    assert on_server(f"sqlite_reports:{specimen}", "checkpoint.errors_surface").status == status
+
+
+def test_check_that_needs_a_rival_in_duckdb_says_why_it_does_not_fit():
+    verdict = on_server("duckdb_correct:Store", "writer.survives_readers")
+    assert verdict.status == "not_applicable"
+    assert "DuckDB admits no connection from a second process" in verdict.reason
+
+
+WORKER = """
+    import multiprocessing
+
+    def serve(directory, line):
+        store = type("Kept", (Store,), {{"journal_mode": {mode!r}}})(directory)
+        for name, *arguments in iter(line.recv, None):
+            try:
+                line.send(getattr(store, name)(*arguments))
+            except sqlite3.Error as error:
+                line.send(error)
+
+    class App:
+        def __init__(self, directory):
+            self.line, theirs = multiprocessing.Pipe()
+            context = multiprocessing.get_context({method!r})
+            self.worker = context.Process(target=serve, args=(directory, theirs))
+            self.worker.start()
+            self.keys()
+
+        def ask(self, *request):
+            self.line.send(request)
+            if isinstance(answer := self.line.recv(), Exception):
+                raise answer
+            return answer
+
+        def write(self, key): self.ask("write", key)
+        def keys(self): return self.ask("keys")
+        def close(self):
+            self.ask("close")
+            self.line.send(None)
+            self.worker.join()
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize(("mode", "status"), [("WAL", "covered"), ("DELETE", "failing")])
+def test_multiprocessing_writer(verdict_of, method, mode, status):
+    verdict = verdict_of(WORKER.format(mode=mode, method=method))
+    assert verdict.status == status, verdict.describe()
+
+
+UNWATCHED = """
+    import _sqlite3, ctypes
+
+    library = ctypes.CDLL(getattr(_sqlite3, "__file__", None))
+    Texts = ctypes.POINTER(ctypes.c_char_p)
+    Row = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, Texts, Texts)
+
+    class App:
+        def __init__(self, directory):
+            self.db = ctypes.c_void_p()
+            library.sqlite3_open(bytes(directory / "raw.db"), ctypes.byref(self.db))
+            self.run("PRAGMA busy_timeout = {timeout}; CREATE TABLE IF NOT EXISTS items (key)")
+
+        def run(self, sql):
+            found = []
+            collect = Row(lambda _, count, values, names: found.append(values[0].decode()) or 0)
+            if code := library.sqlite3_exec(self.db, sql.encode(), collect, None, None):
+                raise RuntimeError(f"SQLite error {{code}}")
+            return found
+
+        def write(self, key): self.run(f"INSERT INTO items VALUES ('{{key}}')")
+        def keys(self): return self.run("SELECT key FROM items")
+        def close(self): library.sqlite3_close(self.db)
+"""
+
+
+@pytest.mark.parametrize(("timeout", "status"), [(5000, "covered"), (0, "failing")])
+def test_driver_that_is_not_watched(verdict_of, timeout, status):
+    verdict = verdict_of(UNWATCHED.format(timeout=timeout), "writer.waits_for_writer")
+    assert verdict.status == status, verdict.describe()
