@@ -1,4 +1,4 @@
-"""Whether verdicts ever vary: python -m benchmarks.repeatability {incidents,recipes,shortcuts}..."""
+"""Whether verdicts ever vary: python -m benchmarks.repeatability {incidents,programs,recipes,shortcuts}..."""
 
 import argparse
 import collections
@@ -17,6 +17,7 @@ from pytest_storage_invariants.harness.probing import probe
 from pytest_storage_invariants.harness.runner import Adapter, run_check
 from tests.examples.incidents import INCIDENTS
 from tests.examples.recipes import FINDINGS, RECIPES
+from tests.programs.matrix import matrix
 from tests.specimens import Expectation, expectations
 
 ROOT = Path(__file__).parents[1]
@@ -47,6 +48,22 @@ def incidents(times: int = 100) -> Iterator[tuple[str, bool]]:
                 verdicts = pool.map(run_check, [incident.check] * times, [target] * times)
                 counts = collections.Counter(verdict.status for verdict in verdicts)
                 yield f"{name}: wanted {wanted}, got {dict(counts)}", counts[wanted] == times
+
+
+def programs(times: int = 20) -> Iterator[tuple[str, bool]]:
+    """A correct and a broken program for each check that fits, as a server and as a command. Takes hours."""
+
+    def status(expected: Expectation) -> str:
+        adapter = Adapter(expected.adapter, ROOT)
+        return run_check(expected.check, adapter, settings=dict(expected.settings)).status
+
+    with every_core_busy(), ThreadPoolExecutor(CORES) as pool:
+        for expected in matrix():
+            counts = collections.Counter(pool.map(status, [expected] * times))
+            yield (
+                f"{expected}: wanted {expected.status}, got {dict(counts)}",
+                counts[expected.status] == times,
+            )
 
 
 def recipes(times: int = 10) -> Iterator[tuple[str, bool]]:
@@ -81,7 +98,7 @@ def shortcuts() -> Iterator[tuple[str, bool]]:
 
 
 def main() -> int:
-    experiments = {each.__name__: each for each in (incidents, recipes, shortcuts)}
+    experiments = {each.__name__: each for each in (incidents, programs, recipes, shortcuts)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", nargs="+", choices=experiments)
     steady = True

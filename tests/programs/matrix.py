@@ -37,7 +37,7 @@ SQLITE = {
     "writer.waits_for_writer": ("store:Store", "broken:ReadsFirstInADeferredTransaction"),
 }
 DUCKDB = {
-    "backup.holds_acknowledged_writes": ("correct:Store", "broken:CopiesTheFile"),
+    "backup.holds_acknowledged_writes": ("correct:Store", "broken:CopiesTheFile", None),
     "failure.leaves_nothing_behind": (
         "field:ReconnectsAfterAFatalCheckpoint",
         "broken:TakesExecutemanyForAtomic",

@@ -68,4 +68,4 @@ def test_what_the_model_cannot_replay_is_inconclusive(scenario):
 def test_store_in_memory_has_no_power_to_cut(scenario):
     run, level = scenario("duckdb_correct:InMemory", "store.power_cut()")
     assert level["status"] != "covered"
-    assert "a store in memory has no disk" in run.text
+    assert "not_applicable: power_cut() cannot be done: a store in memory has no disk" in run.text

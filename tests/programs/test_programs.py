@@ -1,4 +1,4 @@
-"""Verdicts on stores in other programs. `make repeatability` runs the rest of the matrix."""
+"""Verdicts on stores in other programs. `python -m benchmarks.repeatability programs` runs them all."""
 
 import sys
 
