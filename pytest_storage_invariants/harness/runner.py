@@ -77,7 +77,7 @@ def surveyed(adapter: Adapter, stop: threading.Event | None = None) -> Iterator[
             verdict = conclude(ending, history, stores)
             raise Unusable(for_users(verdict, family.scratch, adapter.root)) from None
         place = survey.places[0]
-        is_traced = survey.starts_programs or (place.in_program and not place.untraceable)
+        is_traced = survey.needs_guard or (place.in_program and not place.untraceable)
         yield Surveyed(ProgramSubject(subject, place.in_program) if is_traced else subject, survey)
 
 

@@ -27,8 +27,8 @@ class Survey:
     can_verify: bool
     calls: tuple[Operation, ...]
     """What the survey called, for how long each method usually takes."""
-    starts_programs: bool = False
-    """Whether the adapter started a program, which was traced."""
+    needs_guard: bool = False
+    """Whether the tracer kept a program of the adapter's from changing a database outside the directory."""
 
 
 def numbered_keys(first: int = 1) -> Iterator[str]:
@@ -70,6 +70,8 @@ def _survey(subject: Subject, stores: list[Store], untraceable: str) -> Survey:
         store.has_open = True
         store.call("open")
     can_verify = "verify" in operations and session.control("application.can_verify")
+    denied: list[Database] = []
+    session.after_kill.append(lambda: denied.extend(session.trace().databases()))
     places, first_listing = find_places(store, untraceable)
     written = [key for write in history.operations for key in write.keys]
     durable = False
@@ -81,7 +83,7 @@ def _survey(subject: Subject, stores: list[Store], untraceable: str) -> Survey:
         reopened.kill()
     if not durable and (missing := [key for key in written if key not in first_listing.result]):
         raise Inconclusive(f"with no rival, keys() does not list {some_of(missing)}, which write() accepted")
-    return Survey(places, operations, durable, can_verify, tuple(history.operations), session.is_traced)
+    return Survey(places, operations, durable, can_verify, tuple(history.operations), bool(denied))
 
 
 def _start(subject: Subject, history: History, stores: list[Store], earlier: Store | None) -> Store:

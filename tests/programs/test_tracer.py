@@ -146,11 +146,15 @@ def test_program_cannot_change_a_database_outside_the_directory(verdict_of, prod
     assert f"it tried to change {production}" in verdict.reason
 
 
-def test_nor_can_a_helper_of_a_store_in_the_adapters_own_process(verdict_of, production):
-    verdict = verdict_of(f"""
-        class App(Store):
+@pytest.mark.parametrize("check", ["writer.survives_readers", "callers.safe_across_fork"])
+def test_nor_can_a_helper_of_a_store_in_the_adapters_own_process(verdict_of, production, check):
+    source = f"""
+        from tests.specimens.sqlite_callers import HasNoConnectionToInherit
+
+        class App(HasNoConnectionToInherit):
             def __init__(self, directory):
                 subprocess.run(["rm", "-f", {str(production)!r}])
                 super().__init__(directory)
-    """)
-    assert verdict.status == "covered"
+    """
+    verdict = verdict_of(source, check)
+    assert verdict.status == "covered", verdict.describe()
