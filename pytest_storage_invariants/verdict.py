@@ -57,6 +57,22 @@ class Allowance:
 
 
 @dataclass(frozen=True, slots=True)
+class SiteVerdict:
+    """What one check concludes of one function of a source."""
+
+    site: str
+    """`path:qualified.name`."""
+    status: Literal["covered", "failing", "untried"]
+    reason: str
+    where: str
+    entry_points: tuple[str, ...]
+    """The functions through which tests called into the source."""
+    test: str
+    detail: str = ""
+    history: tuple[Event, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Verdict:
     status: VerdictStatus
     reason: str
@@ -73,6 +89,8 @@ class Verdict:
     omitted_events: int = 0
     """How many events came before `history` and are left out of it."""
     allowance: Allowance | None = None
+    sites: tuple[SiteVerdict, ...] = ()
+    """Of a check on a source."""
 
     def describe(self) -> str:
         """Everything that a terminal shows of this verdict."""

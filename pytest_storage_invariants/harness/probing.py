@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 
 from ..verdict import Verdict
 from .catalog import CATALOG
+from .process.outside import cores
 from .runner import Adapter, Unusable, misfit, run_check, surveyed
 
 
@@ -38,7 +38,7 @@ def probe(adapter: Adapter, check_ids: Sequence[str], progress: Callable[[str], 
     def run(check_id: str) -> Verdict:
         return run_check(check_id, adapter, progress=lambda line: progress(f"{check_id}: {line}"), stop=stop)
 
-    pool = ThreadPoolExecutor(_cores())
+    pool = ThreadPoolExecutor(cores())
     try:
         running = {pool.submit(run, check_id): check_id for check_id in fitting}
         for done, future in enumerate(as_completed(running), 1):
@@ -72,7 +72,3 @@ def _length(check_id: str) -> float:
     return max(
         (setting.default for setting in CATALOG[check_id].settings if setting.kind == "count"), default=0
     )
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

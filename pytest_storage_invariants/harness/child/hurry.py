@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import signal
 import time
+from collections.abc import Callable
 
 from ..process import native
-from ..watch.links import EngineCall
-from .journal import Journal
+from ..watch.links import EngineCall, Link, Links
 
 _SIGNAL = signal.SIGURG
 _GRACE = 0.01
@@ -20,10 +20,10 @@ _BETWEEN_SIGNALS = 0.00002
 
 
 class Hurry:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, links: Links, in_focus: Callable[[Link], bool]) -> None:
         signal.signal(_SIGNAL, lambda *_: None)
         signal.siginterrupt(_SIGNAL, False)
-        self._journal = journal
+        self._links, self._in_focus = links, in_focus
         self._holds = 0
         self._spell = 0
         """Counts the times that hurrying began. A thread ends when its own spell is over."""
@@ -44,16 +44,15 @@ class Hurry:
 
     def _waiting_for_rival(self) -> EngineCall | None:
         """The one call inside SQLite, unless it might be waiting for another part of the application."""
-        journal = self._journal
-        calls = list(journal.links.inside.values())
+        calls = list(self._links.inside.values())
         if len(calls) != 1:
             return None
         (call,) = calls
-        if not journal.in_focus(call.link) or time.monotonic() - call.began < _GRACE:
+        if not self._in_focus(call.link) or time.monotonic() - call.began < _GRACE:
             return None
-        others = [link for link in list(journal.links.open.values()) if link is not call.link]
+        others = [link for link in list(self._links.open.values()) if link is not call.link]
         try:
-            if any(journal.in_focus(link) and link.in_transaction() for link in others):
+            if any(self._in_focus(link) and link.in_transaction() for link in others):
                 return None
         except Exception:  # A connection is closing as we look.
             return None

@@ -64,7 +64,7 @@ class Control:
         self.application = application
         self.view = journal
         self.siblings = journal.siblings
-        self.hurry = Hurry(journal)
+        self.hurry = Hurry(journal.links, journal.in_focus)
         self._channel = channel
         self._file_size_limit = resource.getrlimit(resource.RLIMIT_FSIZE)
         journal.announce = lambda topic, value: channel.send("note", topic, value)

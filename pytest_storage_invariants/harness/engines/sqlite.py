@@ -110,9 +110,11 @@ class SQLite:
             yield
 
     @contextlib.contextmanager
-    def write_held(self, mode: str = "IMMEDIATE", commit: bool = False) -> Iterator[None]:
+    def write_held(
+        self, mode: str = "IMMEDIATE", commit: bool = False, patience: float = _PATIENCE
+    ) -> Iterator[None]:
         """The commit changes no data, but does outdate every snapshot."""
-        with self._connected() as rival:
+        with self._connected(patience=patience) as rival:
             rival.run(f"PRAGMA synchronous = OFF; BEGIN {mode}")
             if self._file.stat().st_size:
                 rival.run(rival.touch())

@@ -30,7 +30,7 @@ def main() -> None:
         os.environ["TMPDIR"] = os.path.join(scratch, "tmp")
         os.mkdir(os.environ["TMPDIR"])
         channel = Channel(socket.socket(fileno=descriptor))
-        Spawner(channel, {"subject": _subject, "rival": _rival, "tracer": _tracer}).serve()
+        Spawner(channel, {"subject": _subject, "rival": _rival, "tracer": _tracer, "suite": _suite}).serve()
     finally:
         _on_stop(signal.SIG_IGN)
         _end_descendants()
@@ -57,6 +57,13 @@ def _tracer(channel: Channel) -> None:
 
     _on_stop(signal.SIG_DFL)
     tracer.main(channel)
+
+
+def _suite(channel: Channel) -> None:
+    from ..suite.child import session
+
+    _on_stop(signal.SIG_DFL)
+    session.main(channel)
 
 
 def _on_stop(handler: signal._HANDLER) -> None:

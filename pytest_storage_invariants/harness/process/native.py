@@ -14,6 +14,7 @@ from time import sleep
 from typing import TypeVar
 
 __all__ = [
+    "MAIN_THREAD",
     "Latch",
     "RLock",
     "SimpleQueue",
@@ -28,11 +29,11 @@ __all__ = [
 ]
 
 _Result = TypeVar("_Result")
-_MAIN_THREAD = get_ident()
+MAIN_THREAD = get_ident()
 
 
 def on_main_thread() -> bool:
-    return get_ident() == _MAIN_THREAD
+    return get_ident() == MAIN_THREAD
 
 
 def uses_gevent() -> bool:

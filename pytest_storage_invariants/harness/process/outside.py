@@ -60,6 +60,10 @@ def lock_on(path: Path) -> str | None:
     return {fcntl.F_RDLCK: "read", fcntl.F_WRLCK: "write"}.get(answer[0 if on_linux else 3])
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def threads(pid: int) -> list[int]:
     """The native ids of a process's threads, or none where there is no /proc."""
     return [int(thread) for thread in _listing(f"/proc/{pid}/task")]
@@ -93,9 +97,9 @@ def sample(thread: int) -> ThreadSample:
     return ThreadSample(time.monotonic(), _state(thread), ran / 1e9, queued / 1e9)
 
 
-def asleep(pids: Iterable[int]) -> bool:
+def asleep(pids: Iterable[int], ignoring: int = 0) -> bool:
     """Whether no thread of these processes is running, or waiting for a core or the disk."""
-    return all(_state(thread) not in "RD" for pid in pids for thread in threads(pid))
+    return all(_state(thread) not in "RD" for pid in pids for thread in threads(pid) if thread != ignoring)
 
 
 class Stopwatch:
@@ -104,7 +108,9 @@ class Stopwatch:
     Read it often: the time between two readings counts as sleep if both find every thread asleep.
     """
 
-    def __init__(self, pids: Callable[[], Iterable[int]]) -> None:
+    def __init__(self, pids: Callable[[], Iterable[int]], ignoring: int = 0) -> None:
+        """`ignoring` is a thread that need not be asleep, such as the one that reads the stopwatch."""
+        self._ignoring = ignoring
         self._pids = pids
         self._slept = 0.0
         self._read_at = time.monotonic()
@@ -113,7 +119,7 @@ class Stopwatch:
 
     def read(self) -> float:
         pids = list(self._pids())
-        now, is_asleep = time.monotonic(), asleep(pids)
+        now, is_asleep = time.monotonic(), asleep(pids, self._ignoring)
         if is_asleep and self._was_asleep:
             self._slept += now - self._read_at
         self._read_at, self._was_asleep = now, is_asleep

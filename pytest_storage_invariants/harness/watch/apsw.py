@@ -57,7 +57,7 @@ class ApswDriver:
                 def run() -> Any:  # `work` refuses even an empty set of keyword arguments.
                     return work()
 
-                return send(lambda: links.observe(link, "a call", run))
+                return send(links.listener.carry(lambda: links.observe(link, "a call", run)))
 
             connection.async_controller.send = send_observed
 
@@ -70,7 +70,7 @@ class ApswDriver:
             def __init__(self, filename: str, *args: Any, **kwargs: Any) -> None:
                 flags = args[0] if args else kwargs.get("flags", 0)
                 read_only = bool(flags & driver._apsw.SQLITE_OPEN_READONLY)
-                super().__init__(links.name_to_open(filename, read_only), *args, **kwargs)
+                super().__init__(links.sqlite_name_to_open(filename, read_only), *args, **kwargs)
                 driver._link(self)
 
             def cursor(self) -> Any:

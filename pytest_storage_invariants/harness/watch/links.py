@@ -75,6 +75,14 @@ class Listener:
         """The file to open when the application asks for this one."""
         return path
 
+    def file_for_memory(self, name: str) -> str | None:
+        """A file to open when the application asks SQLite for this database in memory."""
+        return None
+
+    def carry(self, work: Callable[..., Any]) -> Callable[..., Any]:
+        """Wraps work that a driver is about to hand to a thread of its own."""
+        return work
+
     def opened(self, link: Link) -> None:
         """A connection was made, or attached another file."""
 
@@ -151,6 +159,10 @@ class Links:
         name = statement[start + 1 : end - 1]
         wanted = self.name_to_open(name, "read_only" in statement[end:].lower()).replace("'", "''")
         return statement if wanted == name else f"{statement[:start]}'{wanted}'{statement[end:]}"
+
+    def sqlite_name_to_open(self, name: str, read_only: bool = False) -> str:
+        stand_in = self.listener.file_for_memory(name) if name and file_of(name) is None else None
+        return stand_in or self.name_to_open(name, read_only)
 
     def name_to_open(self, name: str, read_only: bool = False) -> str:
         """A database's name or URI, changed if the listener wants another file opened."""

@@ -16,6 +16,9 @@ _QUOTED = {
 _ROW_VERBS = frozenset(("insert", "update", "delete", "replace", "merge", "truncate", "copy"))
 _SCHEMA_VERBS = frozenset(("create", "drop", "alter"))
 _CHECKPOINTS = frozenset(("checkpoint", "wal_checkpoint", "force_checkpoint"))
+_BEFORE_A_NAME = frozenset(
+    ("or", "replace", "ignore", "abort", "fail", "rollback", "into", "from", "table", "if", "not", "exists")
+)
 _LEADING_WORD = re.compile(r"\s*([A-Za-z]+)\b").match
 
 
@@ -64,6 +67,20 @@ def changes_schema(statement: str, engine: str) -> bool:
 
 def changes_data(statement: str, engine: str) -> bool:
     return changes_rows(statement, engine) or changes_schema(statement, engine)
+
+
+def changed_table(statement: str, engine: str) -> str:
+    """The table that a change names, without its schema and quotes. A guess, which is the same each time."""
+    tokens = [token.strip('"`[]') for token in _first_tokens(statement[:2000], engine, 200)]
+    action = verb(statement, engine)
+    rest = tokens[tokens.index(action) + 1 :] if action in tokens else []
+    names = [token for token in rest[:10] if token not in _BEFORE_A_NAME]
+    return names[2] if names[1:2] == ["."] and len(names) > 2 else "".join(names[:1]).replace("(", "a table")
+
+
+def takes_write_lock(statement: str) -> bool:
+    """Whether it is SQLite's BEGIN IMMEDIATE or BEGIN EXCLUSIVE."""
+    return _first_tokens(statement[:200], "sqlite", 2) in (["begin", "immediate"], ["begin", "exclusive"])
 
 
 def is_commit(statement: str, engine: str) -> bool:

@@ -46,7 +46,7 @@ class Sqlite3Driver:
             _their_trace = None
 
             def __init__(self, database: Any, *args: Any, **kwargs: Any) -> None:
-                name = links.name_to_open(os.fsdecode(database))
+                name = links.sqlite_name_to_open(os.fsdecode(database))
                 super().__init__(name, *args, **kwargs)
                 link = Link("sqlite", file_of(name))
                 link.query = lambda statement: driver._query(link, statement)
