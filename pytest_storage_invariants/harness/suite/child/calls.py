@@ -26,6 +26,7 @@ class SourceCall:
         """For each connection, the statement of this call that began its present write transaction."""
         self._error = ""
         self._is_unwinding = False
+        self._line: int | None = None
 
     @classmethod
     def of(cls, frame: FrameType) -> SourceCall:
@@ -37,15 +38,23 @@ class SourceCall:
         if event == "exception" and not issubclass(argument[0], StopIteration | StopAsyncIteration):
             self._error, self._is_unwinding = f"{argument[0].__name__}: {argument[1]}", True
         elif event == "line":
-            self._is_unwinding = False
+            self._is_unwinding, self._line = False, frame.f_lineno
         elif event == "return" and self.on_end:
             instruction = dis.opname[frame.f_code.co_code[frame.f_lasti]]
-            raised = self._is_unwinding or instruction in ("RERAISE", "RAISE_VARARGS")
-            if instruction.startswith("RETURN") or not (raised or frame.f_code.co_flags & _AWAITS):
+            if instruction.startswith("RETURN"):
                 self._end(frame, "returned", shape(argument))
-            elif raised:
+            elif not self._is_yielding(frame, instruction, argument):
                 self._end(frame, "raised", self._error)
+            elif not frame.f_code.co_flags & _AWAITS:  # A generator has handed a value to the test.
+                self._end(frame, "returned", shape(argument))
         return self
+
+    def _is_yielding(self, frame: FrameType, instruction: str, value: object) -> bool:
+        """An error that leaves through `with` or `finally` puts the frame back at the line that raised it."""
+        if not frame.f_code.co_flags & (_AWAITS | inspect.CO_GENERATOR):
+            return False
+        is_raising = self._is_unwinding or instruction in ("RERAISE", "RAISE_VARARGS")
+        return value is not None or not self._error or (not is_raising and frame.f_lineno == self._line)
 
     def _end(self, frame: FrameType, outcome: str, detail: str) -> None:
         on_end, self.on_end = self.on_end, None

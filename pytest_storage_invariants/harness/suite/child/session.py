@@ -148,7 +148,9 @@ class Session:
             self._run_experiment(self._channel, self._number, task[0])
         # Forks would share a connection that was opened during collection, and lack any thread.
         gc.collect()
-        is_forkable = not any(map(self._finder.is_in_use, list(self._links.open.values()))) and threading.active_count() == 1
+        is_forkable = not (
+            any(map(self._finder.is_in_use, list(self._links.open.values()))) or _has_threads()
+        )
         tests = [(item.nodeid, str(item.path)) for item in self._items]
         self._channel.send(
             "reply", self._number, {"tests": tests, "errors": self._problems, "forkable": is_forkable}
@@ -211,6 +213,15 @@ class Session:
         self._has_passed = True
         item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
         return self._has_passed
+
+
+def _has_threads() -> bool:
+    """A thread of a pytest plugin, such as pytest-rerunfailures's server, is of no use to a test."""
+    others = (each for each in threading.enumerate() if each is not threading.main_thread())
+    return not all(
+        str(getattr(getattr(each, "_target", each), "__module__", "")).startswith("pytest_")
+        for each in others
+    )
 
 
 def _may_repeat(item: pytest.Item) -> bool:
