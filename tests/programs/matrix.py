@@ -53,7 +53,7 @@ DUCKDB = {
     ),
     "power.keeps_acknowledged_writes": ("field:SyncsEachCommit", "field:RewritesItsSettingsInPlace"),
     "power.never_corrupts": ("field:SyncsEachCommit", "field:CommitsABatchRowByRow"),
-    "restore.yields_backup": ("correct:LogsAndCheckpointsApart", "broken:RestoresUnderTheOldLog", None),
+    "restore.yields_backup": ("correct:LogsAndCheckpointsApart", "broken:KeepsALogAndRestoresUnderIt", None),
     "write.errors_surface": ("correct:Store", "reach:DropsWritesWhenTheDiskIsFull"),
     "write.is_atomic": ("field:Orders", "field:InAutocommit"),
     "write.survives_crash": ("correct:Store", "broken:TakesExecutemanyForAtomic"),

@@ -147,6 +147,11 @@ class RestoresUnderTheOldLog(CheckpointsBlindlyAndCopies):
         shutil.copy(source / "store.duckdb", directory)
 
 
+@caught_by("restore.yields_backup", "written after the backup")
+class KeepsALogAndRestoresUnderIt(LogsAndCheckpointsApart, RestoresUnderTheOldLog):
+    """Its writes stay in the log with no rival, as those of another program must."""
+
+
 @caught_by("restore.yields_backup", "lacks")
 class RestoresUnderAnotherName(Store):
     @staticmethod
