@@ -151,7 +151,9 @@ def _by_site(verdicts: list[SiteVerdict]) -> tuple[SiteVerdict, ...]:
     for _, alike in sorted(by_site.items()):
         worst = min(alike, key=lambda each: _WORST_FIRST.index(each.status))
         entry_points = {entry for each in alike if each.status == worst.status for entry in each.entry_points}
-        merged.append(dataclasses.replace(worst, entry_points=tuple(sorted(entry_points))))
+        left = next((each for each in alike if each.status == "untried" and worst.status == "covered"), None)
+        reason = f"{worst.reason}; untried at {left.where}, as {left.reason}" if left else worst.reason
+        merged.append(dataclasses.replace(worst, reason=reason, entry_points=tuple(sorted(entry_points))))
     return tuple(merged)
 
 

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
-from .changes import Address
-
 _AWAITS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABLE_COROUTINE
 _MOST_ITEMS = 200
 
@@ -22,8 +20,6 @@ class SourceCall:
         self.on_end: Callable[[FrameType, str, str], None] | None = None
         """Gets the frame, `returned` or `raised`, and the shape of the value or the text of the error."""
         self.changes_rows = False
-        self.locks_taken: dict[int, Address] = {}
-        """For each connection, the statement of this call that began its present write transaction."""
         self._error = ""
         self._is_unwinding = False
         self._line: int | None = None

@@ -25,6 +25,8 @@ class Transaction:
         self.pending: list[Change] = []
         self.savepoints: list[tuple[str, int]] = []
         self.running: tuple[str, Change | None] | None = None
+        self.locked_by: tuple[object, Address] | None = None
+        """The call and the statement that took the write lock."""
         self.is_open = False
         self.is_aborted = False
         """DuckDB ends a transaction at its first error, and refuses everything until it is rolled back."""
@@ -82,7 +84,7 @@ class Changes:
             transaction.is_open, transaction.is_aborted = verb in ("begin", "start"), False
         if not transaction.is_open:
             self.commits += [transaction.pending] if transaction.pending else []
-            transaction.pending, transaction.savepoints = [], []
+            transaction.pending, transaction.savepoints, transaction.locked_by = [], [], None
 
     def failed(self, link: Link) -> None:
         transaction = self.of(link)
@@ -93,4 +95,4 @@ class Changes:
             transaction.is_open = False
         transaction.is_aborted = link.engine == "duckdb" and transaction.is_open
         if transaction.is_aborted or not transaction.is_open:
-            transaction.pending = []
+            transaction.pending, transaction.locked_by = [], None

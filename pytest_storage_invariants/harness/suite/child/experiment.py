@@ -103,9 +103,8 @@ class Experiment(Listener):
         )
         call, transaction = SourceCall.of(frame), self._changes.of(link)
         call.changes_rows |= kind == "rows"
-        holds_lock = transaction.is_open and (transaction.pending or link.serial in call.locks_taken)
-        if kind == "begin" or (kind != "checkpoint" and not holds_lock):
-            call.locks_taken[link.serial] = address
+        if kind == "begin" or (kind != "checkpoint" and not transaction.locked_by):
+            transaction.locked_by = call, address
         if call is self._call and call.on_end and address[:2] == self._address[:2]:
             self.seen["repeats"] += 1
         if address != self._address:
@@ -158,13 +157,13 @@ class Experiment(Listener):
         self._holders = [frame.f_globals, *_selves(frame, self._stacks)]
         self._counters_before = counters(self._holders)
         self._hearing.forget()
-        call.on_end = self._ended
+        call.on_end, locked_by = self._ended, self._changes.of(link).locked_by
         self.seen.update(
             statement=statement[:200],
             entry_point=self._stacks.source
             and self._stacks.source.site(frame.f_code.co_filename, frame.f_lineno),
             is_on_file=not (link.in_memory or self._is_stand_in(link)),
-            lock_taken_at=call.locks_taken.get(link.serial),
+            lock_taken_at=locked_by[1] if locked_by and locked_by[0] is call else None,
             repeats=1,
         )
         if self._fault == "error":
