@@ -58,7 +58,7 @@ class Sqlite3Driver:
                 def trace(statement: str) -> None:
                     if link and link.quiet:
                         return
-                    if link and self._is_traced:
+                    if link and link.connection()._is_traced:  # Naming `self` would keep it alive.
                         links.listener.statement(link, statement)
                     if trace_callback:
                         trace_callback(statement)
