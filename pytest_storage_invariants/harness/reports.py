@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 _LOUD = r"warn(?:ing)?|wrn|err(?:or)?|eror|erro|crit(?:ical)?|fatal|ftl|panic|severe|alert"
 _QUIET = r"info?|debug|dbg|trace|notice|success"
-_NOTHING = r"""(?!["']?\s{0,3}[=:]\s{0,3}(?:none|null|nil|<nil>|false|0|""|'')(?!\w))"""
+_NOTHING = r"""(?!(?:=|["']: ?)(?:none|null|nil|<nil>|false|0|""|'')(?!\w))"""
 _LEVEL_FIELD = re.compile(r"""(?i)\b(?:level(?:name)?|severity|lvl)["']?\s{0,3}[=:]\s{0,3}["']?([a-z]+)""")
 _LEVEL_WORD = re.compile(
     rf"(?<![\w/\\-])(?i:(?<!no )(?<!without )(?P<loud>{_LOUD})|{_QUIET})(?![\w/\\-]|\.\w)(?i:{_NOTHING})"

@@ -105,6 +105,7 @@ LOUD = [
     '{"event": "debug page is slow", "level": "warn"}',
     "app.py:3: RuntimeWarning: skipped\n  warnings.warn(text)",
     "Error: database is locked",
+    "WARNING: 0 of 3 frames were copied",
     "Traceback (most recent call last):\n  File 'x'\nOSError: no",
 ]
 QUIET = [

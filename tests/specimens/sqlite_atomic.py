@@ -160,3 +160,13 @@ class ClosesOnlyAfterSuccess(Store):
         with db:
             db.executemany("INSERT INTO items (key) VALUES (?)", [[key] for key in keys])
         db.close()
+
+
+@caught_by("handles.released", "failed writes", calls=4)
+class NeitherClosesNorRollsBack(Store):
+    def write_many(self, keys):
+        db = self.connect()
+        db.create_function("owner", 0, lambda: db)
+        db.executemany("INSERT INTO items (key) VALUES (?)", [[key] for key in keys])
+        db.commit()
+        db.close()

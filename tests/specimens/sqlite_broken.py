@@ -582,6 +582,7 @@ class ImpatientQueue(QueueSwallowsErrors):
 
 
 @caught_by("write.errors_surface", "write() did not return", timeout=3)
+@expect("handles.released", "covered", "as write() did not end", lock_for=0.2)
 class WriterThreadDies(Store):
     def __init__(self, directory):
         super().__init__(directory)

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from .. import growth, waiting
 from ..check import Check
 from ..checkers import Anomaly
+from ..endings import Gone
 from ..faults.errors import FailingStatement, FullDisk
 from ..faults.protocol import Fault
 from ..process import outside
 from ..scene import Scene
-from ..settings import Setting
+from ..settings import BATCH, LOCK_FOR, Setting
 from ..stepping import Way, ways_to_write
 from ..store import Store
 
@@ -28,7 +29,7 @@ _MOST_DESCRIPTORS = 400
     claim="The store's descriptors do not pile up with use, and none outlives closing it.",
     class_="safety",
     whole_store=True,
-    settings=(_CALLS,),
+    settings=(_CALLS, BATCH, LOCK_FOR),
     scenario="With garbage collection off, counts the descriptors on the databases and their sidecars after "
     "every `calls` rounds of `write`, `keys` and any `write_many` and `checkpoint`. It passes once the "
     "second half of the counts is no higher than the first, and fails if that is not so after "
@@ -41,22 +42,34 @@ _MOST_DESCRIPTORS = 400
     "wrap it in `contextlib.closing`.",
 )
 def released(scene: Scene) -> str:
-    store = scene.start()
-    store.session.chore("stop collecting garbage")
-    store.open()
-    _count_until_level(scene, store, "rounds", functools.partial(_use, scene, store))
-    failures = itertools.cycle(itertools.product((FailingStatement(1), FullDisk()), ways_to_write(scene)))
-    level = _count_until_level(scene, store, "failed writes", lambda: _fail(scene, store, *next(failures)))
-    if scene.place.in_program:  # Its exit closes everything, so only growth can be judged.
+    store = _open_uncollected(scene)
+    level = _count_until_level(scene, store, "rounds", functools.partial(_use, scene, store))
+    if not scene.place.in_program:  # A program's exit closes everything, so only its growth can be judged.
+        close = store.start("close")
+        close.result()
+        store.session.chore("collect garbage")
+        if remaining := _descriptors(scene, store):
+            left_open = f"{remaining} descriptors stayed open after close() and a garbage collection"
+            scene.judge([Anomaly(left_open, close.operation)])
+    scene.clear()
+    store = _open_uncollected(scene)
+    store.write()
+    ways = itertools.cycle(ways_to_write(scene))
+    # A full disk comes first: SQLite then rolls back, so a connection left open blocks no later write.
+    for fault in (FullDisk(), FailingStatement(1)):
+        act = functools.partial(_fail, scene, store, fault, ways)
+        if store.session.process.connected:
+            level = max(level, _count_until_level(scene, store, "failed writes", act))
+    if scene.place.in_program:
         scene.require_fit(level, "the store is in another program, which keeps no descriptor between calls")
         return f"descriptors stayed at {level}"
-    close = store.start("close")
-    close.result()
-    store.session.chore("collect garbage")
-    if remaining := _descriptors(scene, store):
-        left_open = f"{remaining} descriptors stayed open after close() and a garbage collection"
-        scene.judge([Anomaly(left_open, close.operation)])
     return f"descriptors stayed at {level}, and none outlived close()"
+
+
+def _open_uncollected(scene: Scene) -> Store:
+    store = scene.start()
+    store.session.chore("stop collecting garbage")
+    return store.open()
 
 
 def _count_until_level(scene: Scene, store: Store, unit: str, act: Callable[[], bool]) -> int:
@@ -77,17 +90,24 @@ def _count_until_level(scene: Scene, store: Store, unit: str, act: Callable[[], 
     return counts[-1]
 
 
-def _fail(scene: Scene, store: Store, fault: Fault, way: Way) -> bool:
-    """Make a write fail. False if it did not, or left a lock that every later one would wait for."""
-    with scene.inject(fault, store) as injection:
-        call, _ = waiting.write_under(scene, store, injection, way.on(store))
-    call.finish()
-    if not injection.fired:
-        scene.unreached.append(f"{way.label} under {fault.kind}, which it never met")
+def _fail(scene: Scene, store: Store, fault: Fault, ways: Iterator[Way]) -> bool:
+    """Make a write fail. False if no more can be. A hang or a lock that is left is another check's claim."""
+    way = next(ways)
+    try:
+        with scene.inject(fault, store) as injection:
+            _, waited = waiting.write_under(scene, store, injection, way.on(store))
+    except Gone:
+        waited = True
+    if waited:
+        store.kill()
+        obstacle = "did not end"
+    elif not injection.fired:
+        obstacle = "never met it"
     elif store.database.engine == "sqlite" and store.sqlite.is_write_locked(patience=0.1):
-        scene.unreached.append("more failed writes, as one left the write lock held")
+        obstacle = "left the write lock held"
     else:
         return True
+    scene.unreached.append(f"more writes with {fault.kind}, as {way.label} {obstacle}")
     return False
 
 
