@@ -69,7 +69,7 @@ def find_places(store: Store, untraceable: str) -> tuple[tuple[Place, ...], Oper
     by_others = session.trace().ask("changed_by_other_programs") if session.is_traced else []
     store.kill()
     is_watched = any(each.written for each in _inside(seen, directory))
-    changed = changed if changed or is_watched else _changed_since(before, directory)
+    changed = changed if changed or _inside(seen, directory) else _changed_since(before, directory)
     in_program = any(str(path) in by_others for path in changed) or not is_watched
     if in_program:
         seen = [replace(each, written=False) if each in _inside(seen, directory) else each for each in seen]

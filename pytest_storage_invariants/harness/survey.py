@@ -81,6 +81,9 @@ def _survey(subject: Subject, stores: list[Store], untraceable: str) -> Survey:
             reopened.session.trace()
         durable = set(reopened.open().keys().result).issuperset(written)
         reopened.kill()
+        for place in places:
+            if place.file:
+                (store.directory / place.file).stat()  # Raises if the application has taken its file away.
     if not durable and (missing := [key for key in written if key not in first_listing.result]):
         raise Inconclusive(f"with no rival, keys() does not list {some_of(missing)}, which write() accepted")
     return Survey(places, operations, durable, can_verify, tuple(history.operations), bool(denied))

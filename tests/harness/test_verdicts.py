@@ -56,7 +56,7 @@ def test_a_pass_says_what_it_tried(verdict_of):
     assert verdict.tried == Tried(
         databases=("store.db",),
         operations=("__init__", "keys", "write", "write_many"),
-        faults=("a failing disk", "a full disk", "a writer"),
+        faults=("a failing disk", "a full disk", "a writer", "a failed sync"),
     )
     assert "tried keys(), write() and write_many() on store.db with a failing disk" in verdict.reason
 
