@@ -11,6 +11,11 @@ from pathlib import Path
 from .ledger.registry.model import BuiltIn, BuiltInSetting
 
 BUILT_INS = {
-    check_id: BuiltIn(check["claim"], check["class"], tuple(BuiltInSetting(**s) for s in check["settings"]))
+    check_id: BuiltIn(
+        check["claim"],
+        check["class"],
+        tuple(BuiltInSetting(**s) for s in check["settings"]),
+        check["fits_source"],
+    )
     for check_id, check in json.loads(Path(__file__).with_name("built_ins.json").read_bytes()).items()
 }

@@ -3,6 +3,7 @@
 import json
 
 from .harness.catalog import CATALOG
+from .harness.suite.checks import SOURCE_CHECKS
 
 
 def exported() -> str:
@@ -10,6 +11,7 @@ def exported() -> str:
         check.id: {
             "claim": check.claim,
             "class": check.class_,
+            "fits_source": check.id in SOURCE_CHECKS,
             "settings": [
                 {"name": s.name, "kind": s.kind, "meaning": s.meaning, "minimum": s.minimum}
                 for s in check.settings

@@ -22,7 +22,14 @@ def read(page):
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/getting-started.md", "docs/adapters.md", "docs/scenarios.md", "docs/tracing.md"],
+    [
+        "README.md",
+        "docs/no-adapter.md",
+        "docs/getting-started.md",
+        "docs/adapters.md",
+        "docs/scenarios.md",
+        "docs/tracing.md",
+    ],
 )
 def test_examples_run(project, page):
     assert any(role == "console" for role, _, _ in blocks(read(page)))

@@ -18,7 +18,10 @@ INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    options = _parser(arguments).parse_args(arguments)
+    # What follows `--` is for pytest, and argparse would take its first word for probe's adapter.
+    end = arguments.index("--") if "--" in arguments and arguments[0] == "probe" else len(arguments)
+    options = _parser(arguments).parse_args(arguments[:end])
+    options.after_dashes = list(arguments[end + 1 :])
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks must not cost the user the verdict.
         sys.stdout.reconfigure(errors="backslashreplace")

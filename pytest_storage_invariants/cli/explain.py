@@ -10,6 +10,7 @@ from ..harness.catalog import CATALOG
 from ..harness.check import Check
 from ..harness.engines.database import ENGINE_TITLES, EngineName
 from ..harness.settings import Setting
+from ..harness.suite.checks import SOURCE_CHECKS
 from ..harness.survey import REQUIRED_OPERATIONS
 from ..ledger.text.quantities import duration_text
 from ..ledger.text.spelling import quoted, suggestion
@@ -29,7 +30,8 @@ def add_parser(commands: Commands) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.id is None:
         for check in CATALOG.values():
-            print(f"{check.id}  ({'; '.join(filter(None, [_engines(check.engines), _needs(check)]))})")
+            notes = [_engines(check.engines), _needs(check), "fits a source" * (check.id in SOURCE_CHECKS)]
+            print(f"{check.id}  ({'; '.join(filter(None, notes))})")
             print(textwrap.fill(check.claim, _WIDTH, initial_indent="    ", subsequent_indent="    "))
         print("\nFor one check's scenario, settings, limits and usual fix: storage-invariants explain ID")
         return 0
@@ -58,6 +60,7 @@ def facts(check: Check) -> list[tuple[str, str]]:
         ("Claim", f"{check.claim} ({check.class_}{', optional' if check.optional else ''})"),
         ("Engines", stores + memory),
         ("Programs", _programs(check)),
+        ("Source", "yes, through your own tests" if check.id in SOURCE_CHECKS else "no: it needs an adapter"),
         ("Operations", operations),
         ("Scenario", check.scenario),
         *(("Setting", _setting(setting)) for setting in check.settings),

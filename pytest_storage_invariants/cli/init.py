@@ -9,18 +9,21 @@ import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import BadInput
 from ..harness.probing import Interrupted, Probe
+from ..harness.suite.checks import verdict_of
+from ..harness.suite.runner import Source
 from ..ledger.registry.model import FILE_NAME, CellKey, Registry
 from ..ledger.render.escaping import terminal_line
 from ..ledger.text.files import one_at_a_time, shown, write_atomically
-from ..ledger.text.spelling import some_of
+from ..ledger.text.spelling import counted, some_of
 from ..verdict import Verdict
 from . import INTERRUPTED
 from .explain import known_check
 from .gating import Commands
-from .init_files import Destination, template_files
+from .init_files import Destination, known_faults, template_files
 from .probe import (
     adapter_of,
     add_all_option,
@@ -29,15 +32,32 @@ from .probe import (
     print_left_out,
     print_summary,
     probe_with_progress,
+    seconds_of,
 )
+from .sites import print_sites_tried, source_checks, try_sites
+
+
+class _Newcomer(NamedTuple):
+    """The subject to add, with its adapter or its source as the registry must spell it."""
+
+    name: str
+    adapter: str = ""
+    source: tuple[str, ...] = ()
+
+    def declaration(self, timeout: str | None) -> dict[str, object]:
+        source = self.source[0] if len(self.source) == 1 else list(self.source)
+        keys = {"adapter": self.adapter, "source": source, "timeout": timeout}
+        return {key: value for key, value in keys.items() if value}
 
 
 def add_parser(commands: Commands) -> None:
-    text = "write a first registry, status file and page, or add an adapter's subject to them"
+    text = "write a first registry, status file and page, or add a subject to them"
     parser = commands.add_parser("init", help=text, description=text)
-    parser.add_argument(
-        "--adapter", metavar="ADAPTER", help="enforce what holds of it, and track what does not"
-    )
+    subject = parser.add_mutually_exclusive_group()
+    text = "enforce what holds of it, and track what does not"
+    subject.add_argument("--adapter", metavar="ADAPTER", help=text)
+    text = "enforce the checks on this path or importable name, except where they fail today; repeatable"
+    subject.add_argument("--source", action="append", default=[], metavar="SOURCE", help=text)
     parser.add_argument(
         "--only", action="append", default=[], metavar="ID", help="take this check; repeatable"
     )
@@ -53,25 +73,24 @@ def run(options: argparse.Namespace) -> int:
     if not options.file and not path.exists() and path.with_suffix(".yml").exists():
         path = path.with_suffix(".yml")
     if options.adapter:
-        return _add_subject(options, path)
+        return _add_adapter(options, path)
+    if options.source:
+        return _add_source(options, path)
     if options.only or options.all:
         flag = "--only" if options.only else "--all"
-        raise BadInput(f"{flag} chooses among the checks of an adapter. Add --adapter ADAPTER.")
+        raise BadInput(
+            f"{flag} chooses among the checks of a subject. Add --adapter ADAPTER or --source SOURCE."
+        )
     files = template_files(path)
     write_atomically(files)
     _print_written(files, path, f"Fill in {shown(path)}, then run")
     return 0
 
 
-def _add_subject(options: argparse.Namespace, path: Path) -> int:
+def _add_adapter(options: argparse.Namespace, path: Path) -> int:
     adapter = adapter_of(options.adapter, Path.cwd(), options.timeout)
-    subject, declaration = _subject_name(options.adapter), {"adapter": _from(path.parent, options.adapter)}
-    if options.timeout:
-        declaration["timeout"] = options.timeout
-    destination = Destination(path)
-    check_ids = _not_shadowed(chosen_checks(options), options.only, destination.registry)
-    _refuse_a_second(subject, declaration["adapter"], options.only, destination.registry)
-    destination.files_with(subject, declaration, {})  # So that nobody waits for the checks in vain.
+    new = _Newcomer(_subject_name(options.adapter), adapter=_from(path.parent, options.adapter))
+    check_ids = _admitted(new, chosen_checks(options), options, path)
     try:
         result = probe_with_progress(adapter, check_ids)
     except Interrupted as interruption:
@@ -84,23 +103,59 @@ def _add_subject(options: argparse.Namespace, path: Path) -> int:
     _refuse_an_empty_gate(options, result, verdicts)
     print_summary(result)
     print_left_out(options)
-    with one_at_a_time(path.parent):
-        # The registry is read again, as it may have been edited while the checks ran.
-        destination = Destination(path)
-        _refuse_a_second(subject, declaration["adapter"], options.only, destination.registry)
-        files, registry = destination.files_with(subject, declaration, verdicts)
-        write_atomically(files)
-    gates: Counter[str] = Counter(registry.cells[CellKey(check_id, subject)].gate for check_id in verdicts)
-    advisory = f", {gates['advisory']} advisory" if gates["advisory"] else ""
-    print(f"\n{gates['enforced']} enforced, {gates['tracked']} tracked{advisory}.")
-    if any(verdict.status != "covered" for verdict in verdicts.values()):
-        print(terminal_line(f"For the evidence of a gap: storage-invariants probe {options.adapter}"))
-    _print_written(
-        files, path, "Review the change, then run" if destination.exists else "Commit them, then run"
-    )
+    _write(new, verdicts, options, path)
     if rest:
         print(terminal_line(f"Interrupted. To add the checks that had not finished: {_again(options, rest)}"))
     return INTERRUPTED if rest else 0
+
+
+def _add_source(options: argparse.Namespace, path: Path) -> int:
+    # In the registry a path is relative to it, and so are the sites.
+    names = tuple(
+        Path(os.path.relpath(name, path.parent)).as_posix() if os.path.exists(name) else name
+        for name in dict.fromkeys(options.source)
+    )
+    source = Source(names, path.parent, (), Path.cwd(), seconds_of(options.timeout))
+    new = _Newcomer(_source_name(options.source[0]), source=names)
+    sites = try_sites(source, _admitted(new, source_checks(options.only), options, path))
+    result = Probe({id: verdict_of(id, found, known_faults(found)) for id, found in sites.items()})
+    verdicts = {id: v for id, v in result.verdicts.items() if v.status != "not_applicable"}
+    if not verdicts:
+        raise BadInput(f"no test reaches a site that {some_of(sites)} fits. Nothing was written.")
+    print_summary(Probe({id: verdict_of(id, found) for id, found in sites.items()}))
+    print_sites_tried(sites)
+    _write(new, verdicts, options, path)
+    return 0
+
+
+def _admitted(new: _Newcomer, check_ids: Sequence[str], options: argparse.Namespace, path: Path) -> list[str]:
+    """The checks to run. Raises if the subject could not be added, so that nobody waits for them in vain."""
+    destination = Destination(path)
+    check_ids = _not_shadowed(check_ids, options.only, destination.registry)
+    _refuse_a_second(new, options.only, destination.registry)
+    destination.files_with(new.name, new.declaration(options.timeout), {})
+    return check_ids
+
+
+def _write(new: _Newcomer, verdicts: Mapping[str, Verdict], options: argparse.Namespace, path: Path) -> None:
+    with one_at_a_time(path.parent):
+        # The registry is read again, as it may have been edited while the checks ran.
+        destination = Destination(path)
+        _refuse_a_second(new, options.only, destination.registry)
+        files, registry = destination.files_with(new.name, new.declaration(options.timeout), verdicts)
+        write_atomically(files)
+    cells = [registry.cells[CellKey(check_id, new.name)] for check_id in verdicts]
+    gates: Counter[str] = Counter(cell.gate for cell in cells)
+    advisory = f", {gates['advisory']} advisory" if gates["advisory"] else ""
+    print(f"\n{gates['enforced']} enforced, {gates['tracked']} tracked{advisory}.")
+    if faults := {site for cell in cells for site in cell.except_at}:
+        print(f"except_at lists {counted(len(faults), 'site')} with known faults. Any other fails the gate.")
+    if faults or any(verdict.status != "covered" for verdict in verdicts.values()):
+        named = [word for name in options.source for word in ("--source", name)] or [options.adapter]
+        print(terminal_line(f"For the evidence of a gap: storage-invariants probe {shlex.join(named)}"))
+    _print_written(
+        files, path, "Review the change, then run" if destination.exists else "Commit them, then run"
+    )
 
 
 def _not_shadowed(check_ids: Sequence[str], only: Sequence[str], registry: Registry) -> list[str]:
@@ -115,10 +170,12 @@ def _not_shadowed(check_ids: Sequence[str], only: Sequence[str], registry: Regis
     return [check_id for check_id in check_ids if check_id not in taken]
 
 
-def _refuse_a_second(name: str, adapter: str, only: Sequence[str], registry: Registry) -> None:
+def _refuse_a_second(new: _Newcomer, only: Sequence[str], registry: Registry) -> None:
     """A subject that is already there can only be given, by name, checks that it does not have."""
     rename = "give the class another name in its module, as in `Orders = Store`, and pass that name"
-    subject = registry.subjects.get(name)
+    if new.source:
+        rename = "declare it by hand under another name"
+    name, subject = new.name, registry.subjects.get(new.name)
     if subject is None:
         if kin := next((each for each in registry.subjects.values() if each.kind == name), None):
             raise BadInput(
@@ -127,12 +184,15 @@ def _refuse_a_second(name: str, adapter: str, only: Sequence[str], registry: Reg
             )
         return
     taken = f"{subject.file.label}:{subject.line}: there is already a subject named {name!r}"
-    if subject.adapter != adapter or subject.file is not registry.files[0]:
+    if (subject.adapter, subject.source) != (new.adapter, new.source) or subject.file is not registry.files[
+        0
+    ]:
         raise BadInput(f"{taken}. Edit it there. To add another subject, {rename}.")
     if present := [check_id for check_id in only if CellKey(check_id, name) in registry.cells]:
         raise BadInput(f"{taken}, and it has {some_of(present)}. Name only checks that it lacks.")
     if not only:
-        raise BadInput(f"{taken}, with this adapter. To give it a check that it lacks, add --only ID.")
+        what = "source" if new.source else "adapter"
+        raise BadInput(f"{taken}, with this {what}. To give it a check that it lacks, add --only ID.")
 
 
 def _refuse_an_empty_gate(
@@ -166,6 +226,12 @@ def _again(options: argparse.Namespace, check_ids: Sequence[str]) -> str:
 def _subject_name(adapter: str) -> str:
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", adapter.rpartition(":")[2]).lower()
     return re.sub(r"[^a-z0-9_.]", "", words).removesuffix("_adapter").strip("_.") or "store"
+
+
+def _source_name(source: str) -> str:
+    path = Path(os.path.abspath(source))
+    name = path.parent.name if path.name == "src" else path.name.removesuffix(".py")
+    return re.sub(r"[^A-Za-z0-9_.-]", "", name).strip(".") or "store"
 
 
 def _from(folder: Path, adapter: str) -> str:

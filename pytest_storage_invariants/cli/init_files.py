@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from ..ledger.registry.model import CellKey, Invariant, Registry
 from ..ledger.render.escaping import terminal_line
 from ..ledger.text.files import read_text, shown
 from ..ledger.text.spelling import some_of
-from ..verdict import Verdict
+from ..verdict import SiteVerdict, Verdict
 
 _HEAD = "# What must hold of this project's storage. `pytest --invariants` proves it.\nversion: 1\n"
 _EMPTY = f"{_HEAD}\nsubjects:\n\ninvariants:\n"
@@ -28,6 +28,8 @@ subjects:
   store: {{}}
   # The built-in checks drive a subject through an adapter:
   # store: {{adapter: tests/adapters.py:Store}}
+  # Some can instead judge your code through the tests that you have:
+  # store: {{source: src/store}}
 
 invariants:
   # A built-in check needs only its id. `storage-invariants explain` lists them.
@@ -59,12 +61,14 @@ class Destination:
         self.registry = parse_registry(self._text, self.path, BUILT_INS)
 
     def files_with(
-        self, subject: str, declaration: Mapping[str, str], verdicts: Mapping[str, Verdict]
+        self, subject: str, declaration: Mapping[str, object], verdicts: Mapping[str, Verdict]
     ) -> tuple[dict[Path, str], Registry]:
         """What to write so that the subject has a cell for each verdict, and the registry that results."""
         own = {c.invariant.id: c.invariant for c in self.registry.cells.values() if c.file.path == self.path}
         gaps = {check_id: _gap(verdict, own.get(check_id)) for check_id, verdict in verdicts.items()}
-        text, registry = enrol(self._text, self.path, BUILT_INS, Enrolment(subject, declaration, gaps))
+        faults = {check_id: known_faults(verdict.sites) for check_id, verdict in verdicts.items()}
+        new = Enrolment(subject, declaration, gaps, faults)
+        text, registry = enrol(self._text, self.path, BUILT_INS, new)
         by_cell = {CellKey(check_id, subject): verdict for check_id, verdict in verdicts.items()}
         if not self.exists:
             files = {self.path: text, **self._committed_files(registry, by_cell)}
@@ -82,7 +86,7 @@ class Destination:
         for key, verdict in verdicts.items():
             cell = registry.cells[key]
             # The checks ran with their default settings, which says nothing of other settings.
-            if verdict.status != "not_applicable" and not cell.invariant.settings:
+            if verdict.status != "not_applicable" and (verdict.sites or not cell.invariant.settings):
                 statuses[key] = {cell.home_level: verdict.status}
                 operations[key] = verdict.tried.optional_operations if verdict.status == "covered" else ()
         if lost := weakened(before, entries_for(registry, statuses, operations)):
@@ -99,13 +103,17 @@ class Destination:
         return mark + (text.replace("\n", "\r\n") if b"\r\n" in data else text)
 
 
+def known_faults(sites: Iterable[SiteVerdict]) -> list[str]:
+    return [each.site for each in sites if each.status == "failing"]
+
+
 def _gap(verdict: Verdict, declared: Invariant | None) -> str:
     """Why the cell cannot be enforced yet, if there is a reason."""
     if verdict.status != "covered":
         return terminal_line(verdict.reason)
     if declared and declared.requires[1:]:
         return f"Its check holds, and nothing proves it at {' and '.join(declared.requires[1:])} yet."
-    if declared and declared.settings:
+    if declared and declared.settings and not verdict.sites:
         return "Its check holds with the default settings, and has not been run with these."
     return ""
 

@@ -57,6 +57,9 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers", "invariant(id, subject=None, level=None): this test proves a cell of invariants.yaml."
     )
+    config.addinivalue_line(
+        "markers", "no_storage_probe: the checks on a source neither watch this test nor run it again."
+    )
     if _is_flagged(config):
         from .session import start
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -16,6 +16,12 @@ from ..ledger.render.escaping import terminal_line, terminal_text
 from ..ledger.text.files import shown
 from .claims import registry_of
 from .notes import attach_verdict
+
+if TYPE_CHECKING:
+    from ..verdict import Verdict
+
+SITE_TRIALS = "storage_invariants_site_trials"
+"""The name of the plugin that has the verdicts on sources. It is registered only if there is a source."""
 
 
 class ChecksFile(pytest.File):
@@ -40,11 +46,7 @@ class CheckItem(pytest.Item):
         )
 
     def runtest(self) -> None:
-        from ..harness.runner import run_check
-        from .adapters import adapter_of
-
-        adapter, invariant = adapter_of(self.cell.subject), self.cell.invariant
-        verdict = run_check(invariant.id, adapter, settings=dict(invariant.settings), progress=self._show)
+        verdict = self._on_source() if self.cell.subject.source else self._on_adapter()
         attach_verdict(self, verdict)
         if verdict.status == "covered":
             return
@@ -56,25 +58,40 @@ class CheckItem(pytest.Item):
         text = f"{verdict.status}: {verdict.describe()}\n\nTo repeat it: {self._command()}"
         pytest.fail(terminal_text(text), pytrace=False)
 
+    def _on_source(self) -> Verdict:
+        trials: Any = self.config.pluginmanager.get_plugin(SITE_TRIALS)
+        verdict: Verdict = trials.verdict(self.cell)
+        return verdict
+
+    def _on_adapter(self) -> Verdict:
+        from ..harness.runner import run_check
+        from .adapters import adapter_of
+
+        def show(progress: str) -> None:
+            show_progress(self.config, f"{self.name}: {progress}")
+
+        adapter, invariant = adapter_of(self.cell.subject), self.cell.invariant
+        return run_check(invariant.id, adapter, settings=dict(invariant.settings), progress=show)
+
     def _command(self) -> str:
         registry = shown(registry_of(self.config).path)
         file = [f"--invariants-file={registry}"] if self.config.getoption("invariants_file") else []
         return shlex.join(["pytest", "--invariants", *file, f"{shown(self.path)}::{self.name}"])
 
-    def _show(self, progress: str) -> None:
-        line = terminal_line(f"{self.name}: {progress}")
-        plugins = self.config.pluginmanager
-        capture, terminal = plugins.get_plugin("capturemanager"), plugins.get_plugin("terminalreporter")
-        with capture.global_and_fixture_disabled() if capture else nullcontext():
-            # An xdist worker's standard output goes nowhere, but it shares the terminal's standard error.
-            if terminal is None or hasattr(self.config, "workerinput"):
-                print(line, file=sys.stderr, flush=True)
-            else:
-                if terminal._tw.width_of_current_line:
-                    terminal.line("")
-                terminal.line(line)
-                terminal.flush()
-
     def reportinfo(self) -> tuple[Path, int, str]:
         # Were this the end of the node id, `pytest -v` would print the id's dots as "::".
         return self.path, self.cell.line - 1, f"[check] {self.name}"
+
+
+def show_progress(config: pytest.Config, text: str) -> None:
+    line, plugins = terminal_line(text), config.pluginmanager
+    capture, terminal = plugins.get_plugin("capturemanager"), plugins.get_plugin("terminalreporter")
+    with capture.global_and_fixture_disabled() if capture else nullcontext():
+        # An xdist worker's standard output goes nowhere, but it shares the terminal's standard error.
+        if terminal is None or hasattr(config, "workerinput"):
+            print(line, file=sys.stderr, flush=True)
+        else:
+            if terminal._tw.width_of_current_line:
+                terminal.line("")
+            terminal.line(line)
+            terminal.flush()

@@ -20,9 +20,13 @@ from .notes import NOTE
 def shorten_summaries(failures: Iterable[object]) -> dict[str, str]:
     """Cut the short summary of each failure that is a verdict to its status and place.
 
+    An inconclusive verdict that an earlier failure has already printed, such as an adapter's import error,
+    becomes a pointer to that one.
+
     Returns the reasons that were cut, by node id. Call it after the JUnit file has taken its messages.
     """
     reasons = {}
+    first_with: dict[tuple[str, str], str] = {}
     for report in failures:
         crash = getattr(getattr(report, "longrepr", None), "reprcrash", None)
         if crash is None or not isinstance(report, pytest.TestReport):
@@ -32,6 +36,10 @@ def shorten_summaries(failures: Iterable[object]) -> dict[str, str]:
             if terminal_line(f"{status}: {reason}") in crash.message:
                 crash.message = terminal_line(f"{status} at {where}" if where else status)
                 reasons[report.nodeid] = reason
+                if status == "inconclusive":
+                    first = first_with.setdefault((reason, verdict["detail"]), report.nodeid)
+                    if first != report.nodeid:
+                        report.longrepr = terminal_line(f"inconclusive, for the same cause as {first}")
     return reasons
 
 

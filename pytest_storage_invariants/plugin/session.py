@@ -22,6 +22,7 @@ from ..ledger.statuses import NOT_RUN
 from ..ledger.text.spelling import counted
 from ..provenance import with_provenance
 from .attempts import Attempts
+from .checks import SITE_TRIALS
 from .claims import registry_of
 from .exit_status import UNDECIDED, conclude
 from .inventory import WORKER_OUTPUT, Inventory, Stocktaker
@@ -46,6 +47,10 @@ def start(config: pytest.Config) -> None:
     config.pluginmanager.register(stocktaker)
     config.pluginmanager.register(NoteTaker())
     config.pluginmanager.register(UnrunBodies())
+    if any(subject.source for subject in registry.subjects.values()):
+        from .site_trials import SiteTrials
+
+        config.pluginmanager.register(SiteTrials(config, options), SITE_TRIALS)
     if not in_worker:
         config.pluginmanager.register(GatedSession(config, registry, options, stocktaker))
 

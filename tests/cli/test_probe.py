@@ -8,6 +8,24 @@ from pytest_storage_invariants.harness.catalog import CATALOG
 
 from .notes import ADAPTER, SILENT, SOURCE
 
+ROLLBACK_JOURNAL = """\
+import sqlite3
+
+class Store:
+    def __init__(self, directory):
+        self.db = sqlite3.connect(directory / "a.db", timeout=0, isolation_level=None)
+        self.db.execute("CREATE TABLE IF NOT EXISTS t (key)")
+
+    def write(self, key):
+        self.db.execute("INSERT INTO t VALUES (?)", [key])
+
+    def keys(self):
+        return [key for (key,) in self.db.execute("SELECT key FROM t")]
+
+    def close(self):
+        self.db.close()
+"""
+
 
 def probe(*arguments):
     command = [sys.executable, "-m", "pytest_storage_invariants", "probe", *arguments]
@@ -26,6 +44,16 @@ def test_it_explains_each_finding_and_what_would_unlock_more(project):
     assert "callers.safe_across_fork" in optional
     assert "callers.safe_across_fork" not in before
     assert sorted(path.name for path in project.path.iterdir()) == ["notes.py", "pytest.ini"]
+
+
+def test_a_rollback_journal_is_one_finding_with_the_fix_for_sqlite(project):
+    project.write("journal.py", ROLLBACK_JOURNAL)
+    checks = ["writer.survives_readers", "reader.survives_writer"]
+    run = project.command("probe", "journal.py:Store", *(f"--only={each}" for each in checks))
+    (heading,) = [line for line in run.text.splitlines() if line.startswith("===")]
+    assert heading.startswith("=== a rollback journal")
+    assert all(f"\n{each}: while" in run.text for each in checks)
+    assert (run.text.count("History"), run.text.count("Usual fix"), "DuckDB" in run.text) == (1, 1, False)
 
 
 def test_json_is_alone_on_standard_output_and_progress_is_not(project):

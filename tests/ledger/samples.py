@@ -21,7 +21,7 @@ BUILT_INS = {
             BuiltInSetting("pause", "duration", "How long.", minimum=0.05),
         ),
     ),
-    "writer.survives": BuiltIn("A writer survives.", "safety"),
+    "writer.survives": BuiltIn("A writer survives.", "safety", fits_source=True),
 }
 
 FULL = """\

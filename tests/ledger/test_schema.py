@@ -42,7 +42,10 @@ def test_the_shipped_schema_is_current():
 
 def test_the_schema_has_exactly_the_loaders_keys():
     top = SCHEMA["properties"]
-    own, built_in = SCHEMA["definitions"]["own"], top["invariants"]["properties"]["memory.flat"]["anyOf"][0]
+    own, built_in = (
+        SCHEMA["definitions"]["own"],
+        top["invariants"]["properties"]["writer.survives"]["anyOf"][0],
+    )
     assert {*top} == {*loader.TOP_KEYS}
     assert {*top["subjects"]["additionalProperties"]["properties"]} == {*loader.SUBJECT_KEYS}
     assert {*own["properties"], *built_in["properties"]} == {*invariants_section.INVARIANT_KEYS}
@@ -93,6 +96,22 @@ def test_the_schema_has_exactly_the_loaders_keys():
 def test_the_schema_and_the_loader_agree(old, new, valid):
     assert old in FULL
     text = FULL.replace(old, new, 1)
+    assert (accepted_by_schema(text), accepted_by_loader(text)) == (valid, valid)
+
+
+@pytest.mark.parametrize(
+    ("subject", "keys", "valid"),
+    [
+        ("source: src", "except_at: {shop: ['a.py:A.b']}", True),
+        ("source: [src, b.c]", "except_at: {shop: 'a.py:b'}", True),
+        ("source: []", "", False),
+        ("source: src, adapter: 'a.py:A'", "", False),
+        ("source: src", "except_at: {shop: [a.py]}", False),
+        ("source: src", "claim: Ours., except_at: {shop: ['a.py:b']}", False),
+    ],
+)
+def test_they_agree_on_a_source(subject, keys, valid):
+    text = f"version: 1\nsubjects: {{shop: {{{subject}}}}}\ninvariants: {{writer.survives: {{{keys}}}}}"
     assert (accepted_by_schema(text), accepted_by_loader(text)) == (valid, valid)
 
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from ..registry.model import Budget, Cell, CellKey, Registry
+from ..text.spelling import some_of
 from .status_file import Entries, Entry, entries_for, operations_in, statuses_in
 from .weakening import relief, weakened
 
@@ -83,6 +85,7 @@ def _entry_differences(before: Entry | None, after: Entry | None) -> Iterator[Di
             added = [level for level in after.demanded if before.requires_any or level not in before.demanded]
             yield "changed", f"now requires {(' or ' if after.requires_any else ', ').join(added)}"
         yield from _operation_differences(before, after)
+        yield from _exception_differences(before, after)
 
 
 def _status_differences(before: Entry, after: Entry) -> Iterator[tuple[Kind, str, str]]:
@@ -104,6 +107,16 @@ def _operation_differences(before: Entry, after: Entry) -> Iterator[Difference]:
         return
     if added := [f"{name}()" for name in after.operations if name not in before.operations]:
         yield "gained", f"is now checked through the adapter's {', '.join(added)} too"
+
+
+def _exception_differences(before: Entry, after: Entry) -> Iterator[Difference]:
+    """Of `except_at`. `weakened` reports what is added to that of an enforced cell."""
+    removed = [site for site in before.except_at if site not in after.except_at]
+    if removed and after.gate != "exempt":
+        yield "gained" if after.holds else "changed", f"may no longer fail at {some_of(removed, 10)}"
+    added = [site for site in after.except_at if site not in before.except_at]
+    if added and before.gate != "enforced":
+        yield "changed", f"may now fail at {some_of(added, 10)}"
 
 
 def _cell_differences(before: Cell, after: Cell) -> Iterator[Difference]:
@@ -154,9 +167,24 @@ def _demand_differences(before: Cell, after: Cell, looser: Kind) -> Iterator[Dif
     if old.built_in and before.subject.adapter != after.subject.adapter:
         kind = "changed" if after.subject.adapter else looser
         yield kind, _became("adapter", before.subject.adapter, after.subject.adapter)
+    if old.built_in and set(before.subject.source) != set(after.subject.source):
+        sources = (", ".join(cell.subject.source) for cell in (before, after))
+        is_kept = all(_is_within(name, after.subject.source) for name in before.subject.source)
+        yield "changed" if is_kept else looser, _became("source", *sources)
     if old.built_in and before.subject.timeout != after.subject.timeout:
         timeouts = (cell.subject.timeout and f"{cell.subject.timeout:g}s" for cell in (before, after))
         yield "changed", _became("timeout", *timeouts)
+
+
+def _is_within(name: str, sources: tuple[str, ...]) -> bool:
+    """Whether the spelling alone shows that a path or an importable name is part of these sources."""
+    name = posixpath.normpath(name)
+    return any(
+        f"{name}/".startswith(f"{source}/")
+        or (source == "." and not name.startswith(("..", "/")))
+        or (name.startswith(f"{source}.") and "/" not in name)
+        for source in map(posixpath.normpath, sources)
+    )
 
 
 def _is_tighter(before: Budget | None, after: Budget | None) -> bool:

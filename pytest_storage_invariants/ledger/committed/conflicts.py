@@ -58,4 +58,5 @@ def _stricter(*sides: Entry) -> Entry:
     known = [side.operations for side in sides if side.operations is not None]
     operations = tuple(sorted(set().union(*known))) if known else None
     external = min((side.external for side in sides if side.external is not None), default=None)
-    return Entry(gate, tuple(required), statuses, choices, operations, external)
+    sites = tuple(site for site in strict[0].except_at if all(site in side.except_at for side in strict))
+    return Entry(gate, tuple(required), statuses, choices, operations, external, sites)

@@ -1,6 +1,7 @@
 """`status.yaml`: each cell's gate and last committed statuses. It is a record, never evidence.
 
 Version 2 added the external subjects and each check's optional operations. Both are unknown in version 1.
+It also holds each cell's `except_at`, of which a registry of that time had none.
 """
 
 from __future__ import annotations
@@ -21,7 +22,8 @@ from ..text.yaml_reader import Field, Reader, is_name
 
 VERSION = 2
 _OPERATIONS = "optional operations"
-"""A level's name has no space, so this key never clashes with one."""
+_EXCEPT_AT = "except at"
+"""A level's name has no space, so these keys never clash with one."""
 _UNKNOWN = "unknown"
 _SAFE_UNQUOTED = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_].*", re.IGNORECASE)
 
@@ -39,6 +41,7 @@ class Entry:
     """The adapter's optional operations that its check exercised when it last held. None if unknown."""
     external: bool | None = False
     """Whether its subject is external. None if unknown."""
+    except_at: tuple[str, ...] = ()
 
     @cached_property
     def demanded(self) -> tuple[str, ...]:
@@ -83,10 +86,10 @@ def entries_for(
             if exercised is None and levels[cell.home_level] != "covered":
                 exercised = ()
             requires, choices = _requires(cell, registry), cell.invariant.requires_any
-            external = cell.subject.external
-            content = (cell.gate, requires, tuple(levels.values()), choices, exercised, external)
+            rest = (choices, exercised, cell.subject.external, cell.except_at)
+            content = (cell.gate, requires, tuple(levels.values()), rest)
             if content not in distinct:
-                distinct[content] = Entry(cell.gate, requires, levels, choices, exercised, external)
+                distinct[content] = Entry(cell.gate, requires, levels, *rest)
             entries[key] = distinct[content]
     return entries
 
@@ -129,6 +132,8 @@ def _entry(entry: Entry) -> str:
     parts += [f"{_name(level)}: {status}" for level, status in entry.statuses.items()]
     if entry.operations != ():
         parts.append(f"{_OPERATIONS}: {_UNKNOWN if entry.operations is None else _list(entry.operations)}")
+    if entry.except_at:
+        parts.append(f"{_EXCEPT_AT}: [{', '.join(map(_quoted, entry.except_at))}]")
     return "{" + ", ".join(parts) + "}"
 
 
@@ -138,6 +143,12 @@ def _list(names: tuple[str, ...]) -> str:
 
 def _name(name: str) -> str:
     return name if _SAFE_UNQUOTED.fullmatch(name) else f'"{name}"'
+
+
+def _quoted(text: str) -> str:
+    """Any text as a YAML string on one line."""
+    escaped = (each if each.isprintable() and each not in '"\\' else f"\\U{ord(each):08x}" for each in text)
+    return f'"{"".join(escaped)}"'
 
 
 def parse_status(text: str, label: str) -> StatusFile:
@@ -191,7 +202,7 @@ def _parse_any_layout(text: str, label: str) -> StatusFile:
 
 
 def _read_entry(read: Reader, field: Field, version: int, *, external: bool) -> Entry:
-    fields = read.mapping(field, also=_OPERATIONS)
+    fields = read.mapping(field, also=(_OPERATIONS, _EXCEPT_AT))
     if "gate" not in fields:
         read.complain(field.line, f"{field.key} has no gate.")
     gate = read.choice(fields.pop("gate", None), GATES, "gate") or "enforced"
@@ -202,5 +213,8 @@ def _read_entry(read: Reader, field: Field, version: int, *, external: bool) -> 
     exercised = fields.pop(_OPERATIONS, None)
     is_unknown = version == 1 or (exercised and exercised.node.text == _UNKNOWN)
     operations = None if is_unknown else tuple(map(read.name, read.items(exercised)))
+    sites = tuple(map(read.text, read.items(fields.pop(_EXCEPT_AT, None))))
     statuses = {level: read.choice(given, STATUSES, "status") or "missing" for level, given in fields.items()}
-    return Entry(gate, requires, statuses, requires_any, operations, None if version == 1 else external)
+    return Entry(
+        gate, requires, statuses, requires_any, operations, None if version == 1 else external, sites
+    )

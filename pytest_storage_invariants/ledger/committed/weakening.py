@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..registry.model import CellKey
+from ..text.spelling import some_of
 from .status_file import Entries, Entry
 
 
@@ -22,6 +23,8 @@ def _how(before: Entry, after: Entry | None) -> str:
         ways.append("is now external, so pytest no longer judges it")
     elif lost := [f"{name}()" for name in before.operations or () if name not in (after.operations or ())]:
         ways.append(f"is no longer checked through the adapter's {', '.join(lost)}")
+    if excused := [site for site in after.except_at if site not in before.except_at]:
+        ways.append(f"may now fail at {some_of(excused, 10)}")
     return ", and ".join(filter(None, ways))
 
 

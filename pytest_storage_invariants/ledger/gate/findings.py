@@ -15,6 +15,7 @@ from ..evidence import EVERYTHING, Evidence
 from ..registry.model import Cell, CellKey, Registry, RegistryFile
 from ..statuses import STATUSES
 from ..text.files import shown
+from ..text.spelling import counted
 from .matrix import CellResult, LevelResult
 
 WARNING_DAYS = 14
@@ -94,6 +95,25 @@ def cell_findings(matrix: Sequence[CellResult], committed: Entries, policy: Poli
                 "Remove it from 'tracked' to enforce it.",
             )
             yield Finding("closed", "warning", message, (), fix, cell.key, cell.line, cell.file)
+        if cell.except_at:
+            yield from _needless_exceptions(result)
+
+
+def _needless_exceptions(result: CellResult) -> Iterator[Finding]:
+    """A site that could not be tried may still have its fault, so it gives no warning."""
+    cell = result.cell
+    verdicts = (verdict for level in result.levels for test in level.tests for verdict in test.verdicts)
+    sites = [site for verdict in verdicts for site in verdict.sites]
+    reached, doubtful = {each.site for each in sites}, {e.site for e in sites if e.status != "covered"}
+    reasons = tuple(
+        f"{site} {'holds' if site in reached else 'is not a site that any test reaches'}"
+        for site in cell.except_at
+        if site not in doubtful
+    )
+    if sites and reasons:
+        message = f"{cell.key} has {counted(len(reasons), 'site')} in except_at where it no longer fails"
+        fix = "Remove each from 'except_at', so that the fault cannot come back."
+        yield Finding("closed", "warning", message, reasons, fix, cell.key, cell.line, cell.file)
 
 
 def _must_run(result: CellResult, policy: Policy) -> bool:
@@ -129,9 +149,12 @@ def _lost(result: CellResult, committed: Entries, policy: Policy) -> Finding:
 
 def _where(cell: Cell, levels: Sequence[LevelResult]) -> tuple[str, ...]:
     verdicts = (verdict for level in levels for test in level.tests for verdict in test.verdicts)
-    places = dict.fromkeys(
-        verdict.where for verdict in verdicts if verdict.status == "failing" and verdict.where
-    )
+    places: dict[str, None] = {}
+    for verdict in (each for each in verdicts if each.status == "failing"):
+        sites = (
+            each for each in verdict.sites if each.status == "failing" and each.site not in cell.except_at
+        )
+        places |= dict.fromkeys(filter(None, [verdict.where, *(each.where for each in sites)]))
     return tuple(place if os.path.isabs(place) else shown(cell.file.folder / place) for place in places)
 
 

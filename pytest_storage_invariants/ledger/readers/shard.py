@@ -13,7 +13,7 @@ from dataclasses import asdict
 from typing import Any, TypeVar, get_args
 
 from ...errors import BadInput
-from ...verdict import Allowance, Event, Tried, Verdict, VerdictStatus
+from ...verdict import Allowance, Event, SiteVerdict, Tried, Verdict, VerdictStatus
 from ..evidence import EVERYTHING, Evidence, Result
 from ..registry.model import Registry
 from ..statuses import NOT_RUN, STATUSES
@@ -124,6 +124,22 @@ def verdict_from_plain(plain: Any) -> Verdict:
         omitted_events=_a(int, plain.get("omitted_events", 0)),
         allowance=allowance
         and Allowance(_a(int, allowance["warm_up"]), _number(allowance["bytes_per_cycle"])),
+        sites=tuple(map(site_from_plain, plain.get("sites", ()))),
+    )
+
+
+def site_from_plain(plain: Any) -> SiteVerdict:
+    if plain["status"] not in ("covered", "failing", "untried"):
+        raise ValueError(plain)
+    return SiteVerdict(
+        site=_a(str, plain["site"]),
+        status=plain["status"],
+        reason=_a(str, plain["reason"]),
+        where=_a(str, plain["where"]),
+        entry_points=_texts(plain["entry_points"]),
+        test=_a(str, plain["test"]),
+        detail=_a(str, plain["detail"]),
+        history=tuple(map(_event, plain["history"])),
     )
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import yaml
@@ -17,10 +17,12 @@ from .model import BuiltIn, Cell, CellKey, Registry
 @dataclass(frozen=True)
 class Enrolment:
     subject: str
-    declaration: Mapping[str, str]
+    declaration: Mapping[str, object]
     """Its keys under `subjects`. Unused if it is declared already."""
     gaps: Mapping[str, str]
     """For each check that is to apply to it, why the cell is tracked. Empty for one to enforce."""
+    except_at: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For each check, the sites of its source that fail today."""
 
 
 def enrol(text: str, path: Path, built_ins: Mapping[str, BuiltIn], new: Enrolment) -> tuple[str, Registry]:
@@ -80,10 +82,12 @@ class _Edit:
 
     def _declaration(self, check_id: str) -> dict[str, object]:
         fields: dict[str, object] = {}
-        if any(subject.adapter for subject in self._others):
+        if any(subject.is_checkable for subject in self._others):
             fields["applies_to"] = [self.new.subject]
         if gap := self.new.gaps[check_id]:
             fields["tracked"] = {self.new.subject: gap}
+        if sites := self.new.except_at.get(check_id):
+            fields["except_at"] = {self.new.subject: list(sites)}
         return fields
 
     def _amend(self, place: Place, cells: list[Cell]) -> None:
@@ -91,7 +95,8 @@ class _Edit:
         subject, invariant = self.new.subject, cells[0].invariant
         names = [cell.subject.name for cell in cells]
         joins, applies_to = invariant.id in self.new.gaps, place.child("applies_to")
-        if self._is_declared and not joins:
+        misfits = invariant.built_in and not self.built_ins[invariant.id].fits_source
+        if not joins and (self._is_declared or (misfits and "source" in self.new.declaration)):
             return
         fields: dict[str, object] = {}
         if not joins:
@@ -111,6 +116,11 @@ class _Edit:
                 fields["tracked"] = {**inherited, subject: gap}
             elif not tracked.is_text:
                 self.editor.add_keys(tracked, {subject: gap}, {})
+        if sites := self.new.except_at.get(invariant.id):
+            if except_at := place.child("except_at"):
+                self.editor.add_keys(except_at, {subject: list(sites)}, {})
+            else:
+                fields["except_at"] = {subject: list(sites)}
         if fields:
             self.editor.add_keys(place, fields, {})
 

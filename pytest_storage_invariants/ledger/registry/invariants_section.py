@@ -15,11 +15,12 @@ from .model import STATS, Budget, BuiltIn, Cell, CellKey, Invariant, RegistryFil
 
 INVARIANT_KEYS = (
     *("claim", "class", "family", "applies_to", "enforced", "requires", "requires_any", "proven_by"),
-    *("tracked", "exempt", "violated_once", "with", "budget"),
+    *("tracked", "exempt", "except_at", "violated_once", "with", "budget"),
 )
 EXEMPTION_KEYS = ("reason", "proven_by", "until")
 BUDGET_KEYS = ("at_most", "of", "stat")
 CLASSES = ("safety", "liveness")
+SITE_PATTERN = r"[^\x00-\x1f]+:[^\s:/\\]+"
 
 Fields = Mapping[str, Field]
 
@@ -39,7 +40,7 @@ class InvariantsSection:
         for subject in self.subjects.values():
             for name in {subject.name, subject.kind} - {""}:
                 self._groups.setdefault(name, []).append(subject)
-        self._adapted = {name: subject for name, subject in self.subjects.items() if subject.adapter}
+        self._checkable = {name: subject for name, subject in self.subjects.items() if subject.is_checkable}
         self._scope_hint = " An invariant applies only to the subjects of its own file." * self.has_includes
 
     def cells(self, section: Field | None) -> dict[CellKey, Cell]:
@@ -125,6 +126,7 @@ class InvariantsSection:
         # After a mistake in applies_to, blaming each subject that it left out would only be noise.
         scope = subjects if read.complaints == before else self.subjects
         proven_by = self._per_subject(invariant, fields.get("proven_by"), scope)
+        except_at = self._per_subject(invariant, fields.get("except_at"), scope)
         exempt = self._per_subject(invariant, fields.get("exempt"), scope)
         if "tracked" in fields and fields["tracked"].node.kind == "text":
             tracked: Fields = {name: fields["tracked"] for name in subjects if name not in exempt}
@@ -134,21 +136,38 @@ class InvariantsSection:
         cells = []
         for name, subject in subjects.items():
             patterns = self._patterns(proven_by.get(name))
+            sites = self._sites(invariant, subject, except_at[name]) if name in except_at else ()
             if name in exempt and name in tracked:
                 read.complain(exempt[name].line, f"{name} is both tracked and exempt. Keep one.")
             if name in exempt:
                 cells.append(self._exempt_cell(invariant, subject, exempt[name]))
             elif gap := tracked.get(name):
-                cells.append(Cell(invariant, subject, "tracked", gap.line, patterns, read.prose(gap)))
+                note = read.prose(gap)
+                cells.append(Cell(invariant, subject, "tracked", gap.line, patterns, note, except_at=sites))
             else:
-                cells.append(Cell(invariant, subject, gate, invariant.line, patterns))
+                cells.append(Cell(invariant, subject, gate, invariant.line, patterns, except_at=sites))
         return cells
+
+    def _sites(self, invariant: Invariant, subject: Subject, field: Field) -> tuple[str, ...]:
+        if not (invariant.built_in and subject.source):
+            lack = f"{subject.name} has no source" if invariant.built_in else f"{invariant.id} is your own"
+            message = f"except_at is for a built-in check on a source, and {lack}. Use 'tracked' for a gap."
+            self.read.complain(field.line, message)
+        shape = "a list of sites, each path:qualified.name"
+        return tuple(sorted({self.read.shaped(item, SITE_PATTERN, shape) for item in self.read.items(field)}))
+
+    def _fits(self, invariant: Invariant, subject: Subject) -> bool:
+        return not (subject.source and invariant.built_in) or self.built_ins[invariant.id].fits_source
 
     def _applies_to(self, invariant: Invariant, field: Field | None) -> Mapping[str, Subject]:
         if field is None:
-            subjects = self._adapted if invariant.built_in else self.subjects
+            subjects = self.subjects
+            if invariant.built_in:
+                subjects = {n: each for n, each in self._checkable.items() if self._fits(invariant, each)}
             if not subjects:
                 fix = "Give a subject an adapter." if invariant.built_in else "Declare a subject."
+                if invariant.built_in and self._checkable:
+                    fix = f"It does not fit a source. {fix}"
                 self.read.complain(
                     invariant.line, f"{invariant.id} applies to no subject. {fix}{self._scope_hint}"
                 )
@@ -158,7 +177,15 @@ class InvariantsSection:
             if name and name not in self._groups:
                 hint = suggestion(name, self._groups) + self._scope_hint
                 self.read.complain(line, f"applies_to {quoted(name)} matches no kind or subject. {hint}")
-            found.update({subject.name: subject for subject in self._groups.get(name, ())})
+            group = self._groups.get(name, [])
+            fitting = {subject.name: subject for subject in group if self._fits(invariant, subject)}
+            if group and not fitting:
+                self.read.complain(
+                    line,
+                    f"{invariant.id} needs an adapter, and {group[0].name} has a source. Leave it out. "
+                    "`storage-invariants explain` says which checks fit a source.",
+                )
+            found.update(fitting)
         return found
 
     def _per_subject(self, invariant: Invariant, field: Field | None, scope: Mapping[str, Subject]) -> Fields:

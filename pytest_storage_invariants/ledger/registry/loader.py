@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,6 @@ from pathlib import Path
 from ...errors import BadInput
 from ..text import limits, yaml_tree
 from ..text.files import read_text, shown
-from ..text.spelling import quoted
 from ..text.yaml_reader import Field, Reader
 from .includes import Include, Part, gather, merge
 from .invariants_section import InvariantsSection
@@ -21,7 +19,7 @@ from .trees import DISK, Tree
 VERSION = 1
 FILE_NAMES = (FILE_NAME, "invariants.yml")
 TOP_KEYS = ("version", "levels", "output", "issue_url", "include", "subjects", "invariants")
-SUBJECT_KEYS = ("kind", "adapter", "timeout", "external")
+SUBJECT_KEYS = ("kind", "adapter", "source", "timeout", "external")
 RESERVED_LEVELS = ("gate", "requires")
 """A status entry has these keys beside its levels."""
 ADAPTER_PATTERN = r"[^\x00-\x1f]+:[^\s:/\\]+"
@@ -73,29 +71,22 @@ def _parse_file(built_ins: Mapping[str, BuiltIn], text: str, file: RegistryFile)
         name: _subject(read, file, field) for name, field in read.mapping(top.get("subjects")).items()
     }
     includes = [
-        Include(_shaped(read, item, PATH_PATTERN, "a path or a glob"), item.line)
+        Include(read.shaped(item, PATH_PATTERN, "a path or a glob"), item.line)
         for item in (read.some_items(top["include"]) if "include" in top else ())
     ]
     part = Part(
         file=file,
         lines={key: field.line for key, field in top.items()},
         includes=includes,
-        output=_shaped(read, top.get("output"), PATH_PATTERN, "a folder, such as docs/coverage"),
-        issue_url=_shaped(
-            read, top.get("issue_url"), ISSUE_URL_PATTERN, "a web address with {} for the number"
+        output=read.shaped(top.get("output"), PATH_PATTERN, "a folder, such as docs/coverage"),
+        issue_url=read.shaped(
+            top.get("issue_url"), ISSUE_URL_PATTERN, "a web address with {} for the number"
         ),
         subjects=subjects,
         cells=InvariantsSection(read, built_ins, file, subjects, bool(includes)).cells(top.get("invariants")),
     )
     read.finish()
     return part
-
-
-def _shaped(read: Reader, field: Field | None, pattern: str, shape: str) -> str:
-    text = read.text(field)
-    if field and text and (len(text) > 2000 or not re.fullmatch(pattern, text)):
-        read.complain(field.line, f"{field.key} must be {shape}, not {quoted(text)}.")
-    return text
 
 
 def _levels(read: Reader, field: Field | None) -> tuple[str, ...]:
@@ -116,15 +107,21 @@ def _levels(read: Reader, field: Field | None) -> tuple[str, ...]:
 
 def _subject(read: Reader, file: RegistryFile, field: Field) -> Subject:
     fields = read.mapping(field, SUBJECT_KEYS)
+    sources = read.some_items(fields["source"]) if "source" in fields else []
     subject = Subject(
         name=field.key,
         file=file,
         line=field.line,
         kind=read.name(fields.get("kind")),
-        adapter=_shaped(read, fields.get("adapter"), ADAPTER_PATTERN, "path/file.py:Name or module:Name"),
+        adapter=read.shaped(fields.get("adapter"), ADAPTER_PATTERN, "path/file.py:Name or module:Name"),
         timeout=read.quantity(fields.get("timeout"), "duration"),
         external=read.boolean(fields.get("external"), default=False),
+        source=tuple(read.shaped(item, PATH_PATTERN, "a path or an importable name") for item in sources),
     )
-    if subject.external and subject.adapter:
-        read.complain(field.line, f"{field.key} is external, so its adapter would never be judged. Keep one.")
+    if subject.adapter and subject.source:
+        message = f"{field.key} has both an adapter and a source. Keep one, or make two subjects."
+        read.complain(field.line, message)
+    elif subject.external and subject.is_checkable:
+        what = "adapter" if subject.adapter else "source"
+        read.complain(field.line, f"{field.key} is external, so its {what} would never be judged. Keep one.")
     return subject

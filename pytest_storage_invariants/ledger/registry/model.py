@@ -33,6 +33,8 @@ class BuiltIn(NamedTuple):
     claim: str
     class_: str
     settings: tuple[BuiltInSetting, ...] = ()
+    fits_source: bool = False
+    """Whether it can judge a source through the team's tests, with no adapter."""
 
 
 class CellKey(NamedTuple):
@@ -74,6 +76,13 @@ class Subject:
     adapter: str = ""
     timeout: float | None = None
     external: bool = False
+    source: tuple[str, ...] = ()
+    """Paths and importable names of the code that the team's own tests drive."""
+
+    @property
+    def is_checkable(self) -> bool:
+        """Whether a built-in check has a way to reach it."""
+        return bool(self.adapter or self.source)
 
 
 class Budget(NamedTuple):
@@ -125,6 +134,8 @@ class Cell:
     note: str = ""
     """Why it is tracked or exempt."""
     until: date | None = None
+    except_at: tuple[str, ...] = ()
+    """The sites of its source that are known to fail its check, sorted."""
 
     @cached_property
     def key(self) -> CellKey:
@@ -141,7 +152,7 @@ class Cell:
 
     @property
     def has_check(self) -> bool:
-        return self.invariant.built_in and bool(self.subject.adapter) and self.gate != "exempt"
+        return self.invariant.built_in and self.subject.is_checkable and self.gate != "exempt"
 
     @property
     def home_level(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..text.quantities import QUANTITIES, Kind
 from ..text.yaml_reader import NAME_PATTERN
-from .invariants_section import CLASSES
+from .invariants_section import CLASSES, SITE_PATTERN
 from .loader import ADAPTER_PATTERN, ISSUE_URL_PATTERN, RESERVED_LEVELS, VERSION
 from .model import STATS, BuiltIn, BuiltInSetting
 
@@ -48,14 +48,19 @@ def registry_schema(built_ins: Mapping[str, BuiltIn]) -> Schema:
 
 
 def _subject() -> Schema:
-    return _record(
+    subject = _record(
         {
             "kind": _described("A group that applies_to can name.", _NAME),
             "adapter": _described("path/file.py:Name or package.module:Name.", _matching(ADAPTER_PATTERN)),
-            "timeout": _described("The longest that one adapter call may take.", _quantity("duration")),
+            "source": _described(
+                "In place of an adapter: paths or importable names of code that your tests drive.",
+                _one_or_more(_TEXT),
+            ),
+            "timeout": _described("The longest that one call may take.", _quantity("duration")),
             "external": _described("Proven through JUnit files only.", {"type": "boolean"}),
         }
     )
+    return {**subject, "not": {"type": "object", "required": ["adapter", "source"]}}
 
 
 def _definitions() -> dict[str, Schema]:
@@ -91,8 +96,12 @@ def _invariant(keys: Mapping[str, Schema], required: list[str] | None = None) ->
 
 
 def _built_in(check: BuiltIn) -> Schema:
-    settings = _record({setting.name: _setting(setting) for setting in check.settings})
-    return _described(check.claim, {"anyOf": [_invariant({"with": settings}), _OWN]})
+    keys = {"with": _record({setting.name: _setting(setting) for setting in check.settings})}
+    if check.fits_source:
+        site = _matching(SITE_PATTERN)
+        sites = _by_name({"anyOf": [site, {"type": "array", "items": site}]})
+        keys["except_at"] = _described("Sites with known faults, as path:qualified.name, by subject.", sites)
+    return _described(check.claim, {"anyOf": [_invariant(keys), _OWN]})
 
 
 def _setting(setting: BuiltInSetting) -> Schema:

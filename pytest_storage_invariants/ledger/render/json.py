@@ -64,6 +64,7 @@ def _cell(result: CellResult) -> dict[str, Any]:
         "class": cell.invariant.class_ or None,
         "note": cell.note,
         "until": cell.until.isoformat() if cell.until else None,
+        "except_at": cell.except_at,
         "levels": {level.level: _level(level) for level in result.levels},
     }
 

@@ -11,6 +11,8 @@ import yaml
 _ALIAS = "alias"
 _NULL = "tag:yaml.org,2002:null"
 _INDENT = 2
+_LONGEST_FLOW = 60
+"""A list that is longer than this between brackets gets a line for each item."""
 
 
 class _Composer(yaml.SafeLoader):
@@ -131,6 +133,9 @@ def _block(entries: Mapping[str, object], comments: Mapping[str, str]) -> str:
             text += f"{_flow([key])[1:-1]}:\n" + "".join(f"{' ' * _INDENT}{line}\n" for line in inner)
         elif isinstance(value, str):
             text += _dump({key: value}, flow=False)
+        elif isinstance(value, list) and len(_flow(value)) > _LONGEST_FLOW:
+            items = "".join(f"{' ' * _INDENT}- {_flow([item])[1:-1]}\n" for item in value)
+            text += f"{_flow([key])[1:-1]}:\n{items}"
         else:
             text += f"{_flow([key])[1:-1]}: {_flow(value)}\n"
     return text

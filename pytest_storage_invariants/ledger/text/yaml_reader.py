@@ -69,9 +69,9 @@ class Reader:
         return newest
 
     def mapping(
-        self, field: Field | None, keys: Collection[str] | None = None, *, also: str | None = None
+        self, field: Field | None, keys: Collection[str] | None = None, *, also: Collection[str] = ()
     ) -> dict[str, Field]:
-        """A mapping whose keys are among `keys` or, without those, are names or `also`. Null is empty."""
+        """A mapping whose keys are among `keys` or, without those, are names or in `also`. Null is empty."""
         if field is None or field.node.kind == "null":
             return {}
         found = {}
@@ -80,7 +80,7 @@ class Reader:
                 self.complain(
                     child.line, f"unknown key {quoted(key)} in {field.key}. {suggestion(key, keys)}"
                 )
-            elif keys is not None or key == also or self._is_name(key, child.line):
+            elif keys is not None or key in also or self._is_name(key, child.line):
                 found[key] = child
         return found
 
@@ -134,6 +134,13 @@ class Reader:
         else:
             return field.node.text.strip()
         return ""
+
+    def shaped(self, field: Field | None, pattern: str, shape: str) -> str:
+        """Text that matches a pattern, which `shape` puts in words."""
+        text = self.text(field)
+        if field and text and (len(text) > 2000 or not re.fullmatch(pattern, text)):
+            self.complain(field.line, f"{field.key} must be {shape}, not {quoted(text)}.")
+        return text
 
     def prose(self, field: Field | None) -> str:
         """Free text, which may mention an issue."""

@@ -16,6 +16,7 @@ from .labels import anchor, badge, headline, with_issue_links
 from .markup import Markup, advice, element, facts, folded, joined, optional
 from .memory_plot import memory_plot
 from .next_steps import next_steps
+from .sites import site_listing
 from .timeline import timeline
 
 _TESTS_SHOWN = 20
@@ -56,6 +57,8 @@ def _facts(cell: Cell) -> Iterator[tuple[str, str]]:
     yield "Class", invariant.class_
     yield "Declared at", cell.place
     yield "Adapter", cell.subject.adapter if cell.has_check else ""
+    yield "Source", ", ".join(cell.subject.source) if cell.has_check else ""
+    yield "Except at", ", ".join(cell.except_at)
     yield "Budget", str(invariant.budget or "")
     yield "Proven by", ", ".join(cell.patterns)
     yield "Violated once", ", ".join(invariant.violated_once)
@@ -73,7 +76,7 @@ def _level(cell: Cell, level: LevelResult, step: str) -> Markup:
         note = f"This run did not judge it. The status file says {level.status}, which is not evidence."
         return element("section", title, element("p", note))
     absences = (_absence(absence, step) for absence in level.absences)
-    tests = folded(level.tests, _TESTS_SHOWN, lambda tests: joined(*(_test(test, step) for test in tests)))
+    tests = folded(level.tests, _TESTS_SHOWN, lambda tests: joined(*(_test(cell, t, step) for t in tests)))
     return element("section", title, *absences, tests)
 
 
@@ -82,7 +85,7 @@ def _absence(absence: Absence, step: str) -> Markup:
     return element("article", reason, advice("Next", "" if absence.fix == step else absence.fix))
 
 
-def _test(test: Result, step: str) -> Markup:
+def _test(cell: Cell, test: Result, step: str) -> Markup:
     timing = duration_text(test.seconds) if test.seconds else ""
     about = ", ".join(filter(None, [timing, test.source and f"from {test.source}"]))
     repeated = any(verdict.reason == test.reason for verdict in test.verdicts)
@@ -98,7 +101,7 @@ def _test(test: Result, step: str) -> Markup:
         ),
         optional("p", "" if repeated else test.reason, class_="reason"),
         optional("p", _statistics(test.stats or {}), class_="quiet"),
-        *(_verdict(verdict, step) for verdict in test.verdicts),
+        *(_verdict(cell, verdict, step) for verdict in test.verdicts),
     )
 
 
@@ -106,13 +109,13 @@ def _statistics(stats: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {duration_text(stats[name])}" for name in STATS if name in stats)
 
 
-def _verdict(verdict: Verdict, step: str) -> Markup:
+def _verdict(cell: Cell, verdict: Verdict, step: str) -> Markup:
     tried = verdict.tried
     attempts = [
         ("Databases", ", ".join(tried.databases)),
         ("Operations", ", ".join(tried.operations)),
         ("Faults", ", ".join(tried.faults)),
-        ("Not reached", "; ".join(tried.unreached)),
+        ("Not reached", "" if verdict.sites else "; ".join(tried.unreached)),
     ]
     return joined(
         optional("p", verdict.reason, class_="reason"),
@@ -122,4 +125,5 @@ def _verdict(verdict: Verdict, step: str) -> Markup:
         memory_plot(verdict.memory, verdict.allowance),
         timeline(verdict),
         optional("pre", verdict.detail, class_="detail"),
+        site_listing(verdict.sites, cell.except_at),
     )

@@ -1,0 +1,125 @@
+"""The checks on each source: tried once in a run, for all of its selected cells."""
+
+from __future__ import annotations
+
+import json
+import math
+import tempfile
+import time
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..errors import BadInput
+from ..ledger.readers.shard import verdict_from_plain
+from ..ledger.registry.model import Cell, CellKey
+from ..ledger.text.files import one_at_a_time, write_atomically
+from ..verdict import Verdict
+from .checks import CheckItem, show_progress
+from .options import Options
+
+_FOLDER = "storage_invariants_folder"
+_SECONDS_BETWEEN_LINES = 10
+_UNREACHED = "Restore the tests that reached it, correct 'source', or remove the cell."
+
+
+class SiteTrials:
+    """Tries the sites before the first test runs, and keeps the verdicts for the check items.
+
+    The trials run the suite in other processes. Any later, they would meet this run's session fixtures, and
+    the tests of other xdist workers, at each fixed path and port. Under xdist the controller makes a folder.
+    The first worker to lock it runs the trials and leaves the verdicts there, while the others wait.
+    """
+
+    def __init__(self, config: pytest.Config, options: Options) -> None:
+        self._config = config
+        self._options = options
+        self._folder: str = getattr(config, "workerinput", {}).get(_FOLDER, "")
+        self._verdicts: dict[CellKey, Verdict] = {}
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        if not self._folder:
+            folder = tempfile.TemporaryDirectory(prefix="storage-invariants-")
+            self._config.add_cleanup(folder.cleanup)
+            self._folder = folder.name
+        node.workerinput[_FOLDER] = self._folder
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        will_stop = session.testsfailed and not self._config.option.continue_on_collection_errors
+        selected: dict[str, list[Cell]] = {}
+        for item in () if self._options.dry_run or will_stop else session.items:
+            if type(item) is CheckItem and item.cell.subject.source:
+                selected.setdefault(item.cell.subject.name, []).append(item.cell)
+        for cells in selected.values():
+            # Here an error would end the whole run. Each item tries again, and fails with the traceback.
+            with suppress(Exception):
+                self._settle(cells)
+        return (yield)
+
+    def verdict(self, cell: Cell) -> Verdict:
+        if cell.key not in self._verdicts:
+            self._settle([cell])
+        return self._verdicts[cell.key]
+
+    def _settle(self, cells: list[Cell]) -> None:
+        """`cells` are of one subject."""
+        folder = Path(self._folder)
+        # A worker on another machine does not have the folder.
+        if not (self._folder and folder.is_dir()):
+            verdicts = _try_sites(self._config, cells)
+        else:
+            with one_at_a_time(folder):
+                path = folder / f"{cells[0].subject.name}.json"
+                stored = json.loads(path.read_bytes()) if path.exists() else {}
+                if rest := [cell for cell in cells if cell.invariant.id not in stored]:
+                    stored |= {id: asdict(each) for id, each in _try_sites(self._config, rest).items()}
+                    write_atomically({path: json.dumps(stored)})
+            verdicts = {id: verdict_from_plain(plain) for id, plain in stored.items()}
+        self._verdicts |= {cell.key: verdicts[cell.invariant.id] for cell in cells}
+
+
+def _try_sites(config: pytest.Config, cells: list[Cell]) -> dict[str, Verdict]:
+    from ..harness.suite.checks import verdict_of
+    from ..harness.suite.runner import NothingToTry, Source, find_and_try_sites
+
+    subject, check_ids = cells[0].subject, [cell.invariant.id for cell in cells]
+    source = Source(subject.source, subject.file.folder, _set_up(config), config.rootpath, subject.timeout)
+    try:
+        sites = find_and_try_sites(source, check_ids, _progress(config, subject.name))
+    except NothingToTry as nothing:
+        return dict.fromkeys(check_ids, Verdict("not_applicable", str(nothing), fix=_UNREACHED))
+    except BadInput as error:
+        reason = f"{subject.file.label}:{subject.line}: {error}"
+        return dict.fromkeys(check_ids, Verdict("inconclusive", reason))
+    verdicts = {c.invariant.id: verdict_of(c.invariant.id, sites[c.invariant.id], c.except_at) for c in cells}
+    return {id: each if each.sites else replace(each, fix=_UNREACHED) for id, each in verdicts.items()}
+
+
+def _set_up(config: pytest.Config) -> tuple[str, ...]:
+    """The arguments of this run that configure the suite, and none of those that select from it."""
+    given = config.option
+    return (
+        f"--rootdir={config.rootpath}",
+        f"--import-mode={given.importmode}",
+        *(("-c", str(config.inipath)) if config.inipath else ()),
+        *(word for plugin in given.plugins for word in ("-p", plugin)),
+        *(word for setting in given.override_ini or () for word in ("-o", setting)),
+    )
+
+
+def _progress(config: pytest.Config, subject: str) -> Callable[[str], None]:
+    shown_at = -math.inf
+
+    def show(line: str) -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at > _SECONDS_BETWEEN_LINES:
+            shown_at = time.monotonic()
+            show_progress(config, f"Checking the source of {subject}: {line}")
+
+    return show
