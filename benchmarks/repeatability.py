@@ -67,15 +67,19 @@ def programs(times: int = 20) -> Iterator[tuple[str, bool]]:
 
 
 def recipes(times: int = 10) -> Iterator[tuple[str, bool]]:
-    """The whole catalog through `probe`, on each real library."""
+    """The checks that the recipes' findings speak of, through `probe`, on each real library."""
+    checks = [id for id, check in CATALOG.items() if not (check.optional or id.startswith("power."))]
     for adapter in FINDINGS:
-        runs = [
-            probe(Adapter(adapter, RECIPES), list(CATALOG), lambda _: None).verdicts for _ in range(times)
-        ]
-        varied = [id for id in CATALOG if len({run[id].status for run in runs}) > 1]
+        runs = [probe(Adapter(adapter, RECIPES), checks, lambda _: None).verdicts for _ in range(times)]
+        varied = [id for id in checks if len({run[id].status for run in runs}) > 1]
         red = {run[id].reason for id in varied for run in runs if run[id].status != "covered"}
         counts = collections.Counter(verdict.status for verdict in runs[0].values())
-        yield f"{adapter}, {times} runs: {dict(counts)}; varied: {varied} {red or ''}", not varied
+        failing = {id for id, verdict in runs[0].items() if verdict.status == "failing"}
+        unexpected = sorted(failing ^ (set(FINDINGS[adapter]) & set(checks)))
+        line = (
+            f"{adapter}, {times} runs: {dict(counts)}; varied: {varied} {red or ''}; unexpected: {unexpected}"
+        )
+        yield line, not (varied or unexpected)
 
 
 def shortcuts() -> Iterator[tuple[str, bool]]:
