@@ -28,8 +28,8 @@ subjects:
   store: {{}}
   # The built-in checks drive a subject through an adapter:
   # store: {{adapter: tests/adapters.py:Store}}
-  # Some can instead judge your code through the tests that you have:
-  # store: {{source: src/store}}
+  # Some can judge your code with no adapter, through the tests that you have:
+  # shop: {{source: src/shop}}
 
 invariants:
   # A built-in check needs only its id. `storage-invariants explain` lists them.
