@@ -35,7 +35,7 @@ _SHUT_OUT = 2.0
     "thread writes; a second task, if `write` is async. The first goes on once the second has ended or is "
     "waiting for it. Both must succeed, and every key must be stored.",
     limits="It does not fit a store that refuses any second thread. The first caller is not stopped inside "
-    "one script, nor between two lines that run no SQL.",
+    "one apsw script, nor between two lines that run no SQL.",
     fix="Give each thread its own connection (on DuckDB, its own cursor), or hold one lock around the whole "
     "of each write. Begin a transaction that reads before it writes with BEGIN IMMEDIATE.",
 )

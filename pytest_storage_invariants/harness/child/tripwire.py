@@ -69,20 +69,18 @@ class FailCommit(Tripwire):
     def __init__(self, announce: Announce, nth: int) -> None:
         super().__init__(announce, nth)
         self._pending: dict[Link, list[str]] = {}
-        """What each connection has begun and changed since its last commit."""
+        """What each connection has changed since its last commit."""
 
     def fails(self, link: Link, statement: str, rows: Callable[[], int]) -> bool:
         if link.engine != "sqlite":
             return False
         if not sql.is_commit(statement, "sqlite"):
-            if sql.changes_rows(statement, "sqlite") or sql.verb(statement, "sqlite") == "begin":
+            if sql.changes_rows(statement, "sqlite"):
                 self._pending.setdefault(link, []).append(statement[:500].lower())
             return False
         pending = self._pending.pop(link, [])
-        # A script is looked through before it runs, so its BEGIN has not taken effect yet.
-        is_open = link.in_transaction() or any(sql.verb(each, "sqlite") == "begin" for each in pending)
         named = set(re.findall(r"\w+", " ".join(pending)))
-        return is_open and not named.isdisjoint(sqlite.deferred_tables(link)) and self._is_due()
+        return link.in_transaction() and not named.isdisjoint(sqlite.deferred_tables(link)) and self._is_due()
 
 
 class FailStatement(Tripwire):

@@ -37,7 +37,8 @@ def split(sql: str, engine: str) -> list[str]:
             in_trigger = in_trigger and words != ["end"]
         else:
             statements.append([piece])
-            in_trigger = engine == "sqlite" and words[:1] == ["create"] and "trigger" in words
+            named = [word for word in words if word not in ("temp", "temporary")]
+            in_trigger = engine == "sqlite" and named[:2] == ["create", "trigger"]
     return ["".join(pieces) for pieces in statements]
 
 

@@ -218,13 +218,23 @@ class Sqlite3Driver:
         return self._plain_cursor.executemany(cursor, statement, one_by_one())
 
     def _executescript(self, cursor: Any, script: str) -> Any:
-        link = self._links.open[id(cursor.connection)]
-        statements = sql.split(script, "sqlite")
-        for count, statement in enumerate(statements):
-            if self._links.listener.fails(link, statement, lambda: 1):
-                self._plain_cursor.executescript(cursor, "".join(statements[:count]))
-                raise self._injected(link, statement)
-        return self._plain_cursor.executescript(cursor, script)
+        """One statement at a time, so that a fault comes after those before it have run."""
+        connection = cursor.connection
+        link = self._links.open[id(connection)]
+        self._plain_cursor.executescript(cursor, "")  # Commits first, where sqlite3 would.
+        level, begins_by_itself = connection.isolation_level, getattr(connection, "autocommit", -1) == -1
+        if begins_by_itself:
+            connection.isolation_level = None
+        try:
+            for number, statement in enumerate(sql.split(script, "sqlite")):
+                if number:
+                    self._links.listener.between(link, statement)
+                self._intercept(link, statement)
+                self._plain_cursor(connection).execute(statement).fetchall()
+        finally:
+            if begins_by_itself and level is not None:
+                connection.isolation_level = level
+        return cursor
 
     def _commit(self, connection: Any, commit: Callable[[], None]) -> None:
         if link := self._links.open.get(id(connection)):

@@ -116,7 +116,7 @@ class Session:
             if value := getattr(config.option, name, None):
                 setattr(config.option, name, 0 if isinstance(value, int) else None)
         vars(config.option).update(dist="no", tx=[], cov_source=[], invariants_level=[], invariants_report=[])
-        config.option.benchmark_disable = True
+        vars(config.option).update(benchmark_disable=True, benchmark_storage=tempfile.gettempdir())
         if self._settings["task"]:
             config.args = [self._settings["task"][1]]
         return (yield)

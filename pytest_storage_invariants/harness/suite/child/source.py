@@ -32,7 +32,7 @@ class SourceFiles:
 
     def _add(self, name: str) -> None:
         path = (self._root / name).resolve()
-        if path.is_file() or (path.is_dir() and next(path.rglob("*.py"), None)):
+        if path.is_file() or path == self._root or (path.is_dir() and next(path.rglob("*.py"), None)):
             self._places[path] = Path(os.path.relpath(path, self._root))
             # The tests may import an installed copy of a package that the project keeps here.
             for each in (path, *path.glob("*"), *path.glob("src/*")):

@@ -10,8 +10,8 @@ import warnings
 
 def connect(path):
     db = sqlite3.connect(path, check_same_thread=False)
-    db.execute("PRAGMA journal_mode = WAL")
-    db.executescript("CREATE TABLE IF NOT EXISTS orders (key); CREATE TABLE IF NOT EXISTS lines (key)")
+    db.executescript("""PRAGMA journal_mode = WAL;
+        CREATE TABLE IF NOT EXISTS orders (key); CREATE TABLE IF NOT EXISTS lines (key)""")
     return db
 
 
