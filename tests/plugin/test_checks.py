@@ -249,6 +249,7 @@ def test_a_verdict_attached_in_teardown_survives_xdist_and_a_shard_file(green):
             "tried": {"databases": [], "operations": [], "faults": [], "unreached": []},
             "omitted_events": 0,
             "allowance": None,
+            "sites": [],
         }
     ]
 

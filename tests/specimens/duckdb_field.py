@@ -145,7 +145,7 @@ class StoresOneVector(TakesAListAsOneValue):
         super().write_many(keys[:2048])
 
 
-@caught_by(FAILURE, "the disk failed a checkpoint, the next write() raised")
+@caught_by(FAILURE, "the next write() raised FatalException")
 class LogsAFatalCheckpointInItsWrite(Orders):
     def write(self, key):
         super().write(key)
