@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready-$(firstword $(shell echo '$(PINS)' | cksum))
 UNTIMED := --invariants-level unit --benchmark-disable
 
-.PHONY: demo test lint test-duckdb bench repeatability generated
+.PHONY: demo test lint test-duckdb bench repeatability packages generated
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -43,10 +43,15 @@ bench: $(READY)  ## Judge the budgets, then measure the product's own costs.
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --upgrade \
 	  --target $(VENV)/peer pytest-verifies
 	$(BIN)/python -m benchmarks.harness
+	$(BIN)/python -m benchmarks.no_adapter
 	PYTHONPATH=$(abspath $(VENV))/peer $(BIN)/python -m benchmarks.ledger
 
 repeatability: $(READY)  ## Show that verdicts do not vary. Slow.
 	$(BIN)/python -m benchmarks.repeatability incidents recipes shortcuts
+
+packages: $(READY)  ## Download published packages, and try them with their own tests.
+	$(BIN)/python -m benchmarks.packages
+	$(BIN)/python benchmarks/packages_confirm.py
 
 generated: $(READY)  ## Rewrite the files that are derived from the code.
 	$(BIN)/python -m pytest_storage_invariants.export_catalog > pytest_storage_invariants/built_ins.json
