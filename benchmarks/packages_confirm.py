@@ -1,7 +1,7 @@
 """Repeat each finding of benchmarks.packages without the product: python benchmarks/packages_confirm.py
 
-Run benchmarks.packages first, which unpacks the packages. Each call must pass alone, fail beside a
-plain sqlite3 reader, and pass beside the same reader once the usual fix, WAL mode, is applied.
+Run benchmarks.packages first, which unpacks the packages. A call that fails beside a plain sqlite3 reader
+must pass alone, and beside the same reader once the usual fix, WAL mode, is applied.
 """
 
 import contextlib
@@ -58,6 +58,22 @@ def outcome(prepare, journal_mode, has_reader):
             return "returned"
 
 
+def columns_after_failed_extract():
+    """The columns that another connection sees after the failure, and after an unrelated write."""
+    from sqlite_utils import Database
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/store.db"
+        with contextlib.closing(Database(path)) as db, contextlib.closing(Database(path)) as other:
+            db["tree"].insert({"species": "oak"})
+            db.execute("CREATE TRIGGER refuse BEFORE UPDATE ON tree BEGIN SELECT RAISE(ABORT, 'no'); END")
+            with contextlib.suppress(sqlite3.IntegrityError):
+                db["tree"].extract("species")
+            before = len(other["tree"].columns)
+            db["unrelated"].insert({"id": 1})
+            return before, len(other["tree"].columns)
+
+
 def main():
     sys.path[:0] = [str(FOLDER / each) for each in PATHS]
     logging.disable()
@@ -67,6 +83,10 @@ def main():
         print("{}: alone, {}; beside a reader, {}; in WAL mode, {}".format(prepare.__name__, *seen))
         if seen != ["returned", "database is locked", "returned"]:
             unconfirmed.append(prepare.__name__)
+    columns = columns_after_failed_extract()
+    print("sqlite_utils_extract: {} column after it fails, {} after an unrelated write".format(*columns))
+    if columns != (1, 2):
+        unconfirmed.append("sqlite_utils_extract")
     if unconfirmed:
         sys.exit(f"Not confirmed: {', '.join(unconfirmed)}")
 
