@@ -64,6 +64,8 @@ class EngineCall:
 class Listener:
     """Hears what the drivers do, and may interfere. This one does neither."""
 
+    follows_calls = True
+    """False spares each call the cost of `inside` and `left`."""
     intercepts = False
     """While true, scripts and batches are taken apart, and `between` and `fails` are called."""
     traces = False
@@ -124,8 +126,7 @@ class Links:
         self, link: Link | None, step: str, method: Callable[..., Any], /, *args: Any, **kwargs: Any
     ) -> Any:
         """Call a driver's method, and tell the listener. An empty `step` is no place to stop a caller."""
-        thread = get_ident()
-        if link is None or thread in self.inside:
+        if link is None or not self.listener.follows_calls or (thread := get_ident()) in self.inside:
             return method(*args, **kwargs)
         if step and self.listener.intercepts:
             self.listener.between(link, step)

@@ -141,7 +141,12 @@ class Sqlite3Driver:
                 if attaches:
                     statement, first = sqlite.redirect_attach(links, statement, *parameters[:1] or [()])
                     parameters = parameters and (first,)
-                result = self._observe(cursor.connection, statement, run, link, cursor, statement, parameters)
+                if links.listener.follows_calls:
+                    result = self._observe(
+                        cursor.connection, statement, run, link, cursor, statement, parameters
+                    )
+                else:
+                    result = run(link, cursor, statement, parameters)
                 if attaches:
                     sqlite.note_attached(links, link)
                 return result
@@ -150,9 +155,13 @@ class Sqlite3Driver:
 
         def fetching(name: str, step: str) -> Callable[..., Any]:
             method = getattr(plain, name)
-            return lambda cursor, /, *args, **kwargs: self._observe(
-                cursor.connection, step, method, cursor, *args, **kwargs
-            )
+
+            def fetch(cursor: Any, /, *args: Any, **kwargs: Any) -> Any:
+                if not links.listener.follows_calls:
+                    return method(cursor, *args, **kwargs)
+                return self._observe(cursor.connection, step, method, cursor, *args, **kwargs)
+
+            return fetch
 
         methods = {name: executing(name, getattr(self, f"_{name}")) for name in EXECUTES}
         methods.update({name: fetching(name, f"{name}()") for name in FETCHES})

@@ -27,6 +27,8 @@ def kind_of(statement: str, engine: str) -> str:
 
 
 class Finder(Listener):
+    follows_calls = False
+
     def __init__(self, stacks: Stacks, scratch: str) -> None:
         self._stacks = stacks
         self._scratch = scratch + os.sep

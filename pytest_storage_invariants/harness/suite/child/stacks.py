@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from _thread import _local
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, NamedTuple
 
+import _pytest
+
 from ...watch.patches import Patches
 from .source import SourceFiles
+
+_PYTEST = os.path.dirname(_pytest.__file__) + os.sep
 
 Chain = tuple[tuple[str, int], ...]
 """The file and line of each source frame, the innermost first. This is a statement's place."""
@@ -50,9 +55,12 @@ class Stacks:
             return Stack()
         shown, chain, outermost = self.source.shown, [], None
         while frame:
-            if shown(frame.f_code.co_filename):
-                chain.append((frame.f_code.co_filename, frame.f_lineno or 0))
+            filename = frame.f_code.co_filename
+            if shown(filename):
+                chain.append((filename, frame.f_lineno or 0))
                 outermost = frame
+            elif filename.startswith(_PYTEST):  # Dozens of pytest's own frames lie above a test.
+                break
             frame = frame.f_back
         return Stack(tuple(chain), outermost)
 
