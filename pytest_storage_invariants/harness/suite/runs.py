@@ -78,7 +78,7 @@ class Run:
     """The table of each change that the call left uncommitted on the statement's connection."""
     is_aborted: bool = False
     outlives_call: bool = False
-    """Whether that connection is still open after the call."""
+    """Whether that connection was open before the call, or still is after it."""
     stored: int = 0
     """Changes to the statement's table that are committed or still pending."""
     stored_by_the_end: int = 0

@@ -58,6 +58,7 @@ class Experiment(Listener):
         self._counts: collections.Counter[tuple[object, str]] = collections.Counter()
         self._numbers = itertools.count()
         self._stand_ins: dict[str, str] = {}
+        self._openers: dict[Link, SourceCall] = {}
         self._events: list[tuple[str, float, str]] = []
         self._call: SourceCall | None = None
         self._link: Link | None = None
@@ -84,6 +85,8 @@ class Experiment(Listener):
         return self._stand_ins.setdefault(key.partition("?")[0], file)
 
     def opened(self, link: Link) -> None:
+        if outermost := self._stacks.current().outermost:
+            self._openers.setdefault(link, SourceCall.of(self._judged_frame(outermost)))
         if self._is_stand_in(link) and not link.in_transaction():
             link.query("PRAGMA synchronous = OFF")
 
@@ -165,6 +168,7 @@ class Experiment(Listener):
             is_on_file=not (link.in_memory or self._is_stand_in(link)),
             lock_taken_at=locked_by[1] if locked_by and locked_by[0] is call else None,
             repeats=1,
+            outlives_call=self._openers.get(link) is not call,
         )
         if self._fault == "error":
             self._events.append((statement[:200], time.monotonic(), ""))
@@ -226,14 +230,14 @@ class Experiment(Listener):
             events=self._history(),
         )
         self.on_end()
-        if frame.f_back and self._fault == "none":
+        if frame.f_back and self._fault == "none" and not self.seen["outlives_call"]:
             frame.f_back.f_trace = self._after_the_frame
         else:
             sys.settrace(None)
 
     def _after_the_frame(self, *_: object) -> None:
         """At the caller's next step the call's variables are gone, and with them a connection of its own."""
-        if self._link and "outlives_call" not in self.seen:
+        if self._link:
             gc.collect()
             self.seen["outlives_call"] = self._changes.is_alive(self._link)
             sys.settrace(None)

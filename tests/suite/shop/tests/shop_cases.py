@@ -16,8 +16,8 @@ def shop(tmp_path):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_shop(shop, method):
-    getattr(shop, method)("a")
+def test_shop(tmp_path, method):
+    getattr(plain.Shop(tmp_path / "shop.db"), method)("a")
 
 
 def test_raising(shop):
