@@ -17,6 +17,8 @@ subjects:
     open.safe_when_concurrent: {gate: enforced, unit: covered, bench: missing}
     open.spares_unreadable_store: {gate: enforced, unit: covered, bench: missing}
     pipeline.batch.independent_of_window_io: {gate: enforced, unit: covered, bench: missing, optional operations: [background, write_many]}
+    power.keeps_acknowledged_writes: {gate: enforced, unit: covered, bench: missing, optional operations: [checkpoint, write_many]}
+    power.never_corrupts: {gate: enforced, unit: covered, bench: missing, optional operations: [checkpoint, write_many]}
     reader.sees_latest_writes: {gate: enforced, unit: covered, bench: missing}
     reader.survives_writer: {gate: enforced, unit: covered, bench: missing}
     restore.yields_backup: {gate: enforced, unit: covered, bench: missing, optional operations: [backup, restore]}
@@ -44,6 +46,8 @@ subjects:
     open.safe_when_concurrent: {gate: enforced, unit: covered, bench: missing}
     open.spares_unreadable_store: {gate: enforced, unit: covered, bench: missing}
     pipeline.batch.independent_of_window_io: {gate: enforced, unit: covered, bench: missing, optional operations: [background, write_many]}
+    power.keeps_acknowledged_writes: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
+    power.never_corrupts: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
     progress.counts_only_stored_pages: {gate: enforced, unit: covered, bench: missing}
     reader.sees_latest_writes: {gate: enforced, unit: covered, bench: missing}
     reader.survives_writer: {gate: enforced, unit: covered, bench: missing}
@@ -81,6 +85,8 @@ subjects:
     memory.flat_under_soak: {gate: enforced, unit: covered, bench: missing, optional operations: [cycle]}
     open.spares_unreadable_store: {gate: enforced, unit: covered, bench: missing}
     pipeline.batch.independent_of_window_io: {gate: enforced, unit: covered, bench: missing, optional operations: [background, write_many]}
+    power.keeps_acknowledged_writes: {gate: enforced, unit: covered, bench: missing, optional operations: [checkpoint, write_many]}
+    power.never_corrupts: {gate: enforced, unit: covered, bench: missing, optional operations: [checkpoint, write_many]}
     storage.flat_under_soak: {gate: enforced, unit: covered, bench: missing, optional operations: [cycle]}
     storage.reclaimed_after_release: {gate: enforced, unit: covered, bench: missing, optional operations: [checkpoint]}
     write.errors_surface: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
