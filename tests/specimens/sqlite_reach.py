@@ -424,7 +424,7 @@ class PoolNeverStopsFilling(PoolFillsSlowly):
 @expect("memory.flat_under_soak", "covered", "on which cycle() ran no statement", cycles=200)
 class CacheFillsLate(Store):
     calls = 0
-    render = staticmethod(functools.lru_cache(maxsize=1200)(lambda number: os.urandom(4000)))
+    render = staticmethod(functools.lru_cache(maxsize=800)(lambda number: os.urandom(4000)))
 
     def cycle(self):
         self.calls += 1
