@@ -163,9 +163,8 @@ class Scene:
         except Exception:
             try:
                 undo.close()
-            except (
-                ChildDied
-            ):  # The fault may not have been in force, so what happened under it is no evidence.
+            except ChildDied:
+                # The fault may not have been in force, so what happened under it is no evidence.
                 raise
             except Ending:  # The first trouble is the one to report.
                 pass

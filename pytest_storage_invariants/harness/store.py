@@ -97,13 +97,13 @@ class Store:
 
     @property
     def duckdb(self) -> DuckDB:
-        return DuckDB(self.database, self.session, self.session.family)
+        return DuckDB(self.database, self.session)
 
     def engine_of(self, database: Database) -> Engine:
         return (
             SQLite(database, self.session.family)
             if database.engine == "sqlite"
-            else DuckDB(database, self.session, self.session.family)
+            else DuckDB(database, self.session)
         )
 
     def watch(self) -> None:

@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from ..endings import Inconclusive, RequestFailed
-from ..process.family import Family
 from ..subjects.session import Session
 from .database import Contents, Database, Usage, quoted
 
@@ -45,9 +44,8 @@ class _Sibling:
 
 
 class DuckDB:
-    def __init__(self, database: Database, session: Session, family: Family) -> None:
+    def __init__(self, database: Database, session: Session) -> None:
         self.database = database
-        self._family = family
         self._session = session
 
     def snapshot_held(self) -> AbstractContextManager[None]:
@@ -98,11 +96,11 @@ class DuckDB:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        descriptor = self._family.rival.ask("lock_file", str(self.database.file))
+        descriptor = self._session.family.rival.ask("lock_file", str(self.database.file))
         try:
             yield
         finally:
-            self._family.rival.ask("close_file", descriptor)
+            self._session.family.rival.ask("close_file", descriptor)
 
     def install_witness(self) -> None:
         """Do this early: a schema change makes DuckDB refuse checkpoints beside every older reader."""
