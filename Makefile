@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready-$(firstword $(shell echo '$(PINS)' | cksum))
 UNTIMED := --invariants-level unit --benchmark-disable
 
-.PHONY: demo test lint test-duckdb bench repeatability packages generated
+.PHONY: bytecode demo test lint test-duckdb bench repeatability packages generated
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -17,10 +17,14 @@ $(READY): pyproject.toml
 	rm -f $(VENV)/.ready-*
 	touch $@
 
-demo: $(READY)  ## Run the checks on the example applications.
+# A check starts many processes. Where Python is told to write no bytecode, each would compile anew.
+bytecode: $(READY)
+	@$(BIN)/python -m compileall -q pytest_storage_invariants examples tests/specimens tests/programs
+
+demo: bytecode  ## Run the checks on the example applications.
 	$(BIN)/pytest --invariants $(UNTIMED) -n 2 -v -rfEs examples invariants.yaml
 
-test: $(READY)  ## Run every test, and gate on invariants.yaml.
+test: bytecode  ## Run every test, and gate on invariants.yaml.
 	$(BIN)/pytest --invariants-check $(UNTIMED) -n 2 -rfEs
 
 lint: $(READY)
@@ -28,7 +32,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-test-duckdb: $(READY)  ## Run the DuckDB checks and facts on each of DUCKDBS.
+test-duckdb: bytecode  ## Run the DuckDB checks and facts on each of DUCKDBS.
 	set -e; for version in $(DUCKDBS); do \
 	  $(BIN)/python -m pip install --quiet --disable-pip-version-check --upgrade --no-deps \
 	    --target $(VENV)/duckdb-$$version "duckdb==$$version.*"; \
@@ -46,7 +50,7 @@ bench: $(READY)  ## Judge the budgets, then measure the product's own costs.
 	$(BIN)/python -m benchmarks.no_adapter
 	PYTHONPATH=$(abspath $(VENV))/peer $(BIN)/python -m benchmarks.ledger
 
-repeatability: $(READY)  ## Show that verdicts do not vary. Slow.
+repeatability: bytecode  ## Show that verdicts do not vary. Slow.
 	$(BIN)/python -m benchmarks.repeatability incidents recipes shortcuts
 
 packages: $(READY)  ## Download published packages, and try them with their own tests.
