@@ -41,8 +41,8 @@ class Cause:
 
 
 def causes_in_adapter(verdicts: Mapping[str, Verdict], places: Sequence[Place]) -> list[Cause]:
-    """`places` are the store's databases, if they are known."""
-    lacks_wal = bool(places) and all(each.engine == "sqlite" and not each.wal for each in places)
+    """`places` are the store's databases."""
+    lacks_wal = all(each.engine == "sqlite" and not each.wal for each in places)
     causes: dict[str, Cause] = {}
     for check_id in sorted(verdicts, key=lambda id: (verdicts[id].status != "failing", _rank(id))):
         verdict = verdicts[check_id]

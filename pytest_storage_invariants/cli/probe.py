@@ -12,9 +12,8 @@ from pathlib import Path
 
 from ..errors import BadInput
 from ..harness.catalog import CATALOG
-from ..harness.discovery import Place
 from ..harness.probing import Probe, probe
-from ..harness.runner import Adapter, Unusable, surveyed
+from ..harness.runner import Adapter
 from ..harness.suite.checks import SOURCE_CHECKS, verdict_of
 from ..harness.suite.runner import Source
 from ..ledger.registry.loader import ADAPTER_PATTERN
@@ -102,20 +101,11 @@ def _probe_adapter(options: argparse.Namespace) -> Mapping[str, Verdict]:
     elif result.unusable:
         print(terminal_text(f"inconclusive: {result.unusable.describe()}"))
     else:
-        has_failure = any(verdict.status == "failing" for verdict in result.verdicts.values())
-        causes = causes_in_adapter(result.verdicts, _places(adapter) if has_failure else ())
+        causes = causes_in_adapter(result.verdicts, result.places)
         print_causes(causes, [options.adapter], _timeout_flag(options))
         print_summary(result)
         print_left_out(options)
     return result.verdicts
-
-
-def _places(adapter: Adapter) -> Sequence[Place]:
-    try:
-        with surveyed(adapter) as (_, survey):
-            return survey.places
-    except Unusable:
-        return ()
 
 
 def _probe_source(options: argparse.Namespace, pytest_args: Sequence[str]) -> Mapping[str, Verdict]:

@@ -41,6 +41,8 @@ class Check:
     """The engines on which it is not sound for a store in another program, each with the cause."""
     watches: bool = True
     """Whether its script must see the application use the database. In a program that takes tracing."""
+    needs_syncs: bool = False
+    """Its script records or fails the application's syncs. For other scripts they are skipped."""
     optional: bool = False
     """A promise that a sound store may choose not to make. `probe` and `init` run it only on request."""
     settings: tuple[Setting, ...] = ()

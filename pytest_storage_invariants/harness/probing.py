@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -9,8 +10,10 @@ from dataclasses import dataclass, field
 
 from ..verdict import Verdict
 from .catalog import CATALOG
+from .discovery import Place
 from .process.outside import cores
-from .runner import Adapter, Unusable, misfit, run_check, surveyed
+from .runner import Adapter, Runner, misfit
+from .survey import Survey
 
 
 @dataclass
@@ -18,6 +21,7 @@ class Probe:
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     unlocks: dict[str, list[str]] = field(default_factory=dict)
     """For each operation that the adapter lacks, the checks that would fit if it had it."""
+    places: Sequence[Place] = ()
     unusable: Verdict | None = None
     """Set when the adapter cannot even be imported, or cannot open, write and list."""
 
@@ -30,36 +34,34 @@ class Interrupted(KeyboardInterrupt):
 
 
 def probe(adapter: Adapter, check_ids: Sequence[str], progress: Callable[[str], object]) -> Probe:
-    result = _settle_by_survey(adapter, check_ids)
-    # The soak and the sweeps have the largest counts. Starting them first keeps every core busy.
-    fitting = sorted(set(check_ids) - set(result.verdicts), key=lambda id: (-_length(id), id))
     stop = threading.Event()
+    with contextlib.closing(Runner(adapter, stop)) as runner:
+        if isinstance(runner.outcome, Verdict):
+            return Probe(dict.fromkeys(check_ids, runner.outcome), unusable=runner.outcome)
+        result = _settle_by_survey(runner.outcome, check_ids)
+        # The soak and the sweeps have the largest counts. Starting them first keeps every core busy.
+        fitting = sorted(set(check_ids) - set(result.verdicts), key=lambda id: (-_length(id), id))
 
-    def run(check_id: str) -> Verdict:
-        return run_check(check_id, adapter, progress=lambda line: progress(f"{check_id}: {line}"), stop=stop)
+        def run(check_id: str) -> Verdict:
+            return runner.run(check_id, progress=lambda line: progress(f"{check_id}: {line}"))
 
-    pool = ThreadPoolExecutor(cores())
-    try:
-        running = {pool.submit(run, check_id): check_id for check_id in fitting}
-        for done, future in enumerate(as_completed(running), 1):
-            verdict = result.verdicts[running[future]] = future.result()
-            progress(f"[{done}/{len(fitting)}] {running[future]}: {verdict.status}")
-    except KeyboardInterrupt:
-        raise Interrupted(result) from None
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
-        result.verdicts = {id: result.verdicts[id] for id in check_ids if id in result.verdicts}
+        pool = ThreadPoolExecutor(cores())
+        try:
+            running = {pool.submit(run, check_id): check_id for check_id in fitting}
+            for done, future in enumerate(as_completed(running), 1):
+                verdict = result.verdicts[running[future]] = future.result()
+                progress(f"[{done}/{len(fitting)}] {running[future]}: {verdict.status}")
+        except KeyboardInterrupt:
+            raise Interrupted(result) from None
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+            result.verdicts = {id: result.verdicts[id] for id in check_ids if id in result.verdicts}
     return result
 
 
-def _settle_by_survey(adapter: Adapter, check_ids: Sequence[str]) -> Probe:
-    """With one survey first, an adapter that hangs on opening costs one timeout in all."""
-    try:
-        with surveyed(adapter) as (_, survey):
-            result = Probe()
-    except Unusable as unusable:
-        return Probe(dict.fromkeys(check_ids, unusable.verdict), unusable=unusable.verdict)
+def _settle_by_survey(survey: Survey, check_ids: Sequence[str]) -> Probe:
+    result = Probe(places=survey.places)
     for check in map(CATALOG.__getitem__, check_ids):
         if verdict := misfit(check, survey):
             result.verdicts[check.id] = verdict

@@ -1,4 +1,4 @@
-"""Runs one check against one adapter: the survey, the script on each database, and any control run."""
+"""Runs checks against one adapter: the survey, then each script on each database, and any control run."""
 
 from __future__ import annotations
 
@@ -18,12 +18,13 @@ from .history import History
 from .process.family import Family
 from .scene import ControlScene, Scene
 from .store import Store
-from .subjects.adapter import Adapter, AdapterSubject
+from .subjects.adapter import AdapterSubject
+from .subjects.importing import Adapter, Importer
 from .subjects.program import ProgramSubject
 from .subjects.protocol import Subject
 from .survey import Survey, take_survey
 
-__all__ = ["Adapter", "Surveyed", "Unusable", "misfit", "run_check", "surveyed"]
+__all__ = ["Adapter", "Runner", "Surveyed", "Unusable", "misfit", "run_check", "surveyed"]
 
 Progress = Callable[[str], object]
 
@@ -41,44 +42,93 @@ class Surveyed(NamedTuple):
     survey: Survey
 
 
+class Runner:
+    """Imports and surveys one adapter, once for all of its checks. Closing it leaves nothing behind.
+
+    Checks may run in several threads at once. `stop` acts as Ctrl-C in all of them.
+    """
+
+    def __init__(self, adapter: Adapter, stop: threading.Event | None = None) -> None:
+        self._adapter = adapter
+        self._processes = contextlib.ExitStack()
+        try:
+            self.outcome: Survey | Verdict = self._survey(stop) if os.name == "posix" else UNSUPPORTED
+            """The survey, or the verdict of every check if the adapter is unusable."""
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._processes.close()
+
+    def run(
+        self, check_id: str, settings: Mapping[str, float] | None = None, progress: Progress | None = None
+    ) -> Verdict:
+        """Whatever the adapter does, this gives a verdict."""
+        script = SCRIPTS[check_id]
+        if isinstance(self.outcome, Survey) and (settled := misfit(script.check, self.outcome)):
+            return settled
+        try:
+            with self.staged(script.check.needs_syncs) as (subject, survey):
+                verdict = _on_each_database(script, subject, survey, settings or {}, progress or _silence)
+                verdict = for_users(verdict, subject.family.scratch, self._adapter.root)
+        except Unusable as unusable:
+            return unusable.verdict
+        return dataclasses.replace(verdict, fix=script.check.fix) if verdict.status == "failing" else verdict
+
+    @contextlib.contextmanager
+    def staged(self, needs_syncs: bool = True) -> Iterator[Surveyed]:
+        """A subject with processes and folders of its own, which end with the block. May raise Unusable."""
+        survey = self.outcome
+        if isinstance(survey, Verdict):
+            raise Unusable(survey)
+        try:
+            family = Family(within=self._root)
+        except Ending as ending:
+            raise Unusable(conclude(ending, History(), ())) from None
+        with contextlib.closing(family):
+            subject, place = AdapterSubject(family, self._importer), survey.places[0]
+            # A kill loses nothing that was written. In a program, the syncs are steps to stop at.
+            if self._adapter.shortcuts and not (needs_syncs or place.in_program):
+                family.skip_syncs()
+            is_traced = survey.needs_guard or (place.in_program and not place.untraceable)
+            yield Surveyed(ProgramSubject(subject, place.in_program) if is_traced else subject, survey)
+
+    def _survey(self, stop: threading.Event | None) -> Survey | Verdict:
+        self._root = self._processes.enter_context(contextlib.closing(Family(stop)))
+        self._importer = Importer(self._root, self._adapter)
+        history, stores, scratch = History(), list[Store](), self._root.scratch
+        with contextlib.ExitStack() as processes:
+            try:
+                family = processes.enter_context(contextlib.closing(Family(within=self._root)))
+                scratch = family.scratch
+                survey = take_survey(AdapterSubject(family, self._importer), history, stores)
+                self._importer.settle()
+            except (Ending, OSError) as ending:
+                return for_users(conclude(ending, history, stores), scratch, self._adapter.root)
+        return survey
+
+
 def run_check(
     check_id: str,
     adapter: Adapter,
     *,
     settings: Mapping[str, float] | None = None,
     progress: Progress | None = None,
-    stop: threading.Event | None = None,
 ) -> Verdict:
-    """Whatever the adapter does, this gives a verdict and leaves nothing behind. `stop` acts as Ctrl-C."""
-    script = SCRIPTS[check_id]
-    try:
-        with surveyed(adapter, stop) as (subject, survey):
-            verdict = misfit(script.check, survey) or _on_each_database(
-                script, subject, survey, settings or {}, progress or (lambda _line: None)
-            )
-            verdict = for_users(verdict, subject.family.scratch, adapter.root)
-    except Unusable as unusable:
-        return unusable.verdict
-    return dataclasses.replace(verdict, fix=script.check.fix) if verdict.status == "failing" else verdict
+    with contextlib.closing(Runner(adapter)) as runner:
+        return runner.run(check_id, settings, progress)
 
 
 @contextlib.contextmanager
-def surveyed(adapter: Adapter, stop: threading.Event | None = None) -> Iterator[Surveyed]:
+def surveyed(adapter: Adapter) -> Iterator[Surveyed]:
     """Import the adapter and survey it, or raise Unusable. Its processes end with the block."""
-    if os.name != "posix":
-        raise Unusable(UNSUPPORTED)
-    history = History()
-    stores: list[Store] = []
-    with contextlib.closing(Family(stop)) as family:
-        try:
-            subject = AdapterSubject(family, adapter)
-            survey = take_survey(subject, history, stores)
-        except (Ending, OSError) as ending:
-            verdict = conclude(ending, history, stores)
-            raise Unusable(for_users(verdict, family.scratch, adapter.root)) from None
-        place = survey.places[0]
-        is_traced = survey.needs_guard or (place.in_program and not place.untraceable)
-        yield Surveyed(ProgramSubject(subject, place.in_program) if is_traced else subject, survey)
+    with contextlib.closing(Runner(adapter)) as runner, runner.staged() as staged:
+        yield staged
+
+
+def _silence(_line: str) -> None:
+    pass
 
 
 def misfit(check: Check, survey: Survey) -> Verdict | None:

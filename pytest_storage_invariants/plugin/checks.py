@@ -32,9 +32,12 @@ class ChecksFile(pytest.File):
         self.file = file
 
     def collect(self) -> Iterator[CheckItem]:
-        for cell in registry_of(self.config).cells.values():
-            if cell.has_check and cell.file is self.file:
-                yield CheckItem.from_parent(self, name=str(cell.key), cell=cell)
+        """One subject's checks follow each other, so that they can share its import."""
+        registry = registry_of(self.config)
+        order = {name: index for index, name in enumerate(registry.subjects)}
+        cells = [cell for cell in registry.cells.values() if cell.has_check and cell.file is self.file]
+        for cell in sorted(cells, key=lambda cell: order[cell.key.subject]):
+            yield CheckItem.from_parent(self, name=str(cell.key), cell=cell)
 
 
 class CheckItem(pytest.Item):
@@ -64,14 +67,13 @@ class CheckItem(pytest.Item):
         return verdict
 
     def _on_adapter(self) -> Verdict:
-        from ..harness.runner import run_check
-        from .adapters import adapter_of
+        from .adapters import runners_of
 
         def show(progress: str) -> None:
             show_progress(self.config, f"{self.name}: {progress}")
 
-        adapter, invariant = adapter_of(self.cell.subject), self.cell.invariant
-        return run_check(invariant.id, adapter, settings=dict(invariant.settings), progress=show)
+        runner, invariant = runners_of(self.config).of(self.cell.subject), self.cell.invariant
+        return runner.run(invariant.id, dict(invariant.settings), show)
 
     def _command(self) -> str:
         registry = shown(registry_of(self.config).path)

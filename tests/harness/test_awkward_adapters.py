@@ -209,8 +209,8 @@ def test_what_an_import_computes_is_new_in_each_process(verdict_of, token):
     assert verdict.status == "covered", verdict.describe()
 
 
-@pytest.mark.parametrize(("switch", "imports"), [("on", 1), ("off", 6)])
-def test_plain_adapter_is_imported_once_unless_shortcuts_are_off(
+@pytest.mark.parametrize(("switch", "imports"), [("on", 2), ("off", 6)])
+def test_plain_adapter_is_imported_twice_unless_shortcuts_are_off(
     verdict_of, tmp_path, monkeypatch, switch, imports
 ):
     monkeypatch.setenv("STORAGE_INVARIANTS_SHORTCUTS", switch)

@@ -180,14 +180,14 @@ def test_progress_reaches_the_terminal_although_output_is_captured(store, worker
         from pytest_storage_invariants import verdict
         from pytest_storage_invariants.harness import runner
 
-        def run_check(check_id, target, *, settings, progress):
+        def run(self, check_id, settings, progress):
             progress("halfway")
             return verdict.Verdict("covered", "done")
 
         @pytest.hookimpl(wrapper=True)
         def pytest_runtest_call():
             with pytest.MonkeyPatch.context() as patch:
-                patch.setattr(runner, "run_check", run_check)
+                patch.setattr(runner.Runner, "run", run)
                 return (yield)
         """,
     )

@@ -1,21 +1,13 @@
 """Small real stores, correct and broken, each carrying the verdicts that it must get."""
 
+import collections
 import importlib
-import pkgutil
-from typing import NamedTuple
+import os
 
-MODULES = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("gevent")]
-"""gevent patches the process that imports it, so its specimens' verdicts are given in another module."""
+_FIELDS = "adapter check status says settings timeout"
 
 
-class Expectation(NamedTuple):
-    adapter: str
-    check: str
-    status: str
-    says: str = ""
-    settings: tuple = ()
-    timeout: float | None = None
-
+class Expectation(collections.namedtuple("Expectation", _FIELDS, defaults=("", (), None))):
     @property
     def engine(self):
         return "duckdb" if "duckdb" in self.adapter else "sqlite"
@@ -50,7 +42,9 @@ def passes(*checks):
 
 
 def expectations():
-    modules = [importlib.import_module(f"{__name__}.{name}") for name in MODULES]
+    """gevent patches the process that imports it, so its specimens' verdicts are given in another module."""
+    names = [file[:-3] for file in sorted(os.listdir(__path__[0])) if file.startswith(("duckdb", "sqlite"))]
+    modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
     return [
         expectation
         for module in modules

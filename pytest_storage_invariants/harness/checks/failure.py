@@ -24,6 +24,7 @@ from .write import lasting_faults, require_met
     class_="safety",
     in_memory=DUCKDB,
     reopens=SQLITE,
+    needs_syncs=True,
     settings=(BATCH, STATEMENTS, LOCK_FOR),
     scenario="Fails `write` and `write_many` at each change in turn, at each COMMIT that a deferred foreign "
     "key could fail, with a failing and a full disk, at each sync, and on SQLite with a rival's lock. On "

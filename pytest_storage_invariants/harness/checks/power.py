@@ -44,6 +44,7 @@ class _Returned(NamedTuple):
     class_="safety",
     reopens=BOTH,
     whole_store=True,
+    needs_syncs=True,
     settings=(BATCH, DISK_STATES),
     scenario=f"{_SCENARIO} It must be sound, list the keys of the existing store, and hold a batch whole or "
     "not at all.",
@@ -61,6 +62,7 @@ def never_corrupts(scene: Scene) -> str:
     class_="safety",
     reopens=BOTH,
     whole_store=True,
+    needs_syncs=True,
     optional=True,
     settings=(BATCH, DISK_STATES),
     scenario=f"{_SCENARIO} It must be sound, and list every key that was acknowledged before the cut.",

@@ -63,6 +63,7 @@ def survives_crash(scene: Scene) -> str:
     claim="Under a lasting lock or a full disk, a write either raises or is stored.",
     class_="safety",
     reopens=BOTH,
+    needs_syncs=True,
     settings=(LOCK_FOR, BATCH, STATEMENTS),
     scenario="Calls `write` and `write_many` while every write to a file fails, with an I/O error and with "
     "a full disk, and on SQLite while a rival holds the write lock or, with a rollback journal, a read "

@@ -1,89 +1,161 @@
-"""Decides whether a fork made after importing the adapter is as good as a process that imports it anew.
+"""Finds the points of an import from which a fork is as good as a process that imports anew.
 
-A wrong "no" only costs time, so any doubt is a no.
+A point is the end of the import, or the end of one of the application's own `import` statements. The first
+import notes an imprint at each point where the process could be forked. A second one must have the same
+imprint there. A wrong "no" only costs time, so any doubt is a no.
 """
 
 from __future__ import annotations
 
+import builtins
+import contextlib
 import os
-import re
 import sys
-from collections.abc import Iterator
-from pathlib import Path
+import time
+from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
-from ..process.native import uses_gevent
+from ..process import native
+from ..watch import frames
+from .imprint import imprint
 
-_LIBRARY_FOLDERS = (os.path.dirname(os.__file__), str(Path(__file__).parents[2]))
-_DEPTH = 3
-_CLOCKS_AND_DICE = ("uuid", "datetime", "random", "numpy")
-_TOKEN = r"(?a)^(?=.*\d)[\w=+/-]{8,}$|[0-9a-f]{8}"
+Points = dict[str, tuple[int, dict[str, int]]]
+"""For each point, in order: its imprint, and that of each global random generator."""
+
+_END = "the end"
+_LEAST_GAP = 0.03
+_GAP_PER_COST = 10
+"""Points are so far apart that taking imprints adds a tenth to the import at most."""
+_GENERATORS = {"random": ("getstate", "setstate"), "numpy.random": ("get_state", "set_state")}
 
 
-class Baseline:
-    """Taken before the import."""
-
-    def __init__(self) -> None:
+class ForkPoints:
+    def __init__(
+        self, package: str, has_database: Callable[[], bool], first: Points | None, pause: Callable[[], None]
+    ) -> None:
+        """`first` has the first import's points, if this is a later one. At their last, `pause` is called."""
+        self.found: Points = {}
+        """The points at which this process could be forked, and agrees with the first."""
+        self._package = package
+        self._has_database = has_database
+        self._first = first
+        self._pause = pause
         self._descriptors = _descriptors()
         self._modules = set(sys.modules)
+        self._passed: set[str] = set()
+        self._due = time.monotonic() + _LEAST_GAP
+        self._is_over = False
 
-    def is_forkable(self, adapter: type) -> bool:
-        if sys.platform != "linux" or uses_gevent() or "multiprocessing.synchronize" in sys.modules:
-            return False
-        if len(os.listdir("/proc/self/task")) > 1 or _descriptors() != self._descriptors:
-            return False
-        if _has_children() or os.listdir(os.environ["TMPDIR"]):
-            return False
-        own = self._application_modules(adapter)
-        return not any(map(_may_differ_by_process, _state([sys.modules[name] for name in own], own, _DEPTH)))
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        """The import runs in this block."""
+        plain = builtins.__import__
 
-    def _application_modules(self, adapter: type) -> set[str]:
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            module = plain(*args, **kwargs)
+            if not self._is_over and self._is_own((caller := sys._getframe(1)).f_globals):
+                self._reach(f"{caller.f_code.co_filename}:{caller.f_lineno}", caller)
+            return module
+
+        builtins.__import__ = watched
+        try:
+            yield
+            if not self._is_over:
+                self._reach(_END, None)
+        finally:
+            self._is_over = True
+            if builtins.__import__ is watched:
+                builtins.__import__ = plain
+
+    def _reach(self, point: str, frame: FrameType | None) -> None:
+        if point in self._passed or not native.on_main_thread():
+            return
+        self._passed.add(point)
+        first, began = self._first, time.monotonic()
+        if not (point in first if first else point == _END or began > self._due):
+            return
+        if self._could_fork():
+            own = {name for name in sys.modules.keys() - self._modules if self._is_own(_globals_of(name))}
+            mark = imprint(own, (each for each in _stack(frame) if self._is_own(each.f_globals)))
+            if not first or first[point][0] == mark:
+                self.found[point] = mark, {name: hash(repr(state)) for name, state in _generators().items()}
+        self._due = time.monotonic() + max(_LEAST_GAP, _GAP_PER_COST * (time.monotonic() - began))
+        if first and point == list(first)[-1]:
+            self._is_over = True
+            states = _generators()
+            self._pause()
+            _reseed(states, first[point][1])
+
+    def _is_own(self, module: dict[str, Any]) -> bool:
         """Libraries are written to be forked. The application was never asked to be."""
-        package = str(getattr(adapter, "__module__", "")).partition(".")[0]
-        files = {
-            name: getattr(sys.modules[name], "__file__", None) for name in sys.modules.keys() - self._modules
-        }
-        return {
-            name
-            for name, file in files.items()
-            if name.partition(".")[0] == package
-            or (isinstance(file, str) and "-packages" not in file and not file.startswith(_LIBRARY_FOLDERS))
-        }
+        name, file = module.get("__name__"), module.get("__file__")
+        is_in_package = isinstance(name, str) and name.partition(".")[0] == self._package
+        return is_in_package or (isinstance(file, str) and frames.is_application(file))
+
+    def _could_fork(self) -> bool:
+        if sys.platform != "linux" or native.uses_gevent() or "multiprocessing.synchronize" in sys.modules:
+            return False
+        if self._has_database() or _descriptors() != self._descriptors or _has_shared_memory():
+            return False
+        return not (_has_children() or os.listdir(os.environ["TMPDIR"]) or _has_threads())
+
+
+def _globals_of(name: str) -> dict[str, Any]:
+    try:  # Asked in the usual way, a lazy module would be loaded.
+        return dict(object.__getattribute__(sys.modules[name], "__dict__"))
+    except AttributeError:
+        return {}
+
+
+def _stack(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame:
+        yield frame
+        frame = frame.f_back
 
 
 def _descriptors() -> set[str]:
     return set(os.listdir("/dev/fd"))
 
 
+def _has_shared_memory() -> bool:
+    """Forks would share a writable mapping, where new processes have one each."""
+    with open("/proc/self/maps", "rb") as maps:
+        return b" rw-s " in maps.read()
+
+
 def _has_children() -> bool:
     try:
-        os.waitpid(-1, os.WNOHANG)
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
         return False
     return True
 
 
-def _state(holders: list[Any], own: set[str], depth: int) -> Iterator[object]:
-    """What these modules hold, following containers and the application's own classes and objects."""
-    for holder in holders:
-        # Asking type() spares the lazy objects that isinstance() would wake.
-        kind = type(holder)
-        if kind in (dict, list, tuple, set, frozenset):
-            values = list(holder.values() if kind is dict else holder)
-        elif depth == _DEPTH or (holder if issubclass(kind, type) else kind).__module__ in own:
-            values = [value for name, value in getattr(holder, "__dict__", {}).items() if name[:2] != "__"]
+def _has_threads() -> bool:
+    """A native library that ends its threads before a fork, as NumPy's OpenBLAS does, has none that count."""
+    if len(os.listdir("/proc/self/task")) > 1 and len(sys._current_frames()) == 1:
+        import warnings
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            pid = os.fork()
+        if pid == 0:
+            os._exit(0)
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(pid, 0)
+    return len(os.listdir("/proc/self/task")) > 1
+
+
+def _generators() -> dict[str, Any]:
+    modules = {name: _globals_of(name) for name in _GENERATORS.keys() & sys.modules.keys()}
+    return {name: each[_GENERATORS[name][0]]() for name, each in modules.items() if "seed" in each}
+
+
+def _reseed(states: dict[str, Any], first: dict[str, int]) -> None:
+    """In a fork: a generator that both imports seeded alike goes on from there, and any other gets a seed."""
+    for name, state in states.items():
+        if hash(repr(state)) == first.get(name):
+            getattr(sys.modules[name], _GENERATORS[name][1])(state)
         else:
-            continue
-        yield from values
-        if depth:
-            yield from _state(values, own, depth - 1)
-
-
-def _may_differ_by_process(value: Any) -> bool:
-    """A process id, a time or a random token, which every fork would repeat."""
-    kind = type(value)
-    if kind is str:
-        return str(os.getpid()) in value or re.search(_TOKEN, value) is not None
-    if kind in (int, float):
-        return bool(value == os.getpid() or abs(value) > 10**6 or value != round(value, 4))
-    return kind is bytes or str(kind.__module__).partition(".")[0] in _CLOCKS_AND_DICE
+            sys.modules[name].seed()

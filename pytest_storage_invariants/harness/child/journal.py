@@ -34,11 +34,14 @@ class Journal(Listener):
         """The application's line of the latest `change` and `checkpoint`, and of the first `error`."""
         self.files: dict[str, str] = {}
         """Every database file opened so far, with its engine."""
-        self._quarantine = Quarantine(scratch)
+        self.confine_to(scratch)
         self._written: set[str | int] = set()
         """The files that were changed, and the families of the connections that changed anything."""
         self._tripwire: Tripwire | None = None
         self.focus("", None)
+
+    def confine_to(self, scratch: str) -> None:
+        self._quarantine = Quarantine(scratch)
 
     # What the drivers report.
 

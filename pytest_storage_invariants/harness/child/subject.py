@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import faulthandler
 import os
 import resource
 import signal
@@ -11,50 +10,19 @@ from socket import recv_fds as _receive_descriptors
 from socket import socket as _Socket
 
 from ..process import native
-from ..process.spawner import Spawner
 from ..process.wire import Channel
-from ..watch.logs import Logs
-from ..watch.protocol import Observer
-from . import forking, loading, spawning, tracebacks
-from .application import Application, Records
+from . import spawning, tracebacks
+from .application import Application
 from .hurry import Hurry
+from .importing import Import
 from .journal import Journal
 
 
 def main(channel: Channel) -> None:
-    """Import the adapter. Then either be a subject, or be the nursery that forks them."""
-    _prepare(channel)
-    number, _, (scratch, *arguments) = channel.receive()
-    journal, records = Journal(scratch), Records()
-    observers: list[Observer] = [journal.drivers, Logs(records.add)]
-    for observer in observers:
-        observer.start()
-    before = forking.Baseline()
-    try:
-        adapter = loading.load(*arguments)
-    except BaseException as error:
-        channel.send("reply", number, tracebacks.failure(error))
-        return
-    channel.send("reply", number, {"forkable": not journal.links.open and before.is_forkable(adapter)})
-
-    def serve(channel: Channel) -> None:
-        Control(Application(adapter, channel, journal, records), journal, channel).serve()
-
-    def forked(channel: Channel) -> None:
-        _prepare(channel)
-        serve(channel)
-
-    if channel.receive()[1] == "nurse":
-        Spawner(channel, {"subject": forked}).serve()
-    else:
-        serve(channel)
-
-
-def _prepare(channel: Channel) -> None:
-    faulthandler.enable(2)
-    faulthandler.register(signal.SIGWINCH, 2)
-    # A fork that kept the socket open would hide this process's death.
-    os.register_at_fork(after_in_child=channel.socket.close)
+    loaded = Import(channel)
+    if (adapter := loaded.run()) is not None:
+        application = Application(adapter, loaded.channel, loaded.journal, loaded.records)
+        Control(application, loaded.journal, loaded.channel).serve()
 
 
 class Control:

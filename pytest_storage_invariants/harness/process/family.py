@@ -15,7 +15,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -83,19 +83,24 @@ class Process:
     def take_note(self, topic: str) -> Any:
         return self.notes[topic].pop(0) if self.notes[topic] else None
 
-    def spawn(self, role: str) -> Process:
-        """Have this process fork. A subject's fork shares its output, and is killed along with it."""
+    def spawn(self, role: str, into: Family | None = None) -> Process:
+        """Have this process fork. A subject's fork shares its output, and is killed along with it.
+
+        A process that is forked `into` another family ends when that family hangs up.
+        """
+        family = into or self._family
         ours, theirs = socket.socketpair()
         output, their_output = os.pipe()
-        child = Process(self._family, role, ours, None if self.role == "subject" else self)
-        self._family.listen(ours, child._receive)
-        self._family.listen(open(output, "rb", buffering=0), child._print)  # noqa: SIM115
+        child = Process(family, role, ours, None if into or self.role == "subject" else self)
+        family.listen(ours, child._receive)
+        family.listen(open(output, "rb", buffering=0), child._print)  # noqa: SIM115
         try:
-            number = self.send("spawn", role)
-            with contextlib.suppress(OSError):
-                socket.send_fds(self.channel.socket, [b"\0"], [theirs.fileno(), their_output])
-            # macOS can discard a socket whose only reference is in flight, so keep ours until the answer.
-            answer = self.reply(number)
+            with self._family.turn:
+                number = self.send("spawn", role)
+                with contextlib.suppress(OSError):
+                    socket.send_fds(self.channel.socket, [b"\0"], [theirs.fileno(), their_output])
+                # macOS can discard a socket whose only reference is in flight, so ours outlives the answer.
+                answer = self.reply(number)
             child.pid = answer["value"] if self.role == "subject" else answer
         finally:
             theirs.close()
@@ -134,13 +139,34 @@ class Process:
 
 
 class Family:
-    """A keeper with its descendants and its scratch folder. Closing it leaves none of them behind."""
+    """A keeper with its descendants and its scratch folder. Closing it leaves none of them behind.
 
-    def __init__(self, stop: threading.Event | None = None) -> None:
-        self.scratch = Path(tempfile.gettempdir()).resolve() / f"invariants-{os.urandom(5).hex()}"
-        self._stop = stop
-        self._directories = itertools.count(1)
+    One thread uses a family. Any thread may make a new family `within` it.
+    """
+
+    def __init__(self, stop: threading.Event | None = None, within: Family | None = None) -> None:
+        folder = within.scratch if within else Path(tempfile.gettempdir()).resolve()
+        name = str(next(within._directories)) if within else f"invariants-{os.urandom(5).hex()}"
+        self.scratch: Path = folder / name
+        self.turn = threading.Lock()
+        self._stop: threading.Event | None = within._stop if within else stop
+        self._directories: Iterator[int] = itertools.count(1)
         self._selector = selectors.DefaultSelector()
+        self._popen: subprocess.Popen[bytes] | None = None
+        self._nursery: Process | None = None
+        self._skips_syncs = False
+        self.keeper: Process = self._fork_keeper(within) if within else self._start_keeper()
+
+    def _fork_keeper(self, within: Family) -> Process:
+        try:
+            keeper = within.keeper.spawn("keeper", into=self)
+            keeper.ask("keep", str(self.scratch))
+        except BaseException:
+            self._hang_up([])
+            raise
+        return keeper
+
+    def _start_keeper(self) -> Process:
         ours, theirs = socket.socketpair()
         home = str(Path(__file__).parents[3])
         # An adapter's `verify` may use assert, so the children never run with assertions off.
@@ -154,8 +180,22 @@ class Family:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C must not reach the process that cleans up.
             )
-        self.keeper = Process(self, "keeper", ours)
-        self.listen(ours, self.keeper._receive)
+        keeper = Process(self, "keeper", ours)
+        self.listen(ours, keeper._receive)
+        return keeper
+
+    def nursery(self, seed: Process) -> Process:
+        """This family's fork of a process that has imported the adapter."""
+        if not self._nursery:
+            self._nursery = seed.spawn("nursery", into=self)
+            if self._skips_syncs:
+                self._nursery.send("skip_syncs")
+        return self._nursery
+
+    def skip_syncs(self) -> None:
+        """Processes that start from now on do not wait for the disk, unless the kernel refuses that."""
+        self._skips_syncs = True
+        self.keeper.send("skip_syncs")
 
     @functools.cached_property
     def rival(self) -> Process:
@@ -163,7 +203,7 @@ class Family:
         return self.keeper.spawn("rival")
 
     def new_directory(self) -> Path:
-        """An empty folder in the scratch folder, which exists once the keeper has answered a request."""
+        """An empty folder in the scratch folder."""
         directory = self.scratch / f"store-{next(self._directories)}"
         directory.mkdir()
         return directory
@@ -188,12 +228,22 @@ class Family:
             most -= 1
 
     def close(self) -> None:
-        with contextlib.suppress(OSError):
-            self.keeper.channel.socket.shutdown(socket.SHUT_RDWR)
+        # The nursery's processes end first, so that none writes to the folder while the keeper removes it.
+        self._hang_up([each.channel.socket for each in (self._nursery, self.keeper) if each])
+        if self._popen:
+            self._popen.wait()
+
+    def _hang_up(self, cleaners: list[socket.socket]) -> None:
+        """Close every connection, and wait in turn for the processes behind `cleaners` to end."""
         for key in list(self._selector.get_map().values()):
-            self._forget(key.fileobj)
+            if key.fileobj not in cleaners:
+                self._forget(key.fileobj)
         self._selector.close()
-        self._popen.wait()
+        for connection in cleaners:
+            with connection, contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_WR)
+                while connection.recv(4096):
+                    pass
 
     def _read(self, timeout: float) -> bool:
         ready = self._selector.select(timeout)

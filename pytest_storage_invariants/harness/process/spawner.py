@@ -1,4 +1,4 @@
-"""Forks and ends processes on request. The keeper and the nursery both do this."""
+"""Forks and ends processes on request. Keepers and nurseries do this."""
 
 from __future__ import annotations
 
@@ -8,62 +8,117 @@ import select
 import signal
 import socket
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from typing import NamedTuple
 
 from .wire import Channel
 
-Role = Callable[[Channel], None]
-
 _PARENT_POLL_MS = 200
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class Birth(NamedTuple):
+    """What a new process has been asked to be, and its channel to the harness."""
+
+    role: str
+    channel: Channel
 
 
 class Spawner:
-    def __init__(self, channel: Channel, roles: Mapping[str, Role]) -> None:
+    def __init__(self, channel: Channel, before_fork: Callable[[str], object] = lambda _role: None) -> None:
         self._channel = channel
-        self._roles = roles
+        self._before_fork = before_fork
+        self._children: set[int] = set()
 
-    def serve(self) -> None:
+    def serve(self) -> Birth | None:
+        """Answer requests. Each fork returns its Birth, and this process None once the harness has gone."""
         # End of file is not enough: a process that the parent forked may keep its socket open.
         parent = os.getppid()
         requests = select.poll()
         requests.register(self._channel.socket, select.POLLIN)
         while os.getppid() == parent:
-            if requests.poll(_PARENT_POLL_MS):
-                request = self._channel.receive()
-                if request is None:
-                    return
+            if not requests.poll(_PARENT_POLL_MS):
+                continue
+            if (request := self._channel.receive()) is None:
+                break
+            number, operation, arguments = request
+            if operation != "spawn":
                 self._channel.answer(self, request)
-
-    def spawn(self, role: str) -> int:
-        """Start a process on the socket and the output pipe that follow the request."""
-        _, descriptors, _, _ = socket.recv_fds(self._channel.socket, 1, 2)
-        pid = os.fork()
-        if pid == 0:
-            self._become(self._roles[role], *descriptors)
-        for descriptor in descriptors:
-            os.close(descriptor)
-        return pid
+            elif birth := self._spawn(number, *arguments):
+                return birth
+        return None
 
     def end(self, pid: int) -> int | None:
         """Kill a process with its group, and give its exit code."""
-        for kill in (os.killpg, os.kill):
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                kill(pid, signal.SIGKILL)
+        self._children.discard(pid)
+        _kill(pid)
         try:
             return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         except ChildProcessError:
             return None
 
-    def _become(self, role: Role, connection: int, output: int) -> None:
+    def skip_syncs(self) -> None:
+        from ..tracing import linux
+
+        if not linux.unsupported():
+            linux.skip_syncs()
+
+    def end_descendants(self) -> None:
+        for pid in self._children:
+            _kill(pid)  # All of them first: a traced process cannot be waited for while its tracer lives.
+        for pid in list(self._children):
+            self.end(pid)
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                    _kill_strays()
+                    os.wait()
+
+    def _spawn(self, number: int, role: str) -> Birth | None:
+        """Start a process on the socket and the output pipe that follow the request."""
+        _, (connection, output), _, _ = socket.recv_fds(self._channel.socket, 1, 2)
         try:
-            os.setsid()
-            self._channel.socket.close()
-            os.dup2(output, 1)
-            os.dup2(output, 2)
-            os.close(output)
-            os.set_inheritable(connection, False)
-            role(Channel(socket.socket(fileno=connection)))
-        except BaseException:
-            sys.__excepthook__(*sys.exc_info())
-        finally:
-            os._exit(1)
+            self._before_fork(role)
+            pid = os.fork()
+        except OSError as error:
+            self._channel.send("error", number, f"no process could be started: {error}")
+        else:
+            if pid == 0:
+                return Birth(role, self._detach(connection, output))
+            self._children.add(pid)
+            self._channel.send("reply", number, pid)
+        os.close(connection)
+        os.close(output)
+        return None
+
+    def _detach(self, connection: int, output: int) -> Channel:
+        os.setsid()
+        self._channel.socket.close()
+        os.dup2(output, 1)
+        os.dup2(output, 2)
+        os.close(output)
+        os.set_inheritable(connection, False)
+        return Channel(socket.socket(fileno=connection))
+
+
+def adopt_orphans() -> None:
+    """Keep even a daemonized descendant findable. Only Linux offers this."""
+    if sys.platform == "linux":
+        with contextlib.suppress(ImportError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _kill(pid: int) -> None:
+    for kill in (os.killpg, os.kill):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            kill(pid, signal.SIGKILL)
+
+
+def _kill_strays() -> None:
+    import psutil
+
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            process.kill()

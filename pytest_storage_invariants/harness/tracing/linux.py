@@ -7,6 +7,7 @@ import functools
 import os
 import struct
 import sys
+from collections.abc import Callable
 from typing import Any
 
 _CALLS = {  # Their numbers on x86_64 and on aarch64.
@@ -58,7 +59,9 @@ _RAX, _ORIG_RAX = 80, 120
 _NT_PRSTATUS, _NT_ARM_SYSTEM_CALL = 1, 0x404
 _PR_SET_NO_NEW_PRIVS, _PR_SET_PTRACER = 38, 0x59616D61
 _LOAD, _JUMP_IF_EQUAL, _JUMP_IF_ANY, _RETURN = 0x20, 0x15, 0x45, 0x06
-_ALLOW, _TRACE = 0x7FFF0000, 0x7FF00000
+_ALLOW, _TRACE, _NO_ERROR = 0x7FFF0000, 0x7FF00000, 0x50000
+_Instruction = tuple[int, int, int, int]
+"""(code, jump if true, jump if false, value)"""
 _OPENS_FOR_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 
@@ -133,8 +136,29 @@ def allow_tracer(pid: int) -> None:
 
 def install_filter() -> None:
     """From now on every thread and descendant of this process stops for its tracer at the calls above."""
+    _install(_stops_for_tracer)
+
+
+def skip_syncs() -> None:
+    """From now on every sync by this process or a descendant succeeds at once, unseen by any tracer."""
+
+    def rules(numbers: dict[str, int]) -> list[_Instruction]:
+        succeed = (_RETURN, 0, 0, _NO_ERROR)
+        return [
+            step
+            for name in ("fsync", "fdatasync")
+            for step in ((_JUMP_IF_EQUAL, 0, 1, numbers[name]), succeed)
+        ]
+
+    _install(rules)
+
+
+def _install(rules: Callable[[dict[str, int]], list[_Instruction]]) -> None:
+    """`rules` gets each call's number. Its instructions start with that of the current call loaded."""
     numbers = {name: number for number, name in call_names().items()}
-    code = b"".join(struct.pack("HBBI", *instruction) for instruction in _filter(numbers))
+    allow, machine = (_RETURN, 0, 0, _ALLOW), _MACHINES[os.uname().machine][1]
+    start = [(_LOAD, 0, 0, 4), (_JUMP_IF_EQUAL, 1, 0, machine), allow, (_LOAD, 0, 0, 0)]
+    code = b"".join(struct.pack("HBBI", *instruction) for instruction in (*start, *rules(numbers), allow))
     program = ctypes.create_string_buffer(code)
     header = ctypes.create_string_buffer(struct.pack("HP", len(code) // 8, ctypes.addressof(program)))
     _checked(_libc().prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "no_new_privs")
@@ -143,11 +167,9 @@ def install_filter() -> None:
     _checked(-1 if result else 0, "a seccomp filter")
 
 
-def _filter(numbers: dict[str, int]) -> list[tuple[int, int, int, int]]:
-    """Each instruction is (code, jump if true, jump if false, value)."""
+def _stops_for_tracer(numbers: dict[str, int]) -> list[_Instruction]:
     allow, trace = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _TRACE)
-    machine = _MACHINES[os.uname().machine][1]
-    program = [(_LOAD, 0, 0, 4), (_JUMP_IF_EQUAL, 1, 0, machine), allow, (_LOAD, 0, 0, 0)]
+    program = []
     for name in _CALLS.keys() & numbers.keys():
         body = [trace]
         if name in ("open", "openat"):
@@ -157,4 +179,4 @@ def _filter(numbers: dict[str, int]) -> list[tuple[int, int, int, int]]:
             tests = [step for each in SET_LOCK_COMMANDS for step in ((_JUMP_IF_EQUAL, 0, 1, each), trace)]
             body = [(_LOAD, 0, 0, 24), *tests, allow]
         program += [(_JUMP_IF_EQUAL, 0, len(body), numbers[name]), *body]
-    return [*program, allow]
+    return program

@@ -156,10 +156,13 @@ class Session:
             "reply", self._number, {"tests": tests, "errors": self._problems, "forkable": is_forkable}
         )
         gc.freeze()
-        if is_forkable:
-            Spawner(self._channel, {"test": self._serve_fork}).serve()
-        else:
+        if not is_forkable:
             self._serve(self._channel)
+        elif birth := Spawner(self._channel).serve():
+            try:
+                self._serve_fork(birth.channel)
+            finally:
+                os._exit(1)
         os._exit(0)
 
     def _serve_fork(self, channel: Channel) -> None:

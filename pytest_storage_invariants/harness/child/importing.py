@@ -1,0 +1,82 @@
+"""Imports the adapter in a subject's process. A second import stops on the way, and is forked from there."""
+
+from __future__ import annotations
+
+import contextlib
+import faulthandler
+import os
+import signal
+import sys
+from typing import Any
+
+from ..process.spawner import Spawner, adopt_orphans
+from ..process.wire import Channel
+from ..watch.logs import Logs
+from ..watch.protocol import Observer
+from . import loading, tracebacks
+from .application import Records
+from .forking import ForkPoints
+from .journal import Journal
+
+
+class Import:
+    """Answers the harness's `load` request. In a fork, `channel` and the request are the fork's own."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._listen_on(channel)
+        self._request, _, (scratch, self._target, self._first) = channel.receive()
+        self.journal, self.records = Journal(scratch), Records()
+        observers: list[Observer] = [self.journal.drivers, Logs(self.records.add)]
+        for observer in observers:
+            observer.start()
+        package = self._target[0].rpartition(":")[0].partition(".")[0]
+        self._points = ForkPoints(package, self._has_database, self._first, self._become_seed)
+
+    def run(self) -> type | None:
+        """The adapter, unless importing it failed."""
+        try:
+            with contextlib.nullcontext() if self._first is None else self._points.watching():
+                adapter = loading.load(*self._target)
+        except BaseException as error:
+            self._reply(tracebacks.failure(error))
+            return None
+        self._reply({"points": {} if self._first else self._points.found})
+        return adapter
+
+    def _has_database(self) -> bool:
+        return bool(self.journal.links.open or self.journal.files)
+
+    def _become_seed(self) -> None:
+        """Fork a nursery for each family, which forks its subjects. Only those return."""
+        found = self._points.found
+        self._reply({"points": found, "is seed": list(self._first)[-1] in found})
+        channel = _serve_forks(self.channel)
+        adopt_orphans()
+        self._listen_on(_serve_forks(channel))
+        self._request, _, (scratch,) = self.channel.receive()
+        self.journal.confine_to(scratch)
+        os.environ["TMPDIR"] = os.path.join(scratch, "tmp")
+        if tempfile := sys.modules.get("tempfile"):
+            tempfile.tempdir = None  # type: ignore[attr-defined]
+
+    def _listen_on(self, channel: Channel) -> None:
+        self.channel = channel
+        faulthandler.enable(2)
+        faulthandler.register(signal.SIGWINCH, 2)
+        # A fork that kept the socket open would hide this process's death.
+        os.register_at_fork(after_in_child=channel.socket.close)
+
+    def _reply(self, outcome: dict[str, Any]) -> None:
+        self.channel.send("reply", self._request, outcome)
+
+
+def _serve_forks(channel: Channel) -> Channel:
+    """Returns only in a fork. No error may unwind into the application's unfinished import."""
+    spawner = Spawner(channel)
+    with contextlib.suppress(BaseException):
+        if birth := spawner.serve():
+            return birth.channel
+    try:
+        spawner.end_descendants()
+    finally:
+        os._exit(0)
