@@ -1,13 +1,21 @@
 """Small real stores, correct and broken, each carrying the verdicts that it must get."""
 
-import collections
 import importlib
-import os
+import pkgutil
+from typing import NamedTuple
 
-_FIELDS = "adapter check status says settings timeout"
+MODULES = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("gevent")]
+"""gevent patches the process that imports it, so its specimens' verdicts are given in another module."""
 
 
-class Expectation(collections.namedtuple("Expectation", _FIELDS, defaults=("", (), None))):
+class Expectation(NamedTuple):
+    adapter: str
+    check: str
+    status: str
+    says: str = ""
+    settings: tuple = ()
+    timeout: float | None = None
+
     @property
     def engine(self):
         return "duckdb" if "duckdb" in self.adapter else "sqlite"
@@ -42,9 +50,7 @@ def passes(*checks):
 
 
 def expectations():
-    """gevent patches the process that imports it, so its specimens' verdicts are given in another module."""
-    names = [file[:-3] for file in sorted(os.listdir(__path__[0])) if file.startswith(("duckdb", "sqlite"))]
-    modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
+    modules = [importlib.import_module(f"{__name__}.{name}") for name in MODULES]
     return [
         expectation
         for module in modules

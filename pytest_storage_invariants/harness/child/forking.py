@@ -43,6 +43,8 @@ class ForkPoints:
         self._pause = pause
         self._descriptors = _descriptors()
         self._modules = set(sys.modules)
+        self._libraries: set[str] = set()
+        """Those that the application imports itself. One of them may be the store, installed."""
         self._passed: set[str] = set()
         self._due = time.monotonic() + _LEAST_GAP
         self._is_over = False
@@ -55,6 +57,7 @@ class ForkPoints:
         def watched(*args: Any, **kwargs: Any) -> Any:
             module = plain(*args, **kwargs)
             if not self._is_over and self._is_own((caller := sys._getframe(1)).f_globals):
+                self._libraries.add(str(args[0] if args else "").partition(".")[0])
                 self._reach(f"{caller.f_code.co_filename}:{caller.f_lineno}", caller)
             return module
 
@@ -77,7 +80,8 @@ class ForkPoints:
             return
         if self._could_fork():
             own = {name for name in sys.modules.keys() - self._modules if self._is_own(_globals_of(name))}
-            mark = imprint(own, (each for each in _stack(frame) if self._is_own(each.f_globals)))
+            running = (each for each in _stack(frame) if self._is_own(each.f_globals))
+            mark = imprint(own, running, self._libraries - sys.stdlib_module_names)
             if not first or first[point][0] == mark:
                 self.found[point] = mark, {name: hash(repr(state)) for name, state in _generators().items()}
         self._due = time.monotonic() + max(_LEAST_GAP, _GAP_PER_COST * (time.monotonic() - began))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import gc
+import itertools
 import os
 import re
 import sys
@@ -23,13 +24,15 @@ _HEAPS = (id([]), id(type("Large", (), {})))
 """Small objects and large ones lie in two regions of memory."""
 _HEAP_SPAN = 2**36
 _RECENT = 3600
+_CONSTANTS = frozenset(("int", "float", "str", "bytes", "UUID", "datetime", "PosixPath"))
 
 
-def imprint(own: Collection[str], frames: Iterable[FrameType]) -> int:
-    """Of the modules named in `own`, the local variables of these frames, and the environment."""
+def imprint(own: Collection[str], frames: Iterable[FrameType], packages: Collection[str]) -> int:
+    """Of all that the `own` modules, these frames and the environment hold, and the packages' constants."""
     modules = {name: module for name, module in list(sys.modules.items()) if type(module) is ModuleType}
     stack: list[Any] = [vars(modules[name]) for name in own if name in modules]
     stack += [dict(frame.f_locals) for frame in frames if frame.f_locals is not frame.f_globals]
+    stack += [_constants(module) for name, module in modules.items() if name.partition(".")[0] in packages]
     stack.append({name: value for name, value in os.environ.items() if name != "TMPDIR"})
     # The standard generator has a new seed in every process, and `forking` sees to it in every fork.
     passed_over = [os.environ, sys.modules, getattr(sys.modules.get("random"), "_inst", None)]
@@ -50,10 +53,15 @@ def imprint(own: Collection[str], frames: Iterable[FrameType]) -> int:
     return total
 
 
+def _constants(module: ModuleType) -> dict[str, object]:
+    return {name: value for name, value in vars(module).items() if type(value).__name__ in _CONSTANTS}
+
+
 @functools.cache
 def _reader(kind: Any) -> Callable[[Any], object]:
     """Gives the part of an object's value that is not in other objects, without running Python's methods."""
     base: Any = next(each for each in kind.__mro__ if not each.__flags__ & _HOLDS_OBJECTS)
+    base = kind if kind is itertools.count else base  # It keeps its number natively, beside other objects.
     if base is object:
         return lambda _holder: 0
     if base is str:

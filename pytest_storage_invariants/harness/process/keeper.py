@@ -5,6 +5,7 @@ It owns a scratch folder and every descendant, and removes both when the harness
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import resource
@@ -23,8 +24,8 @@ _ROLES = {
     "suite": "..suite.child.session",
 }
 """The module whose `main` each kind of child runs."""
-_PRELOADED = ("subject", "tracer")
-"""These start often, and import no engine, so the keeper imports them once for all of its forks."""
+_PRELOADED = {"keeper": (_ROLES["subject"], "..tracing.linux"), "tracer": (_ROLES["tracer"],)}
+"""What a keeper imports before it forks for a role, once for all such forks. None of it imports an engine."""
 
 
 def main() -> None:
@@ -68,8 +69,9 @@ def _keep(channel: Channel, scratch: str, request: int | None = None) -> Birth:
 
 
 def _preload(role: str) -> None:
-    if role in _PRELOADED:
-        importlib.import_module(_ROLES[role], __package__)
+    for module in _PRELOADED.get(role, ()):
+        with contextlib.suppress(ImportError):  # A Python without ctypes can still run most checks.
+            importlib.import_module(module, __package__)
 
 
 def _on_stop(handler: signal._HANDLER) -> None:
