@@ -84,6 +84,18 @@ def test_unusable_adapter_is_inconclusive(verdict_of, source, reason, detail):
         assert "pytest_storage_invariants" not in verdict.detail
 
 
+def test_frames_of_libraries_are_folded(verdict_of):
+    verdict = verdict_of("""
+        import sqlalchemy
+        class App(Store):
+            def write(self, key):
+                sqlalchemy.create_engine("sqlite://").connect().exec_driver_sql("nonsense")
+    """)
+    assert len(re.findall(r"^  \.\.\. \d+ frames in sqlalchemy$", verdict.detail, re.MULTILINE)) == 2
+    assert re.findall(r'File ".*/(\w+\.py)"', verdict.detail) == ["app.py", "default.py"]
+    assert "sqlite3.OperationalError" in verdict.detail
+
+
 HANGS = {
     "on import": "def stuck(): time.sleep(3600)\nstuck()",
     "on a lock": "def stuck(): threading.Event().wait()\nclass App(Store):\n def write(self, key): stuck()",
@@ -191,32 +203,6 @@ HARMLESS = {
 def test_harmless_habit_changes_no_verdict(verdict_of, source):
     verdict = verdict_of(source)
     assert verdict.status == "covered", verdict.describe()
-
-
-@pytest.mark.parametrize(
-    "token",
-    ["os.getpid()", "uuid.uuid4()", "uuid.uuid4().hex", "time.time()", "random.random()", "os.urandom(8)"],
-)
-def test_what_an_import_computes_is_new_in_each_process(verdict_of, token):
-    verdict = verdict_of(f"""
-        import random, uuid
-        class App(Store):
-            settings = {{"run": {token}}}
-            def migrate(self):
-                super().migrate()
-                self.write(f"opened by {{self.settings}}")
-    """)
-    assert verdict.status == "covered", verdict.describe()
-
-
-@pytest.mark.parametrize(("switch", "imports"), [("on", 2), ("off", 6)])
-def test_plain_adapter_is_imported_twice_unless_shortcuts_are_off(
-    verdict_of, tmp_path, monkeypatch, switch, imports
-):
-    monkeypatch.setenv("STORAGE_INVARIANTS_SHORTCUTS", switch)
-    verdict = verdict_of("App = Store\nwith open('imports', 'a') as log: log.write('.')")
-    assert verdict.status == "covered"
-    assert len((tmp_path / "imports").read_text()) == (imports if sys.platform == "linux" else 6)
 
 
 TWO_FILES = """

@@ -1,10 +1,12 @@
-"""The application's tracebacks and stacks, without the harness's frames."""
+"""The application's tracebacks and stacks, without the harness's frames and with libraries' folded."""
 
 from __future__ import annotations
 
+import itertools
+import os
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..process.native import get_ident
@@ -17,14 +19,16 @@ def failure(error: BaseException) -> dict[str, Any]:
     import traceback
 
     described = traceback.TracebackException.from_exception(error)
-    link: traceback.TracebackException | None = described
-    while link:
-        link.stack[:] = _theirs(link.stack)
-        link = link.__cause__ or link.__context__
+    where = _line(described.stack)
+    links: list[Any] = [described]
+    while links:
+        link = links.pop()
+        link.stack = _Shown(link.stack, keeps_innermost=link is described)
+        links += filter(None, [link.__cause__, link.__context__, *(getattr(link, "exceptions", None) or ())])
     return {
         "error": f"{type(error).__name__}: {described}".removesuffix(": "),
         "traceback": "".join(described.format()).rstrip(),
-        "where": _line(described.stack),
+        "where": where,
     }
 
 
@@ -46,9 +50,9 @@ def stacks(coroutines: Iterable[Any]) -> tuple[str, str]:
             coroutine = coroutine.cr_await
         found.append(("Task", traceback.StackSummary.extract(stack)))
     text = "\n".join(
-        f"{name} (most recent call last):\n{''.join(traceback.format_list(_theirs(stack)))}"
+        f"{name} (most recent call last):\n{''.join(shown.format())}"
         for name, stack in found
-        if _theirs(stack)
+        if (shown := _Shown(stack))
     )
     return text.rstrip(), next(filter(None, (_line(stack) for _, stack in found)), "")
 
@@ -57,5 +61,28 @@ def _line(stack: Iterable[Any]) -> str:
     return frames.innermost_line((frame.filename, frame.lineno) for frame in stack)
 
 
-def _theirs(stack: Iterable[Any]) -> list[Any]:
-    return [frame for frame in stack if not frame.filename.startswith(_OURS)]
+class _Shown(list[Any]):
+    """Stands in for a `traceback.StackSummary`. Each run of library frames is formatted as one line."""
+
+    def __init__(self, stack: Iterable[Any], keeps_innermost: bool = True) -> None:
+        super().__init__(frame for frame in stack if not frame.filename.startswith(_OURS))
+        self._keeps_innermost = keeps_innermost
+
+    def format(self, **_options: object) -> Iterator[str]:
+        import traceback
+
+        def is_shown(frame: Any) -> bool:
+            return frames.is_application(frame.filename) or (self._keeps_innermost and frame is self[-1])
+
+        for shown, group in itertools.groupby(self, is_shown):
+            run = list(group)
+            if shown:
+                yield from traceback.format_list(run)
+            else:
+                libraries = ", ".join(dict.fromkeys(_library(frame.filename) for frame in run))
+                yield f"  ... {len(run)} frame{'s' if len(run) > 1 else ''} in {libraries}\n"
+
+
+def _library(filename: str) -> str:
+    _, is_installed, rest = filename.rpartition(f"-packages{os.sep}")
+    return rest.partition(os.sep)[0].removesuffix(".py") if is_installed else "Python"
