@@ -8,7 +8,8 @@ import textwrap
 from ..errors import BadInput
 from ..harness.catalog import CATALOG
 from ..harness.check import Check
-from ..harness.engines.database import ENGINE_TITLES, EngineName
+from ..harness.engines.database import ENGINE_TITLES
+from ..harness.engines.files import EngineName
 from ..harness.settings import Setting
 from ..harness.suite.checks import SOURCE_CHECKS
 from ..harness.survey import REQUIRED_OPERATIONS

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from .discovery import Place
-from .engines.database import ENGINE_TITLES, EngineName
+from .engines.database import ENGINE_TITLES
+from .engines.files import EngineName
 from .scene import Scene
 from .settings import Setting
 from .survey import Survey

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .endings import Inconclusive
-from .engines.database import Database, EngineName, databases_under
+from .engines.database import Database, databases_under
+from .engines.files import EngineName
 from .engines.sqlite import is_wal
 from .history import Operation
 from .process import outside

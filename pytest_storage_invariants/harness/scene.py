@@ -23,6 +23,8 @@ from .subjects.protocol import Subject
 from .survey import Survey, numbered_keys
 from .wording import first_line
 
+_PROGRESS_EVERY = 3.0
+
 
 class Injection:
     """One use of a fault."""
@@ -63,7 +65,8 @@ class Scene:
         self.place = place
         """The database that this run contends for."""
         self.settings = settings
-        self.progress = progress
+        self._progress = progress
+        self._told_at = time.monotonic()
         self.history = History()
         self.stores: list[Store] = []
         """Those of the current round."""
@@ -87,6 +90,12 @@ class Scene:
 
     def count(self, setting: Setting) -> int:
         return int(self.value(setting))
+
+    def progress(self, line: str) -> None:
+        """Say how far the script has come, unless it has only just begun or said so."""
+        if time.monotonic() - self._told_at >= _PROGRESS_EVERY:
+            self._told_at = time.monotonic()
+            self._progress(line)
 
     def usual_duration(self, operation: Operation) -> float:
         """The longest that its method took undisturbed. A first call's set-up excuses only a first call."""
@@ -237,7 +246,7 @@ class ControlScene(Scene):
 
     def __init__(self, disturbed: Scene) -> None:
         super().__init__(
-            disturbed.subject, disturbed.survey, disturbed.place, disturbed.settings, disturbed.progress
+            disturbed.subject, disturbed.survey, disturbed.place, disturbed.settings, disturbed._progress
         )
         self._faults_to_pass = len(disturbed.injections)
         self._fired: dict[Fault, collections.deque[bool]] = collections.defaultdict(collections.deque)

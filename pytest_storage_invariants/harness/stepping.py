@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -37,11 +38,24 @@ def ways_to_write(scene: Scene) -> list[Way]:
     return [Way("write()", Store.start_write), *([batch] if scene.can("write_many") else [])]
 
 
-def sweep(scene: Scene) -> Iterator[int]:
-    """1, 2, 3 and so on. Move the fault one step later each round, and stop once it no longer fires."""
+def sweep(scene: Scene, steps: int = 0) -> Iterator[int]:
+    """1, 2, 3 and so on. Move the fault one step later each round, and stop once it no longer fires.
+
+    `steps` is how many there are likely to be, if that is known. It only serves to show progress.
+    """
     most = scene.count(STATEMENTS)
-    yield from range(1, most + 2)
+    for nth in range(1, most + 2):
+        scene.progress(f"step {nth} of {steps}" if nth <= steps else f"step {nth}")
+        yield nth
     raise Inconclusive(f"the fault still fired after {most} statements; raise `statements`")
+
+
+def count_steps(scene: Scene, store: Store, stop: type[Stop], steps: Iterable[Step]) -> int:
+    """Make the calls undisturbed, and count the points at which such a stop could be made."""
+    with scene.inject(stop(sys.maxsize), store):
+        for step in steps:
+            step().result()
+        return int(store.session.view.ask("steps_passed"))
 
 
 def spread(scene: Scene, states: Sequence[_State], what: str) -> Sequence[_State]:
@@ -51,6 +65,14 @@ def spread(scene: Scene, states: Sequence[_State], what: str) -> Sequence[_State
         return states
     scene.unreached.append(f"some {what}, as there were more than `states`")
     return [states[index * (len(states) - 1) // (most - 1)] for index in range(most)]
+
+
+def in_turn(scene: Scene, states: Sequence[_State]) -> Iterator[_State]:
+    """Each state in a round of its own."""
+    for number, state in enumerate(states, 1):
+        scene.progress(f"state {number} of {len(states)}")
+        scene.clear()
+        yield state
 
 
 def fail_each_sync(scene: Scene, way: Way, attempt: Callable[[Fault, Way], bool]) -> None:

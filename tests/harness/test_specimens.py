@@ -1,5 +1,6 @@
 """Every check against every specimen that says what it expects of it."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -49,7 +50,7 @@ def test_history_marks_a_call_that_broke_the_claim_silently():
 
 
 def test_soak_keeps_its_samples_and_shows_progress(monkeypatch):
-    monkeypatch.setattr("pytest_storage_invariants.harness.checks.memory._PROGRESS_EVERY", 0)
+    monkeypatch.setattr("pytest_storage_invariants.harness.scene._PROGRESS_EVERY", 0)
     lines = []
     target = Adapter("tests.specimens.sqlite_broken:KeepsEveryResult", ROOT)
     verdict = run_check("memory.flat_under_soak", target, settings={"cycles": 400}, progress=lines.append)
@@ -72,3 +73,18 @@ def test_sweep_that_is_cut_short_is_inconclusive():
     verdict = run_check("write.survives_crash", target, settings={"statements": 1})
     assert verdict.status == "inconclusive"
     assert "raise `statements`" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("check", "counted"),
+    [
+        ("open.safe_when_concurrent", r"each of (\d+) statements"),
+        ("power.never_corrupts", r"each of (\d+) states"),
+    ],
+)
+def test_sweep_shows_each_step_out_of_as_many_as_it_makes(monkeypatch, check, counted):
+    monkeypatch.setattr("pytest_storage_invariants.harness.scene._PROGRESS_EVERY", 0)
+    lines = []
+    verdict = run_check(check, Adapter("tests.specimens.sqlite_store:Store", ROOT), progress=lines.append)
+    total = int(re.search(counted, verdict.reason)[1])
+    assert [line.partition(" ")[2] for line in lines[:total]] == [f"{n + 1} of {total}" for n in range(total)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import statistics
-import time
 
 from ...verdict import Allowance
 from .. import growth
@@ -20,7 +19,6 @@ _ALLOWED = Setting("max_bytes_per_cycle", "size", 64, "the growth that is allowe
 _SAMPLES_PER_WINDOW = 5
 _WARM_UP_WINDOWS = 2
 _MOST_WINDOWS = 8 * WINDOWS
-_PROGRESS_EVERY = 3.0
 
 
 @Check(
@@ -78,7 +76,6 @@ class _Soak:
         self._per_sample = -(-scene.count(_CYCLES) // (WINDOWS * _SAMPLES_PER_WINDOW))
         self.cycles_per_window = self._per_sample * _SAMPLES_PER_WINDOW
         self._done = 0
-        self._told_at = time.monotonic()
         store.session.chore("fill free pools")
 
     def window(self) -> int:
@@ -101,7 +98,8 @@ class _Soak:
         for _ in range(self._per_sample):
             store.call("cycle")
             self._done += 1
-            self._tell()
+            if self._samples:
+                self._progress(f"{self._done} cycles, {self._samples[-1][1] / 2**20:.1f} MiB resident")
         store.session.chore("return free memory")
         size = outside.resident_bytes(store.session.process.pid)
         store.activity()  # A sample only counts if the process outlived it.
@@ -109,8 +107,3 @@ class _Soak:
             raise Inconclusive(f"the memory sample after {self._done} cycles is missing")
         self._samples.append((self._done, size))
         return size
-
-    def _tell(self) -> None:
-        if self._samples and time.monotonic() - self._told_at > _PROGRESS_EVERY:
-            self._told_at = time.monotonic()
-            self._progress(f"{self._done} cycles, {self._samples[-1][1] / 2**20:.1f} MiB resident")

@@ -7,7 +7,7 @@ import functools
 from .. import checkers, differences
 from ..check import BOTH, Check
 from ..endings import Mishap, TracingRefused, Violation
-from ..engines.database import LOGS
+from ..engines.files import LOGS
 from ..faults.crashes import Stop
 from ..faults.power import KillBetweenWrites
 from ..history import Operation
@@ -16,7 +16,7 @@ from ..power.recording import Recording, Unreplayable
 from ..scene import Scene
 from ..settings import DISK_STATES, STATEMENTS
 from ..snapshots import snapshot_at_rest
-from ..stepping import Stopped, spread, sweep
+from ..stepping import Stopped, count_steps, in_turn, spread, sweep
 from ..store import Step, Store
 
 
@@ -38,12 +38,11 @@ from ..store import Step, Store
 )
 def survives_crash(scene: Scene) -> str:
     _require_a_migration(scene)
-    for nth in sweep(scene):
+    store = scene.successor(_old_store(scene))
+    for nth in sweep(scene, count_steps(scene, store, Stop, _first_use(store))):
         scene.clear()
         store = scene.successor(_old_store(scene))
-        # Listing and writing belong to the sweep, because a lazy application migrates on first use.
-        steps: list[Step] = [*store.opening(), functools.partial(store.start, "keys"), store.start_write]
-        stopped = Stopped(scene, store, Stop(nth), steps)
+        stopped = Stopped(scene, store, Stop(nth), _first_use(store))
         if not stopped.fired:
             break
         stopped.crash()
@@ -52,6 +51,11 @@ def survives_crash(scene: Scene) -> str:
     scene.require(nth > 1, "opening the old store ran no statement")
     kills = nth - 1 + (0 if scene.place.in_program else _kill_between_writes(scene))
     return f"the store opened with every key after each of {kills} kills"
+
+
+def _first_use(store: Store) -> list[Step]:
+    """Listing and writing belong to the sweep, because a lazy application migrates on first use."""
+    return [*store.opening(), functools.partial(store.start, "keys"), store.start_write]
 
 
 def _kill_between_writes(scene: Scene) -> int:
@@ -76,8 +80,7 @@ def _kill_between_writes(scene: Scene) -> int:
     changes = spread(
         scene, [index for index, name in names.items() if not name.endswith(LOGS)], "page writes"
     )
-    for index in changes:
-        scene.clear()
+    for index in in_turn(scene, changes):
         when = f"after a change to {names[index]}, number {index + 1} of {len(record.entries)}"
         scene.strike(KillBetweenWrites(recording, State(index + 1), when), store)
         reopened = scene.start(of=store)

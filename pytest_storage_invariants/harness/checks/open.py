@@ -16,7 +16,7 @@ from ..faults.crashes import RollbackJournal, Yield
 from ..faults.rivals import Writer
 from ..scene import Scene
 from ..settings import LINGER, STATEMENTS
-from ..stepping import Stopped, sweep
+from ..stepping import Stopped, count_steps, sweep
 from ..store import Step, Store, listing
 from ..subjects.session import Call
 from .backup import kept_in_log
@@ -113,7 +113,9 @@ def safe_when_concurrent(scene: Scene) -> str:
     if sharing == "is refused":
         raise NotApplicable("the store refuses a second process while the first has it open")
     meets_empty_file = False
-    for nth in sweep(scene):
+    scene.clear()
+    first = _unopened(scene)
+    for nth in sweep(scene, count_steps(scene, first, Yield, _first_use(first))):
         scene.clear()
         first = _unopened(scene)
         stopped = Stopped(scene, first, Yield(nth), _first_use(first))

@@ -16,7 +16,7 @@ from ..power.model import Image, State
 from ..power.recording import Recording
 from ..scene import Scene
 from ..settings import BATCH, DISK_STATES
-from ..stepping import spread
+from ..stepping import in_turn, spread
 from ..store import Step, Store
 
 _KEY_LENGTH = 1500
@@ -91,8 +91,7 @@ def _cut_everywhere(scene: Scene, keeps_writes: bool) -> int:
     for cut in record.cuts([step.end for step in steps]):
         states.update((record.image(state), state) for state in record.states_at(cut))
     chosen = spread(scene, list(states.values()), "states of the disk")
-    for state in chosen:
-        scene.clear()
+    for state in in_turn(scene, chosen):
         scene.strike(PowerCut(recording, state, _moment(steps, state)), store)
         try:
             _examine(scene, store, steps, state.position if keeps_writes else -1)

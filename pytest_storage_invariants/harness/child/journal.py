@@ -166,6 +166,9 @@ class Journal(Listener):
         self._tripwire = TRIPWIRES[tripwire](self.announce, nth)
         self.intercepts, self.traces = True, self._tripwire.traces
 
+    def steps_passed(self) -> int:
+        return self._tripwire.passed if self._tripwire else 0
+
     def disarm(self) -> None:
         tripwire, self._tripwire = self._tripwire, None
         self.intercepts = self.traces = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 
-_LOGS = ("-wal", "-journal", ".wal")
+from ..engines.files import LOGS
 
 
 class Quarantine:
@@ -36,6 +36,6 @@ def _copy_database(path: str, copy: str) -> None:
     import shutil
 
     os.makedirs(os.path.dirname(copy), exist_ok=True)
-    for suffix in ("", *_LOGS):
+    for suffix in ("", *LOGS):
         if os.path.isfile(path + suffix):
             shutil.copyfile(path + suffix, copy + suffix)

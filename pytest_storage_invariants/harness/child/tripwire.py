@@ -22,6 +22,7 @@ class Tripwire:
         self._announce = announce
         self._nth = nth
         self._steps = itertools.count(1)
+        self.passed = 0
         self._resumed = native.Latch()
 
     def between(self, link: Link, step: str) -> None:
@@ -37,7 +38,8 @@ class Tripwire:
         self._resumed.open()
 
     def _is_due(self) -> bool:
-        return next(self._steps) == self._nth
+        self.passed = step = next(self._steps)
+        return step == self._nth
 
     def _announce_stop(self, step: str) -> None:
         self._announce("stopped", (step[:1000], native.on_main_thread(), frames.current_line()))

@@ -5,18 +5,14 @@ from __future__ import annotations
 import contextlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ..endings import Inconclusive
+from .files import SIDECARS, EngineName, engine_by_header
 
-EngineName = Literal["sqlite", "duckdb"]
 ENGINE_TITLES: dict[EngineName, str] = {"sqlite": "SQLite", "duckdb": "DuckDB"}
 
-LOGS = ("-wal", "-journal", ".wal")
-_SIDECARS = {
-    "sqlite": ("-wal", "-shm", "-journal"),
-    "duckdb": (".wal", ".wal.checkpoint", ".wal.recovery", ".tmp"),
-}
+_SCRATCH_FOLDERS = {"duckdb": (".tmp",)}
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,7 @@ class Database:
 
     def sidecars(self) -> list[Path]:
         """Every file that the engine may keep beside the database."""
-        return [self.sidecar(suffix) for suffix in _SIDECARS[self.engine]]
+        return list(map(self.sidecar, SIDECARS[self.engine] + _SCRATCH_FOLDERS.get(self.engine, ())))
 
 
 class Contents(NamedTuple):
@@ -70,14 +66,9 @@ def databases_under(directory: Path) -> list[Database]:
     """The files that begin as a database does. Never call this in a process that has one of them open."""
     found = []
     for path in sorted(directory.rglob("*")):
-        header = b""
-        if path.is_file() and not path.is_symlink():
-            with contextlib.suppress(FileNotFoundError, PermissionError), path.open("rb") as file:
-                header = file.read(16)
-        if header == b"SQLite format 3\0":
-            found.append(Database("sqlite", path))
-        elif header[8:12] == b"DUCK":
-            found.append(Database("duckdb", path))
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            if path.is_file() and not path.is_symlink() and (engine := engine_by_header(str(path))):
+                found.append(Database(engine, path))
     return found
 
 

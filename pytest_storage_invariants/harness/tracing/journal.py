@@ -10,12 +10,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from ..engines.files import SIDECARS, engine_by_header
 from . import locks
 from .calls import Syscall
 from .record import Record
 from .tracer import Action, Tracer
 
-_SIDECARS = ("-wal", "-shm", "-journal", ".wal", ".wal.checkpoint", ".wal.recovery")
+_SIDECARS = [suffix for suffixes in SIDECARS.values() for suffix in suffixes]
 _CHANGES = ("write", "resize", "sync", "rename", "unlink")
 _CALLS_BEFORE_A_SLEEP = 6
 """After a refused lock, SQLite may release others before its busy handler sleeps."""
@@ -32,7 +33,7 @@ class Journal:
         self._output = b""
         self._hurry = 0
         self._disk_error = 0
-        self._tripwire, self._countdown = "", 0
+        self._tripwire, self._nth, self._passed = "", 0, 0
         self._record: Record | None = None
         self.focus("", None)
 
@@ -76,7 +77,10 @@ class Journal:
         return output
 
     def arm(self, tripwire: str, nth: int) -> None:
-        self._tripwire, self._countdown = tripwire, nth
+        self._tripwire, self._nth, self._passed = tripwire, nth, 0
+
+    def steps_passed(self) -> int:
+        return self._passed
 
     def disarm(self) -> None:
         self._tripwire = ""
@@ -134,9 +138,7 @@ class Journal:
         if call.kind not in _CHANGES or path.endswith("-shm") or os.path.isdir(path):
             return Action.RUN
         step = f"{call.kind} of {os.path.basename(path)}"
-        is_torn_here = (
-            self._tripwire == "tear" and path == self._path and (call.offset or 0) >= self._countdown
-        )
+        is_torn_here = self._tripwire == "tear" and path == self._path and (call.offset or 0) >= self._nth
         if is_torn_here or (self._tripwire == "stop" and self._is_due()):
             return self._hold(step)
         self.tally["statements"] += in_focus
@@ -206,8 +208,8 @@ class Journal:
         return os.path.exists(f"/proc/{self._pid}/task/{call.thread}")
 
     def _is_due(self) -> bool:
-        self._countdown -= 1
-        return self._countdown == 0
+        self._passed += 1
+        return self._passed == self._nth
 
     def _hold(self, step: str) -> Action:
         self._tripwire = ""
@@ -224,8 +226,5 @@ def _is_database_file(path: str) -> bool:
 
 
 def _engine_of(path: str) -> str:
-    if not os.path.isfile(path) or path.startswith(("/proc/", "/sys/")):
-        return ""
-    with open(path, "rb") as file:
-        header = file.read(16)
-    return "sqlite" if header == b"SQLite format 3\0" else "duckdb" if header[8:12] == b"DUCK" else ""
+    is_plain_file = os.path.isfile(path) and not path.startswith(("/proc/", "/sys/"))
+    return (engine_by_header(path) if is_plain_file else None) or ""
