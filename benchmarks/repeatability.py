@@ -1,115 +1,144 @@
-"""Whether verdicts ever vary: python -m benchmarks.repeatability {incidents,programs,recipes,shortcuts}..."""
+"""Whether verdicts ever vary: python -m benchmarks.repeatability EXPERIMENT... [--times N] [--only TEXT]
+
+Three checks run at once for each core, so that each competes with the others. The last line of an experiment
+says how busy that kept the cores.
+"""
 
 import argparse
 import collections
-import contextlib
 import dataclasses
-import os
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
+
+import psutil
 
 from pytest_storage_invariants.harness.catalog import CATALOG
 from pytest_storage_invariants.harness.probing import probe
+from pytest_storage_invariants.harness.process.outside import cores
 from pytest_storage_invariants.harness.runner import Adapter, run_check
+from pytest_storage_invariants.verdict import Verdict
 from tests.examples.incidents import INCIDENTS
 from tests.examples.recipes import FINDINGS, RECIPES
 from tests.programs.matrix import matrix
 from tests.specimens import Expectation, expectations
 
 ROOT = Path(__file__).parents[1]
-CORES = os.cpu_count() or 1
+AT_ONCE = 3 * cores()
 UNHURRIED_TIMEOUT = 600.0
 
-
-@contextlib.contextmanager
-def every_core_busy() -> Iterator[None]:
-    spin = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
-    spinners = [subprocess.Popen([sys.executable, "-c", spin]) for _ in range(CORES)]
-    try:
-        yield
-    finally:
-        for spinner in spinners:
-            spinner.kill()
-            spinner.wait()
+Lines = Iterator[tuple[str, bool]]
+"""What to print, and whether it is as wanted."""
 
 
-def incidents(times: int = 100) -> Iterator[tuple[str, bool]]:
-    """Each incident's bug and each fixed application, on a busy machine."""
-    with tempfile.TemporaryDirectory() as folder, every_core_busy(), ThreadPoolExecutor(CORES) as pool:
-        for name, incident in INCIDENTS.items():
-            for target, wanted in (
+class Trial(NamedTuple):
+    name: str
+    check: str
+    adapter: Adapter
+    wanted: str
+    settings: Mapping[str, float] | None = None
+
+    def run(self) -> Verdict:
+        return run_check(self.check, self.adapter, settings=self.settings)
+
+
+def trial_of(expected: Expectation) -> Trial:
+    adapter = Adapter(expected.adapter, ROOT, expected.timeout)
+    return Trial(str(expected), expected.check, adapter, expected.status, dict(expected.settings))
+
+
+def repeated(trials: Iterable[Trial], times: int, only: str) -> Lines:
+    with ProcessPoolExecutor(AT_ONCE) as pool:
+        runs = [(each, [pool.submit(each.run) for _ in range(times)]) for each in trials if only in each.name]
+        for trial, futures in runs:
+            verdicts = [future.result() for future in futures]
+            counts = dict(collections.Counter(verdict.status for verdict in verdicts))
+            wrong = {verdict.reason for verdict in verdicts if verdict.status != trial.wanted}
+            yield f"{trial.name}: wanted {trial.wanted}, got {counts} {wrong or ''}", not wrong
+
+
+def incidents(times: int, only: str) -> Lines:
+    """Each incident's bug and each fixed application."""
+    with tempfile.TemporaryDirectory() as folder:
+        trials = [
+            Trial(name, incident.check, adapter, wanted)
+            for name, incident in INCIDENTS.items()
+            for adapter, wanted in (
                 (incident.relived(Path(folder)), "failing"),
                 (incident.fixed(), "covered"),
-            ):
-                verdicts = pool.map(run_check, [incident.check] * times, [target] * times)
-                counts = collections.Counter(verdict.status for verdict in verdicts)
-                yield f"{name}: wanted {wanted}, got {dict(counts)}", counts[wanted] == times
-
-
-def programs(times: int = 20) -> Iterator[tuple[str, bool]]:
-    """A correct and a broken program for each check that fits, as a server and as a command. Takes hours."""
-
-    def status(expected: Expectation) -> str:
-        adapter = Adapter(expected.adapter, ROOT)
-        return run_check(expected.check, adapter, settings=dict(expected.settings)).status
-
-    with every_core_busy(), ThreadPoolExecutor(CORES) as pool:
-        for expected in matrix():
-            counts = collections.Counter(pool.map(status, [expected] * times))
-            yield (
-                f"{expected}: wanted {expected.status}, got {dict(counts)}",
-                counts[expected.status] == times,
             )
+        ]
+        yield from repeated(trials, times or 100, only)
 
 
-def recipes(times: int = 10) -> Iterator[tuple[str, bool]]:
+def checks(times: int, only: str) -> Lines:
+    """For each check and engine, the first correct specimen and the first broken one."""
+    firsts = {(each.check, each.engine, each.status): each for each in reversed(expectations())}
+    chosen = [each for _, each in sorted(firsts.items()) if each.status in ("covered", "failing")]
+    return repeated(map(trial_of, chosen), times or 20, only)
+
+
+def programs(times: int, only: str) -> Lines:
+    """A correct and a broken program for each check that fits, as a server and as a command."""
+    return repeated(map(trial_of, matrix(("ForkedServer", "ForkedCommand"))), times or 20, only)
+
+
+def interpreters(times: int, only: str) -> Lines:
+    """The same programs, each of whose processes starts a new Python. That takes several times as long."""
+    return repeated(map(trial_of, matrix()), times or 1, only)
+
+
+def probed(adapter: str) -> dict[str, Verdict]:
+    ids = [id for id, check in CATALOG.items() if not (check.optional or id.startswith("power."))]
+    return probe(Adapter(adapter, RECIPES), ids, lambda _: None).verdicts
+
+
+def recipes(times: int, only: str) -> Lines:
     """The checks that the recipes' findings speak of, through `probe`, on each real library."""
-    checks = [id for id, check in CATALOG.items() if not (check.optional or id.startswith("power."))]
-    for adapter in FINDINGS:
-        runs = [probe(Adapter(adapter, RECIPES), checks, lambda _: None).verdicts for _ in range(times)]
-        varied = [id for id in checks if len({run[id].status for run in runs}) > 1]
-        red = {run[id].reason for id in varied for run in runs if run[id].status != "covered"}
-        counts = collections.Counter(verdict.status for verdict in runs[0].values())
-        failing = {id for id, verdict in runs[0].items() if verdict.status == "failing"}
-        unexpected = sorted(failing ^ (set(FINDINGS[adapter]) & set(checks)))
-        line = (
-            f"{adapter}, {times} runs: {dict(counts)}; varied: {varied} {red or ''}; unexpected: {unexpected}"
-        )
-        yield line, not (varied or unexpected)
+    with ProcessPoolExecutor(AT_ONCE // cores()) as pool:
+        started = {each: pool.map(probed, [each] * (times or 10)) for each in FINDINGS if only in each}
+        for adapter, results in started.items():
+            runs = list(results)
+            varied = [id for id in runs[0] if len({run[id].status for run in runs}) > 1]
+            red = {run[id].reason for id in varied for run in runs if run[id].status != "covered"}
+            counts = dict(collections.Counter(verdict.status for verdict in runs[0].values()))
+            failing = {id for id, verdict in runs[0].items() if verdict.status == "failing"}
+            unexpected = sorted(failing ^ (set(FINDINGS[adapter]) & set(runs[0])))
+            line = f"{adapter}, {len(runs)} runs: {counts}; varied: {varied} {red or ''}"
+            yield f"{line}; unexpected: {unexpected}", not (varied or unexpected)
 
 
-def shortcuts() -> Iterator[tuple[str, bool]]:
-    """Every specimen with and without the speed-ups. Unhurried, some wait out a minute several times."""
+def shortcuts(times: int, only: str) -> Lines:
+    """Every specimen without the speed-ups. The tests hold it to the same verdict with them."""
 
-    def both_ways(expected: Expectation) -> tuple[str, str]:
-        quick = Adapter(expected.adapter, ROOT, expected.timeout)
-        slow = dataclasses.replace(quick, shortcuts=False, timeout=expected.timeout or UNHURRIED_TIMEOUT)
-        settings = dict(expected.settings)
-        return tuple(run_check(expected.check, each, settings=settings).status for each in (quick, slow))
+    def unhurried(trial: Trial) -> Trial:
+        timeout = trial.adapter.timeout or UNHURRIED_TIMEOUT  # Some wait out a minute several times.
+        return trial._replace(adapter=dataclasses.replace(trial.adapter, shortcuts=False, timeout=timeout))
 
-    specimens = expectations()
-    with ThreadPoolExecutor(2 * CORES) as pool:
-        pairs = dict(zip(map(str, specimens), pool.map(both_ways, specimens), strict=True))
-    differing = {name: pair for name, pair in pairs.items() if len(set(pair)) > 1}
-    yield (
-        f"{len(pairs)} specimen verdicts with and without the speed-ups; differing: {differing}",
-        not differing,
-    )
+    return repeated((unhurried(trial_of(each)) for each in expectations()), times or 1, only)
 
 
 def main() -> int:
-    experiments = {each.__name__: each for each in (incidents, programs, recipes, shortcuts)}
+    experiments = {
+        each.__name__: each for each in (incidents, checks, programs, interpreters, recipes, shortcuts)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", nargs="+", choices=experiments)
-    steady = True
-    for name in parser.parse_args().experiment:
-        for line, as_wanted in experiments[name]():
+    parser.add_argument("--times", type=int, default=0, help="how often to repeat each verdict")
+    parser.add_argument("--only", default="", help="only the rows with this text in their name")
+    options, steady = parser.parse_args(), True
+    for name in options.experiment:
+        psutil.cpu_percent()
+        outcomes = []
+        for line, as_wanted in experiments[name](options.times, options.only):
             print(f"{'ok' if as_wanted else 'VARIED'}  {line}", flush=True)
-            steady &= as_wanted
+            outcomes.append(as_wanted)
+        busy = psutil.cpu_percent()
+        print(f"{name}: {sum(outcomes)} of {len(outcomes)} as wanted, with the cores {busy:.0f}% busy")
+        steady &= all(outcomes)
     return int(not steady)
 
 

@@ -1,5 +1,6 @@
 """Adapters for any specimen in `host`. `Server__sqlite_broken__NoWal` names one, and is made on demand."""
 
+import contextlib
 import functools
 import importlib
 import json
@@ -10,6 +11,8 @@ import sys
 import sysconfig
 import threading
 from pathlib import Path
+
+from . import host
 
 ROOT = Path(__file__).parents[2]
 ON_A_STORE = ("write", "write_many", "keys", "checkpoint", "skipped_checkpoints", "backup", "cycle", "verify")
@@ -94,6 +97,49 @@ class Command(Program):
         pass
 
 
+class Fork:
+    """Runs `host` in a process as Popen would, but without the time that a new Python takes to start."""
+
+    def __init__(self, specimen):
+        (their_input, requests), (answers, their_output) = os.pipe(), os.pipe()
+        self.pid = os.fork()
+        if self.pid == 0:
+            try:
+                for number, descriptor in enumerate(
+                    (their_input, their_output, os.open(os.devnull, os.O_WRONLY))
+                ):
+                    os.dup2(descriptor, number)
+                os.closerange(3, 1024)
+                host.main(*specimen)
+            finally:
+                os._exit(0)
+        os.close(their_input)
+        os.close(their_output)
+        self.stdin, self.stdout = os.fdopen(requests, "w"), os.fdopen(answers)
+
+    def communicate(self, requests=""):
+        with contextlib.suppress(BrokenPipeError), self.stdin:
+            self.stdin.write(requests)
+        with self.stdout:
+            answers = self.stdout.read()
+        os.waitpid(self.pid, 0)
+        return answers, None
+
+
+class Forked:
+    @classmethod
+    def start(cls):
+        return Fork(cls.specimen)
+
+
+class ForkedServer(Forked, Server):
+    pass
+
+
+class ForkedCommand(Forked, Command):
+    pass
+
+
 def forwarded(name):
     if name in WITH_NO_STORE:
         return classmethod(lambda cls, *arguments: cls.run([name, *arguments])[0])
@@ -102,7 +148,7 @@ def forwarded(name):
 
 @functools.cache
 def __getattr__(name):
-    if not name.startswith(("Server__", "Command__")):
+    if not name.startswith(("Server__", "Command__", "ForkedServer__", "ForkedCommand__")):
         raise AttributeError(name)
     kind, module, title = name.split("__")
     module = f"tests.specimens.{module}"

@@ -56,9 +56,13 @@ class Host:
         return None
 
 
+def main(module, title):
+    with os.fdopen(os.dup(1), "w") as answers, open(0) as requests:
+        os.dup2(2, 1)  # What the specimen prints must not be taken for an answer.
+        host = Host(getattr(importlib.import_module(module), title))
+        for line in requests:
+            print(outcome(lambda line=line: host.perform(*json.loads(line))), file=answers, flush=True)
+
+
 if __name__ == "__main__":
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # What the specimen prints must not be taken for an answer.
-    host = Host(getattr(importlib.import_module(sys.argv[1]), sys.argv[2]))
-    for line in sys.stdin:
-        print(outcome(lambda line=line: host.perform(*json.loads(line))), file=answers, flush=True)
+    main(*sys.argv[1:])

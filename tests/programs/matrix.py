@@ -2,8 +2,6 @@
 
 from tests.specimens import Expectation, expectations
 
-KINDS = ("Server", "Command")
-
 # The correct specimen and the broken one. None follows where the bug needs a process that outlives a call,
 # as a lock, a log or a leak does, so that a command cannot have it.
 SQLITE = {
@@ -65,12 +63,12 @@ def adapter(kind, specimen):
     return f"tests.programs.adapters:{kind}__{specimen.replace(':', '__')}"
 
 
-def matrix():
+def matrix(kinds=("Server", "Command")):
     """Each keeps the settings that its specimen has in the adapter's own process."""
     settings = {(each.check, each.adapter.rpartition(".")[2]): each.settings for each in expectations()}
     for engine, table in (("sqlite", SQLITE), ("duckdb", DUCKDB)):
         for check, (correct, *broken) in table.items():
-            for kind, faulty in zip(KINDS, (broken[0], broken[-1]), strict=True):
+            for kind, faulty in zip(kinds, (broken[0], broken[-1]), strict=True):
                 if faulty is None:
                     continue
                 for name, status in ((correct, "covered"), (faulty, "failing")):
