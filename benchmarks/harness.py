@@ -1,20 +1,23 @@
-"""What the checks cost, as ratios within this run: python -m benchmarks.harness [core] [each] [memory]"""
+"""What the checks cost on a light store: python -m benchmarks.harness [PART]... `main` lists the parts.
 
-import compileall
+Every figure is a ratio within this run. The floor is the time to start Python, open the store, write once and
+close.
+"""
+
+import contextlib
+import functools
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
-from pathlib import Path
 
 from pytest_storage_invariants.harness.catalog import CATALOG
-from pytest_storage_invariants.harness.runner import Adapter, run_check
+from pytest_storage_invariants.harness.runner import Adapter, Runner
 
-ROOT = Path(__file__).parents[1]
-ROUNDS = 5
+from .timing import ROOT, compile_sources, seconds, show
+
+ROUNDS = 3
 # These have a target of their own, as a multiple of the floor. Each is run on a store that passes it.
 TARGETS = {
     "callers.safe_across_fork": (10, "tests.specimens.sqlite_callers:HasNoConnectionToInherit"),
@@ -27,15 +30,16 @@ TARGETS = {
     "power.keeps_acknowledged_writes": (25, "OneSecond"),
     "power.never_corrupts": (25, "OneSecond"),
 }
-CHECKS = [
+RELEASED = [
     id
     for id, check in CATALOG.items()
     if "sqlite" in check.engines and id not in TARGETS and "soak" not in id
 ]
+"""The SQLite checks of release 0.1, but for its soak."""
 PEAK = """
 import resource, sys
-from benchmarks.harness import check
-check("power.keeps_acknowledged_writes", sys.argv[1])
+from benchmarks.harness import alone
+alone("power.keeps_acknowledged_writes", sys.argv[1])
 print(max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))
 """
 FLOOR = """
@@ -47,45 +51,86 @@ store.close()
 """
 
 
-def seconds(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
-
-
 def floor() -> float:
     with tempfile.TemporaryDirectory() as directory:
         return seconds(lambda: subprocess.run([sys.executable, "-c", FLOOR, directory], cwd=ROOT, check=True))
 
 
-def check(check_id: str, store: str) -> float:
-    def run() -> None:
-        verdict = run_check(check_id, Adapter(store if ":" in store else f"benchmarks.stores:{store}", ROOT))
-        if verdict.status != "covered":
-            sys.exit(f"{check_id} on {store} is {verdict.status}: {verdict.reason}")
-
-    return seconds(run)
+def runner_of(store: str) -> contextlib.closing[Runner]:
+    return contextlib.closing(Runner(Adapter(store if ":" in store else f"benchmarks.stores:{store}", ROOT)))
 
 
-def probe(cores: list[int], only: list[str]) -> float:
-    command = [sys.executable, "-m", "pytest_storage_invariants", "probe", "benchmarks.stores:OneSecond"]
-    command += [f"--only={check_id}" for check_id in only]
-
-    def pin() -> None:
-        os.sched_setaffinity(0, cores)
-
-    return seconds(lambda: subprocess.run(command, cwd=ROOT, check=True, capture_output=True, preexec_fn=pin))
+def run(check_id: str, runner: Runner) -> None:
+    verdict = runner.run(check_id)
+    if verdict.status != "covered":
+        sys.exit(f"{check_id} is {verdict.status}: {verdict.reason}")
 
 
-def show(work: str, ratio: float, target: str, met: bool) -> None:
-    print(f"{work:<58}{ratio:7.2f}x   target {target:<14}{'met' if met else 'MISSED'}")
+def alone(check_id: str, store: str) -> None:
+    """With the imports and the survey, which the checks of one run share."""
+    with runner_of(store) as runner:
+        run(check_id, runner)
+
+
+def released() -> None:
+    floors, times, wholes = [], {id: [] for id in RELEASED}, []
+    for _ in range(ROUNDS):
+        for check_id in RELEASED:  # Interleaved, so that a change in the machine's load reaches both.
+            floors.append(floor())
+            times[check_id].append(seconds(functools.partial(alone, check_id, "OneSecond")))
+        wholes.append(together("OneSecond"))
+    base = statistics.median(floors)
+    costs = {id: statistics.median(each) / base for id, each in times.items()}
+    shares = {id: statistics.median(each[id] for each in wholes) / base for id in RELEASED}
+    print(f"The floor is {base * 1000:.0f} ms. Each check against it, alone and in one run of all:")
+    for check_id in sorted(costs, key=costs.get):
+        print(f"  {check_id:<44}{costs[check_id]:5.1f}x {shares[check_id]:5.1f}x")
+    show("The median check in one run of all, against the floor", statistics.median(shares.values()), 3)
+    show("The median check alone, against the floor", statistics.median(costs.values()), 3)
+    show(f"One run of these {len(RELEASED)} checks, against the floor", sum(shares.values()), 100)
+
+
+def together(store: str) -> dict[str, float]:
+    """Each check's time in one run of them all, with an equal share of the imports and the survey."""
+    times = {}
+
+    def run_all() -> None:
+        with runner_of(store) as runner:
+            times.update({id: seconds(functools.partial(run, id, runner)) for id in RELEASED})
+
+    shared = seconds(run_all) - sum(times.values())
+    return {id: each + shared / len(times) for id, each in times.items()}
 
 
 def each() -> None:
     for check_id, (target, store) in TARGETS.items():
-        floors, times = zip(*((floor(), check(check_id, store)) for _ in range(ROUNDS)), strict=True)
-        cost = statistics.median(times) / statistics.median(floors)
-        show(f"{check_id} against the floor", cost, f"at most {target}x", cost <= target)
+        pairs = [(floor(), seconds(functools.partial(alone, check_id, store))) for _ in range(ROUNDS)]
+        base, took = map(statistics.median, zip(*pairs, strict=True))
+        show(f"{check_id} alone, against the floor", took / base, target)
+
+
+def patient() -> None:
+    ratios = [
+        sum(together("OneMinute").values()) / sum(together("OneSecond").values()) for _ in range(ROUNDS)
+    ]
+    show("Those checks with a 60 s busy timeout, against 1 s", statistics.median(ratios), 2)
+
+
+def cores() -> None:
+    def probe(allowed: list[int]) -> float:
+        command = [sys.executable, "-m", "pytest_storage_invariants", "probe", "benchmarks.stores:OneSecond"]
+        command += [f"--only={check_id}" for check_id in RELEASED]
+        pin = functools.partial(os.sched_setaffinity, 0, allowed)
+        return seconds(
+            lambda: subprocess.run(command, cwd=ROOT, check=True, capture_output=True, preexec_fn=pin)
+        )
+
+    two = sorted(os.sched_getaffinity(0))[:2] if hasattr(os, "sched_getaffinity") else []
+    if len(two) < 2:
+        print("probe on two cores against one: not measured, as this needs Linux and two cores")
+        return
+    gain = statistics.median(probe(two[:1]) / probe(two) for _ in range(ROUNDS))
+    show("The speed of probe on two cores, against one", gain, at_least=1.6)
 
 
 def memory() -> None:
@@ -97,40 +142,12 @@ def memory() -> None:
     print(
         f"A power check's largest process: {small:.0f} MB on an empty store, {large:.0f} MB on one of 100 MB"
     )
-    show("Its peak memory on 100 MB against an empty store", large / small, "at most 2x", large <= 2 * small)
-
-
-def core() -> None:
-    floors, short, long = [], {id: [] for id in CHECKS}, {id: [] for id in CHECKS}
-    for _ in range(ROUNDS):
-        for check_id in CHECKS:  # Interleaved, so that a change in the machine's load reaches all three.
-            floors.append(floor())
-            short[check_id].append(check(check_id, "OneSecond"))
-            long[check_id].append(check(check_id, "OneMinute"))
-    base = statistics.median(floors)
-    costs = {check_id: statistics.median(times) / base for check_id, times in short.items()}
-    print(f"The floor is {base * 1000:.0f} ms. Each check against it:")
-    for check_id, cost in sorted(costs.items(), key=lambda item: item[1]):
-        print(f"  {check_id:<44}{cost:5.1f}x")
-    median, whole = statistics.median(costs.values()), sum(costs.values())
-    show("The median check against the floor", median, "at most 5x", median <= 5)
-    show(f"These {len(CHECKS)} checks together against the floor", whole, "at most 100x", whole <= 100)
-    patient = sum(map(statistics.median, long.values())) / (whole * base)
-    show("The same with a 60 s busy timeout against 1 s", patient, "at most 2x", patient <= 2)
-
-    cores = sorted(os.sched_getaffinity(0))[:2] if hasattr(os, "sched_getaffinity") else []
-    if len(cores) < 2:
-        print("probe on two cores against one: not measured, as this needs Linux and two cores")
-        return
-    for work, only in (("probe with the soak", [*CHECKS, "memory.flat_under_soak"]), ("probe", CHECKS)):
-        gain = statistics.median(probe(cores[:1], only) / probe(cores, only) for _ in range(ROUNDS))
-        show(f"{work} on two cores against one", gain, "at least 1.6x", gain >= 1.6)
+    show("Its peak memory on 100 MB, against an empty store", large / small, 2)
 
 
 def main() -> None:
-    for folder in ("pytest_storage_invariants", "tests/specimens", "benchmarks"):
-        compileall.compile_dir(ROOT / folder, quiet=1)  # As an installation is.
-    parts = {part.__name__: part for part in (core, each, memory)}
+    compile_sources()
+    parts = {part.__name__: part for part in (released, each, patient, cores, memory)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 
