@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Callable, Iterator
 
 from .. import differences, waiting
@@ -11,6 +10,7 @@ from ..checkers import Anomaly
 from ..faults.crashes import Stop
 from ..faults.errors import FailingStatement
 from ..history import Operation
+from ..saved import Saved
 from ..scene import Scene
 from ..settings import BATCH, LOCK_FOR, STATEMENTS
 from ..snapshots import Snapshot, snapshot_and_close
@@ -57,22 +57,17 @@ class _Copies:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self._store = scene.open()
-        self._store.write(2)
-        self._store.close()
-        self._store.kill()
-        self._original = shutil.copytree(
-            self._store.directory, scene.new_directory() / "store", symlinks=True
-        )
+        store = scene.open()
+        store.write(2)
+        store.close()
+        store.kill()
+        self._saved = Saved(scene, store)
         self.untouched: dict[Callable[[Store], None], list[Snapshot]] = {Store.kill: [], Store.close: []}
         """Snapshots with no write, for each way of ending the process."""
 
     def open(self) -> Store:
         """The store as it was, in a process whose keys are the same each time."""
-        self.scene.clear()
-        shutil.rmtree(self._store.directory)
-        shutil.copytree(self._original, self._store.directory, symlinks=True)
-        store = self.scene.start(of=self._store).open()
+        store = self._saved.start().open()
         store.new_keys = numbered_keys(_FIRST_KEY)
         store.keys()  # A lazy application connects here.
         store.watch()

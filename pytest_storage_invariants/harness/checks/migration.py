@@ -10,9 +10,9 @@ from ..endings import Mishap, TracingRefused, Violation
 from ..engines.files import LOGS
 from ..faults.crashes import Stop
 from ..faults.power import KillBetweenWrites
-from ..history import Operation
 from ..power.model import SYNCS, State
 from ..power.recording import Recording, Unreplayable
+from ..saved import Saved
 from ..scene import Scene
 from ..settings import DISK_STATES, STATEMENTS
 from ..snapshots import snapshot_at_rest
@@ -38,18 +38,17 @@ from ..store import Step, Store
 )
 def survives_crash(scene: Scene) -> str:
     _require_a_migration(scene)
-    store = scene.successor(_old_store(scene))
+    old = Saved(scene, _old_store(scene))
+    store = old.start()
     for nth in sweep(scene, count_steps(scene, store, Stop, _first_use(store))):
-        scene.clear()
-        store = scene.successor(_old_store(scene))
+        store = old.start()
         stopped = Stopped(scene, store, Stop(nth), _first_use(store))
         if not stopped.fired:
             break
         stopped.crash()
-        # Whether the new write survives is another check's claim.
-        _use(scene, scene.successor(store), excused=stopped.call.operation.keys)
+        _use(scene, scene.successor(store))
     scene.require(nth > 1, "opening the old store ran no statement")
-    kills = nth - 1 + (0 if scene.place.in_program else _kill_between_writes(scene))
+    kills = nth - 1 + (0 if scene.place.in_program else _kill_between_writes(scene, old.start()))
     return f"the store opened with every key after each of {kills} kills"
 
 
@@ -58,15 +57,12 @@ def _first_use(store: Store) -> list[Step]:
     return [*store.opening(), functools.partial(store.start, "keys"), store.start_write]
 
 
-def _kill_between_writes(scene: Scene) -> int:
+def _kill_between_writes(scene: Scene, store: Store) -> int:
     """Record one migration, and open the directory as it was after each change. Gives their number."""
-    scene.clear()
-    store = scene.successor(_old_store(scene))
     try:
         recording = Recording(store)
         store.open().keys()
-        write = store.start_write()
-        write.result()
+        store.write()
         store.kill()
         recording.require_faithful()
     except (TracingRefused, Unreplayable) as obstacle:
@@ -84,15 +80,9 @@ def _kill_between_writes(scene: Scene) -> int:
         when = f"after a change to {names[index]}, number {index + 1} of {len(record.entries)}"
         scene.strike(KillBetweenWrites(recording, State(index + 1), when), store)
         reopened = scene.start(of=store)
-        _use(scene, reopened, excused=_later_keys(scene, write.operation))
+        _use(scene, reopened)
         scene.expect_sound(reopened)
     return len(changes)
-
-
-def _later_keys(scene: Scene, first: Operation) -> tuple[str, ...]:
-    """The keys of this write and of all since, which an earlier state of the directory cannot have."""
-    operations = scene.history.operations
-    return tuple(key for each in operations[operations.index(first) :] for key in each.keys)
 
 
 def _require_a_migration(scene: Scene) -> None:
@@ -103,7 +93,7 @@ def _require_a_migration(scene: Scene) -> None:
     for _ in range(2):
         store = scene.successor(store)
         try:
-            _use(scene, store)
+            _use(scene, store, keeps_writes=True)
         except Mishap as mishap:
             reason = f"on an old store, with no fault, {mishap.reason}"
             raise Violation(reason, mishap.detail, culprit=mishap.culprit) from None
@@ -124,7 +114,10 @@ def _old_store(scene: Scene) -> Store:
     return maker
 
 
-def _use(scene: Scene, store: Store, excused: tuple[str, ...] = ()) -> None:
+def _use(scene: Scene, store: Store, keeps_writes: bool = False) -> None:
+    """Open, list and write. Whether a new write survives a kill is another check's claim."""
+    writes = (each for each in scene.history.operations if each.name == "write" and not keeps_writes)
+    excused = {key for write in writes for key in write.keys}
     listing = store.open().keys()
     opening = scene.history.latest("__init__")
     lost = checkers.lost_keys(scene.history, listing, excused=excused)
