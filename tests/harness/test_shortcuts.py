@@ -109,6 +109,7 @@ SAME = {
             MEMORY[0] += 1
             return MEMORY[0]
     """,
+    "fork hook": "SEEN = []; os.register_at_fork(after_in_child=lambda: SEEN.append(1)); value = SEEN.copy",
     "child process": "CHILD = subprocess.Popen(['sleep', '99']); value = lambda: CHILD.poll() is None",
 }
 

@@ -47,29 +47,32 @@ class ForkPoints:
         """Those that the application imports itself. One of them may be the store, installed."""
         self._passed: set[str] = set()
         self._due = time.monotonic() + _LEAST_GAP
-        self._is_over = False
+        self._is_over = self._notices_forks = False
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         """The import runs in this block."""
-        plain = builtins.__import__
+        plain_import, plain_register = builtins.__import__, os.register_at_fork
 
-        def watched(*args: Any, **kwargs: Any) -> Any:
-            module = plain(*args, **kwargs)
+        def watched_import(*args: Any, **kwargs: Any) -> Any:
+            module = plain_import(*args, **kwargs)
             if not self._is_over and self._is_own((caller := sys._getframe(1)).f_globals):
                 self._libraries.add(str(args[0] if args else "").partition(".")[0])
                 self._reach(f"{caller.f_code.co_filename}:{caller.f_lineno}", caller)
             return module
 
-        builtins.__import__ = watched
-        try:
+        def watched_register(**hooks: Any) -> None:
+            self._notices_forks |= self._is_own(sys._getframe(1).f_globals)
+            plain_register(**hooks)
+
+        with (
+            _replaced(builtins, "__import__", watched_import),
+            _replaced(os, "register_at_fork", watched_register),
+        ):
             yield
-            if not self._is_over:
-                self._reach(_END, None)
-        finally:
-            self._is_over = True
-            if builtins.__import__ is watched:
-                builtins.__import__ = plain
+        if not self._is_over:
+            self._reach(_END, None)
+        self._is_over = True
 
     def _reach(self, point: str, frame: FrameType | None) -> None:
         if point in self._passed or not native.on_main_thread():
@@ -102,7 +105,21 @@ class ForkPoints:
             return False
         if self._has_database() or _descriptors() != self._descriptors or _has_shared_memory():
             return False
-        return not (_has_children() or os.listdir(os.environ["TMPDIR"]) or _has_threads())
+        return not (
+            self._notices_forks or _has_children() or os.listdir(os.environ["TMPDIR"]) or _has_threads()
+        )
+
+
+@contextlib.contextmanager
+def _replaced(module: object, name: str, value: object) -> Iterator[None]:
+    """If the application puts in a replacement of its own meanwhile, as gevent does, that one stays."""
+    plain = getattr(module, name)
+    setattr(module, name, value)
+    try:
+        yield
+    finally:
+        if getattr(module, name) is value:
+            setattr(module, name, plain)
 
 
 def _globals_of(name: str) -> dict[str, Any]:
