@@ -70,6 +70,8 @@ class SiteVerdict:
     test: str
     detail: str = ""
     history: tuple[Event, ...] = ()
+    engine: str = ""
+    """Of a failure: sqlite or duckdb."""
 
 
 @dataclass(frozen=True, slots=True)

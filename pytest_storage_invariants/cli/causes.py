@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import shlex
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ..harness.catalog import CATALOG
 from ..harness.discovery import Place
-from ..harness.engines.database import ENGINE_TITLES
 from ..ledger.render.escaping import terminal_line, terminal_text
 from ..verdict import Event, SiteVerdict, Verdict
 
@@ -54,11 +52,11 @@ def causes_in_adapter(verdicts: Mapping[str, Verdict], places: Sequence[Place]) 
             cause = causes.setdefault(verdict.reason, Cause())
         else:
             continue
-        cause.verdicts[check_id] = replace(verdict, fix=_for_engines(verdict.fix, {p.engine for p in places}))
+        cause.verdicts[check_id] = verdict
     return list(causes.values())
 
 
-def causes_in_source(sites: Mapping[str, Sequence[SiteVerdict]], fixes: Mapping[str, str]) -> list[Cause]:
+def causes_in_source(sites: Mapping[str, Sequence[SiteVerdict]]) -> list[Cause]:
     """One for each function that fails."""
     causes: dict[str, Cause] = {}
     for check_id in sorted(sites, key=_rank):
@@ -67,8 +65,9 @@ def causes_in_source(sites: Mapping[str, Sequence[SiteVerdict]], fixes: Mapping[
             through = f", through {', '.join(others)}" if others else ""
             detail = "\n\n".join(filter(None, [f"Reached by {each.test}{through}", each.detail]))
             cause = causes.setdefault(each.site, Cause(each.site, flags=("--site", each.site)))
+            fix = CATALOG[check_id].fix_for([each.engine])
             cause.verdicts[check_id] = Verdict(
-                "failing", each.reason, detail, fixes[check_id], each.history, where=each.where
+                "failing", each.reason, detail, fix, each.history, where=each.where
             )
     return list(causes.values())
 
@@ -120,10 +119,3 @@ def _fixes(cause: Cause, given: set[str]) -> Iterator[str]:
 def _rank(check_id: str) -> tuple[int, bool]:
     place = _LOSES_DATA.index(check_id) if check_id in _LOSES_DATA else len(_LOSES_DATA)
     return place, CATALOG[check_id].class_ != "safety"
-
-
-def _for_engines(fix: str, engines: Collection[str]) -> str:
-    """The fix without its sentences about an engine that is not in use."""
-    others = tuple(f"On {title}," for engine, title in ENGINE_TITLES.items() if engine not in engines)
-    sentences = re.split(r"(?<=\.) (?=[A-Z])", fix)
-    return (" ".join(each for each in sentences if not each.startswith(others)) if engines else "") or fix

@@ -14,7 +14,7 @@ from ..errors import BadInput
 from ..harness.catalog import CATALOG
 from ..harness.probing import Probe, probe
 from ..harness.runner import Adapter
-from ..harness.suite.checks import SOURCE_CHECKS, verdict_of
+from ..harness.suite.checks import verdict_of
 from ..harness.suite.runner import Source
 from ..ledger.registry.loader import ADAPTER_PATTERN
 from ..ledger.render.escaping import terminal_line, terminal_text
@@ -122,7 +122,7 @@ def _probe_source(options: argparse.Namespace, pytest_args: Sequence[str]) -> Ma
     else:
         named = [word for name in options.source for word in ("--source", name)]
         last = [*_timeout_flag(options), *(["--", *pytest_args] if pytest_args else [])]
-        print_causes(causes_in_source(sites, SOURCE_CHECKS), named, last)
+        print_causes(causes_in_source(sites), named, last)
         print_summary(Probe(verdicts))
         print_sites_tried(sites)
     return verdicts

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -67,6 +68,12 @@ class Check:
         if self.needs_wal and place.engine == "sqlite" and not place.wal:
             return "the database is not in WAL mode, so it has no log to checkpoint"
         return None
+
+    def fix_for(self, engines: Collection[str]) -> str:
+        """The fix without its sentences about an engine that is not in use."""
+        others = tuple(f"On {title}," for engine, title in ENGINE_TITLES.items() if engine not in engines)
+        sentences = re.split(r"(?<=\.) (?=[A-Z])", self.fix)
+        return " ".join(each for each in sentences if not each.startswith(others)) or self.fix
 
     def places(self, survey: Survey) -> list[Place]:
         """The store's databases that it fits."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 
@@ -12,6 +12,7 @@ from ..verdict import Verdict
 from .catalog import CATALOG
 from .discovery import Place
 from .process.outside import cores
+from .progress import Progress
 from .runner import Adapter, Runner, misfit
 from .survey import Survey
 
@@ -33,7 +34,7 @@ class Interrupted(KeyboardInterrupt):
         self.finished = finished
 
 
-def probe(adapter: Adapter, check_ids: Sequence[str], progress: Callable[[str], object]) -> Probe:
+def probe(adapter: Adapter, check_ids: Sequence[str], progress: Progress) -> Probe:
     stop = threading.Event()
     with contextlib.closing(Runner(adapter, stop)) as runner:
         if isinstance(runner.outcome, Verdict):

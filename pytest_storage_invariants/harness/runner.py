@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from ..verdict import Verdict
@@ -16,6 +16,7 @@ from .conclusion import UNSUPPORTED, combine, conclude, conclude_scene, for_user
 from .endings import Ending, Inconclusive, Mishap, NotApplicable, Unused
 from .history import History
 from .process.family import Family
+from .progress import Progress, silence
 from .scene import ControlScene, Scene
 from .store import Store
 from .subjects.adapter import AdapterSubject
@@ -25,8 +26,6 @@ from .subjects.protocol import Subject
 from .survey import Survey, take_survey
 
 __all__ = ["Adapter", "Runner", "Surveyed", "Unusable", "misfit", "run_check", "surveyed"]
-
-Progress = Callable[[str], object]
 
 
 class Unusable(Inconclusive):
@@ -62,7 +61,7 @@ class Runner:
         self._processes.close()
 
     def run(
-        self, check_id: str, settings: Mapping[str, float] | None = None, progress: Progress | None = None
+        self, check_id: str, settings: Mapping[str, float] | None = None, progress: Progress = silence
     ) -> Verdict:
         """Whatever the adapter does, this gives a verdict."""
         script = SCRIPTS[check_id]
@@ -70,11 +69,12 @@ class Runner:
             return settled
         try:
             with self.staged(script.check.needs_syncs) as (subject, survey):
-                verdict = _on_each_database(script, subject, survey, settings or {}, progress or _silence)
+                verdict = _on_each_database(script, subject, survey, settings or {}, progress)
                 verdict = for_users(verdict, subject.family.scratch, self._adapter.root)
         except Unusable as unusable:
             return unusable.verdict
-        return dataclasses.replace(verdict, fix=script.check.fix) if verdict.status == "failing" else verdict
+        fix = script.check.fix_for([place.engine for place in survey.places])
+        return dataclasses.replace(verdict, fix=fix) if verdict.status == "failing" else verdict
 
     @contextlib.contextmanager
     def staged(self, needs_syncs: bool = True) -> Iterator[Surveyed]:
@@ -114,7 +114,7 @@ def run_check(
     adapter: Adapter,
     *,
     settings: Mapping[str, float] | None = None,
-    progress: Progress | None = None,
+    progress: Progress = silence,
 ) -> Verdict:
     with contextlib.closing(Runner(adapter)) as runner:
         return runner.run(check_id, settings, progress)
@@ -125,10 +125,6 @@ def surveyed(adapter: Adapter) -> Iterator[Surveyed]:
     """Import the adapter and survey it, or raise Unusable. Its processes end with the block."""
     with contextlib.closing(Runner(adapter)) as runner, runner.staged() as staged:
         yield staged
-
-
-def _silence(_line: str) -> None:
-    pass
 
 
 def misfit(check: Check, survey: Survey) -> Verdict | None:

@@ -17,13 +17,12 @@ from .endings import ChildDied, Ending, Inconclusive, Mishap, NotApplicable, Unu
 from .faults.callers import Fork
 from .faults.protocol import Fault
 from .history import Disturbance, History, Operation
+from .progress import Progress, now_and_then, silence
 from .settings import Setting
 from .store import Store
 from .subjects.protocol import Subject
 from .survey import Survey, numbered_keys
 from .wording import first_line
-
-_PROGRESS_EVERY = 3.0
 
 
 class Injection:
@@ -58,15 +57,14 @@ class Scene:
         survey: Survey,
         place: Place,
         settings: Mapping[str, float],
-        progress: Callable[[str], object],
+        progress: Progress = silence,
     ) -> None:
         self.subject = subject
         self.survey = survey
         self.place = place
         """The database that this run contends for."""
         self.settings = settings
-        self._progress = progress
-        self._told_at = time.monotonic()
+        self.progress = now_and_then(progress)
         self.history = History()
         self.stores: list[Store] = []
         """Those of the current round."""
@@ -90,12 +88,6 @@ class Scene:
 
     def count(self, setting: Setting) -> int:
         return int(self.value(setting))
-
-    def progress(self, line: str) -> None:
-        """Say how far the script has come, unless it has only just begun or said so."""
-        if time.monotonic() - self._told_at >= _PROGRESS_EVERY:
-            self._told_at = time.monotonic()
-            self._progress(line)
 
     def usual_duration(self, operation: Operation) -> float:
         """The longest that its method took undisturbed. A first call's set-up excuses only a first call."""
@@ -246,7 +238,7 @@ class ControlScene(Scene):
 
     def __init__(self, disturbed: Scene) -> None:
         super().__init__(
-            disturbed.subject, disturbed.survey, disturbed.place, disturbed.settings, disturbed._progress
+            disturbed.subject, disturbed.survey, disturbed.place, disturbed.settings, disturbed.progress
         )
         self._faults_to_pass = len(disturbed.injections)
         self._fired: dict[Fault, collections.deque[bool]] = collections.defaultdict(collections.deque)

@@ -60,7 +60,7 @@ class _Judge:
 
     def _stage(self) -> Scene:
         subject, survey = self._processes.enter_context(surveyed(self._adapter))
-        return Scene(subject, survey, survey.places[0], {}, lambda _line: None)
+        return Scene(subject, survey, survey.places[0], {})
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:

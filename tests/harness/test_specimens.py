@@ -50,7 +50,7 @@ def test_history_marks_a_call_that_broke_the_claim_silently():
 
 
 def test_soak_keeps_its_samples_and_shows_progress(monkeypatch):
-    monkeypatch.setattr("pytest_storage_invariants.harness.scene._PROGRESS_EVERY", 0)
+    monkeypatch.setattr("pytest_storage_invariants.harness.progress._EVERY", 0)
     lines = []
     target = Adapter("tests.specimens.sqlite_broken:KeepsEveryResult", ROOT)
     verdict = run_check("memory.flat_under_soak", target, settings={"cycles": 400}, progress=lines.append)
@@ -83,7 +83,7 @@ def test_sweep_that_is_cut_short_is_inconclusive():
     ],
 )
 def test_sweep_shows_each_step_out_of_as_many_as_it_makes(monkeypatch, check, counted):
-    monkeypatch.setattr("pytest_storage_invariants.harness.scene._PROGRESS_EVERY", 0)
+    monkeypatch.setattr("pytest_storage_invariants.harness.progress._EVERY", 0)
     lines = []
     verdict = run_check(check, Adapter("tests.specimens.sqlite_store:Store", ROOT), progress=lines.append)
     total = int(re.search(counted, verdict.reason)[1])

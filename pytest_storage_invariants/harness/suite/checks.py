@@ -37,8 +37,7 @@ SITE_CHECKS = {
         checkers.refusal_is_not_fatal, ("defeat",), ("checkpoint",), ("duckdb",)
     ),
 }
-SOURCE_CHECKS = {check_id: CATALOG[check_id].fix for check_id in SITE_CHECKS}
-"""Each one's usual fix."""
+SOURCE_CHECKS = tuple(SITE_CHECKS)
 
 _KINDS = {
     "error": "a failed statement",
@@ -62,7 +61,7 @@ def verdict_of(check_id: str, sites: Sequence[SiteVerdict], except_at: Collectio
         first, others = failing[0], [each.site for each in failing[1:]]
         reason = f"{first.site}: {first.reason}{f'; it also fails at {listed(others[:5])}' if others else ''}"
         detail = "\n\n".join(filter(None, [f"Reached by {first.test}", first.detail]))
-        fix = SOURCE_CHECKS[check_id]
+        fix = CATALOG[check_id].fix_for([each.engine for each in failing])
         return Verdict(
             "failing", reason, detail, fix, first.history, where=first.where, tried=tried, sites=tuple(sites)
         )

@@ -8,8 +8,7 @@ import dataclasses
 import os
 import queue
 import threading
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from ...errors import BadInput
@@ -17,6 +16,7 @@ from ...verdict import SiteVerdict
 from ..conclusion import UNSUPPORTED
 from ..endings import ChildDied
 from ..process.outside import cores
+from ..progress import Progress, now_and_then
 from .checks import SITE_CHECKS
 from .runs import Address, FaultName, Reach, Run, Spot
 from .trials import try_spot
@@ -36,7 +36,7 @@ class NothingToTry(BadInput):
 def find_and_try_sites(
     source: Source,
     check_ids: Sequence[str],
-    progress: Callable[[str], object],
+    progress: Progress,
     only_sites: Sequence[str] = (),
 ) -> dict[str, tuple[SiteVerdict, ...]]:
     if os.name != "posix":
@@ -54,14 +54,14 @@ def find_and_try_sites(
     return {check_id: _by_site(found[check_id]) for check_id in check_ids}
 
 
-def _watch(worker: Worker, progress: Callable[[str], object]) -> list[Reach]:
+def _watch(worker: Worker, progress: Progress) -> list[Reach]:
     progress("Collecting the tests")
     worker.collect()
     if not worker.tests:
         raise NothingToTry(
             "pytest found no tests here. Run this where you run pytest, or give its arguments after `--`."
         )
-    reaches, has_database = worker.watch(_now_and_then(progress))
+    reaches, has_database = worker.watch(now_and_then(progress))
     if not any(reach.spots for reach in reaches):
         if not has_database:
             raise NothingToTry(
@@ -69,7 +69,7 @@ def _watch(worker: Worker, progress: Callable[[str], object]) -> list[Reach]:
             )
         raise NothingToTry(
             "the tests use a database, but none reaches a function of the source that changes rows or "
-            "checkpoints. If the code lives elsewhere, name it with --source."
+            "checkpoints. If the code lives elsewhere, name it with --source, or in the registry."
         )
     return reaches
 
@@ -107,14 +107,14 @@ def _try_all(
     team: list[Worker],
     spots: list[tuple[Spot, list[Reach]]],
     check_ids: Sequence[str],
-    progress: Callable[[str], object],
+    progress: Progress,
     stop: threading.Event,
 ) -> dict[str, list[SiteVerdict]]:
     waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
     for index in range(len(spots)):
         waiting.put(index)
     results: dict[int, list[tuple[str, SiteVerdict]]] = {}
-    fixed_paths, tell = threading.Lock(), _now_and_then(progress)
+    fixed_paths, tell = threading.Lock(), now_and_then(progress)
 
     def work(worker: Worker) -> None:
         def run(reach: Reach, address: Address, fault: FaultName) -> Run:
@@ -155,16 +155,3 @@ def _by_site(verdicts: list[SiteVerdict]) -> tuple[SiteVerdict, ...]:
         reason = f"{worst.reason}; untried at {left.where}, as {left.reason}" if left else worst.reason
         merged.append(dataclasses.replace(worst, reason=reason, entry_points=tuple(sorted(entry_points))))
     return tuple(merged)
-
-
-def _now_and_then(progress: Callable[[str], object]) -> Callable[[str], None]:
-    """Passes on a line once a second at most."""
-    told_at = 0.0
-
-    def tell(line: str) -> None:
-        nonlocal told_at
-        if time.monotonic() - told_at > 1:
-            told_at = time.monotonic()
-            progress(line)
-
-    return tell

@@ -95,8 +95,9 @@ def _site_verdict(spot: Spot, reach: Reach, fault: FaultName, judgement: Judgeme
     )
     detail = run.detail if run.outcome == "hung" else ""
     reason = f"{lead}, {judgement.reason}"
+    history = _history(run, fault)
     return SiteVerdict(
-        spot.site, "failing", reason, spot.where, entry_points, reach.test, detail, _history(run, fault)
+        spot.site, "failing", reason, spot.where, entry_points, reach.test, detail, history, spot.engine
     )
 
 

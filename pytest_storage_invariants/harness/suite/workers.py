@@ -14,6 +14,7 @@ from ..endings import ChildDied, RequestFailed
 from ..engines.database import Database
 from ..engines.sqlite import SQLite, is_wal
 from ..process.family import Family, Process
+from ..progress import Progress
 from ..wording import first_line
 from .runs import Address, FaultName, Reach, Run, Spot
 
@@ -70,7 +71,7 @@ class Worker:
         self.tests = dict(reply["tests"])
         self._nursery, self._collected = (process, None) if reply["forkable"] else (None, process)
 
-    def watch(self, progress: Callable[[str], object]) -> tuple[list[Reach], bool]:
+    def watch(self, progress: Progress) -> tuple[list[Reach], bool]:
         """Run every test once, passing over one that ends pytest. Also gives whether any had a database."""
         reaches: list[Reach] = []
         first, has_database = 0, False

@@ -133,6 +133,7 @@ def site_from_plain(plain: Any) -> SiteVerdict:
         raise ValueError(plain)
     return SiteVerdict(
         site=_a(str, plain["site"]),
+        engine=_a(str, plain.get("engine", "")),
         status=plain["status"],
         reason=_a(str, plain["reason"]),
         where=_a(str, plain["where"]),
