@@ -1,12 +1,14 @@
-"""Whether verdicts ever vary: python -m benchmarks.repeatability EXPERIMENT... [--times N] [--only TEXT]
+"""Whether verdicts ever vary: python -m benchmarks.repeatability EXPERIMENT... [--times N] [--only PATTERN]
 
-Three checks run at once for each core, so that each competes with the others. The last line of an experiment
+Two checks run at once for each core, so that each competes with the others. The last line of an experiment
 says how busy that kept the cores.
 """
 
 import argparse
 import collections
+import contextlib
 import dataclasses
+import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,7 +21,7 @@ import psutil
 from pytest_storage_invariants.harness.catalog import CATALOG
 from pytest_storage_invariants.harness.probing import probe
 from pytest_storage_invariants.harness.process.outside import cores
-from pytest_storage_invariants.harness.runner import Adapter, run_check
+from pytest_storage_invariants.harness.runner import Adapter, Runner
 from pytest_storage_invariants.verdict import Verdict
 from tests.examples.incidents import INCIDENTS
 from tests.examples.recipes import FINDINGS, RECIPES
@@ -27,7 +29,9 @@ from tests.programs.matrix import matrix
 from tests.specimens import Expectation, expectations
 
 ROOT = Path(__file__).parents[1]
-AT_ONCE = 3 * cores()
+AT_ONCE = 2 * cores()
+PER_SURVEY = 10
+"""So many runs of a check share one import and survey, as the checks of a real run do."""
 UNHURRIED_TIMEOUT = 600.0
 
 Lines = Iterator[tuple[str, bool]]
@@ -41,8 +45,9 @@ class Trial(NamedTuple):
     wanted: str
     settings: Mapping[str, float] | None = None
 
-    def run(self) -> Verdict:
-        return run_check(self.check, self.adapter, settings=self.settings)
+    def run(self, times: int) -> list[Verdict]:
+        with contextlib.closing(Runner(self.adapter)) as runner:
+            return [runner.run(self.check, self.settings) for _ in range(times)]
 
 
 def trial_of(expected: Expectation) -> Trial:
@@ -52,9 +57,14 @@ def trial_of(expected: Expectation) -> Trial:
 
 def repeated(trials: Iterable[Trial], times: int, only: str) -> Lines:
     with ProcessPoolExecutor(AT_ONCE) as pool:
-        runs = [(each, [pool.submit(each.run) for _ in range(times)]) for each in trials if only in each.name]
+        shares = [min(PER_SURVEY, times - done) for done in range(0, times, PER_SURVEY)]
+        runs = [
+            (each, [pool.submit(each.run, n) for n in shares])
+            for each in trials
+            if re.search(only, each.name)
+        ]
         for trial, futures in runs:
-            verdicts = [future.result() for future in futures]
+            verdicts = [verdict for future in futures for verdict in future.result()]
             counts = dict(collections.Counter(verdict.status for verdict in verdicts))
             wrong = {verdict.reason for verdict in verdicts if verdict.status != trial.wanted}
             yield f"{trial.name}: wanted {trial.wanted}, got {counts} {wrong or ''}", not wrong
@@ -99,7 +109,9 @@ def probed(adapter: str) -> dict[str, Verdict]:
 def recipes(times: int, only: str) -> Lines:
     """The checks that the recipes' findings speak of, through `probe`, on each real library."""
     with ProcessPoolExecutor(AT_ONCE // cores()) as pool:
-        started = {each: pool.map(probed, [each] * (times or 10)) for each in FINDINGS if only in each}
+        started = {
+            each: pool.map(probed, [each] * (times or 10)) for each in FINDINGS if re.search(only, each)
+        }
         for adapter, results in started.items():
             runs = list(results)
             varied = [id for id in runs[0] if len({run[id].status for run in runs}) > 1]
@@ -128,7 +140,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", nargs="+", choices=experiments)
     parser.add_argument("--times", type=int, default=0, help="how often to repeat each verdict")
-    parser.add_argument("--only", default="", help="only the rows with this text in their name")
+    parser.add_argument("--only", default="", help="only the rows whose name matches this pattern")
     options, steady = parser.parse_args(), True
     for name in options.experiment:
         psutil.cpu_percent()

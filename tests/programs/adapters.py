@@ -85,7 +85,8 @@ class Server(Program):
 class Command(Program):
     def __init__(self, directory):
         self.directory = directory
-        self.run(["__init__", directory], ["close"])
+        if not any(directory.iterdir()):
+            self.run(["__init__", directory], ["close"])
 
     def ask(self, *request):
         return self.run(["__init__", self.directory], request, ["close"])[1]

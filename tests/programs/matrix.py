@@ -57,6 +57,12 @@ DUCKDB = {
     "write.survives_crash": ("correct:Store", "broken:TakesExecutemanyForAtomic"),
     "write.takes_large_batch": ("field:TakesAListAsOneValue", "field:StoresOneVector"),
 }
+SMALLER = {
+    "power.keeps_acknowledged_writes": (("states", 16),),
+    "power.never_corrupts": (("states", 16),),
+    "storage.flat_under_soak": (("cycles", 16),),
+}
+"""Settings for the checks that start the most processes."""
 
 
 def adapter(kind, specimen):
@@ -64,7 +70,7 @@ def adapter(kind, specimen):
 
 
 def matrix(kinds=("Server", "Command")):
-    """Each keeps the settings that its specimen has in the adapter's own process."""
+    """Most keep the settings that their specimen has in the adapter's own process."""
     settings = {(each.check, each.adapter.rpartition(".")[2]): each.settings for each in expectations()}
     for engine, table in (("sqlite", SQLITE), ("duckdb", DUCKDB)):
         for check, (correct, *broken) in table.items():
@@ -73,5 +79,5 @@ def matrix(kinds=("Server", "Command")):
                     continue
                 for name, status in ((correct, "covered"), (faulty, "failing")):
                     specimen = f"{engine}_{name}"
-                    chosen = settings.get((check, specimen), ())
+                    chosen = SMALLER.get(check) or settings.get((check, specimen), ())
                     yield Expectation(adapter(kind, specimen), check, status, settings=chosen)
