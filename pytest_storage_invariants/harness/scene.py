@@ -237,9 +237,8 @@ class ControlScene(Scene):
     """
 
     def __init__(self, disturbed: Scene) -> None:
-        super().__init__(
-            disturbed.subject, disturbed.survey, disturbed.place, disturbed.settings, disturbed.progress
-        )
+        super().__init__(disturbed.subject, disturbed.survey, disturbed.place, disturbed.settings)
+        self.progress = lambda line: disturbed.progress(f"{line}, again with no fault")
         self._faults_to_pass = len(disturbed.injections)
         self._fired: dict[Fault, collections.deque[bool]] = collections.defaultdict(collections.deque)
         for injection in disturbed.injections:

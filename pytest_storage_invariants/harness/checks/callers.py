@@ -36,8 +36,9 @@ _SHUT_OUT = 2.0
     "waiting for it. Both must succeed, and every key must be stored.",
     limits="It does not fit a store that refuses any second thread. The first caller is not stopped inside "
     "one apsw script, nor between two lines that run no SQL.",
-    fix="Give each thread its own connection (on DuckDB, its own cursor), or hold one lock around the whole "
-    "of each write. Begin a transaction that reads before it writes with BEGIN IMMEDIATE.",
+    fix="Give each thread its own connection, or hold one lock around the whole of each write. On DuckDB, a "
+    "cursor for each thread is enough. On SQLite, begin a transaction that reads before it writes with BEGIN "
+    "IMMEDIATE.",
 )
 def safe_across_threads(scene: Scene) -> str:
     steps = 0
