@@ -8,8 +8,9 @@ BIN := $(VENV)/bin
 # Its name records the pins, so that a change of pins installs again.
 READY := $(VENV)/.ready-$(firstword $(shell echo '$(PINS)' | cksum))
 UNTIMED := --invariants-level unit --benchmark-disable
+PURE := tests/ledger $(patsubst %,tests/harness/test_%.py,checkers crash_model sql)
 
-.PHONY: bytecode demo test lint test-duckdb bench repeatability packages generated
+.PHONY: bytecode demo quick test lint test-duckdb bench repeatability packages generated
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -23,6 +24,9 @@ bytecode: $(READY)
 
 demo: bytecode  ## Run the checks on the example applications.
 	$(BIN)/pytest --invariants $(UNTIMED) -n 2 -v -rfEs examples invariants.yaml
+
+quick: $(READY)  ## Test the parts that start no check and no pytest run.
+	$(BIN)/pytest -q -n 2 $(PURE)
 
 test: bytecode  ## Run every test, and gate on invariants.yaml.
 	$(BIN)/pytest --invariants-check $(UNTIMED) -n 2 -rfEs
@@ -47,11 +51,12 @@ bench: $(READY)  ## Judge the budgets, then measure the product's own costs.
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --upgrade \
 	  --target $(VENV)/peer pytest-verifies
 	$(BIN)/python -m benchmarks.harness
+	$(BIN)/python -m benchmarks.applications
 	$(BIN)/python -m benchmarks.no_adapter
 	PYTHONPATH=$(abspath $(VENV))/peer $(BIN)/python -m benchmarks.ledger
 
-repeatability: bytecode  ## Show that verdicts do not vary. Slow.
-	$(BIN)/python -m benchmarks.repeatability incidents recipes shortcuts
+repeatability: bytecode  ## Show that verdicts do not vary. It takes about two hours on two cores.
+	$(BIN)/python -m benchmarks.repeatability incidents checks programs recipes shortcuts
 
 packages: $(READY)  ## Download published packages, and try them with their own tests.
 	$(BIN)/python -m benchmarks.packages

@@ -1,4 +1,4 @@
-"""Verdicts on stores in other programs. `python -m benchmarks.repeatability programs` runs them all."""
+"""Verdicts on stores in other programs. `make repeatability` runs them all."""
 
 import sys
 
