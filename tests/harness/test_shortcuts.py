@@ -110,6 +110,9 @@ SAME = {
             return MEMORY[0]
     """,
     "fork hook": "SEEN = []; os.register_at_fork(after_in_child=lambda: SEEN.append(1)); value = SEEN.copy",
+    "semaphore": "import multiprocessing; LOCK = multiprocessing.Lock(); value = lambda: LOCK.acquire(False)",
+    "alarm": "import signal; signal.alarm(999); value = lambda: signal.getitimer(signal.ITIMER_REAL)[0] > 0",
+    "no temporary folder": "del os.environ['TMPDIR']; value = lambda: 'TMPDIR' not in os.environ",
     "child process": "CHILD = subprocess.Popen(['sleep', '99']); value = lambda: CHILD.poll() is None",
 }
 

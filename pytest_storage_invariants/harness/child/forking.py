@@ -10,6 +10,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import os
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -41,7 +42,7 @@ class ForkPoints:
         self._has_database = has_database
         self._first = first
         self._pause = pause
-        self._descriptors = _descriptors()
+        self._surroundings = _surroundings()
         self._modules = set(sys.modules)
         self._libraries: set[str] = set()
         """Those that the application imports itself. One of them may be the store, installed."""
@@ -81,11 +82,8 @@ class ForkPoints:
         first, began = self._first, time.monotonic()
         if not (point in first if first else point == _END or began > self._due):
             return
-        if self._could_fork():
-            own = {name for name in sys.modules.keys() - self._modules if self._is_own(_globals_of(name))}
-            running = (each for each in _stack(frame) if self._is_own(each.f_globals))
-            mark = imprint(own, running, self._libraries - sys.stdlib_module_names)
-            if not first or first[point][0] == mark:
+        with contextlib.suppress(Exception):  # An error here must not look like one of the application's.
+            if self._could_fork() and (mark := self._imprint(frame)) == (first[point][0] if first else mark):
                 self.found[point] = mark, {name: hash(repr(state)) for name, state in _generators().items()}
         self._due = time.monotonic() + max(_LEAST_GAP, _GAP_PER_COST * (time.monotonic() - began))
         if first and point == list(first)[-1]:
@@ -100,14 +98,17 @@ class ForkPoints:
         is_in_package = isinstance(name, str) and name.partition(".")[0] == self._package
         return is_in_package or (isinstance(file, str) and frames.is_application(file))
 
+    def _imprint(self, frame: FrameType | None) -> int:
+        own = {name for name in sys.modules.keys() - self._modules if self._is_own(_globals_of(name))}
+        running = (each for each in _stack(frame) if self._is_own(each.f_globals))
+        return imprint(own, running, self._libraries - sys.stdlib_module_names)
+
     def _could_fork(self) -> bool:
-        if sys.platform != "linux" or native.uses_gevent() or "multiprocessing.synchronize" in sys.modules:
+        if sys.platform != "linux" or native.uses_gevent() or self._notices_forks or self._has_database():
             return False
-        if self._has_database() or _descriptors() != self._descriptors or _has_shared_memory():
+        if _surroundings() != self._surroundings or os.listdir(os.environ["TMPDIR"]):
             return False
-        return not (
-            self._notices_forks or _has_children() or os.listdir(os.environ["TMPDIR"]) or _has_threads()
-        )
+        return not (_has_shared_memory() or _has_children() or _has_threads())
 
 
 @contextlib.contextmanager
@@ -135,12 +136,14 @@ def _stack(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def _descriptors() -> set[str]:
-    return set(os.listdir("/dev/fd"))
+def _surroundings() -> tuple[object, ...]:
+    """What a fork would share, lose or disturb, if the import has changed it."""
+    has_alarm = bool(signal.getitimer(signal.ITIMER_REAL)[0])
+    return set(os.listdir("/dev/fd")), os.environ.get("TMPDIR"), signal.getsignal(signal.SIGCHLD), has_alarm
 
 
 def _has_shared_memory() -> bool:
-    """Forks would share a writable mapping, where new processes have one each."""
+    """Forks would share a writable mapping or a semaphore, where new processes have one each."""
     with open("/proc/self/maps", "rb") as maps:
         return b" rw-s " in maps.read()
 

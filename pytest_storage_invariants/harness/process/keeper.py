@@ -58,7 +58,7 @@ def _keep(channel: Channel, scratch: str, request: int | None = None) -> Birth:
         if birth := spawner.serve():
             _on_stop(signal.SIG_DFL)
             return birth
-    except ConnectionError:  # The harness hung up before an answer.
+    except (ConnectionError, ValueError):  # The harness hung up in the middle of a request.
         pass
     finally:
         if os.getpid() == pid:
