@@ -28,6 +28,11 @@ for mode, outcomes in TABLE.items():
 del store
 
 
+@caught_by(DURABLE, "synchronous = EXTRA", states=2)
+class LosesItsLastCommitInAnySample(Store):
+    journal_mode = "DELETE"
+
+
 @passes(DURABLE)
 class KeepsBodiesInFiles(Store):
     """Each key has a file in a folder of its own, which is put in place before the row that names it."""

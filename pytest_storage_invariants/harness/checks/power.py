@@ -90,7 +90,10 @@ def _cut_everywhere(scene: Scene, keeps_writes: bool) -> int:
     states: dict[Image, State] = {}
     for cut in record.cuts([step.end for step in steps]):
         states.update((record.image(state), state) for state in record.states_at(cut))
-    chosen = spread(scene, list(states.values()), "states of the disk")
+    sample = set(spread(scene, list(states.values()), "states of the disk"))
+    # A lost write shows best when nothing unsynced survives its acknowledgement, so no sample omits those.
+    sample.update(states[record.image(record.synced(step.end))] for step in steps)
+    chosen = [state for state in states.values() if state in sample]
     for state in in_turn(scene, chosen):
         scene.strike(PowerCut(recording, state, _moment(steps, state)), store)
         try:
