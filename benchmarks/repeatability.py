@@ -88,7 +88,7 @@ def checks(times: int, only: str) -> Lines:
     """For each check and engine, the first correct specimen and the first broken one."""
     firsts = {(each.check, each.engine, each.status): each for each in reversed(expectations())}
     chosen = [each for _, each in sorted(firsts.items()) if each.status in ("covered", "failing")]
-    return repeated(map(trial_of, chosen), times or 20, only)
+    return repeated(map(trial_of, chosen), times or 10, only)
 
 
 def programs(times: int, only: str) -> Lines:

@@ -1,22 +1,37 @@
 """Every check against every specimen that says what it expects of it."""
 
+import contextlib
+import functools
 import re
 from pathlib import Path
 
 import pytest
 
 from pytest_storage_invariants.harness.catalog import CATALOG
-from pytest_storage_invariants.harness.runner import Adapter, run_check
+from pytest_storage_invariants.harness.runner import Adapter, Runner, run_check
 from tests.specimens import expectations
 
 ROOT = Path(__file__).parents[2]
 EXPECTATIONS = expectations()
 
 
+@pytest.fixture(scope="module")
+def runner_of():
+    """A specimen's checks follow each other and share one runner, as they do in a real run."""
+    with contextlib.ExitStack() as latest:
+
+        @functools.lru_cache(maxsize=1)
+        def runner_of(adapter):
+            latest.close()
+            return latest.enter_context(contextlib.closing(Runner(adapter)))
+
+        yield runner_of
+
+
 @pytest.mark.parametrize("expected", EXPECTATIONS, ids=str)
-def test_verdict(expected):
-    target = Adapter(expected.adapter, ROOT, expected.timeout)
-    verdict = run_check(expected.check, target, settings=dict(expected.settings))
+def test_verdict(runner_of, expected):
+    runner = runner_of(Adapter(expected.adapter, ROOT, expected.timeout))
+    verdict = runner.run(expected.check, dict(expected.settings))
     assert verdict.status == expected.status, verdict.describe()
     assert expected.says in verdict.reason
     assert "\n" not in verdict.reason

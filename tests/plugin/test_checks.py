@@ -1,8 +1,11 @@
 """Built-in checks as pytest items, and verdicts as evidence."""
 
+import sys
 from xml.etree import ElementTree
 
 import pytest
+
+from tests.harness.conftest import ROOT
 
 from .project import STATUS, marked
 
@@ -335,3 +338,18 @@ def test_losing_an_operation_that_a_check_exercised_is_a_weakening(store):
     assert store.command("report", "shard.xml", "--accept").status == 0
     run = store.command("diff", "HEAD")
     assert (run.status, "write_many" in run.text) == (1, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forking after the import needs Linux")
+def test_a_subjects_checks_share_its_imports(project):
+    source = (
+        "from tests.specimens.sqlite_store import Store\nwith open('imports', 'a') as log: log.write('{}')"
+    )
+    names = ("a", "b", "c", "d", "e")
+    for name in names:
+        project.write(f"{name}.py", f"import sys; sys.path.append({str(ROOT)!r})\n{source.format(name)}")
+    subjects = ", ".join(f"{name}: {{adapter: '{name}.py:Store'}}" for name in names)
+    checks = "{writer.survives_readers: {}, reader.survives_writer: {}}"
+    project.write("invariants.yaml", f"version: 1\nsubjects: {{{subjects}}}\ninvariants: {checks}\n")
+    assert project.pytest("--invariants").status == 0
+    assert project.read("imports") == "aabbccddee"
