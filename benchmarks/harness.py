@@ -147,7 +147,8 @@ def memory() -> None:
 
 def main() -> None:
     compile_sources()
-    parts = {part.__name__: part for part in (released, each, patient, cores, memory)}
+    # `memory` comes first: a child's peak starts from that of its parent, which the large batch raises.
+    parts = {part.__name__: part for part in (memory, released, each, patient, cores)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 
