@@ -1,6 +1,9 @@
 """Optuna's storage of studies, which uses SQLAlchemy and Alembic."""
 
+# Optuna imports these when a storage is opened, which `probe` points out.
+import alembic  # noqa: F401
 import optuna
+import sqlalchemy.orm  # noqa: F401
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 

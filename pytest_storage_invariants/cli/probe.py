@@ -178,3 +178,6 @@ def print_summary(result: Probe) -> None:
         print("\nMore operations on the adapter would unlock more checks:")
         for operations, check_ids in result.unlocks.items():
             print(f"  {operations}: {', '.join(check_ids)}")
+    if result.late_imports:
+        print("\nEvery opening of the store imports these packages anew. The checks run faster if the")
+        print(terminal_line(f"adapter's module starts with: import {', '.join(result.late_imports)}"))

@@ -23,6 +23,7 @@ class Probe:
     unlocks: dict[str, list[str]] = field(default_factory=dict)
     """For each operation that the adapter lacks, the checks that would fit if it had it."""
     places: Sequence[Place] = ()
+    late_imports: Sequence[str] = ()
     unusable: Verdict | None = None
     """Set when the adapter cannot even be imported, or cannot open, write and list."""
 
@@ -40,6 +41,7 @@ def probe(adapter: Adapter, check_ids: Sequence[str], progress: Progress) -> Pro
         if isinstance(runner.outcome, Verdict):
             return Probe(dict.fromkeys(check_ids, runner.outcome), unusable=runner.outcome)
         result = _settle_by_survey(runner.outcome, check_ids)
+        result.late_imports = runner.late_imports
         # The soak and the sweeps have the largest counts. Starting them first keeps every core busy.
         fitting = sorted(set(check_ids) - set(result.verdicts), key=lambda id: (-_length(id), id))
 

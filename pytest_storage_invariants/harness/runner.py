@@ -57,6 +57,11 @@ class Runner:
             self.close()
             raise
 
+    @property
+    def late_imports(self) -> tuple[str, ...]:
+        """The packages that the checks would be spared importing if the adapter's module imported them."""
+        return self.outcome.late_imports if isinstance(self.outcome, Survey) and self._importer.forks else ()
+
     def close(self) -> None:
         self._processes.close()
 

@@ -15,6 +15,9 @@ from .subjects.protocol import Subject
 from .wording import some_of
 
 REQUIRED_OPERATIONS = ("write", "keys", "close")
+_SLOW_IMPORT = 100
+"""So many modules take about a fifth of a second to import."""
+_LARGE_PACKAGE = 20
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Survey:
     """What the survey called, for how long each method usually takes."""
     needs_guard: bool = False
     """Whether the tracer kept a program of the adapter's from changing a database outside the directory."""
+    late_imports: tuple[str, ...] = ()
+    """The large packages that every opening imports anew, if that takes long enough to matter."""
 
 
 def numbered_keys(first: int = 1) -> Iterator[str]:
@@ -74,19 +79,26 @@ def _survey(subject: Subject, stores: list[Store], untraceable: str) -> Survey:
     session.after_kill.append(lambda: denied.extend(session.trace().databases()))
     places, first_listing = find_places(store, untraceable)
     written = [key for write in history.operations for key in write.keys]
-    durable = False
+    durable, late_imports = False, tuple[str, ...]()
     if any(place.file for place in places):
         reopened = _start(subject, history, stores, store)
         if session.is_traced:
             reopened.session.trace()
         durable = set(reopened.open().keys().result).issuperset(written)
+        late_imports = _worth_naming(reopened.session.control("late_imports"))
         reopened.kill()
         for place in places:
             if place.file:
                 (store.directory / place.file).stat()  # Raises if the application has taken its file away.
     if not durable and (missing := [key for key in written if key not in first_listing.result]):
         raise Inconclusive(f"with no rival, keys() does not list {some_of(missing)}, which write() accepted")
-    return Survey(places, operations, durable, can_verify, tuple(history.operations), bool(denied))
+    calls = tuple(history.operations)
+    return Survey(places, operations, durable, can_verify, calls, bool(denied), late_imports)
+
+
+def _worth_naming(modules: dict[str, int]) -> tuple[str, ...]:
+    large = tuple(package for package, count in modules.items() if count >= _LARGE_PACKAGE)
+    return large if sum(modules.values()) >= _SLOW_IMPORT else ()
 
 
 def _start(subject: Subject, history: History, stores: list[Store], earlier: Store | None) -> Store:

@@ -56,6 +56,19 @@ def test_a_rollback_journal_is_one_finding_with_the_fix_for_sqlite(project):
     assert (run.text.count("History"), run.text.count("Usual fix"), "DuckDB" in run.text) == (1, 1, False)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="forking after the import needs Linux")
+@pytest.mark.parametrize(("at_the_top", "is_named"), [("", True), ("import large\n", False)])
+def test_it_names_a_large_package_that_every_opening_imports(project, at_the_top, is_named):
+    project.write("large/__init__.py", "".join(f"from . import part_{n}\n" for n in range(100)))
+    for n in range(100):
+        project.write(f"large/part_{n}.py", "")
+    lazy = ROLLBACK_JOURNAL.replace("directory):\n", "directory):\n        import large\n")
+    project.write("journal.py", at_the_top + lazy)
+    run = project.command("probe", "journal.py:Store", "--only=handles.released")
+    assert run.status == 0
+    assert ("adapter's module starts with: import large\n" in f"{run.text}\n") == is_named
+
+
 def test_json_is_alone_on_standard_output_and_progress_is_not(project):
     project.write("notes.py", f"print('hello')\n{SOURCE}")
     run = probe(ADAPTER, "--json", "--only", "writer.survives_readers", "--only", "restore.yields_backup")

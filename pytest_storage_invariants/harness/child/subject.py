@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import os
 import resource
 import signal
@@ -35,6 +36,7 @@ class Control:
         self.hurry = Hurry(journal.links, journal.in_focus)
         self._channel = channel
         self._file_size_limit = resource.getrlimit(resource.RLIMIT_FSIZE)
+        self._imported = set(sys.modules)
         journal.announce = lambda topic, value: channel.send("note", topic, value)
         signal.signal(signal.SIGXFSZ, self._on_disk_fault)
 
@@ -93,6 +95,12 @@ class Control:
         soft, hard = self._file_size_limit
         self.view.disk_is_full = as_full_disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (soft if size is None else size, hard))
+
+    def late_imports(self) -> dict[str, int]:
+        """For each package, how many of its modules the calls have imported. The largest is first."""
+        packages = (name.partition(".")[0] for name in sys.modules.keys() - self._imported)
+        counts = collections.Counter(name for name in packages if name not in sys.stdlib_module_names)
+        return dict(counts.most_common())
 
     def stacks(self) -> tuple[str, str]:
         return tracebacks.stacks(self.application.coroutines())

@@ -48,6 +48,11 @@ class Importer:
         self._seed: Process | None = None
         """Stands at the last point where two imports agreed. Each family's nursery is a fork of it."""
 
+    @property
+    def forks(self) -> bool:
+        """Whether processes share some of the import."""
+        return self._seed is not None
+
     def process(self, family: Family) -> Process:
         """Raises Inconclusive if the adapter cannot be imported."""
         self.settle()
