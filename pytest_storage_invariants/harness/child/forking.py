@@ -1,7 +1,7 @@
 """Finds the points of an import from which a fork is as good as a process that imports anew.
 
 A point is the end of the import, or the end of one of the application's own `import` statements. The first
-import notes an imprint at each point where the process could be forked. A second one must have the same
+import notes an imprint at each point where the process could be forked. A later one must have the same
 imprint there. A wrong "no" only costs time, so any doubt is a no.
 """
 
@@ -10,7 +10,6 @@ from __future__ import annotations
 import builtins
 import contextlib
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -19,10 +18,13 @@ from typing import Any
 
 from ..process import native
 from ..watch import frames
+from .fork_hazards import ForkHazards
 from .imprint import imprint
 
-Points = dict[str, tuple[int, dict[str, int]]]
-"""For each point, in order: its imprint, and that of each global random generator."""
+Mark = tuple[int, dict[str, int]]
+"""The imprint of a process, and that of each of its global random generators."""
+Points = dict[str, Mark]
+"""In the order in which the import reached them."""
 
 _END = "the end"
 _LEAST_GAP = 0.03
@@ -31,23 +33,18 @@ _GAP_PER_COST = 10
 _GENERATORS = {"random": ("getstate", "setstate"), "numpy.random": ("get_state", "set_state")}
 
 
-class ForkPoints:
-    def __init__(
-        self, package: str, has_database: Callable[[], bool], first: Points | None, pause: Callable[[], None]
-    ) -> None:
-        """`first` has the first import's points, if this is a later one. At their last, `pause` is called."""
+class _Points:
+    """Watches an import, and calls `_arrive` at each of its points."""
+
+    def __init__(self, package: str, has_database: Callable[[], bool]) -> None:
         self.found: Points = {}
-        """The points at which this process could be forked, and agrees with the first."""
         self._package = package
         self._has_database = has_database
-        self._first = first
-        self._pause = pause
-        self._surroundings = _surroundings()
+        self._hazards = ForkHazards()
         self._modules = set(sys.modules)
         self._libraries: set[str] = set()
         """Those that the application imports itself. One of them may be the store, installed."""
         self._passed: set[str] = set()
-        self._due = time.monotonic() + _LEAST_GAP
         self._is_over = self._notices_forks = False
 
     @contextlib.contextmanager
@@ -76,21 +73,21 @@ class ForkPoints:
         self._is_over = True
 
     def _reach(self, point: str, frame: FrameType | None) -> None:
-        if point in self._passed or not native.on_main_thread():
-            return
-        self._passed.add(point)
-        first, began = self._first, time.monotonic()
-        if not (point in first if first else point == _END or began > self._due):
-            return
+        if point not in self._passed and native.on_main_thread():
+            self._passed.add(point)
+            self._arrive(point, frame)
+
+    def _arrive(self, point: str, frame: FrameType | None) -> None:
+        raise NotImplementedError
+
+    def _mark(self, frame: FrameType | None) -> Mark | None:
+        """None if the process cannot be forked here."""
         with contextlib.suppress(Exception):  # An error here must not look like one of the application's.
-            if self._could_fork() and (mark := self._imprint(frame)) == (first[point][0] if first else mark):
-                self.found[point] = mark, {name: hash(repr(state)) for name, state in _generators().items()}
-        self._due = time.monotonic() + max(_LEAST_GAP, _GAP_PER_COST * (time.monotonic() - began))
-        if first and point == list(first)[-1]:
-            self._is_over = True
-            states = _generators()
-            self._pause()
-            _reseed(states, first[point][1])
+            if not (self._notices_forks or self._has_database() or self._hazards.are_present()):
+                return self._imprint(frame), {
+                    name: hash(repr(state)) for name, state in _generators().items()
+                }
+        return None
 
     def _is_own(self, module: dict[str, Any]) -> bool:
         """Libraries are written to be forked. The application was never asked to be."""
@@ -103,12 +100,48 @@ class ForkPoints:
         running = (each for each in _stack(frame) if self._is_own(each.f_globals))
         return imprint(own, running, self._libraries - sys.stdlib_module_names)
 
-    def _could_fork(self) -> bool:
-        if sys.platform != "linux" or native.uses_gevent() or self._notices_forks or self._has_database():
-            return False
-        if _surroundings() != self._surroundings or os.listdir(os.environ["TMPDIR"]):
-            return False
-        return not (_has_shared_memory() or _has_children() or _has_threads())
+
+class FirstImport(_Points):
+    """Finds points at which this process could be forked."""
+
+    def __init__(self, package: str, has_database: Callable[[], bool]) -> None:
+        super().__init__(package, has_database)
+        self._due = time.monotonic() + _LEAST_GAP
+
+    def _arrive(self, point: str, frame: FrameType | None) -> None:
+        began = time.monotonic()
+        if point == _END or began > self._due:
+            if mark := self._mark(frame):
+                self.found[point] = mark
+            self._due = time.monotonic() + max(_LEAST_GAP, _GAP_PER_COST * (time.monotonic() - began))
+
+
+class LaterImport(_Points):
+    """Finds which of an earlier import's points it agrees with. At the last of them it calls `pause`."""
+
+    def __init__(
+        self,
+        package: str,
+        has_database: Callable[[], bool],
+        earlier: Points,
+        pause: Callable[[Points, bool], None],
+    ) -> None:
+        """`pause` gets the points that agreed, and whether the last is among them. It returns in each fork."""
+        super().__init__(package, has_database)
+        self._earlier = earlier
+        self._pause = pause
+
+    def _arrive(self, point: str, frame: FrameType | None) -> None:
+        if point not in self._earlier:
+            return
+        earlier_imprint, earlier_generators = self._earlier[point]
+        if (mark := self._mark(frame)) and mark[0] == earlier_imprint:
+            self.found[point] = mark
+        if point == list(self._earlier)[-1]:
+            self._is_over = True
+            states = _generators()
+            self._pause(self.found, point in self.found)
+            _reseed(states, earlier_generators)
 
 
 @contextlib.contextmanager
@@ -125,9 +158,10 @@ def _replaced(module: object, name: str, value: object) -> Iterator[None]:
 
 def _globals_of(name: str) -> dict[str, Any]:
     try:  # Asked in the usual way, a lazy module would be loaded.
-        return dict(object.__getattribute__(sys.modules[name], "__dict__"))
+        variables: dict[str, Any] = object.__getattribute__(sys.modules[name], "__dict__")
     except AttributeError:
         return {}
+    return variables
 
 
 def _stack(frame: FrameType | None) -> Iterator[FrameType]:
@@ -136,50 +170,15 @@ def _stack(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def _surroundings() -> tuple[object, ...]:
-    """What a fork would share, lose or disturb, if the import has changed it."""
-    has_alarm = bool(signal.getitimer(signal.ITIMER_REAL)[0])
-    return set(os.listdir("/dev/fd")), os.environ.get("TMPDIR"), signal.getsignal(signal.SIGCHLD), has_alarm
-
-
-def _has_shared_memory() -> bool:
-    """Forks would share a writable mapping or a semaphore, where new processes have one each."""
-    with open("/proc/self/maps", "rb") as maps:
-        return b" rw-s " in maps.read()
-
-
-def _has_children() -> bool:
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return False
-    return True
-
-
-def _has_threads() -> bool:
-    """A native library that ends its threads before a fork, as NumPy's OpenBLAS does, has none that count."""
-    if len(os.listdir("/proc/self/task")) > 1 and len(sys._current_frames()) == 1:
-        import warnings
-
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)
-            pid = os.fork()
-        if pid == 0:
-            os._exit(0)
-        with contextlib.suppress(ChildProcessError):
-            os.waitpid(pid, 0)
-    return len(os.listdir("/proc/self/task")) > 1
-
-
 def _generators() -> dict[str, Any]:
     modules = {name: _globals_of(name) for name in _GENERATORS.keys() & sys.modules.keys()}
     return {name: each[_GENERATORS[name][0]]() for name, each in modules.items() if "seed" in each}
 
 
-def _reseed(states: dict[str, Any], first: dict[str, int]) -> None:
+def _reseed(states: dict[str, Any], earlier: dict[str, int]) -> None:
     """In a fork: a generator that both imports seeded alike goes on from there, and any other gets a seed."""
     for name, state in states.items():
-        if hash(repr(state)) == first.get(name):
+        if hash(repr(state)) == earlier.get(name):
             getattr(sys.modules[name], _GENERATORS[name][1])(state)
         else:
             sys.modules[name].seed()

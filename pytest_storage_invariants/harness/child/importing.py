@@ -15,41 +15,51 @@ from ..watch.logs import Logs
 from ..watch.protocol import Observer
 from . import loading, tracebacks
 from .application import Records
-from .forking import ForkPoints
+from .forking import FirstImport, LaterImport, Points
 from .journal import Journal
 
 
 class Import:
-    """Answers the harness's `load` request. In a fork, `channel` and the request are the fork's own."""
+    """Answers the harness's first request, which is one of three.
+
+    `import` only imports. `import and mark` also gives the points at which the process could be forked.
+    `import and compare` stops at the last of the points that it is given, and serves forks from there. In such
+    a fork, `channel` and the request are the fork's own.
+    """
 
     def __init__(self, channel: Channel) -> None:
         self._listen_on(channel)
-        self._request, _, (scratch, self._target, self._first) = channel.receive()
+        self._request, self._kind, (scratch, self._target, self._earlier) = channel.receive()
         self.journal, self.records = Journal(scratch), Records()
         observers: list[Observer] = [self.journal.drivers, Logs(self.records.add)]
         for observer in observers:
             observer.start()
-        package = self._target[0].rpartition(":")[0].partition(".")[0]
-        self._points = ForkPoints(package, self._has_database, self._first, self._become_seed)
 
     def run(self) -> type | None:
         """The adapter, unless importing it failed."""
+        package = self._target[0].rpartition(":")[0].partition(".")[0]
+        watching: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
+        marked: Points = {}
+        if self._kind == "import and mark":
+            first = FirstImport(package, self._has_database)
+            watching, marked = first.watching(), first.found
+        elif self._kind == "import and compare":
+            watching = LaterImport(package, self._has_database, self._earlier, self._become_seed).watching()
         try:
-            with contextlib.nullcontext() if self._first is None else self._points.watching():
+            with watching:
                 adapter = loading.load(*self._target)
         except BaseException as error:
             self._reply(tracebacks.failure(error))
             return None
-        self._reply({"points": {} if self._first else self._points.found})
+        self._reply({"points": marked})
         return adapter
 
     def _has_database(self) -> bool:
         return bool(self.journal.links.open or self.journal.files)
 
-    def _become_seed(self) -> None:
+    def _become_seed(self, agreed: Points, agrees_here: bool) -> None:
         """Fork a nursery for each family, which forks its subjects. Only those return."""
-        found = self._points.found
-        self._reply({"points": found, "is seed": list(self._first)[-1] in found})
+        self._reply({"points": agreed, "is seed": agrees_here})
         channel = _serve_forks(self.channel)
         adopt_orphans()
         self._listen_on(_serve_forks(channel))

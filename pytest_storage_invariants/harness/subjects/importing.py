@@ -60,7 +60,7 @@ class Importer:
             process = family.nursery(self._seed).spawn("subject")
             number = process.send("finish", str(family.scratch))
         else:
-            process, number = self._load(family, {} if self._wants_points else None)
+            process, number = self._load(family, "import and mark" if self._wants_points else "import", {})
         self._wants_points = False
         self._compare_with(self._outcome(process, number)["points"])
         return process
@@ -81,13 +81,14 @@ class Importer:
 
     def _compare_with(self, points: dict[str, Any]) -> None:
         if points:
-            self._comparing = self._load(self._root, points)
+            self._comparing = self._load(self._root, "import and compare", points)
 
-    def _load(self, family: Family, points: dict[str, Any] | None) -> tuple[Process, int]:
+    def _load(self, family: Family, request: str, points: dict[str, Any]) -> tuple[Process, int]:
+        """`child.importing.Import` describes the requests."""
         adapter, process = self.adapter, family.keeper.spawn("subject")
         path = [os.path.abspath(entry) for entry in adapter.path]
         target = (adapter.name, str(adapter.root.absolute()), path)
-        return process, process.send("load", str(family.scratch), target, points)
+        return process, process.send(request, str(family.scratch), target, points)
 
     def _outcome(self, process: Process, number: int) -> dict[str, Any]:
         try:
