@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Collection
 
 from .. import checkers, differences
 from ..check import BOTH, Check
@@ -46,7 +47,7 @@ def survives_crash(scene: Scene) -> str:
         if not stopped.fired:
             break
         stopped.crash()
-        _use(scene, scene.successor(store))
+        _use_after_kill(scene, scene.successor(store))
     scene.require(nth > 1, "opening the old store ran no statement")
     kills = nth - 1 + (0 if scene.place.in_program else _kill_between_writes(scene, old.start()))
     return f"the store opened with every key after each of {kills} kills"
@@ -80,7 +81,7 @@ def _kill_between_writes(scene: Scene, store: Store) -> int:
         when = f"after a change to {names[index]}, number {index + 1} of {len(record.entries)}"
         scene.strike(KillBetweenWrites(recording, State(index + 1), when), store)
         reopened = scene.start(of=store)
-        _use(scene, reopened)
+        _use_after_kill(scene, reopened)
         scene.expect_sound(reopened)
     return len(changes)
 
@@ -93,7 +94,7 @@ def _require_a_migration(scene: Scene) -> None:
     for _ in range(2):
         store = scene.successor(store)
         try:
-            _use(scene, store, keeps_writes=True)
+            _use(scene, store)
         except Mishap as mishap:
             reason = f"on an old store, with no fault, {mishap.reason}"
             raise Violation(reason, mishap.detail, culprit=mishap.culprit) from None
@@ -114,10 +115,15 @@ def _old_store(scene: Scene) -> Store:
     return maker
 
 
-def _use(scene: Scene, store: Store, keeps_writes: bool = False) -> None:
-    """Open, list and write. Whether a new write survives a kill is another check's claim."""
-    writes = (each for each in scene.history.operations if each.name == "write" and not keeps_writes)
-    excused = {key for write in writes for key in write.keys}
+def _use_after_kill(scene: Scene, store: Store) -> None:
+    """Only the old store's keys are owed. Whether a new write survives a kill is another check's claim."""
+    _use(
+        scene, store, {key for each in scene.history.operations if each.name == "write" for key in each.keys}
+    )
+
+
+def _use(scene: Scene, store: Store, excused: Collection[str] = ()) -> None:
+    """Open, list and write."""
     listing = store.open().keys()
     opening = scene.history.latest("__init__")
     lost = checkers.lost_keys(scene.history, listing, excused=excused)
