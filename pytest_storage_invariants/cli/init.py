@@ -184,9 +184,8 @@ def _refuse_a_second(new: _Newcomer, only: Sequence[str], registry: Registry) ->
             )
         return
     taken = f"{subject.file.label}:{subject.line}: there is already a subject named {name!r}"
-    if (subject.adapter, subject.source) != (new.adapter, new.source) or subject.file is not registry.files[
-        0
-    ]:
+    is_included = subject.file is not registry.files[0]
+    if is_included or (subject.adapter, subject.source) != (new.adapter, new.source):
         raise BadInput(f"{taken}. Edit it there. To add another subject, {rename}.")
     if present := [check_id for check_id in only if CellKey(check_id, name) in registry.cells]:
         raise BadInput(f"{taken}, and it has {some_of(present)}. Name only checks that it lacks.")

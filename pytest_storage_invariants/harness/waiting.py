@@ -82,14 +82,17 @@ def let_run(call: Call, seconds: float) -> None:
 
 def outwait(scene: Scene, call: Call, seconds: float) -> None:
     """Under a lasting hold: wait for the call to give up, for this long beyond its usual time."""
-    let_run(call, min(seconds, scene.subject.timeout / 2) + 3 * scene.usual_duration(call.operation))
+    let_run(call, _patience(scene, call, seconds))
+
+
+def _patience(scene: Scene, call: Call, seconds: float) -> float:
+    """Half of the timeout at most, so that the watchdog does not end the call first."""
+    return min(seconds, scene.subject.timeout / 2) + 3 * scene.usual_duration(call.operation)
 
 
 def outwait_retries(scene: Scene, call: Call, attempts: int) -> bool:
     """Wait for a call to end. False once it has been refused this often, or has outlasted `lock_for`."""
-    patience = min(scene.value(LOCK_FOR), scene.subject.timeout / 2) + 3 * scene.usual_duration(
-        call.operation
-    )
+    patience = _patience(scene, call, scene.value(LOCK_FOR))
     gave_up = not any(
         each.elapsed > patience or each.activity.refusals > attempts for each in _readings(call)
     )

@@ -165,12 +165,8 @@ class Application:
 
     def continue_in_fork(self, channel: Channel) -> None:
         """In a forked child: answer on another channel, with the same instance and a new event loop."""
-        self._channel, self._pid, self._requests, self._loop = (
-            channel,
-            os.getpid(),
-            native.SimpleQueue(),
-            None,
-        )
+        self._channel, self._pid = channel, os.getpid()
+        self._requests, self._loop = native.SimpleQueue(), None
 
     def _call(self, number: int, operation: str, arguments: list[Any]) -> Any:
         """Make a call and reply, or give a coroutine that will."""

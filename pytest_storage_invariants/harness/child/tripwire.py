@@ -22,6 +22,7 @@ class Tripwire:
         self._announce = announce
         self._nth = nth
         self._steps = itertools.count(1)
+        """Two threads cannot draw the same number from it, as they could from `passed`."""
         self.passed = 0
         self._resumed = native.Latch()
 

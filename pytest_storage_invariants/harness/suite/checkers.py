@@ -94,15 +94,17 @@ def is_atomic(control: Run, run: Run) -> Judgement:
     committed = Counter(change for commit in run.commits for change in commit)
     kept, missing = together & committed, together - committed
     # The source may have stored the same change by another statement.
-    missing_tables = Counter(table for _, table in together.elements()) - Counter(
-        t for _, t in committed.elements()
-    )
+    missing_tables = _by_table(together) - _by_table(committed)
     if kept and missing and missing_tables and not control.changed_nothing:
         stored, lost = listed(sorted({table for _, table in kept})), listed(sorted(missing_tables))
         return Judgement(
             "failing", f"half of a transaction was committed: a change to {stored} without one to {lost}"
         )
     return Judgement("covered", "all or none of the transaction was committed")
+
+
+def _by_table(changes: Counter[tuple[int, str]]) -> Counter[str]:
+    return Counter(table for _, table in changes.elements())
 
 
 def never_silently_noops(control: Run, run: Run) -> Judgement:
@@ -141,9 +143,8 @@ def _told(control: Run, run: Run) -> str:
 
 
 def _is_lost(control: Run, run: Run) -> bool:
-    return run.stored < control.stored and run.stored_by_the_end < max(
-        control.stored_by_the_end, control.stored
-    )
+    owed_by_the_end = max(control.stored_by_the_end, control.stored)
+    return run.stored < control.stored and run.stored_by_the_end < owed_by_the_end
 
 
 def _harm(control: Run, run: Run) -> str:

@@ -10,6 +10,7 @@ import queue
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from ...errors import BadInput
 from ...verdict import SiteVerdict
@@ -78,12 +79,11 @@ def _spots(
     reaches: list[Reach], check_ids: Sequence[str], only_sites: Sequence[str]
 ) -> list[tuple[Spot, list[Reach]]]:
     """Each statement to try, with the tests that reach it: those with a file first, then the smallest."""
-    by_chain: dict[tuple[object, str], list[tuple[Spot, Reach]]] = collections.defaultdict(list)
+    by_chain: dict[tuple[Any, str], list[tuple[Spot, Reach]]] = collections.defaultdict(list)
     for reach in reaches:
         for spot in reach.spots:
-            if any(SITE_CHECKS[each].faults_at(spot) for each in check_ids) and spot.site in (
-                only_sites or [spot.site]
-            ):
+            is_chosen = not only_sites or spot.site in only_sites
+            if is_chosen and any(SITE_CHECKS[each].faults_at(spot) for each in check_ids):
                 by_chain[spot.chain, spot.kind].append((spot, reach))
     for site in only_sites:
         if not any(spot.site == site for reach in reaches for spot in reach.spots):
@@ -92,9 +92,8 @@ def _spots(
             )
     chains: collections.Counter[tuple[str, str, str]] = collections.Counter()
     spots = []
-    for _, found in sorted(
-        by_chain.items(), key=lambda item: (len(item[1][0][0].chain), item[1][0][0].chain)
-    ):
+    for place in sorted(by_chain, key=lambda place: (len(place[0]), place[0])):  # The shortest chains first.
+        found = by_chain[place]
         found.sort(key=lambda each: (not each[0].is_on_file, each[1].statements, each[1].test))
         spot = found[0][0]
         chains[key := (spot.where, spot.entry_point, spot.kind)] += 1

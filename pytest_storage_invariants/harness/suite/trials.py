@@ -12,13 +12,13 @@ from .checkers import CIRCUMSTANCES, Judgement
 from .checks import SITE_CHECKS
 from .runs import Address, FaultName, Reach, Run, Spot
 
-Runner = Callable[[Reach, Address, FaultName], Run]
+Repeat = Callable[[Reach, Address, FaultName], Run]
 
 _MOST_TESTS = 3
 
 
 def try_spot(
-    spot: Spot, reaches: Sequence[Reach], check_ids: Sequence[str], run: Runner
+    spot: Spot, reaches: Sequence[Reach], check_ids: Sequence[str], run: Repeat
 ) -> Iterator[tuple[str, SiteVerdict]]:
     """`reaches` are the tests that reach the statement, the most suitable first."""
     first: Address = (spot.chain, spot.kind, 1)
@@ -36,7 +36,7 @@ def try_spot(
             yield check_id, _site_verdict(spot, reach, fault, judgement, disturbed)
 
 
-def _clean_control(reaches: Sequence[Reach], address: Address, run: Runner) -> tuple[Reach, Run, str]:
+def _clean_control(reaches: Sequence[Reach], address: Address, run: Repeat) -> tuple[Reach, Run, str]:
     """A test whose control run is clean, or else why there is none. One that changes a row is preferred."""
     usable = [each for each in reaches if each.passed and not each.older_database]
     if not usable:
@@ -51,7 +51,7 @@ def _clean_control(reaches: Sequence[Reach], address: Address, run: Runner) -> t
     for reach in usable[:_MOST_TESTS]:
         control = run(reach, address, "none")
         controls.append((reach, control, checkers.unusable(control)))
-        if not (controls[-1][2] or (control.changed_nothing)):
+        if not (controls[-1][2] or control.changed_nothing):
             return controls[-1]
     return min(controls, key=lambda each: bool(each[2]))
 

@@ -90,10 +90,8 @@ def cell_findings(matrix: Sequence[CellResult], committed: Entries, policy: Poli
         elif result.unfinished and _must_run(result, policy):
             yield _not_run(result, policy)
         elif result.state == "holds" and cell.gate == "tracked":
-            message, fix = (
-                f"{cell.key} is tracked as a gap, and holds",
-                "Remove it from 'tracked' to enforce it.",
-            )
+            message = f"{cell.key} is tracked as a gap, and holds"
+            fix = "Remove it from 'tracked' to enforce it."
             yield Finding("closed", "warning", message, (), fix, cell.key, cell.line, cell.file)
         if cell.except_at:
             yield from _needless_exceptions(result)

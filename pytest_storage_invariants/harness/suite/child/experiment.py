@@ -100,10 +100,8 @@ class Experiment(Listener):
         if stack.outermost is None:
             return False
         self._counts[stack.chain, kind] += 1
-        address, frame = (
-            (stack.chain, kind, self._counts[stack.chain, kind]),
-            self._judged_frame(stack.outermost),
-        )
+        address = (stack.chain, kind, self._counts[stack.chain, kind])
+        frame = self._judged_frame(stack.outermost)
         call, transaction = SourceCall.of(frame), self._changes.of(link)
         call.changes_rows |= kind == "rows"
         if kind == "begin" or (kind != "checkpoint" and not transaction.locked_by):
@@ -126,7 +124,10 @@ class Experiment(Listener):
 
     def left(self, call: EngineCall, error: Exception | None) -> None:
         link, text = call.link, f"{type(error).__name__}: {error}" if error else ""
-        self._changes.failed(link) if error else self._changes.succeeded(link)
+        if error:
+            self._changes.failed(link)
+        else:
+            self._changes.succeeded(link)
         if not (self._call and self._call.on_end):
             return
         if link is self._link and "changed_nothing" not in self.seen:
@@ -261,11 +262,9 @@ def _ignore(*_: object) -> None:
 
 
 def _total_changes(link: Link) -> int:
-    return (
-        int(link.query("SELECT total_changes()")[0][0])
-        if link.engine == "sqlite" and link.connection()
-        else 0
-    )
+    if link.engine != "sqlite" or not link.connection():
+        return 0
+    return int(link.query("SELECT total_changes()")[0][0])
 
 
 def _file_of_table(link: Link, statement: str) -> str:

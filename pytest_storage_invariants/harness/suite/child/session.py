@@ -30,36 +30,13 @@ from .stacks import Stacks
 
 OPT_OUT = "no_storage_probe"
 _OPTIONS_OFF = (
-    *(
-        "xmlpath",
-        "report_log",
-        "htmlpath",
-        "json_report",
-        "allure_report_dir",
-        "pastebin",
-        "basetemp",
-        "debug",
-    ),
-    *(
-        "numprocesses",
-        "reruns",
-        "maxfail",
-        "lf",
-        "stepwise",
-        "testmon",
-        "forked",
-        "usepdb",
-        "trace",
-        "timeout",
-    ),
-    *(
-        "invariants",
-        "invariants_check",
-        "invariants_accept",
-        "invariants_shard",
-        "reuse_db",
-        "benchmark_only",
-    ),
+    # Those that write files.
+    *("xmlpath", "report_log", "htmlpath", "json_report", "allure_report_dir", "pastebin"),
+    *("basetemp", "debug"),
+    # Those that change which tests run, or how.
+    *("numprocesses", "reruns", "maxfail", "lf", "stepwise", "testmon", "forked", "timeout"),
+    *("usepdb", "trace", "reuse_db", "benchmark_only"),
+    *("invariants", "invariants_check", "invariants_accept", "invariants_shard"),
 )
 _INHERITED = ("PYTEST_XDIST_", "PYTEST_CURRENT_TEST", "COV_CORE_", "COVERAGE_PROCESS_")
 
@@ -228,9 +205,8 @@ def _has_threads() -> bool:
 
 
 def _may_repeat(item: pytest.Item) -> bool:
-    return not item.get_closest_marker(OPT_OUT) and "storage_scenario" not in getattr(
-        item, "fixturenames", ()
-    )
+    is_scenario = "storage_scenario" in getattr(item, "fixturenames", ())
+    return not (is_scenario or item.get_closest_marker(OPT_OUT))
 
 
 def _unwrap_django_transactions() -> None:
