@@ -21,19 +21,18 @@ from ..ledger.text.files import one_at_a_time, shown, write_atomically
 from ..ledger.text.spelling import counted, some_of
 from ..verdict import Verdict
 from . import INTERRUPTED
-from .explain import known_check
-from .gating import Commands
-from .init_files import Destination, known_faults, template_files
-from .probe import (
+from .checking import (
     adapter_of,
-    add_all_option,
-    add_timeout_option,
+    add_check_options,
     chosen_checks,
     print_left_out,
     print_summary,
     probe_with_progress,
     seconds_of,
 )
+from .explain import known_check
+from .gating import Commands
+from .init_files import Destination, known_faults, template_files
 from .sites import print_sites_tried, source_checks, try_sites
 
 
@@ -58,13 +57,9 @@ def add_parser(commands: Commands) -> None:
     subject.add_argument("--adapter", metavar="ADAPTER", help=text)
     text = "enforce the checks on this path or importable name, except where they fail today; repeatable"
     subject.add_argument("--source", action="append", default=[], metavar="SOURCE", help=text)
-    parser.add_argument(
-        "--only", action="append", default=[], metavar="ID", help="take this check; repeatable"
-    )
+    add_check_options(parser)
     text = f"the registry (default: {FILE_NAME} in the current folder)"
     parser.add_argument("--file", type=Path, metavar="PATH", help=text)
-    add_all_option(parser)
-    add_timeout_option(parser)
     parser.set_defaults(run=run)
 
 

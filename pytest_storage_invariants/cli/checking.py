@@ -1,0 +1,84 @@
+"""What `probe` and `init` share: choosing the checks, running them on an adapter, and the summary."""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import BadInput
+from ..harness.catalog import CATALOG
+from ..harness.probing import Probe, probe
+from ..harness.runner import Adapter
+from ..ledger.registry.loader import ADAPTER_PATTERN
+from ..ledger.render.escaping import terminal_line
+from ..ledger.text.quantities import QUANTITIES
+from ..ledger.text.spelling import quoted
+from .causes import RED
+from .explain import known_check
+from .progress import progress
+
+_ORDER = ("not_applicable", "covered", *RED)
+"""What needs attention comes last, where the terminal leaves it in sight."""
+
+
+def add_check_options(parser: argparse.ArgumentParser) -> None:
+    text = "run only this check; repeatable"
+    parser.add_argument("--only", action="append", default=[], metavar="ID", help=text)
+    parser.add_argument("--all", action="store_true", help="run the optional checks too")
+    text = "the longest that one adapter call may take (default: 30s), or a call into a source may hang (5s)"
+    parser.add_argument("--timeout", metavar="DURATION", help=text)
+
+
+def chosen_checks(options: argparse.Namespace) -> list[str]:
+    named = [known_check(check_id).id for check_id in dict.fromkeys(options.only)]
+    return named or [check.id for check in CATALOG.values() if options.all or not check.optional]
+
+
+def print_left_out(options: argparse.Namespace) -> None:
+    if not (options.only or options.all):
+        print("\nOptional checks, which run with --all or --only ID:")
+        print("\n".join(f"  {check.id}: {check.claim}" for check in CATALOG.values() if check.optional))
+
+
+def adapter_of(adapter: str, root: Path, timeout: str | None) -> Adapter:
+    source = adapter.rpartition(":")[0]
+    if not re.fullmatch(ADAPTER_PATTERN, adapter):
+        raise BadInput(
+            f"{quoted(adapter)} is no adapter. Write path/to/file.py:Name or package.module:Name, "
+            "or put --source before it to judge that code through your tests."
+        )
+    if source.endswith(".py") and not (root / source).is_file():
+        raise BadInput(f"{source}: no such file. Give the adapter's path from the current folder.")
+    return Adapter(adapter, root, seconds_of(timeout))
+
+
+def seconds_of(timeout: str | None) -> float | None:
+    seconds = None if timeout is None else QUANTITIES["duration"].parse(timeout)
+    if timeout is not None and not seconds:
+        raise BadInput(f"--timeout is {quoted(timeout)}. Give {QUANTITIES['duration'].example}.")
+    return seconds
+
+
+def probe_with_progress(adapter: Adapter, check_ids: Sequence[str]) -> Probe:
+    with progress() as show:
+        show(f"Opening {adapter.name}")
+        return probe(adapter, check_ids, show)
+
+
+def print_summary(result: Probe) -> None:
+    width = max(map(len, result.verdicts))
+    for check_id, verdict in sorted(result.verdicts.items(), key=lambda item: _ORDER.index(item[1].status)):
+        why = verdict.reason if verdict.status == "not_applicable" else ""
+        print(terminal_line(f"{verdict.status:<14}  {check_id:<{width}}  {why}".rstrip()))
+    counts = collections.Counter(verdict.status for verdict in result.verdicts.values())
+    print(f"\n{', '.join(f'{count} {status}' for status, count in sorted(counts.items()))}")
+    if result.unlocks:
+        print("\nMore operations on the adapter would unlock more checks:")
+        for operations, check_ids in result.unlocks.items():
+            print(f"  {operations}: {', '.join(check_ids)}")
+    if result.late_imports:
+        print("\nEvery opening of the store imports these packages anew. The checks run faster if the")
+        print(terminal_line(f"adapter's module starts with: import {', '.join(result.late_imports)}"))
