@@ -1,19 +1,13 @@
-"""What all the default checks cost on applications: python -m benchmarks.applications [NAME]...
-
-The floor is the time to start Python, import the adapter, open a new store, write once and close.
-"""
+"""What all the default checks cost on applications: python -m benchmarks.applications [NAME]..."""
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from .timing import ROOT, compile_sources, seconds, show
+from .timing import ROOT, compile_sources, floor, python, seconds, show
 
 APPLICATIONS = {
     "light": ("benchmarks/stores.py:OneSecond", "sqlite3"),
@@ -27,26 +21,6 @@ APPLICATIONS = {
 """Each one's adapter, and the package that it needs."""
 PROBE_AT_MOST, PYTEST_AT_MOST = 15, 20
 """The targets for the heavy store."""
-FLOOR = """
-import importlib, pathlib, sys
-file, name = sys.argv[1].split(":")
-sys.path.insert(0, str(pathlib.Path(file).parent))
-store = getattr(importlib.import_module(pathlib.Path(file).stem), name)(pathlib.Path(sys.argv[2]))
-store.write("key")
-store.close()
-"""
-
-
-def python(*arguments: str, cwd: Path = ROOT) -> subprocess.CompletedProcess[str]:
-    environment = {**os.environ, "PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    return subprocess.run(
-        [sys.executable, *arguments], cwd=cwd, env=environment, capture_output=True, text=True
-    )
-
-
-def floor(adapter: str) -> float:
-    with tempfile.TemporaryDirectory() as directory:
-        return seconds(lambda: python("-c", FLOOR, adapter, directory).check_returncode())
 
 
 def probe(adapter: str) -> tuple[float, dict[str, str]]:

@@ -1,7 +1,6 @@
 """What the checks cost on a light store: python -m benchmarks.harness [PART]... `main` lists the parts.
 
-Every figure is a ratio within this run. The floor is the time to start Python, open the store, write once and
-close.
+Every figure is a ratio within this run.
 """
 
 import contextlib
@@ -10,12 +9,11 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 
 from pytest_storage_invariants.harness.catalog import CATALOG
 from pytest_storage_invariants.harness.runner import Adapter, Runner
 
-from .timing import ROOT, compile_sources, seconds, show
+from .timing import ROOT, compile_sources, floor, seconds, show
 
 ROUNDS = 3
 # These have a target of their own, as a multiple of the floor. Each is run on a store that passes it.
@@ -42,18 +40,7 @@ from benchmarks.harness import alone
 alone("power.keeps_acknowledged_writes", sys.argv[1])
 print(max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))
 """
-FLOOR = """
-import pathlib, sys
-from benchmarks.stores import OneSecond
-store = OneSecond(pathlib.Path(sys.argv[1]))
-store.write("key")
-store.close()
-"""
-
-
-def floor() -> float:
-    with tempfile.TemporaryDirectory() as directory:
-        return seconds(lambda: subprocess.run([sys.executable, "-c", FLOOR, directory], cwd=ROOT, check=True))
+LIGHT = "benchmarks/stores.py:OneSecond"
 
 
 def runner_of(store: str) -> contextlib.closing[Runner]:
@@ -76,7 +63,7 @@ def released() -> None:
     floors, times, wholes = [], {id: [] for id in RELEASED}, []
     for _ in range(ROUNDS):
         for check_id in RELEASED:  # Interleaved, so that a change in the machine's load reaches both.
-            floors.append(floor())
+            floors.append(floor(LIGHT))
             times[check_id].append(seconds(functools.partial(alone, check_id, "OneSecond")))
         wholes.append(together("OneSecond"))
     base = statistics.median(floors)
@@ -104,7 +91,7 @@ def together(store: str) -> dict[str, float]:
 
 def each() -> None:
     for check_id, (target, store) in TARGETS.items():
-        pairs = [(floor(), seconds(functools.partial(alone, check_id, store))) for _ in range(ROUNDS)]
+        pairs = [(floor(LIGHT), seconds(functools.partial(alone, check_id, store))) for _ in range(ROUNDS)]
         base, took = map(statistics.median, zip(*pairs, strict=True))
         show(f"{check_id} alone, against the floor", took / base, target)
 

@@ -1,11 +1,23 @@
 """What the benchmarks of the checks share."""
 
 import compileall
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+_OPEN_WRITE_CLOSE = """
+import importlib, pathlib, sys
+file, name = sys.argv[1].split(":")
+sys.path.insert(0, str(pathlib.Path(file).parent))
+store = getattr(importlib.import_module(pathlib.Path(file).stem), name)(pathlib.Path(sys.argv[2]))
+store.write("key")
+store.close()
+"""
 
 
 def compile_sources() -> None:
@@ -18,6 +30,19 @@ def seconds(action: Callable[[], object]) -> float:
     began = time.perf_counter()
     action()
     return time.perf_counter() - began
+
+
+def python(*arguments: str, cwd: Path = ROOT) -> subprocess.CompletedProcess[str]:
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    return subprocess.run(
+        [sys.executable, *arguments], cwd=cwd, env=environment, capture_output=True, text=True
+    )
+
+
+def floor(adapter: str) -> float:
+    """The time to start Python, import `path/file.py:Name`, open a new store, write once and close."""
+    with tempfile.TemporaryDirectory() as directory:
+        return seconds(lambda: python("-c", _OPEN_WRITE_CLOSE, adapter, directory).check_returncode())
 
 
 def show(work: str, ratio: float, at_most: float = float("inf"), at_least: float = 0) -> None:
