@@ -126,7 +126,7 @@ class LaterImport(_Points):
         earlier: Points,
         pause: Callable[[Points, bool], None],
     ) -> None:
-        """`pause` gets the points that agreed, and whether the last is among them. It returns in each fork."""
+        """`pause` gets the points that agreed, and whether this is one. It returns in each fork."""
         super().__init__(package, has_database)
         self._earlier = earlier
         self._pause = pause

@@ -23,8 +23,8 @@ class Import:
     """Answers the harness's first request, which is one of three.
 
     `import` only imports. `import and mark` also gives the points at which the process could be forked.
-    `import and compare` stops at the last of the points that it is given, and serves forks from there. In such
-    a fork, `channel` and the request are the fork's own.
+    `import and compare` stops at the last of the points that it is given, and serves forks from there. In
+    such a fork, `channel` and the request are the fork's own.
     """
 
     def __init__(self, channel: Channel) -> None:
