@@ -128,3 +128,17 @@ def test_an_error_at_a_fetch_is_seen(driver, fetch):
     finally:
         drivers.stop()
     assert ["malformed JSON" in error for error in notes.errors] == [True]
+
+
+@pytest.mark.skipif(not hasattr(duckdb, "Appender"), reason="this DuckDB has no appender")
+def test_an_appender_of_a_connection_that_is_older_than_the_watching_still_works():
+    with duckdb.connect() as db:
+        db.execute("CREATE TABLE t (x INT)")
+        drivers = Drivers(Links(), Listener())
+        drivers.start()
+        try:
+            with db.appender("t") as appender:
+                appender.append_row(1)
+        finally:
+            drivers.stop()
+        assert db.execute("FROM t").fetchall() == [(1,)]

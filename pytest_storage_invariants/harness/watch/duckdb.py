@@ -144,8 +144,9 @@ class DuckDBDriver:
             return plain(appender, *raised)
 
         def method(appender: Any, *raised: Any) -> Any:
-            link = self._appenders.get(appender)
-            return self._links.observe(link, _FLUSH, run, link, appender, raised) if link else plain(appender)
+            if link := self._appenders.get(appender):
+                return self._links.observe(link, _FLUSH, run, link, appender, raised)
+            return plain(appender, *raised)
 
         return method
 
