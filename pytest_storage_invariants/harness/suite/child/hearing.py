@@ -11,8 +11,6 @@ from ... import reports
 from ...watch.logs import Logs
 from ...watch.patches import Patches
 
-_MOST_BYTES = 65536
-
 
 class Hearing:
     """An observer of log records, of `warnings`, and of what is printed."""
@@ -54,13 +52,13 @@ class Hearing:
 
 
 def _printed() -> list[str]:
-    """The end of each place that output may be going to: pytest's files, and a fixture's buffers."""
+    """The text in each place that output may be going to: pytest's files, and a fixture's buffers."""
     texts = []
     for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
         file = buffer = ""
         with contextlib.suppress(Exception):
             stream.flush()
-            file = os.pread(descriptor, 16 * _MOST_BYTES, 0).decode(errors="replace")
+            file = os.pread(descriptor, os.fstat(descriptor).st_size, 0).decode(errors="replace")
         with contextlib.suppress(Exception):
             held = (stream if hasattr(stream, "getvalue") else stream.buffer).getvalue()  # type: ignore[union-attr]
             buffer = held.decode(errors="replace") if isinstance(held, bytes) else held

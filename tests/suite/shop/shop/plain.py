@@ -59,6 +59,14 @@ class Shop:
         except sqlite3.Error as error:
             print("ERROR:", error)
 
+    def prints_after_much_output(self, key):
+        print("loading " * 200_000)
+        try:
+            with self.db:
+                self.db.execute("INSERT INTO orders VALUES (?)", [key])
+        except sqlite3.Error as error:
+            print("ERROR:", error)
+
     def answers(self, key):
         with contextlib.suppress(sqlite3.Error), self.db:
             self.db.execute("INSERT INTO orders VALUES (?)", [key])
