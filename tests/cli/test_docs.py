@@ -1,4 +1,4 @@
-"""The examples and tables in docs/registry.md and docs/command-line.md are true.
+"""The examples and tables in the manual's pages on the registry, the command line and JSON are true.
 
 A block marked `file=` is written to the project, and one marked `written=` must equal that file. In a console
 block, each command is run, and the lines under it must be among those that it prints.
@@ -83,4 +83,4 @@ def test_every_flag_is_documented(project):
 
 def test_every_key_of_the_json_report_is_documented():
     keys = set(re.findall(r'"([\w ]+)":', (GOLDEN / "run.json").read_text())) - {"unit", "integration"}
-    assert not undocumented(keys, COMMAND_LINE.partition("## The run report")[2])
+    assert not undocumented(keys, (DOCS / "json-report.md").read_text(encoding="utf-8"))

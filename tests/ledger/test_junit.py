@@ -38,7 +38,7 @@ BASIC = {"Passes": "covered", "Fails": "failing"}
             | {"printed": "covered", "property": "covered"},
         ),
         ("node", {"Skips": "skipped", "IsToDo": "skipped"}),
-        # jest-junit writes a test.todo exactly as it writes a pass. docs/ci.md warns of it.
+        # jest-junit writes a test.todo exactly as it writes a pass. docs/other-runners.md warns of it.
         ("jest", {"Skips": "skipped", "IsToDo": "covered", "Repeats": "covered"}),
         ("mocha-pending", {"Repeats": "covered", "FailsOnce": "flaky", "large": "skipped"}),
         ("vitest", {"users": "covered", "id": "skipped"}),

@@ -1,4 +1,4 @@
-"""docs/ci.md and its examples."""
+"""The examples of docs/ci.md and docs/other-runners.md."""
 
 import re
 
@@ -6,4 +6,5 @@ from . import ROOT
 
 PAGE = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
 ONE_JOB, SHARDS, GITLAB = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
-ONE_COMMAND, OTHER_LANGUAGES = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
+OTHER_RUNNERS = (ROOT / "docs/other-runners.md").read_text(encoding="utf-8")
+ONE_COMMAND, OTHER_LANGUAGES = re.findall(r"```sh\n(.*?)```", PAGE + OTHER_RUNNERS, re.DOTALL)

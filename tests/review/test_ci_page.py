@@ -1,4 +1,4 @@
-"""The examples in docs/ci.md, run as they are written."""
+"""The examples in docs/ci.md and docs/other-runners.md, run as they are written."""
 
 import re
 
