@@ -28,8 +28,9 @@ demo: bytecode  ## Run the checks on the example applications.
 quick: $(READY)  ## Test the parts that start no check and no pytest run.
 	$(BIN)/pytest -q -n 2 $(PURE)
 
+# Hundreds of the tests start pytest. They load its plugins from the bytecode that this run writes.
 test: bytecode  ## Run every test, and gate on invariants.yaml.
-	$(BIN)/pytest --invariants-check $(UNTIMED) -n 2 -rfEs
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --invariants-check $(UNTIMED) -n 3 --dist worksteal -rfEs
 
 lint: $(READY)
 	$(BIN)/ruff check
