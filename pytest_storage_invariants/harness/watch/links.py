@@ -139,7 +139,7 @@ class Links:
             if self.listener.disk_is_full:
                 _word_as_full_disk(error)
             self.listener.left(call, error)
-            raise
+            raise error  # On Python 3.10 a bare `raise` would restore the class that it had before rewording.
         else:
             self.listener.left(call, None)
             return result
