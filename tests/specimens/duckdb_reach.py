@@ -14,6 +14,10 @@ FAILURE, CRASH = "failure.leaves_nothing_behind", "write.survives_crash"
 @caught_by(FAILURE, "half a batch")
 @caught_by(CRASH, "half a batch")
 class InsertsRelationsOneByOne(LogsAndCheckpointsApart):
+    def write(self, key):
+        """Not as a relation: before DuckDB 2, that hides a failed commit, which would be caught first."""
+        self.db.execute("INSERT INTO items VALUES (?)", [key])
+
     def write_many(self, keys):
         for key in keys:
             self.db.values([key]).insert_into("items")
@@ -22,10 +26,21 @@ class InsertsRelationsOneByOne(LogsAndCheckpointsApart):
 @passes(FAILURE, CRASH, "write.errors_surface")
 class InsertsRelationsInATransaction(InsertsRelationsOneByOne):
     checkpoint = None
+    write = LogsAndCheckpointsApart.write
 
     def write_many(self, keys):
         with self.transaction():
             super().write_many(keys)
+
+
+@expect("write.errors_surface", "failing" if duckdb.__version__.startswith("1.") else "covered")
+class InsertsARelationInAutocommit(InsertsRelationsOneByOne):
+    """Before DuckDB 2, `insert_into` returns as usual when its own commit fails."""
+
+    write_many = None
+
+    def write(self, key):
+        self.db.values([key]).insert_into("items")
 
 
 if hasattr(duckdb, "Appender"):
