@@ -48,6 +48,8 @@ class Worker:
         """A process that cannot fork, and has not run anything yet."""
         self.tests: dict[str, str] = {}
         """The file of each test."""
+        self._is_defeated: Callable[[], bool] = lambda: False
+        """Whether the rival that is being held has kept a checkpoint from completing."""
 
     def close(self) -> None:
         self._family.close()
@@ -115,11 +117,9 @@ class Worker:
                     break
             seen = process.reply(number) if number in process.replies else log
             process.end()
-        return (
-            Run(**seen)
-            if seen is not None and "problem" not in seen
-            else Run(obstacle="its process ended or hung")
-        )
+        if seen is None or "problem" in seen:
+            return Run(obstacle="its process ended or hung")
+        return Run(**seen)
 
     def _serve(self, rival: contextlib.ExitStack, request: str, *arguments: str) -> object:
         """Take or release a hold on a SQLite file, for the experiment that is waiting."""
@@ -131,7 +131,7 @@ class Worker:
         if not path:
             return "the table is in memory"
         engine = SQLite(Database("sqlite", Path(path)), self._family)
-        self._is_defeated: Callable[[], bool] = lambda: False
+        self._is_defeated = lambda: False
         try:
             rival.enter_context(self._hold(engine, fault))
         except RequestFailed as error:
@@ -175,6 +175,5 @@ class Worker:
 
 def _last_line(output: str) -> str:
     lines = [line for line in output.splitlines() if line.strip()]
-    return next(
-        (line for line in reversed(lines) if "rror" in line), lines[-1] if lines else "it printed nothing"
-    ).strip()
+    errors = [line for line in lines if "rror" in line]
+    return (errors or lines or ["it printed nothing"])[-1].strip()
