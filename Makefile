@@ -43,7 +43,7 @@ test-duckdb: bytecode  ## Run the DuckDB checks and facts on each of DUCKDBS.
 	    --target $(VENV)/duckdb-$$version "duckdb==$$version.*"; \
 	  export PYTHONPATH=$(abspath $(VENV))/duckdb-$$version; \
 	  $(BIN)/python -c 'import duckdb; print("DuckDB", duckdb.__version__)'; \
-	  $(BIN)/pytest --invariants $(UNTIMED) -n 2 -k 'duckdb or [pipeline' \
+	  $(BIN)/pytest --invariants $(UNTIMED) -n 3 --dist worksteal -k 'duckdb or [pipeline' \
 	    invariants.yaml tests/harness tests/examples; \
 	done
 
