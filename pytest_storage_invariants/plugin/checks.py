@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import shlex
-import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -68,6 +66,7 @@ class CheckItem(pytest.Item):
 
     def _on_adapter(self) -> Verdict:
         from .adapters import runners_of
+        from .progress import show_progress
 
         def show(progress: str) -> None:
             show_progress(self.config, f"{self.name}: {progress}")
@@ -83,17 +82,3 @@ class CheckItem(pytest.Item):
     def reportinfo(self) -> tuple[Path, int, str]:
         # Were this the end of the node id, `pytest -v` would print the id's dots as "::".
         return self.path, self.cell.line - 1, f"[check] {self.name}"
-
-
-def show_progress(config: pytest.Config, text: str) -> None:
-    line, plugins = terminal_line(text), config.pluginmanager
-    capture, terminal = plugins.get_plugin("capturemanager"), plugins.get_plugin("terminalreporter")
-    with capture.global_and_fixture_disabled() if capture else nullcontext():
-        # An xdist worker's standard output goes nowhere, but it shares the terminal's standard error.
-        if terminal is None or hasattr(config, "workerinput"):
-            print(line, file=sys.stderr, flush=True)
-        else:
-            if terminal._tw.width_of_current_line:
-                terminal.line("")
-            terminal.line(line)
-            terminal.flush()

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import json
-import math
 import tempfile
-import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -19,11 +17,11 @@ from ..ledger.readers.shard import verdict_from_plain
 from ..ledger.registry.model import Cell, CellKey
 from ..ledger.text.files import one_at_a_time, write_atomically
 from ..verdict import Verdict
-from .checks import CheckItem, show_progress
+from .checks import CheckItem
 from .options import Options
+from .progress import show_progress
 
 _FOLDER = "storage_invariants_folder"
-_SECONDS_BETWEEN_LINES = 10
 _UNREACHED = "Restore the tests that reached it, correct 'source', or remove the cell."
 
 
@@ -88,10 +86,13 @@ def _try_sites(config: pytest.Config, cells: list[Cell]) -> dict[str, Verdict]:
     from ..harness.suite.checks import verdict_of
     from ..harness.suite.runner import NothingToTry, Source, find_and_try_sites
 
+    def show(line: str) -> None:
+        show_progress(config, f"Checking the source of {subject.name}: {line}")
+
     subject, check_ids = cells[0].subject, [cell.invariant.id for cell in cells]
     source = Source(subject.source, subject.file.folder, _set_up(config), config.rootpath, subject.timeout)
     try:
-        sites = find_and_try_sites(source, check_ids, _progress(config, subject.name))
+        sites = find_and_try_sites(source, check_ids, show)
     except NothingToTry as nothing:
         return dict.fromkeys(check_ids, Verdict("not_applicable", str(nothing), fix=_UNREACHED))
     except BadInput as error:
@@ -111,15 +112,3 @@ def _set_up(config: pytest.Config) -> tuple[str, ...]:
         *(word for plugin in given.plugins for word in ("-p", plugin)),
         *(word for setting in given.override_ini or () for word in ("-o", setting)),
     )
-
-
-def _progress(config: pytest.Config, subject: str) -> Callable[[str], None]:
-    shown_at = -math.inf
-
-    def show(line: str) -> None:
-        nonlocal shown_at
-        if time.monotonic() - shown_at > _SECONDS_BETWEEN_LINES:
-            shown_at = time.monotonic()
-            show_progress(config, f"Checking the source of {subject}: {line}")
-
-    return show

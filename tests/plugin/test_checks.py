@@ -185,6 +185,7 @@ def test_progress_reaches_the_terminal_although_output_is_captured(store, worker
 
         def run(self, check_id, settings, progress):
             progress("halfway")
+            progress("a moment later")
             return verdict.Verdict("covered", "done")
 
         @pytest.hookimpl(wrapper=True)
@@ -196,7 +197,8 @@ def test_progress_reaches_the_terminal_although_output_is_captured(store, worker
     )
     run = store.pytest("--invariants", *workers)
     assert run.status == 0
-    assert f"{CHECK}[store]: halfway\n" in run.text + "\n"
+    assert f"{CHECK}[store]: halfway" in run.text.splitlines()
+    assert "a moment later" not in run.text
 
 
 ATTACHING = """
