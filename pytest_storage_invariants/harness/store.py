@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -55,7 +56,7 @@ class Store:
         return self.session.invoke("write", next(self.new_keys).ljust(key_length, "x"), actor=actor)
 
     def start_batch(self, size: int) -> Call:
-        return self.start("write_many", [next(self.new_keys) for _ in range(size)])
+        return self.start("write_many", list(itertools.islice(self.new_keys, size)))
 
     def write(self, count: int = 1) -> None:
         for _ in range(count):

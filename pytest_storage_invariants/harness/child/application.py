@@ -22,6 +22,7 @@ from .journal import Journal
 _LISTINGS = ("keys", "inspect", "discover")
 _PATH_ARGUMENTS = {"__init__": 1, "backup": 1, "restore": 2, "discover": 1, "inspect": 1, "create_old": 1}
 _CO_COROUTINE = 0x80
+_PLAIN = frozenset((type(None), bool, int, float, bytes, str))
 
 
 class Records:
@@ -238,7 +239,7 @@ def _is_async(method: object) -> bool:
 
 def _plain(value: Any) -> Any:
     """A value as built-in types, which are all that can leave the process."""
-    if value is None or type(value) in (bool, int, float, bytes, str):
+    if type(value) in _PLAIN or (type(value) is list and _PLAIN.issuperset(map(type, value))):
         return value
     if isinstance(value, str):
         return "".join(value)
