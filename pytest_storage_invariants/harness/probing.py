@@ -14,6 +14,7 @@ from .discovery import Place
 from .process.outside import cores
 from .progress import Progress
 from .runner import Adapter, Runner, misfit
+from .settings import DISK_STATES
 from .survey import Survey
 
 
@@ -42,8 +43,10 @@ def probe(adapter: Adapter, check_ids: Sequence[str], progress: Progress) -> Pro
             return Probe(dict.fromkeys(check_ids, runner.outcome), unusable=runner.outcome)
         result = _settle_by_survey(runner.outcome, check_ids)
         result.late_imports = runner.late_imports
-        # The soak and the sweeps have the largest counts. Starting them first keeps every core busy.
-        fitting = sorted(set(check_ids) - set(result.verdicts), key=lambda id: (-_length(id), id))
+        # Starting the longest first keeps every core busy to the end.
+        fitting = sorted(
+            (id for id in check_ids if id not in result.verdicts), key=_likely_length, reverse=True
+        )
 
         def run(check_id: str) -> Verdict:
             return runner.run(check_id, progress=lambda line: progress(f"{check_id}: {line}"))
@@ -73,7 +76,9 @@ def _settle_by_survey(survey: Survey, check_ids: Sequence[str]) -> Probe:
     return result
 
 
-def _length(check_id: str) -> float:
-    return max(
-        (setting.default for setting in CATALOG[check_id].settings if setting.kind == "count"), default=0
+def _likely_length(check_id: str) -> tuple[bool, float]:
+    """Opening many states of the disk takes longest. Soaks and sweeps follow, by their counts."""
+    settings = CATALOG[check_id].settings
+    return DISK_STATES in settings, max(
+        (each.default for each in settings if each.kind == "count"), default=0
     )
