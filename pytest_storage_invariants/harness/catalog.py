@@ -14,12 +14,9 @@ def _discover() -> dict[str, Script]:
         importlib.import_module(f"{checks.__name__}.{module.name}")
         for module in pkgutil.iter_modules(checks.__path__)
     )
-    return {
-        script.check.id: script
-        for module in modules
-        for script in vars(module).values()
-        if isinstance(script, Script)
-    }
+    scripts = (each for module in modules for each in vars(module).values() if isinstance(each, Script))
+    by_family = sorted(scripts, key=lambda script: script.check.id.partition(".")[0])
+    return {script.check.id: script for script in by_family}
 
 
 SCRIPTS = _discover()
