@@ -15,7 +15,8 @@ from pytest_storage_invariants.harness.runner import Adapter, Runner
 
 from .timing import ROOT, compile_sources, floor, seconds, show
 
-ROUNDS = 3
+ROUNDS = 9
+"""With fewer, the median moves by a tenth from one run to the next."""
 # These have a target of their own, as a multiple of the floor. Each is run on a store that passes it.
 TARGETS = {
     "callers.safe_across_fork": (10, "tests.specimens.sqlite_callers:HasNoConnectionToInherit"),
