@@ -15,9 +15,6 @@ from .subjects.protocol import Subject
 from .wording import some_of
 
 REQUIRED_OPERATIONS = ("write", "keys", "close")
-_SLOW_IMPORT = 100
-"""So many modules take about a fifth of a second to import."""
-_LARGE_PACKAGE = 20
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class Survey:
     needs_guard: bool = False
     """Whether the tracer kept a program of the adapter's from changing a database outside the directory."""
     late_imports: tuple[str, ...] = ()
-    """The large packages that every opening imports anew, if that takes long enough to matter."""
+    """The large packages that every opening imports anew."""
 
 
 def numbered_keys(first: int = 1) -> Iterator[str]:
@@ -85,7 +82,7 @@ def _survey(subject: Subject, stores: list[Store], untraceable: str) -> Survey:
         if session.is_traced:
             reopened.session.trace()
         durable = set(reopened.open().keys().result).issuperset(written)
-        late_imports = _worth_naming(reopened.session.control("late_imports"))
+        late_imports = reopened.session.control("late_imports")
         reopened.kill()
         for place in places:
             if place.file:
@@ -94,11 +91,6 @@ def _survey(subject: Subject, stores: list[Store], untraceable: str) -> Survey:
         raise Inconclusive(f"with no rival, keys() does not list {some_of(missing)}, which write() accepted")
     calls = tuple(history.operations)
     return Survey(places, operations, durable, can_verify, calls, bool(denied), late_imports)
-
-
-def _worth_naming(modules: dict[str, int]) -> tuple[str, ...]:
-    large = tuple(package for package, count in modules.items() if count >= _LARGE_PACKAGE)
-    return large if sum(modules.values()) >= _SLOW_IMPORT else ()
 
 
 def _start(subject: Subject, history: History, stores: list[Store], earlier: Store | None) -> Store:

@@ -59,8 +59,8 @@ def test_a_rollback_journal_is_one_finding_with_the_fix_for_sqlite(project):
 @pytest.mark.skipif(sys.platform != "linux", reason="forking after the import needs Linux")
 @pytest.mark.parametrize(("at_the_top", "is_named"), [("", True), ("import large\n", False)])
 def test_it_names_a_large_package_that_every_opening_imports(project, at_the_top, is_named):
-    project.write("large/__init__.py", "".join(f"from . import part_{n}\n" for n in range(100)))
-    for n in range(100):
+    project.write("large/__init__.py", "".join(f"from . import part_{n}\n" for n in range(30)))
+    for n in range(30):
         project.write(f"large/part_{n}.py", "")
     lazy = ROLLBACK_JOURNAL.replace("directory):\n", "directory):\n        import large\n")
     project.write("journal.py", at_the_top + lazy)

@@ -18,6 +18,8 @@ from .hurry import Hurry
 from .importing import Import
 from .journal import Journal
 
+_MODULES_OF_A_LARGE_PACKAGE = 30
+
 
 def main(channel: Channel) -> None:
     loaded = Import(channel)
@@ -96,11 +98,12 @@ class Control:
         self.view.disk_is_full = as_full_disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (soft if size is None else size, hard))
 
-    def late_imports(self) -> dict[str, int]:
-        """For each package, how many of its modules the calls have imported. The largest is first."""
+    def late_imports(self) -> tuple[str, ...]:
+        """The large packages that the calls were the first to import, the largest first."""
         packages = (name.partition(".")[0] for name in sys.modules.keys() - self._imported)
-        counts = collections.Counter(name for name in packages if name not in sys.stdlib_module_names)
-        return dict(counts.most_common())
+        counts = collections.Counter(name for name in packages if name not in self._imported)
+        large = (name for name, modules in counts.most_common() if modules >= _MODULES_OF_A_LARGE_PACKAGE)
+        return tuple(name for name in large if name not in sys.stdlib_module_names)
 
     def stacks(self) -> tuple[str, str]:
         return tracebacks.stacks(self.application.coroutines())
