@@ -56,8 +56,8 @@ bench: $(READY)  ## Judge the budgets, then measure the product's own costs.
 	$(BIN)/python -m benchmarks.no_adapter
 	PYTHONPATH=$(abspath $(VENV))/peer $(BIN)/python -m benchmarks.ledger
 
-repeatability: bytecode  ## Show that verdicts do not vary. It takes about two hours on two cores.
-	$(BIN)/python -m benchmarks.repeatability incidents checks programs recipes shortcuts
+repeatability: bytecode  ## Show that verdicts do not vary. It takes about an hour and a half on two cores.
+	$(BIN)/python -m benchmarks.repeatability incidents checks recipes programs interpreters shortcuts
 
 packages: $(READY)  ## Download published packages, and try them with their own tests.
 	$(BIN)/python -m benchmarks.packages
