@@ -26,14 +26,18 @@ class App(Store):
 
 @pytest.fixture
 def run(tmp_path, scratch):
-    """Runs two checks on a store that imports `slow`. Gives how often, and each opening's `value()`."""
+    """Runs two checks on a store that imports `slow`. Gives how often, and each opening's `value()`.
+
+    `slow` is a library and the store's first import, so no point to fork from can come before it. On a busy
+    machine an earlier point would be costly, and the harness would then skip the one after `slow`.
+    """
 
     def run(source, shortcuts=True, library=""):
         packages = tmp_path / "site-packages"
         packages.mkdir()
         (packages / "library.py").write_text(library)
-        (tmp_path / "slow.py").write_text(SLOW)
-        (tmp_path / "app.py").write_text(f"{HEADER}import slow\n{textwrap.dedent(source)}\n{REPORTS}")
+        (packages / "slow.py").write_text(SLOW)
+        (tmp_path / "app.py").write_text(f"import slow\n{HEADER}{textwrap.dedent(source)}\n{REPORTS}")
         adapter = Adapter("app.py:App", tmp_path, None, (str(ROOT), str(packages)), shortcuts)
         with contextlib.closing(Runner(adapter)) as runner:
             for verdict in map(runner.run, CHECKS):
