@@ -7,6 +7,13 @@ from pytest_storage_invariants.harness.engines.database import Contents
 from pytest_storage_invariants.harness.history import Disturbance, History, Operation
 
 
+def heard(*pieces):
+    listener = reports.Listener()
+    for piece in pieces:
+        listener.output(piece)
+    return listener.take()
+
+
 def write(key, outcome="ok", **fields):
     return Operation("write", (key,), outcome, **fields)
 
@@ -62,7 +69,7 @@ def test_a_restore_gives_exactly_the_backup(found, says):
 
 
 def checkpoint(output="", result=None, outcome="ok"):
-    return Operation("checkpoint", (), outcome, result, reports=tuple(reports.printed(output)))
+    return Operation("checkpoint", (), outcome, result, reports=tuple(heard(output.encode())))
 
 
 @pytest.mark.parametrize(
@@ -123,7 +130,23 @@ QUIET = [
 
 @pytest.mark.parametrize("output", LOUD + QUIET)
 def test_output_is_a_report_only_if_it_calls_itself_one(output):
-    assert len(reports.printed(output)) == (output in LOUD)
+    assert len(heard(output.encode())) == (output in LOUD)
+
+
+@pytest.mark.parametrize("output", LOUD + QUIET)
+def test_long_output_gives_the_same_reports_wherever_it_is_cut(output):
+    before, said = b"loading".ljust(70_000) + b"\n", f"{output}\n".encode()
+    for cut in range(len(said)):
+        assert heard(before + said[:cut], said[cut:], before) == heard(said)
+
+
+def test_a_flood_of_reports_that_differ_in_their_numbers_is_kept_as_one():
+    flood = (b"ERROR attempt %d failed\n" % number for number in range(10_000))
+    found = heard(*flood, b"ERROR attempt 0 failed\n  as the disk is full")
+    assert [each.text for each in found] == [
+        "ERROR attempt 0 failed",
+        "ERROR attempt 0 failed\n  as the disk is full",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,9 @@ pieces += ["with ", "copy ", "attach ", "end", "create trigger ", "pragma ", "ch
 dice = random.Random(1)
 for unit in [*pieces, *("".join(dice.choices(pieces, k=3)) for _ in range(25))]:
     text = dice.choice(pieces) + unit * (100_000 // len(unit))
-    reports.printed(text)
+    listener = reports.Listener()
+    listener.output(text.encode())
+    listener.take()
     for engine in ("sqlite", "duckdb"):
         assert "".join(sql.split(text, engine)) == text
         sql.changes_data(text, engine), sql.is_checkpoint(text, engine), sql.attached_file(text, engine)

@@ -53,7 +53,10 @@ def test_silent_checkpoint_is_shown_by_the_log_and_not_by_a_guess_at_its_mode():
     assert "did not complete (log=6, checkpointed=0) and reported nothing" in verdict.reason
 
 
-@pytest.mark.parametrize(("specimen", "status"), [("PrintsJson", "covered"), ("PrintsAtInfo", "failing")])
+@pytest.mark.parametrize(
+    ("specimen", "status"),
+    [("PrintsJson", "covered"), ("PrintsMuchAroundItsError", "covered"), ("PrintsAtInfo", "failing")],
+)
 def test_disk_error_is_heard_on_output_that_the_adapter_throws_away(specimen, status):
     assert on_server(f"sqlite_reports:{specimen}", "checkpoint.errors_surface").status == status
 

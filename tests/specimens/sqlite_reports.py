@@ -11,6 +11,7 @@ from .sqlite_store import Store
 
 SILENT = "checkpoint.never_silently_noops"
 log = logging.getLogger(__name__)
+PROGRESS = "copied another page of the log\n" * 10_000
 
 
 class Tells(Store):
@@ -65,6 +66,38 @@ class WarnsOfTheSkipBesidesItsUsualWarning(Tells):
         super().checkpoint()
 
     tell = staticmethod(log.warning)
+
+
+@passes(SILENT, "checkpoint.errors_surface")
+class PrintsMuchAroundItsError(Tells):
+    def tell(self, text):
+        print(f"{PROGRESS}ERROR {text}\n{PROGRESS}")
+
+
+@passes(SILENT, "checkpoint.errors_surface")
+class LogsManyUsualWarningsAfterItsOwn(Tells):
+    def checkpoint(self):
+        super().checkpoint()
+        for table in range(100):
+            log.warning("table %d has no statistics", table)
+
+    tell = staticmethod(log.warning)
+
+
+@caught_by(SILENT, "as it does when it completes")
+class PrintsMuchAfterItsUsualWarningUnlessItSkips(Store):
+    def checkpoint(self):
+        print("WARNING maintenance has no schedule configured")
+        if not self.wal_checkpoint()[0]:
+            print(PROGRESS)
+
+
+@caught_by(SILENT, "as it does when it completes")
+class LogsItsUsualWarningsInAnotherOrderWhenItSkips(Store):
+    def checkpoint(self):
+        texts = ["maintenance has no schedule configured", *["a table has no statistics"] * 100]
+        for text in reversed(texts) if self.wal_checkpoint()[0] else texts:
+            log.warning(text)
 
 
 @caught_by(SILENT, "reported nothing")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import contextvars
 import gc
 import os
@@ -15,6 +14,7 @@ from typing import Any
 
 from ..process import native
 from ..process.wire import Channel
+from ..reports import Listener
 from . import allocators, tracebacks
 from .hold import Hold, in_job
 from .journal import Journal
@@ -25,22 +25,12 @@ _CO_COROUTINE = 0x80
 _PLAIN = frozenset((type(None), bool, int, float, bytes, str))
 
 
-class Records:
-    """The latest log records at WARNING or above, each as its text and its template."""
-
-    def __init__(self) -> None:
-        self.latest: collections.deque[tuple[str, str]] = collections.deque(maxlen=50)
-
-    def add(self, text: str, template: str) -> None:
-        self.latest.append((text, template))
-
-
 class Application:
-    def __init__(self, adapter: type, channel: Channel, journal: Journal, records: Records) -> None:
+    def __init__(self, adapter: type, channel: Channel, journal: Journal, log: Listener) -> None:
         self._adapter = adapter
         self._channel = channel
         self._journal = journal
-        self._records = records
+        self._log = log
         self._instance: Any = None
         self._hold: Hold | None = None
         self._pid = os.getpid()
@@ -171,7 +161,7 @@ class Application:
 
     def _call(self, number: int, operation: str, arguments: list[Any]) -> Any:
         """Make a call and reply, or give a coroutine that will."""
-        self._records.latest.clear()
+        self._log.take()  # What came before the call is not its report.
         self._journal.lines.clear()
         _forget_shown_warnings()
         paths = _PATH_ARGUMENTS.get(operation, 0)
@@ -217,7 +207,7 @@ class Application:
         if operation == "background" and self._hold:
             self._hold._finish()
         outcome["where"] = outcome.get("where") or self._telling_line(operation)
-        self._channel.send("reply", number, {**outcome, "records": list(self._records.latest)})
+        self._channel.send("reply", number, {**outcome, "logged": list(map(tuple, self._log.take()))})
 
     def _telling_line(self, operation: str) -> str:
         """Of a call that returned: the line to look at first, should it prove to be at fault."""

@@ -11,10 +11,10 @@ from typing import Any
 
 from ..process.spawner import Spawner, adopt_orphans
 from ..process.wire import Channel
+from ..reports import Listener
 from ..watch.logs import Logs
 from ..watch.protocol import Observer
 from . import loading, tracebacks
-from .application import Records
 from .forking import FirstImport, LaterImport, Points
 from .journal import Journal
 
@@ -30,8 +30,8 @@ class Import:
     def __init__(self, channel: Channel) -> None:
         self._listen_on(channel)
         self._request, self._kind, (scratch, self._target, self._earlier) = channel.receive()
-        self.journal, self.records = Journal(scratch), Records()
-        observers: list[Observer] = [self.journal.drivers, Logs(self.records.add)]
+        self.journal, self.listener = Journal(scratch), Listener()
+        observers: list[Observer] = [self.journal.drivers, Logs(self.listener.log)]
         for observer in observers:
             observer.start()
 

@@ -24,7 +24,7 @@ _MODULES_OF_A_LARGE_PACKAGE = 30
 def main(channel: Channel) -> None:
     loaded = Import(channel)
     if (adapter := loaded.run()) is not None:
-        application = Application(adapter, loaded.channel, loaded.journal, loaded.records)
+        application = Application(adapter, loaded.channel, loaded.journal, loaded.listener)
         Control(application, loaded.journal, loaded.channel).serve()
 
 

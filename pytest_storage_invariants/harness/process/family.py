@@ -48,14 +48,15 @@ class Process:
         self._spawner = spawner
         self._numbers = itertools.count()
         self.bytes_printed = 0
+        self.listeners: list[Callable[[bytes], None]] = []
+        """Each gets the process's output as it arrives."""
         self._output = b""
         self._exit_code: int | None = None
 
-    def printed(self, since: int = 0) -> str:
-        """What the process has printed since `bytes_printed` had this value, or the end of that."""
+    def printed(self) -> str:
+        """The end of what the process has printed."""
         self._family.drain()
-        count = self.bytes_printed - since
-        return self._output[-count:].decode(errors="replace").strip() if count else ""
+        return self._output.decode(errors="replace").strip()
 
     def send(self, operation: str, *arguments: Any) -> int:
         number = next(self._numbers)
@@ -135,6 +136,8 @@ class Process:
         text = pipe.read(65536)
         self._output = (self._output + text)[-_OUTPUT_KEPT:]
         self.bytes_printed += len(text)
+        for listener in self.listeners:
+            listener(text)
         return bool(text)
 
 

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .. import reports
 from ..endings import Gone, Refused, RequestFailed, TracingRefused
 from ..history import Actor, History, Operation
 from ..process.family import Family, Process
+from ..reports import Listener, Report
 from ..wording import first_line
 from .view import Activity, View
 
@@ -69,13 +69,9 @@ class Session:
         is_alive = self._tracer is not None and self._tracer.process.connected
         return list(self.trace().ask("pids")) if is_alive else [self.process.pid]
 
-    def programs_output(self) -> str:
-        """What other programs have printed since the last request, even into a pipe of the adapter's."""
-        return (
-            bytes(self.view.ask("take_output")).decode(errors="replace")
-            if self.is_program and self.view.process.connected
-            else ""
-        )
+    def programs_reports(self) -> list[tuple[str, str, str]]:
+        """Those that other programs have printed since the last request, even into the adapter's pipes."""
+        return self.view.ask("take_reports") if self.is_program and self.view.process.connected else []
 
     def invoke(self, name: str, *arguments: Any, actor: Actor = "application") -> Call:
         """Start one of the adapter's methods, and record it. A `rival` is a second thread or task."""
@@ -136,8 +132,9 @@ class Call:
     def __init__(self, session: Session, operation: Operation) -> None:
         self.session = session
         self.operation = operation
-        session.programs_output()  # What came before the call is not its report.
-        self._printed_before = session.process.bytes_printed
+        session.programs_reports()  # What came before the call is not its report.
+        self._listener = Listener()
+        session.process.listeners.append(self._listener.output)
         request = "second call" if operation.actor == "rival" else "call"
         self._number = session.process.send(request, operation.name, list(operation.arguments))
         self._watched_since = time.monotonic()
@@ -214,9 +211,10 @@ class Call:
         operation.outcome = "refused" if "error" in reply else "ok"
         operation.result, operation.error = reply.get("value"), reply.get("error", "")
         operation.where, operation.traceback = reply["where"], reply.get("traceback", "")
-        logged = [reports.logged(*record) for record in reply["records"]]
-        printed = f"{process.printed(self._printed_before)}\n{self.session.programs_output()}"
-        operation.reports = (*logged, *reports.printed(printed))
+        self.session.family.drain()
+        process.listeners.remove(self._listener.output)
+        heard = (*reply["logged"], *self._listener.take(), *self.session.programs_reports())
+        operation.reports = tuple(map(Report._make, heard))
 
 
 def dump_stacks(process: Process) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..engines.files import SIDECARS, engine_by_header
+from ..reports import Listener
 from . import locks
 from .calls import Syscall
 from .record import Record
@@ -21,7 +22,7 @@ _CHANGES = ("write", "resize", "sync", "rename", "unlink")
 _CALLS_BEFORE_A_SLEEP = 6
 """After a refused lock, SQLite may release others before its busy handler sleeps."""
 _LONGEST_RETRY_GAP = 1.5
-_OUTPUT_KEPT = 65536
+_LONGEST_WRITE = 2**26
 
 
 class Journal:
@@ -30,7 +31,7 @@ class Journal:
         self._elsewhere: dict[str, str] = {}
         self._changed_by_others: set[str] = set()
         self._checkpointers: set[int] = set()
-        self._output = b""
+        self._listener = Listener()
         self._hurry = 0
         self._disk_error = 0
         self._tripwire, self._nth, self._passed = "", 0, 0
@@ -71,10 +72,9 @@ class Journal:
     def changed_by_other_programs(self) -> list[str]:
         return sorted(self._changed_by_others)
 
-    def take_output(self) -> bytes:
-        """What the other programs have written to their standard output and error, wherever those lead."""
-        output, self._output = self._output, b""
-        return output
+    def take_reports(self) -> list[tuple[str, ...]]:
+        """Those on the other programs' standard output and error, wherever these lead."""
+        return list(map(tuple, self._listener.take()))
 
     def arm(self, tripwire: str, nth: int) -> None:
         self._tripwire, self._nth, self._passed = tripwire, nth, 0
@@ -186,8 +186,9 @@ class Journal:
         pieces = [call.arguments[1:3]] if call.name == "write" else []
         if call.name == "writev":
             pieces = list(struct.iter_unpack("qq", call.memory(call.arguments[1], 16 * call.arguments[2])))
-        said = b"".join(call.memory(address, min(size, _OUTPUT_KEPT)) for address, size in pieces if size)
-        self._output = (self._output + said)[-_OUTPUT_KEPT:]
+        for address, size in pieces:
+            if size:
+                self._listener.output(call.memory(address, min(size, _LONGEST_WRITE)))
 
     def _guards(self, call: Syscall) -> bool:
         """Whether the call would change or move a database outside the scratch folder, or link to one."""

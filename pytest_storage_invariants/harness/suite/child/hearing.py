@@ -7,7 +7,7 @@ import os
 import sys
 from typing import Any
 
-from ... import reports
+from ...reports import Listener
 from ...watch.logs import Logs
 from ...watch.patches import Patches
 
@@ -16,10 +16,10 @@ class Hearing:
     """An observer of log records, of `warnings`, and of what is printed."""
 
     def __init__(self) -> None:
-        self._heard: list[reports.Report] = []
-        self._logs = Logs(lambda text, template: self._heard.append(reports.logged(text, template)))
+        self._listener = Listener()
+        self._logs = Logs(self._listener.log)
         self._patches = Patches()
-        self._printed_before: list[str] = []
+        self._printed_before: list[bytes] = []
 
     def start(self) -> None:
         self._logs.start()
@@ -30,37 +30,36 @@ class Hearing:
         self._patches.undo()
 
     def forget(self) -> None:
-        self._heard.clear()
+        self._listener.take()
         self._printed_before = _printed()
 
     def since(self) -> list[tuple[str, str]]:
         """The text and the shape of each report since `forget`."""
-        new = (
-            now.removeprefix(before) for before, now in zip(self._printed_before, _printed(), strict=False)
-        )
-        return [(each.text, each.shape) for each in (*self._heard, *reports.printed("\n".join(new)))]
+        for before, now in zip(self._printed_before, _printed(), strict=False):
+            self._listener.output(now.removeprefix(before) + b"\n")
+        return [(each.text, each.shape) for each in self._listener.take()]
 
     def _patch_warnings(self, warnings: Any) -> None:
         show = warnings._showwarnmsg  # pytest records warnings behind this, so they are never printed.
 
         def hear_and_show(message: Any) -> None:
             if not issubclass(message.category, DeprecationWarning | ResourceWarning):
-                self._heard.append(reports.logged(str(message.message), str(message.message)))
+                self._listener.log(str(message.message), str(message.message))
             show(message)
 
         self._patches.replace(warnings, "_showwarnmsg", hear_and_show)
 
 
-def _printed() -> list[str]:
+def _printed() -> list[bytes]:
     """The text in each place that output may be going to: pytest's files, and a fixture's buffers."""
     texts = []
     for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
-        file = buffer = ""
+        file = buffer = b""
         with contextlib.suppress(Exception):
             stream.flush()
-            file = os.pread(descriptor, os.fstat(descriptor).st_size, 0).decode(errors="replace")
+            file = os.pread(descriptor, os.fstat(descriptor).st_size, 0)
         with contextlib.suppress(Exception):
             held = (stream if hasattr(stream, "getvalue") else stream.buffer).getvalue()  # type: ignore[union-attr]
-            buffer = held.decode(errors="replace") if isinstance(held, bytes) else held
+            buffer = held if isinstance(held, bytes) else held.encode(errors="replace")
         texts += [file, buffer]
     return texts
