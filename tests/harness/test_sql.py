@@ -40,6 +40,29 @@ def test_kind(statement, engine):
     assert "".join(kind for kind, test in tests.items() if test(statement, engine)) == KINDS[statement]
 
 
+PADDING = f"/* {'into other ' * 1000} */"
+
+
+@pytest.mark.parametrize(
+    ("read", "statement", "expected"),
+    [
+        (sql.changed_table, 'INSERT OR IGNORE INTO main."My items" VALUES (1)', "my items"),
+        (sql.changed_table, "WITH x AS (SELECT replace('a', 'b', 'c')) REPLACE INTO t SELECT * FROM x", "t"),
+        (sql.changed_table, f"WITH x AS (VALUES {'(1), ' * 500}(2)) DELETE FROM t", "t"),
+        (sql.savepoint, 'SAVEPOINT "First one";', "first one"),
+        (sql.savepoint, "ROLLBACK TRANSACTION TO SAVEPOINT s1;", "s1"),
+        (sql.savepoint, "ROLLBACK TRANSACTION", ""),
+        (sql.is_conditional, "CREATE UNIQUE INDEX IF NOT EXISTS i ON t (x)", True),
+        (sql.is_conditional, "CREATE TABLE exists_log (x)", False),
+        (sql.is_checkpoint, "PRAGMA wal_checkpoint", True),
+        (lambda text, _engine: sql.takes_write_lock(text), "BEGIN IMMEDIATE", True),
+    ],
+    ids=lambda value: value[:40] if isinstance(value, str) else None,
+)
+def test_long_comments_do_not_change_what_is_read_from_a_statement(read, statement, expected):
+    assert read(statement, "sqlite") == read(f"{PADDING} {statement} {PADDING}", "sqlite") == expected
+
+
 def test_a_script_is_split_where_sqlite_splits_it():
     statements = [
         "SELECT ';', \"a;\", [b;], `c;` -- ;\n;",

@@ -147,6 +147,19 @@ class CommitsOutsideItsTry(DefersItsForeignKey):
         self.db.commit()
 
 
+@caught_by(FAILURE, "a COMMIT was made to fail")
+class CommitsALongStatementOutsideItsTry(DefersItsForeignKey):
+    def write_many(self, keys):
+        rows = ", ".join(["(?)"] * len(keys)).ljust(1000)
+        try:
+            self.db.execute("BEGIN")
+            self.db.execute(f"WITH new AS (VALUES {rows}) INSERT INTO items (key) SELECT * FROM new", keys)
+        except sqlite3.Error:
+            self.db.rollback()
+            raise
+        self.db.commit()
+
+
 @passes(FAILURE)
 class CommitCannotFailOnAKeyThatIsNotEnforced(CommitsOutsideItsTry):
     pragmas = ()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Callable
 
 from ..process import native
@@ -71,19 +70,19 @@ class FailCommit(Tripwire):
 
     def __init__(self, announce: Announce, nth: int) -> None:
         super().__init__(announce, nth)
-        self._pending: dict[Link, list[str]] = {}
-        """What each connection has changed since its last commit."""
+        self._pending: dict[Link, set[str]] = {}
+        """The tables that each connection has changed since its last commit."""
 
     def fails(self, link: Link, statement: str, rows: Callable[[], int]) -> bool:
         if link.engine != "sqlite":
             return False
         if not sql.is_commit(statement, "sqlite"):
             if sql.changes_rows(statement, "sqlite"):
-                self._pending.setdefault(link, []).append(statement[:500].lower())
+                self._pending.setdefault(link, set()).add(sql.changed_table(statement, "sqlite"))
             return False
-        pending = self._pending.pop(link, [])
-        named = set(re.findall(r"\w+", " ".join(pending)))
-        return link.in_transaction() and not named.isdisjoint(sqlite.deferred_tables(link)) and self._is_due()
+        changed = self._pending.pop(link, set())
+        can_fail = link.in_transaction() and not changed.isdisjoint(sqlite.deferred_tables(link))
+        return can_fail and self._is_due()
 
 
 class FailStatement(Tripwire):
@@ -91,7 +90,7 @@ class FailStatement(Tripwire):
 
     def fails(self, link: Link, statement: str, rows: Callable[[], int]) -> bool:
         # On SQLite, CREATE ... IF NOT EXISTS on every call usually does nothing, and so cannot fail.
-        idle = link.engine == "sqlite" and "exists" in statement[:80].lower()
+        idle = link.engine == "sqlite" and sql.is_conditional(statement, "sqlite")
         changes = sql.changes_rows if idle else sql.changes_data
         return changes(statement, link.engine) and self._is_due()
 

@@ -46,12 +46,7 @@ def verb(statement: str, engine: str) -> str:
     """The word that says what one statement does, in lower case. A WITH clause is looked through."""
     plain = _LEADING_WORD(statement)
     first = plain[1].lower() if plain else "".join(_first_tokens(statement, engine, 1))
-    if first != "with":
-        return first
-    for before, token, after in _triples(_tokens(statement, engine)):
-        if token in _ROW_VERBS and before in ("(", ")") and after not in ("(", ")", ","):
-            return token
-    return "select"
+    return first if first != "with" else next(_tokens_from_verb(statement, engine), "select")
 
 
 def changes_rows(statement: str, engine: str) -> bool:
@@ -70,18 +65,29 @@ def changes_data(statement: str, engine: str) -> bool:
     return changes_rows(statement, engine) or changes_schema(statement, engine)
 
 
+def is_conditional(statement: str, engine: str) -> bool:
+    """Whether a change of the schema says IF EXISTS or IF NOT EXISTS."""
+    return "exists" in _first_tokens(statement, engine, 6)
+
+
 def changed_table(statement: str, engine: str) -> str:
     """The table that a change names, without its schema and quotes. A guess, which is the same each time."""
-    tokens = [token.strip('"`[]') for token in _first_tokens(statement[:2000], engine, 200)]
-    action = verb(statement, engine)
-    rest = tokens[tokens.index(action) + 1 :] if action in tokens else []
-    names = [token for token in rest[:10] if token not in _BEFORE_A_NAME]
+    tokens = (
+        token.strip("\"'`[]") for token in itertools.islice(_tokens_from_verb(statement, engine), 1, 11)
+    )
+    names = [token for token in tokens if token not in _BEFORE_A_NAME]
     return names[2] if names[1:2] == ["."] and len(names) > 2 else "".join(names[:1]).replace("(", "a table")
+
+
+def savepoint(statement: str, engine: str) -> str:
+    """The name in a SAVEPOINT or ROLLBACK TO statement, without its quotes. Nothing for a plain ROLLBACK."""
+    tokens = [token for token in _first_tokens(statement, engine, 5) if token != ";"]
+    return tokens[-1].strip("\"'`[]") if {"savepoint", "to"} & set(tokens) else ""
 
 
 def takes_write_lock(statement: str) -> bool:
     """Whether it is SQLite's BEGIN IMMEDIATE or BEGIN EXCLUSIVE."""
-    return _first_tokens(statement[:200], "sqlite", 2) in (["begin", "immediate"], ["begin", "exclusive"])
+    return _first_tokens(statement, "sqlite", 2) in (["begin", "immediate"], ["begin", "exclusive"])
 
 
 def is_commit(statement: str, engine: str) -> bool:
@@ -91,7 +97,7 @@ def is_commit(statement: str, engine: str) -> bool:
 def is_checkpoint(statement: str, engine: str) -> bool:
     if verb(statement, engine) not in ("pragma", "call", "from", "force", "select", *_CHECKPOINTS):
         return False
-    if "checkpoint" not in statement[:2000].lower() and "checkpoint" not in statement[-2000:].lower():
+    if "checkpoint" not in statement.lower():
         return False
     tokens = [token.strip('"`[]') for token in _first_tokens(statement, engine, 6)]
     if tokens[0] in ("select", "from"):  # A table may be called `checkpoint`; the function has brackets.
@@ -122,8 +128,14 @@ def _first_tokens(sql: str, engine: str, count: int) -> list[str]:
     return list(itertools.islice(_tokens(sql, engine), count))
 
 
-def _triples(tokens: Iterator[str]) -> Iterator[tuple[str, str, str]]:
-    before = token = ""
+def _tokens_from_verb(statement: str, engine: str) -> Iterator[str]:
+    """The tokens after any WITH clause. A query that has such a clause gives none."""
+    tokens = _tokens(statement, engine)
+    before, token = "", next(tokens, "")
+    if token != "with":
+        return itertools.chain([token], tokens)
     for after in tokens:
-        yield before, token, after
+        if token in _ROW_VERBS and before in ("(", ")") and after not in ("(", ")", ","):
+            return itertools.chain([token, after], tokens)
         before, token = token, after
+    return tokens

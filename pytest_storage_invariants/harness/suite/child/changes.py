@@ -62,7 +62,7 @@ class Changes:
 
     def began(self, link: Link, statement: str, change: Change | None) -> None:
         self.succeeded(link)
-        self.of(link).running = statement[:200], change
+        self.of(link).running = statement, change
 
     def succeeded(self, link: Link) -> None:
         """The statement that was running, if any, has ended without an error."""
@@ -70,7 +70,8 @@ class Changes:
         if transaction.running is None:
             return
         (statement, change), transaction.running = transaction.running, None
-        verb, name = sql.verb(statement, link.engine), statement.rstrip("; \n").rpartition(" ")[2].lower()
+        verb = sql.verb(statement, link.engine)
+        name = sql.savepoint(statement, link.engine) if verb in ("savepoint", "rollback") else ""
         marks = [index for index, (each, _) in enumerate(transaction.savepoints) if each == name]
         if change:
             transaction.pending.append(change)

@@ -11,9 +11,15 @@ from ...watch import sql
 from ...watch.links import Link, Listener
 from .stacks import Chain, Stacks
 
+_LONGEST_CACHED = 2000
 
-@functools.lru_cache(maxsize=4096)
-def _kind_of_short(statement: str, engine: str) -> str:
+
+def kind_of(statement: str, engine: str) -> str:
+    """`rows`, `schema` or `checkpoint`, or nothing for any other statement."""
+    return (_cached_kind if len(statement) <= _LONGEST_CACHED else _kind)(statement, engine)
+
+
+def _kind(statement: str, engine: str) -> str:
     if sql.changes_rows(statement, engine):
         return "rows"
     if sql.changes_schema(statement, engine):
@@ -21,9 +27,7 @@ def _kind_of_short(statement: str, engine: str) -> str:
     return "checkpoint" if sql.is_checkpoint(statement, engine) else ""
 
 
-def kind_of(statement: str, engine: str) -> str:
-    """`rows`, `schema` or `checkpoint`, or nothing for any other statement."""
-    return _kind_of_short(statement[:2000], engine)
+_cached_kind = functools.lru_cache(maxsize=4096)(_kind)
 
 
 class Finder(Listener):

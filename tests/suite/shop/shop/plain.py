@@ -30,6 +30,11 @@ class Shop:
         with contextlib.suppress(sqlite3.Error), self.db:
             self.db.execute("INSERT INTO orders VALUES (?)", [key])
 
+    def swallows_after_a_long_with_clause(self, key):  # fails write.errors_surface
+        rows = ", ".join(["(?1)"] * 500)
+        with contextlib.suppress(sqlite3.Error), self.db:
+            self.db.execute(f"WITH new AS (VALUES {rows}) INSERT INTO orders SELECT * FROM new", [key])
+
     def swallows_a_lock_at_begin(self, key):  # fails write.errors_surface
         try:
             self.db.execute("BEGIN IMMEDIATE")
