@@ -63,6 +63,10 @@ def test_long_comments_do_not_change_what_is_read_from_a_statement(read, stateme
     assert read(statement, "sqlite") == read(f"{PADDING} {statement} {PADDING}", "sqlite") == expected
 
 
+def test_excerpt_begins_at_the_statement():
+    assert sql.excerpt(f"-- Step 2\n{PADDING}\n  DROP TABLE t -- now") == "DROP TABLE t -- now"
+
+
 def test_a_script_is_split_where_sqlite_splits_it():
     statements = [
         "SELECT ';', \"a;\", [b;], `c;` -- ;\n;",

@@ -42,7 +42,7 @@ class Tripwire:
         return step == self._nth
 
     def _announce_stop(self, step: str) -> None:
-        self._announce("stopped", (step[:1000], native.on_main_thread(), frames.current_line()))
+        self._announce("stopped", (sql.excerpt(step), native.on_main_thread(), frames.current_line()))
 
 
 class StopBeforeStatement(Tripwire):

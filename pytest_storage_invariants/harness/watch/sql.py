@@ -105,6 +105,12 @@ def is_checkpoint(statement: str, engine: str) -> bool:
     return not _CHECKPOINTS.isdisjoint(itertools.takewhile("(".__ne__, tokens))
 
 
+def excerpt(statement: str) -> str:
+    """The start of a statement for a verdict to quote, without the comments before it."""
+    start = next((token.start() for token in _matches(statement, "sqlite")), 0)
+    return statement[start : start + 200]
+
+
 def attached_file(statement: str, engine: str) -> tuple[int, int] | None:
     """Where the quoted file name of an ATTACH statement begins and ends, if it has one."""
     for token in _matches(statement, engine):

@@ -120,7 +120,7 @@ class Experiment(Listener):
             change = Change(next(self._numbers), self._stacks.current().chain, table)
         self._changes.began(link, statement, change)
         if self._call and self._call.on_end and len(self._events) < _MOST_EVENTS:
-            self._events.append((statement[:200], time.monotonic(), ""))
+            self._events.append((sql.excerpt(statement), time.monotonic(), ""))
 
     def left(self, call: EngineCall, error: Exception | None) -> None:
         link, text = call.link, f"{type(error).__name__}: {error}" if error else ""
@@ -163,7 +163,7 @@ class Experiment(Listener):
         self._hearing.forget()
         call.on_end, locked_by = self._ended, self._changes.of(link).locked_by
         self.seen.update(
-            statement=statement[:200],
+            statement=sql.excerpt(statement),
             entry_point=self._stacks.source
             and self._stacks.source.site(frame.f_code.co_filename, frame.f_lineno),
             is_on_file=not (link.in_memory or self._is_stand_in(link)),
@@ -172,7 +172,7 @@ class Experiment(Listener):
             outlives_call=self._openers.get(link) is not call,
         )
         if self._fault == "error":
-            self._events.append((statement[:200], time.monotonic(), ""))
+            self._events.append((sql.excerpt(statement), time.monotonic(), ""))
         elif self._fault != "none":
             self.seen["obstacle"] = self._rival.take(self._fault, link, _file_of_table(link, statement))
         if self._fault in ("lock", "reader", "defeat") and self._rival.is_holding:
