@@ -84,9 +84,8 @@ class _Points:
         """None if the process cannot be forked here."""
         with contextlib.suppress(Exception):  # An error here must not look like one of the application's.
             if not (self._notices_forks or self._has_database() or self._hazards.are_present()):
-                return self._imprint(frame), {
-                    name: hash(repr(state)) for name, state in _generators().items()
-                }
+                generators = {name: hash(repr(state)) for name, state in _generators().items()}
+                return self._imprint(frame), generators
         return None
 
     def _is_own(self, module: dict[str, Any]) -> bool:
@@ -124,9 +123,9 @@ class LaterImport(_Points):
         package: str,
         has_database: Callable[[], bool],
         earlier: Points,
-        pause: Callable[[Points, bool], None],
+        pause: Callable[[Points], None],
     ) -> None:
-        """`pause` gets the points that agreed, and whether this is one. It returns in each fork."""
+        """`pause` gets the points that agreed. It returns in each fork."""
         super().__init__(package, has_database)
         self._earlier = earlier
         self._pause = pause
@@ -140,7 +139,7 @@ class LaterImport(_Points):
         if point == list(self._earlier)[-1]:
             self._is_over = True
             states = _generators()
-            self._pause(self.found, point in self.found)
+            self._pause(self.found)
             _reseed(states, earlier_generators)
 
 

@@ -57,9 +57,9 @@ class Import:
     def _has_database(self) -> bool:
         return bool(self.journal.links.open or self.journal.files)
 
-    def _become_seed(self, agreed: Points, agrees_here: bool) -> None:
+    def _become_seed(self, agreed: Points) -> None:
         """Fork a nursery for each family, which forks its subjects. Only those return."""
-        self._reply({"points": agreed, "is seed": agrees_here})
+        self._reply({"points": agreed, "is seed": list(self._earlier)[-1] in agreed})
         channel = _serve_forks(self.channel)
         adopt_orphans()
         self._listen_on(_serve_forks(channel))
