@@ -42,7 +42,6 @@ def probe(adapter: Adapter, check_ids: Sequence[str], progress: Progress) -> Pro
         if isinstance(runner.outcome, Verdict):
             return Probe(dict.fromkeys(check_ids, runner.outcome), unusable=runner.outcome)
         result = _settle_by_survey(runner.outcome, check_ids)
-        result.late_imports = runner.late_imports
         # Starting the longest first keeps every core busy to the end.
         fitting = sorted(
             (id for id in check_ids if id not in result.verdicts), key=_likely_length, reverse=True
@@ -67,7 +66,7 @@ def probe(adapter: Adapter, check_ids: Sequence[str], progress: Progress) -> Pro
 
 
 def _settle_by_survey(survey: Survey, check_ids: Sequence[str]) -> Probe:
-    result = Probe(places=survey.places)
+    result = Probe(places=survey.places, late_imports=survey.late_imports)
     for check in map(CATALOG.__getitem__, check_ids):
         if verdict := misfit(check, survey):
             result.verdicts[check.id] = verdict
@@ -79,6 +78,5 @@ def _settle_by_survey(survey: Survey, check_ids: Sequence[str]) -> Probe:
 def _likely_length(check_id: str) -> tuple[bool, float]:
     """Opening many states of the disk takes longest. Soaks and sweeps follow, by their counts."""
     settings = CATALOG[check_id].settings
-    return DISK_STATES in settings, max(
-        (each.default for each in settings if each.kind == "count"), default=0
-    )
+    counts = [each.default for each in settings if each.kind == "count"]
+    return DISK_STATES in settings, max(counts, default=0)

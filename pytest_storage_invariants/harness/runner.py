@@ -57,11 +57,6 @@ class Runner:
             self.close()
             raise
 
-    @property
-    def late_imports(self) -> tuple[str, ...]:
-        """The packages that the checks would be spared importing if the adapter's module imported them."""
-        return self.outcome.late_imports if isinstance(self.outcome, Survey) and self._importer.forks else ()
-
     def close(self) -> None:
         self._processes.close()
 
@@ -111,7 +106,8 @@ class Runner:
                 self._importer.settle()
             except (Ending, OSError) as ending:
                 return for_users(conclude(ending, history, stores), scratch, self._adapter.root)
-        return survey
+        # Without forks, importing a package earlier would save nothing.
+        return survey if self._importer.forks else dataclasses.replace(survey, late_imports=())
 
 
 def run_check(

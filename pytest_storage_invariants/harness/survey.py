@@ -30,7 +30,7 @@ class Survey:
     needs_guard: bool = False
     """Whether the tracer kept a program of the adapter's from changing a database outside the directory."""
     late_imports: tuple[str, ...] = ()
-    """The large packages that every opening imports anew."""
+    """The large packages that the openings would be spared if the adapter's module imported them."""
 
 
 def numbered_keys(first: int = 1) -> Iterator[str]:
