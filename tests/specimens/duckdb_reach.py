@@ -34,7 +34,7 @@ class InsertsRelationsInATransaction(InsertsRelationsOneByOne):
 
 
 @expect("write.errors_surface", "failing" if duckdb.__version__.startswith("1.") else "covered")
-class InsertsARelationInAutocommit(InsertsRelationsOneByOne):
+class InsertsARelationInAutocommit(LogsAndCheckpointsApart):
     """Before DuckDB 2, `insert_into` returns as usual when its own commit fails."""
 
     write_many = None

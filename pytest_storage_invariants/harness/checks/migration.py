@@ -117,9 +117,8 @@ def _old_store(scene: Scene) -> Store:
 
 def _use_after_kill(scene: Scene, store: Store) -> None:
     """Only the old store's keys are owed. Whether a new write survives a kill is another check's claim."""
-    _use(
-        scene, store, {key for each in scene.history.operations if each.name == "write" for key in each.keys}
-    )
+    new_keys = {key for each in scene.history.operations if each.name == "write" for key in each.keys}
+    _use(scene, store, excused=new_keys)
 
 
 def _use(scene: Scene, store: Store, excused: Collection[str] = ()) -> None:
