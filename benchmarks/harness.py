@@ -97,6 +97,14 @@ def each() -> None:
         show(f"{check_id} alone, against the floor", took / base, target)
 
 
+def batch() -> None:
+    """What the store itself needs for the large batch, which no change to the harness can save."""
+    work = 'store.write_many([f"key-{n:04}" for n in range(250_001)]); store.keys()'
+    pairs = [(floor(LIGHT), floor(LIGHT, work)) for _ in range(ROUNDS)]
+    base, took = map(statistics.median, zip(*pairs, strict=True))
+    print(f"Writing and listing 250,001 keys with no harness, against the floor: {took / base:.1f}x")
+
+
 def patient() -> None:
     ratios = [
         sum(together("OneMinute").values()) / sum(together("OneSecond").values()) for _ in range(ROUNDS)
@@ -136,7 +144,7 @@ def memory() -> None:
 def main() -> None:
     compile_sources()
     # `memory` comes first: a child's peak starts from that of its parent, which the large batch raises.
-    parts = {part.__name__: part for part in (memory, released, each, patient, cores)}
+    parts = {part.__name__: part for part in (memory, released, each, batch, patient, cores)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

@@ -10,12 +10,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-_OPEN_WRITE_CLOSE = """
+_OPEN_WORK_CLOSE = """
 import importlib, pathlib, sys
 file, name = sys.argv[1].split(":")
 sys.path.insert(0, str(pathlib.Path(file).parent))
 store = getattr(importlib.import_module(pathlib.Path(file).stem), name)(pathlib.Path(sys.argv[2]))
-store.write("key")
+{work}
 store.close()
 """
 
@@ -39,10 +39,11 @@ def python(*arguments: str, cwd: Path = ROOT) -> subprocess.CompletedProcess[str
     )
 
 
-def floor(adapter: str) -> float:
-    """The time to start Python, import `path/file.py:Name`, open a new store, write once and close."""
+def floor(adapter: str, work: str = 'store.write("key")') -> float:
+    """The time to start Python, import `path/file.py:Name`, open a new store, do the work and close."""
+    script = _OPEN_WORK_CLOSE.format(work=work)
     with tempfile.TemporaryDirectory() as directory:
-        return seconds(lambda: python("-c", _OPEN_WRITE_CLOSE, adapter, directory).check_returncode())
+        return seconds(lambda: python("-c", script, adapter, directory).check_returncode())
 
 
 def show(work: str, ratio: float, at_most: float = float("inf"), at_least: float = 0) -> None:
