@@ -97,7 +97,7 @@ for unit in [*pieces, *("".join(dice.choices(pieces, k=3)) for _ in range(25))]:
     listener.take()
     for engine in ("sqlite", "duckdb"):
         assert "".join(sql.split(text, engine)) == text
-        sql.changes_data(text, engine), sql.is_checkpoint(text, engine), sql.attached_file(text, engine)
+        sql.changes_data(text, engine), sql.is_checkpoint(text, engine), sql.attached_name(text, engine)
 """
 
 

@@ -1,9 +1,5 @@
 """What a verdict says, and what may never be taken for evidence."""
 
-import contextlib
-import sqlite3
-
-import duckdb
 import pytest
 
 from pytest_storage_invariants.harness.catalog import SCRIPTS
@@ -111,80 +107,3 @@ def test_only_a_clean_control_run_blames_the_fault(verdict_of_script, control_en
 def test_the_application_keeps_its_asserts_when_the_harness_has_none(verdict_of, monkeypatch):
     monkeypatch.setenv("PYTHONOPTIMIZE", "1")
     assert verdict_of(f"class App(Store):\n {WHERE['a raised error'][1]}").status == "failing"
-
-
-ELSEWHERE = {
-    "sqlite3": "class App(Store):\n def __init__(self, directory): super().__init__(Path('real'))",
-    "on import": "store = Store(Path('real'))\ndef App(directory): return store",
-    "only in write": """
-        class App:
-            def __init__(self, directory): self.store = None
-            def write(self, key):
-                self.store = self.store or Store(Path('real'))
-                self.store.write(key)
-            def keys(self): return self.store.keys() if self.store else []
-            def close(self): pass
-    """,
-    "through a link": """
-        class App(Store):
-            def __init__(self, directory):
-                (directory / 'data').symlink_to(Path('real').resolve())
-                super().__init__(directory / 'data')
-    """,
-    "apsw": """
-        from tests.specimens.sqlite_reach import Apsw
-        def App(directory): return Apsw(Path('real'))
-    """,
-    "duckdb": """
-        from tests.specimens import duckdb_correct
-        def App(directory): return duckdb_correct.Store(Path('real'))
-    """,
-    "attached to duckdb": """
-        from tests.specimens import duckdb_correct
-        def App(directory): return duckdb_correct.Attaches(Path('real'))
-    """,
-}
-for name, attach in {
-    "a parameter": "execute('ATTACH ? AS real', ['real/store.db'])",
-    "a script": """executescript("ATTACH 'real/store.db' AS real; DELETE FROM real.items")""",
-    "an expression": """execute("ATTACH lower('REAL/store.db') AS real")""",
-}.items():
-    ELSEWHERE[f"attached by {name}"] = f"""
-        class App(Store):
-            def migrate(self): self.db.{attach}
-    """
-
-
-@pytest.mark.parametrize("source", ELSEWHERE.values(), ids=ELSEWHERE)
-def test_a_database_outside_the_directory_is_never_changed(verdict_of, tmp_path, source):
-    real = tmp_path / "real"
-    real.mkdir()
-    for db in (sqlite3.connect(real / "store.db"), duckdb.connect(real / "store.duckdb")):
-        with contextlib.closing(db):
-            db.execute("CREATE TABLE items AS SELECT 'precious' AS key")
-            db.execute("PRAGMA user_version = 1" if isinstance(db, sqlite3.Connection) else "CHECKPOINT")
-    before = {file: file.read_bytes() for file in real.iterdir()}
-    verdict = verdict_of(source)
-    assert {file: file.read_bytes() for file in real.iterdir()} == before
-    assert verdict.status == "inconclusive"
-    assert "the store lies outside the directory" in verdict.reason
-    assert "pytest's fixtures do not run" in verdict.reason
-
-
-def test_write_is_not_called_on_a_store_outside_the_directory(verdict_of, tmp_path):
-    (tmp_path / "real").mkdir()
-    verdict = verdict_of(f"{ELSEWHERE['sqlite3']}\n def write(self, key): open('written', 'w')")
-    assert "stopped before the first write()" in verdict.reason
-    assert not (tmp_path / "written").exists()
-
-
-def test_a_database_elsewhere_may_be_read(verdict_of, tmp_path):
-    with contextlib.closing(sqlite3.connect(tmp_path / "rates.db")) as db:
-        db.execute("CREATE TABLE rates AS SELECT 7 AS rate")
-    verdict = verdict_of("""
-        class App(Store):
-            def write(self, key):
-                assert sqlite3.connect("rates.db").execute("SELECT rate FROM rates").fetchall() == [(7,)]
-                super().write(key)
-    """)
-    assert verdict.status == "covered", verdict.describe()

@@ -39,12 +39,15 @@ class ApswDriver:
     def _enrol(self, connection: Any) -> None:
         links, is_async = self._links, getattr(connection, "is_async", False)
         connection._worker = get_ident() if is_async else None
-        link = Link("sqlite", file_of(connection.filename))
+        link = Link("sqlite", file_of(connection.filename, "sqlite"))
         link.query = lambda statement: self._query(link, statement)
         links.connected(link, connection)
+        has_attached = False
 
         def trace(event: dict[str, Any]) -> None:
+            nonlocal has_attached
             if not link.quiet:
+                has_attached |= is_async and sql.verb(event["sql"], "sqlite") == "attach"
                 links.listener.statement(link, event["sql"])
 
         connection.trace_v2(self._apsw.SQLITE_TRACE_STMT, trace, id=link)
@@ -55,7 +58,12 @@ class ApswDriver:
 
             def send_observed(work: Callable[[], Any]) -> Any:
                 def run() -> Any:  # `work` refuses even an empty set of keyword arguments.
-                    return work()
+                    nonlocal has_attached
+                    result = work()
+                    if has_attached:
+                        has_attached = False
+                        sqlite.note_attached(links, link)
+                    return result
 
                 return send(links.listener.carry(lambda: links.observe(link, "a call", run)))
 
@@ -130,8 +138,8 @@ class ApswDriver:
                 link, is_text = self._link(connection), isinstance(statements, str)
                 attaches = is_text and "attach" in statements.lower()
                 if attaches:
-                    statements, first = sqlite.redirect_attach(links, statements, *args[:1] or [()])
-                    args = args and (first, *args[1:])
+                    bound = args[0] if args and name == "execute" else kwargs.get("bindings")
+                    statements = sqlite.redirect_attach(links, statements, bound)
                 if links.listener.intercepts and id(connection) in links.open:
                     self._intercept(cursor, links.open[id(connection)])
                 step = statements if is_text else f"{name}()"

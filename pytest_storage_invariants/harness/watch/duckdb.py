@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any, NamedTuple
 
-from . import sql
+from . import attach, sql
 from .links import INJECTED, Link, Links, file_of
 from .patches import Patches
 
@@ -88,9 +88,9 @@ class DuckDBDriver:
     def _connect(self, database: Any = ":memory:", *args: Any, **kwargs: Any) -> Any:
         read_only = bool(args[0] if args else kwargs.get("read_only"))
         is_name = isinstance(database, str | os.PathLike)
-        name = self._links.name_to_open(os.fspath(database), read_only) if is_name else ""
+        name = self._links.name_to_open(os.fspath(database), "duckdb", read_only) if is_name else ""
         connection = self.plain["connect"](name if is_name else database, *args, **kwargs)
-        path = file_of(name)
+        path = file_of(name, "duckdb")
         if path and not read_only:
             self.settings[path] = ((name, *args), kwargs)
         if id(connection) not in self._links.open:
@@ -178,7 +178,17 @@ class DuckDBDriver:
             self._before(link, statement, lambda: self._fail(link))
         if link.before_commit and sql.is_commit(step.statement, "duckdb"):
             link.before_commit()
-        return _forward(caller, self.plain[step.method], (link.connection(), *step.args), step.kwargs)
+        args = self._redirect(link, step) if _attaches(step.statement) else step.args
+        return _forward(caller, self.plain[step.method], (link.connection(), *args), step.kwargs)
+
+    def _redirect(self, link: Link, step: _Step) -> tuple[Any, ...]:
+        """The arguments of a step that attaches a file, changed if the listener wants another."""
+        bound = step.args[1] if step.args[1:] else step.kwargs.get("parameters", step.kwargs.get("params"))
+
+        def query(select: str) -> list[Any]:
+            return list(self.plain["execute"](link.connection(), select, bound).fetchall())
+
+        return (attach.redirect(self._links, step.statement, "duckdb", query), *step.args[1:])
 
     def _before(self, link: Link, statement: str, fail: Callable[[], None]) -> None:
         listener = self._links.listener
@@ -191,18 +201,20 @@ class DuckDBDriver:
         self.plain["execute"](link.connection(), f"SELECT error('{INJECTED}')").fetchall()
 
     def _steps(self, link: Link, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[_Step]:
-        """A call as the statements that it runs. It is taken apart only if something may stop it midway."""
+        """A call as the statements that it runs.
+
+        It is taken apart only if something may stop it midway, or if it attaches a file, whose name may
+        depend on the statements before.
+        """
         if name in COMMANDS:
             yield _Step(COMMANDS[name], name, args, kwargs)
             return
         if not args and "query" in kwargs:
             kwargs = dict(kwargs)
             args = (kwargs.pop("query"),)
-        if args and isinstance(args[0], str):
-            args = (self._links.redirect_attach(args[0], "duckdb"), *args[1:])
         query = args[0] if args else ""
         text = query if isinstance(query, str) else getattr(query, "query", "")
-        if not (self._links.listener.intercepts or link.before_commit):
+        if not (self._links.listener.intercepts or link.before_commit or _attaches(text)):
             yield _Step(text, name, args, kwargs)
             return
         if isinstance(query, str):
@@ -231,6 +243,12 @@ class DuckDBDriver:
                 except self._duckdb.Error:
                     pass
         return statements
+
+
+def _attaches(script: str) -> bool:
+    return "attach" in script.lower() and any(
+        sql.verb(statement, "duckdb") == "attach" for statement in sql.split(script, "duckdb")
+    )
 
 
 def _forward(

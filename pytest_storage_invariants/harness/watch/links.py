@@ -14,7 +14,6 @@ from collections.abc import Callable
 from typing import Any
 
 from ..process.native import RLock, get_ident, get_native_id
-from . import sql
 
 INJECTED = "injected fault: storage-invariants made this statement fail"
 
@@ -146,40 +145,26 @@ class Links:
         finally:
             del self.inside[thread]
 
-    def redirect_attach(self, script: str, engine: str) -> str:
-        """The script with each file that it attaches replaced by the one that the listener wants."""
-        if "attach" not in script.lower():
-            return script
-        return "".join(self._redirect(statement, engine) for statement in sql.split(script, engine))
-
-    def _redirect(self, statement: str, engine: str) -> str:
-        span = sql.verb(statement, engine) == "attach" and sql.attached_file(statement, engine)
-        if not span:
-            return statement
-        start, end = span
-        name = statement[start + 1 : end - 1]
-        wanted = self.name_to_open(name, "read_only" in statement[end:].lower()).replace("'", "''")
-        return statement if wanted == name else f"{statement[:start]}'{wanted}'{statement[end:]}"
-
     def sqlite_name_to_open(self, name: str, read_only: bool = False) -> str:
-        stand_in = self.listener.file_for_memory(name) if name and file_of(name) is None else None
-        return stand_in or self.name_to_open(name, read_only)
+        stand_in = self.listener.file_for_memory(name) if name and file_of(name, "sqlite") is None else None
+        return stand_in or self.name_to_open(name, "sqlite", read_only)
 
-    def name_to_open(self, name: str, read_only: bool = False) -> str:
+    def name_to_open(self, name: str, engine: str, read_only: bool = False) -> str:
         """A database's name or URI, changed if the listener wants another file opened."""
-        path = file_of(name)
+        path = file_of(name, engine)
         wanted = path and self.listener.path_to_open(path, read_only or "mode=ro" in name.partition("?")[2])
         if not wanted or wanted == path:
             return name
         if not name.startswith("file:"):
-            return wanted
+            return _type_prefix(name, engine) + wanted
         from urllib.parse import quote
 
-        return f"file:{quote(wanted)}?{name.partition('?')[2]}"
+        return f"file:{quote(wanted)}?{name.partition('?')[2]}" if engine == "sqlite" else wanted
 
 
-def file_of(name: str) -> str | None:
+def file_of(name: str, engine: str) -> str | None:
     """The file behind a database's name or URI. None for a database in memory or on a network."""
+    name = name.removeprefix(_type_prefix(name, engine))
     if name.startswith("file:"):
         from urllib.parse import unquote, urlsplit
 
@@ -189,7 +174,13 @@ def file_of(name: str) -> str | None:
         name = unquote(uri.path)
     if not name or name.startswith((":memory:", ":default:", "md:")) or "://" in name:
         return None
-    return os.path.realpath(name)
+    return os.path.realpath(os.path.expanduser(name) if engine == "duckdb" else name)
+
+
+def _type_prefix(name: str, engine: str) -> str:
+    """DuckDB lets a name begin with the type of its file."""
+    kind = name[: name.find(":") + 1]
+    return kind if engine == "duckdb" and kind.lower() in ("duckdb:", "sqlite:") else ""
 
 
 def is_refusal(error: str) -> bool:

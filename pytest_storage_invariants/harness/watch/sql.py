@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 # Each alternative either matches at once or runs to its closing mark or to the end, so none backtracks.
-_COMMON = r"""--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*(?:'|\Z)|"[^"]*(?:"|\Z)"""
+_COMMON = r"""--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*(?:''[^']*)*(?:'|\Z)|"[^"]*(?:""[^"]*)*(?:"|\Z)"""
 _QUOTED = {
     "sqlite": rf"{_COMMON}|`[^`]*(?:`|\Z)|\[[^\]]*(?:\]|\Z)",
     "duckdb": rf"(?<!\w)[eE]'(?:[^'\\]|\\.?)*(?:'|\Z)|{_COMMON}"
@@ -19,6 +19,8 @@ _CHECKPOINTS = frozenset(("checkpoint", "wal_checkpoint", "force_checkpoint"))
 _BEFORE_A_NAME = frozenset(
     ("or", "replace", "ignore", "abort", "fail", "rollback", "into", "from", "table", "if", "not", "exists")
 )
+_BEFORE_A_FILE = frozenset(("attach", "database", "if", "not", "exists", "or", "replace"))
+_TAKES_BRACKETS = re.compile(r"\w+|\|").fullmatch
 _LEADING_WORD = re.compile(r"\s*([A-Za-z]+)\b").match
 
 
@@ -111,18 +113,41 @@ def excerpt(statement: str) -> str:
     return statement[start : start + 200]
 
 
-def attached_file(statement: str, engine: str) -> tuple[int, int] | None:
-    """Where the quoted file name of an ATTACH statement begins and ends, if it has one."""
-    for token in _matches(statement, engine):
-        if token[0].startswith("'"):
-            return token.span()
-        if token[0].lower() not in ("attach", "database", "if", "not", "exists", "or", "replace"):
+def attached_name(statement: str, engine: str) -> tuple[int, int] | None:
+    """Where the expression that names the file begins and ends, if this is an ATTACH statement."""
+    if verb(statement, engine) != "attach":
+        return None
+    name: list[re.Match[str]] = []
+    depth = 0
+    for token in itertools.dropwhile(lambda t: t[0].lower() in _BEFORE_A_FILE, _matches(statement, engine)):
+        opens_options = token[0] == "(" and name and not _TAKES_BRACKETS(name[-1][0])
+        if not depth and (opens_options or token[0].lower() in ("as", ";")):
             break
-    return None
+        depth += (token[0] == "(") - (token[0] == ")")
+        name.append(token)
+    return (name[0].start(), name[-1].end()) if name else None
+
+
+def parameters(sql: str, engine: str) -> list[str]:
+    """The placeholders in the text, as they are written."""
+    marks = tuple("?$:@" if engine == "sqlite" else "?$")
+    return [token[0] for token in _matches(sql, engine) if token[0].startswith(marks) and token[0][-1] != "$"]
+
+
+def quote(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def unquote(expression: str) -> str | None:
+    """The text of an expression that is one word or one quoted text. None for any other."""
+    mark, inside = expression[0], expression[1:-1]
+    if mark in "'\"" and expression[1:].endswith(mark) and mark not in inside.replace(mark * 2, ""):
+        return inside.replace(mark * 2, mark)
+    return expression if expression.isidentifier() else None
 
 
 def _matches(sql: str, engine: str) -> Iterator[re.Match[str]]:
-    every = re.finditer(rf"(?s){_QUOTED[engine]}|\w+|\S", sql)
+    every = re.finditer(rf"(?s){_QUOTED[engine]}|[?$:@\w][\w$]*|\S", sql)
     return (token for token in every if not token[0].startswith(("--", "/*")))
 
 

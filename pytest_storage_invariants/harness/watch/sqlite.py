@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import sql
+from . import attach, sql
 from .links import INJECTED, Link, Links
 
 FOREIGN_KEY_FAILED = f"FOREIGN KEY constraint failed ({INJECTED})"
@@ -46,19 +46,19 @@ def rehearse(link: Link, run: Callable[[], object]) -> int:
     return int(after - before)
 
 
-def redirect_attach(links: Links, script: str, parameters: Any) -> tuple[str, Any]:
-    """A script and its parameters, with the file of each ATTACH replaced as the listener wants."""
-    if sql.verb(script, "sqlite") != "attach" or not parameters or sql.attached_file(script, "sqlite"):
-        return links.redirect_attach(script, "sqlite"), parameters
-    if isinstance(parameters, Mapping):
-        name = min(parameters, key=lambda name: script.find(name) % len(script))
-        return script, {**parameters, name: links.name_to_open(str(parameters[name]))}
-    first, *others = parameters
-    return script, (links.name_to_open(str(first)), *others)
+def redirect_attach(links: Links, script: str, parameters: Any) -> str:
+    def query(select: str) -> list[Any]:
+        """On an unwatched connection of its own, since an async one would not answer on this thread."""
+        import _sqlite3
+
+        with contextlib.closing(_sqlite3.connect(":memory:")) as connection:
+            return connection.execute(select, parameters or ()).fetchall()
+
+    return attach.redirect(links, script, "sqlite", query)
 
 
 def note_attached(links: Links, link: Link) -> None:
-    """Record a connection's files after an ATTACH. One whose name was computed is redirected here."""
+    """Record a connection's files after an ATTACH. One that only it could name is redirected here."""
     for _, schema, file in link.query("PRAGMA database_list"):
         path = file and os.path.realpath(os.fsdecode(file))
         if path and path not in link.paths:
@@ -66,7 +66,7 @@ def note_attached(links: Links, link: Link) -> None:
             if wanted != path:
                 name = os.fsdecode(schema).replace('"', '""')
                 link.query(f'DETACH "{name}"')
-                link.query(f"""ATTACH '{wanted.replace("'", "''")}' AS "{name}\"""")
+                link.query(f'ATTACH {sql.quote(wanted)} AS "{name}"')
             link.paths.add(wanted)
     links.listener.opened(link)
 

@@ -48,7 +48,7 @@ class Sqlite3Driver:
             def __init__(self, database: Any, *args: Any, **kwargs: Any) -> None:
                 name = links.sqlite_name_to_open(os.fsdecode(database))
                 super().__init__(name, *args, **kwargs)
-                link = Link("sqlite", file_of(name))
+                link = Link("sqlite", file_of(name, "sqlite"))
                 link.query = lambda statement: driver._query(link, statement)
                 links.connected(link, self)
 
@@ -139,8 +139,8 @@ class Sqlite3Driver:
                 cursor._only_reads = statement[:6].upper() == "SELECT"
                 attaches = "attach" in statement.lower()
                 if attaches:
-                    statement, first = sqlite.redirect_attach(links, statement, *parameters[:1] or [()])
-                    parameters = parameters and (first,)
+                    bound = parameters[0] if parameters and name == "execute" else None
+                    statement = sqlite.redirect_attach(links, statement, bound)
                 if links.listener.follows_calls:
                     result = self._observe(
                         cursor.connection, statement, run, link, cursor, statement, parameters
