@@ -53,11 +53,12 @@ def test_write_whose_log_sync_failed_can_reappear_after_a_kill():
         assert key in scene.successor(store).open().keys().result
 
 
-def test_duckdb_invalidates_itself_after_a_failed_sync():
+def test_duckdb_from_1_5_refuses_reads_after_a_failed_sync():
     with scene_of("duckdb_correct:LogsAndCheckpointsApart") as scene:
         store = scene.open()
         error_under(scene, store, FailingSync(1))
-        assert "invalidated" in store.start("keys").finish().error
+        is_invalidated = "invalidated" in store.start("keys").finish().error
+    assert is_invalidated == (not duckdb.__version__.startswith("1.4."))
 
 
 def test_duckdb_admits_no_second_process_even_to_read(tmp_path):
