@@ -61,6 +61,19 @@ def test_disk_error_is_heard_on_output_that_the_adapter_throws_away(specimen, st
     assert on_server(f"sqlite_reports:{specimen}", "checkpoint.errors_surface").status == status
 
 
+@pytest.mark.parametrize(
+    ("specimen", "status"),
+    [
+        ("StaysBusyAfterAFailedWrite", "failing"),
+        ("HidesWhyAWriteFailed", "covered"),
+        ("ListsFromMemory", "covered"),
+    ],
+)
+def test_duckdb_program_is_reopened_only_if_the_engine_is_invalidated(specimen, status):
+    verdict = on_server(f"duckdb_field:{specimen}", "failure.leaves_nothing_behind")
+    assert verdict.status == status, verdict.describe()
+
+
 def test_check_that_needs_a_rival_in_duckdb_says_why_it_does_not_fit():
     verdict = on_server("duckdb_correct:Store", "writer.survives_readers")
     assert verdict.status == "not_applicable"

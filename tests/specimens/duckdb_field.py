@@ -166,6 +166,43 @@ class ReconnectsAfterAFatalCheckpoint(LogsAFatalCheckpointInItsWrite):
         self.connect()
 
 
+@caught_by(FAILURE, "the next write() raised RuntimeError")
+class StaysBusyAfterAFailedWrite(Orders):
+    is_busy = False
+
+    def write(self, key):
+        if self.is_busy:
+            raise RuntimeError("another write is in progress")
+        self.is_busy = True
+        super().write(key)
+        self.is_busy = False
+
+
+@passes(FAILURE)
+class HidesWhyAWriteFailed(Orders):
+    def write(self, key):
+        try:
+            super().write(key)
+            self.db.execute("CHECKPOINT")
+        except duckdb.Error:
+            raise RuntimeError("internal error") from None
+
+
+@passes(FAILURE)
+class ListsFromMemory(Orders):
+    def connect(self):
+        super().connect()
+        self.known = super().keys()
+
+    def write(self, key):
+        super().write(key)
+        self.known.append(key)
+        self.db.execute("CHECKPOINT")
+
+    def keys(self):
+        return self.known
+
+
 SOUND, DURABLE = "power.never_corrupts", "power.keeps_acknowledged_writes"
 
 

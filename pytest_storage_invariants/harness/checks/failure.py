@@ -121,9 +121,17 @@ class _Failures:
         try:
             self.store.write()
         except Refused as refusal:
-            raised = failed.outcome == "refused"
-            if not (raised and self.store.activity().invalidated and self.store.database.path):
+            if not (failed.outcome == "refused" and self._is_invalidated(refusal)):
                 reason = refusal.reason.replace("write()", "the next write()", 1)
                 raise Mishap(reason, refusal.detail, culprit=refusal.culprit, where=failed.where) from None
             self.store = self._scene.reopen(self.store)
             self.store.write()
+
+    def _is_invalidated(self, refusal: Refused) -> bool:
+        store = self.store
+        if not (store.activity().invalidated and store.database.path):
+            return False
+        if not self._scene.place.in_program or "invalidated" in refusal.error:
+            return True
+        # Not every disk error invalidates DuckDB. After one that does, it refuses reads too.
+        return store.start("keys").finish().outcome == "refused"

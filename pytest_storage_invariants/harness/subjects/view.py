@@ -27,7 +27,7 @@ class Activity:
     injected: str = ""
     """The error that the harness made a statement raise."""
     invalidated: bool = False
-    """Whether DuckDB has said that it must be reopened."""
+    """Whether DuckDB has said that it must be reopened. In a program, whether it has met a disk error."""
     disk_faults: int = 0
     """Failed writes to any file."""
     attempts: tuple[float, float, float] | None = None
