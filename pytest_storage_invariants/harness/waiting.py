@@ -37,6 +37,18 @@ class _Reading(NamedTuple):
 
 def promptly(scene: Scene, store: Store, step: Step) -> Call:
     """Make a call that must not wait for anyone."""
+    return _promptly(scene, store, step)[0]
+
+
+def lags(scene: Scene, store: Store, step: Step) -> bool:
+    """Make a call that must succeed promptly. True if it still took as long as a wait in a busy handler."""
+    call, elapsed = _promptly(scene, store, step)
+    call.result()
+    return elapsed > _BUSY_WAIT + 3 * scene.usual_duration(call.operation)
+
+
+def _promptly(scene: Scene, store: Store, step: Step) -> tuple[Call, float]:
+    """The call, and the seconds that the application slept or computed during it."""
     on_sqlite = store.database.engine == "sqlite"
     threads = {each: outside.sample(each) for pid in store.session.pids() for each in outside.threads(pid)}
     refused_before = store.activity().refused_for
@@ -52,13 +64,14 @@ def promptly(scene: Scene, store: Store, step: Step) -> Call:
                 return True
         return False
 
+    elapsed = 0.0
     for elapsed, slept, activity in _readings(call):
         if elapsed > patience or (on_sqlite and (sum(slept.values()) > _BUSY_WAIT or has_waited(activity))):
             stacks = call.give_up("still waiting")
             raise Mishap(scene.history.in_context(waited), stacks, culprit=call.operation)
     if on_sqlite and call.finish().outcome == "ok" and has_waited(store.activity()):
         raise Mishap(scene.history.in_context(waited), culprit=call.operation)
-    return call
+    return call, elapsed
 
 
 def until_contact(call: Call, allowance: float = float("inf")) -> bool:

@@ -12,6 +12,7 @@ from .matrix import DUCKDB, SQLITE, adapter, matrix
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="tracing needs Linux")
 
+PIPELINE = "pipeline.batch.independent_of_window_io"
 # A pair for each thing that the tracer does.
 SAMPLE = {
     "Server__sqlite": (
@@ -24,7 +25,7 @@ SAMPLE = {
         "writer.waits_for_writer",
     ),
     "Command__sqlite": ("writer.survives_readers",),
-    "Server__duckdb": ("pipeline.batch.independent_of_window_io",),
+    "Server__duckdb": (PIPELINE,),
 }
 
 
@@ -72,6 +73,17 @@ def test_disk_error_is_heard_on_output_that_the_adapter_throws_away(specimen, st
 def test_duckdb_program_is_reopened_only_if_the_engine_is_invalidated(specimen, status):
     verdict = on_server(f"duckdb_field:{specimen}", "failure.leaves_nothing_behind")
     assert verdict.status == status, verdict.describe()
+
+
+def test_write_that_waits_for_a_connection_of_its_own_program_is_caught():
+    verdict = on_server("sqlite_broken:WaitsOutItsTimeoutAndThenSucceeds", PIPELINE)
+    assert verdict.status == "failing", verdict.describe()
+    assert verdict.reason == "while the background job waited at 'upload', write() waited instead of going on"
+
+
+def test_program_whose_writes_slow_down_with_or_without_its_job_is_passed():
+    verdict = on_server("sqlite_correct:LimitsItsRate", PIPELINE)
+    assert verdict.status == "covered", verdict.describe()
 
 
 def test_check_that_needs_a_rival_in_duckdb_says_why_it_does_not_fit():

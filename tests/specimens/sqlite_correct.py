@@ -18,6 +18,22 @@ from .sqlite_store import CHECKPOINTS, OPERATIONS, WRITES, Store
 log = logging.getLogger(__name__)
 
 
+@passes("pipeline.batch.independent_of_window_io")
+class LimitsItsRate(Store):
+    """Slows down once its job has first run."""
+
+    write_many = None
+    pause = 0.0
+
+    def write(self, key):
+        time.sleep(self.pause)
+        Store.write_many(self, [key])
+
+    def background(self, hold):
+        self.pause = 0.4
+        hold("upload")
+
+
 @passes(*CHECKPOINTS)
 class NeverTruncates(Store):
     """An honest PASSIVE, retried briefly, that reports by logging."""

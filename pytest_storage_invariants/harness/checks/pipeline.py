@@ -6,10 +6,13 @@ import collections
 
 from .. import waiting
 from ..check import BOTH, SQLITE, Check
+from ..endings import Violation
 from ..faults.jobs import Job, ParkedJob
+from ..history import Operation
 from ..scene import Scene
 from ..settings import BATCH, STALL, Setting
-from ..stepping import ways_to_write
+from ..stepping import Way, ways_to_write
+from ..store import Store
 
 _HOLDS = Setting("holds", "count", 100, "the most holds that the job is parked at", 1)
 _MOST_VISITS = 10
@@ -29,7 +32,8 @@ _MOST_VISITS = 10
     "three of any `write_many` must succeed without waiting. Released, the job must finish, and every key "
     "must be stored.",
     limits=f"Only the places where the adapter calls `hold` are tried, and each name {_MOST_VISITS} times at "
-    "most. On SQLite, a quarter of a second in the busy handler is waiting, even if the write then succeeds.",
+    "most. On SQLite, a quarter of a second in the busy handler is waiting, even if the write then succeeds. "
+    "In another program, so is that much delay in three writes in a row, if it ends with the job.",
     fix="Do the slow I/O outside any transaction or lock that a write needs. On DuckDB, skip and count a "
     "refused checkpoint instead of failing the write.",
 )
@@ -40,8 +44,11 @@ def independent_of_window_io(scene: Scene) -> str:
             way.start(store).result()
     job = Job(store)
     visits: collections.Counter[str] = collections.Counter()
+    # The connections of one program refuse each other's locks with no system call. Only the delay shows.
+    goes_by_delay = scene.place.in_program and scene.place.engine == "sqlite"
+    delayed: dict[str, tuple[Way, Operation]] = {}
     while (name := job.next_hold()) is not None:
-        if visits[name] == _MOST_VISITS or visits.total() == scene.count(_HOLDS):
+        if name in delayed or visits[name] == _MOST_VISITS or visits.total() == scene.count(_HOLDS):
             if not visits[name]:
                 scene.unreached.append("some holds, as there were more than `holds`")
             job.release()
@@ -49,8 +56,16 @@ def independent_of_window_io(scene: Scene) -> str:
         visits[name] += 1
         with scene.inject(ParkedJob(job, name), store):
             for way in ways:
-                for _ in range(3):
-                    waiting.promptly(scene, store, way.on(store)).result()
+                if all(_lags_of_three(scene, store, way)) and goes_by_delay:
+                    delayed[name] = way, scene.history.latest(way.label.removesuffix("()"))
+    for way, write in delayed.values():
+        if not _lags_of_three(scene, store, way)[-1]:
+            waited = scene.history.in_context(f"{way.label} waited instead of going on", write.start)
+            raise Violation(waited, culprit=write)
     scene.require(visits, "background() finished without reaching a hold")
     scene.expect_stored(store)
     return f"writes went on while the job waited at {', '.join(map(repr, list(visits)[:5]))}"
+
+
+def _lags_of_three(scene: Scene, store: Store, way: Way) -> list[bool]:
+    return [waiting.lags(scene, store, way.on(store)) for _ in range(3)]
