@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..verdict import Tried, Verdict, VerdictStatus
 from .endings import Ending, Gone, Inconclusive, Mishap, NotApplicable, Violation
+from .faults.errors import FailingStatement
 from .history import History
 from .scene import Scene
 from .store import Store
@@ -46,11 +47,14 @@ def conclude_scene(scene: Scene, ending: Ending | OSError | str) -> Verdict:
     verdict = conclude(ending, scene.history, scene.stores)
     if verdict.status == "not_applicable":
         return verdict
+    unreached = list(scene.unreached)
+    if scene.place.in_program and any(isinstance(each.fault, FailingStatement) for each in scene.injections):
+        unreached.append("errors that leave a transaction open, as a program can only be given disk errors")
     tried = Tried(
         databases=(scene.place.name,),
         operations=tuple(sorted({operation.name for operation in scene.history.operations})),
         faults=_unique(each.fault.kind for each in scene.injections if each.fault.kind and each.fired),
-        unreached=_unique(scene.unreached),
+        unreached=_unique(unreached),
     )
     return dataclasses.replace(verdict, tried=tried, memory=tuple(scene.memory), allowance=scene.allowance)
 

@@ -86,6 +86,11 @@ def test_program_whose_writes_slow_down_with_or_without_its_job_is_passed():
     assert verdict.status == "covered", verdict.describe()
 
 
+def test_verdict_says_that_a_program_was_only_given_disk_errors():
+    verdict = on_server("sqlite_store:Store", "failure.leaves_nothing_behind")
+    assert "not reached: errors that leave a transaction open" in verdict.reason
+
+
 def test_check_that_needs_a_rival_in_duckdb_says_why_it_does_not_fit():
     verdict = on_server("duckdb_correct:Store", "writer.survives_readers")
     assert verdict.status == "not_applicable"
