@@ -57,7 +57,7 @@ def independent_of_window_io(scene: Scene) -> str:
         with scene.inject(ParkedJob(job, name), store):
             for way in ways:
                 if all(_lags_of_three(scene, store, way)) and goes_by_delay:
-                    delayed[name] = way, scene.history.latest(way.label.removesuffix("()"))
+                    delayed[name] = way, scene.history.operations[-1]
     for way, write in delayed.values():
         if not _lags_of_three(scene, store, way)[-1]:
             waited = scene.history.in_context(f"{way.label} waited instead of going on", write.start)
