@@ -1,5 +1,5 @@
 name: Test tools
-description: Make actionlint, Chromium and Go's SQLite driver usable by this project's own tests, on GitHub's Ubuntu image.
+description: Make actionlint, Chromium, PowerDNS and Go's SQLite driver usable by this project's own tests, on GitHub's Ubuntu image.
 
 runs:
   using: composite
@@ -10,11 +10,17 @@ runs:
         GOBIN="$RUNNER_TEMP/tools" go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
         echo "$RUNNER_TEMP/tools" >> "$GITHUB_PATH"
 
-    - name: Install the Go example's driver
+    - name: Install the Go example's driver, the sqlite3 shell and fossil
       shell: bash
       run: |
         sudo apt-get update -qq
-        sudo apt-get install -y -qq golang-github-mattn-go-sqlite3-dev sqlite3
+        sudo apt-get install -y -qq golang-github-mattn-go-sqlite3-dev sqlite3 fossil
+
+    - name: Install PowerDNS for its recipe, without starting its service
+      shell: bash
+      run: |
+        sudo systemctl mask pdns
+        sudo apt-get install -y -qq --no-install-recommends pdns-server pdns-backend-sqlite3
 
     - name: Allow the user namespace that Chromium's sandbox needs
       shell: bash
