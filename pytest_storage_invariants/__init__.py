@@ -1,6 +1,9 @@
 """Storage invariants for SQLite and DuckDB, proven against real code and gated in CI.
 
 The names here are the whole Python API. They load on first use, so that importing the plugin is free.
+
+The harness imports this package before it starts pytest. PYTEST_DONT_REWRITE keeps pytest from warning of
+that, which would be an error in a project with `filterwarnings = error`.
 """
 
 from __future__ import annotations
@@ -9,16 +12,23 @@ import importlib
 
 TYPE_CHECKING = False  # Importing `typing` would slow every child process of the harness.
 if TYPE_CHECKING:
-    from .harness.child.hold import Hold
-    from .harness.endings import Refused
-    from .harness.scenario import LiveStore, Scenario
+    from .harness.model.endings import Refused
+    from .harness.run.scenario import LiveStore, Scenario
+    from .harness.workload.adapter.child.hold import Hold
+    from .server import Server
 
-__all__ = ["Hold", "LiveStore", "Refused", "Scenario"]
+__all__ = ["Hold", "LiveStore", "Refused", "Scenario", "Server"]
 
-_HOMES = {"Hold": "child.hold", "LiveStore": "scenario", "Refused": "endings", "Scenario": "scenario"}
+_HOMES = {
+    "Hold": "harness.workload.adapter.child.hold",
+    "LiveStore": "harness.run.scenario",
+    "Refused": "harness.model.endings",
+    "Scenario": "harness.run.scenario",
+    "Server": "server",
+}
 
 
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.harness.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

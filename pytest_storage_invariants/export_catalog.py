@@ -2,8 +2,8 @@
 
 import json
 
-from .harness.catalog import CATALOG
-from .harness.suite.checks import SOURCE_CHECKS
+from .harness.run.catalog import CATALOG
+from .harness.workload.suite.checks import EVERY_CHECK, SOURCE_CHECKS
 
 
 def exported() -> str:
@@ -12,12 +12,13 @@ def exported() -> str:
             "claim": check.claim,
             "class": check.class_,
             "fits_source": check.id in SOURCE_CHECKS,
+            "fits_adapter": check.id in CATALOG,
             "settings": [
                 {"name": s.name, "kind": s.kind, "meaning": s.meaning, "minimum": s.minimum}
                 for s in check.settings
             ],
         }
-        for check in CATALOG.values()
+        for check in EVERY_CHECK.values()
     }
     return json.dumps(checks, indent=2)
 

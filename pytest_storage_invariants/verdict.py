@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 VerdictStatus = Literal["covered", "failing", "inconclusive", "not_applicable"]
+Limit = Literal["", "design", "setting", "steps", "reach", "time"]
+"""Why a site is untried: an obstacle; the way that its test or its call is meant to work; that it fails
+on a setting that the test chose; that the call commits in steps;
+ that no test reaches it as part of the source; or that the run was stopped first."""
 
+_ROWS_SHOWN = 8
 _NOT_UNDER_TEST = ("__init__", "open", "write", "keys", "close", "skipped_checkpoints")
 
 
@@ -54,6 +59,28 @@ class Allowance:
     warm_up: int
     """The cycle up to which samples are not judged."""
     bytes_per_cycle: float
+    judged: tuple[int, ...] = ()
+    """The cycles whose samples were compared. Empty in a shard of an earlier release."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """What a table should have held after a crash, a race or an upgrade, and what it held."""
+
+    name: str
+    expected: tuple[str, ...]
+    found: tuple[str, ...]
+    """A line of text for each row. Both may leave out rows on which they agree."""
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class SiteStatement:
+    """A statement of a site, described so that it is recognised after the code around it has moved."""
+
+    text: str
+    """Its verb and its table, such as `INSERT notes`. A table's name has `#` in place of any random part."""
+    function: str
+    """The innermost function of the source that ran it. Release 0.2 called that function the site."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +99,14 @@ class SiteVerdict:
     history: tuple[Event, ...] = ()
     engine: str = ""
     """Of a failure: sqlite or duckdb."""
+    comparison: tuple[Rows, ...] = ()
+    statements: tuple[SiteStatement, ...] = ()
+    """Those that have the site's status."""
+    through: tuple[str, ...] = ()
+    """Every function that was running when one of its statements was tried, the site itself included."""
+    cause: str = ""
+    """Of a failure that several sites share: the setting or the helper that is behind it."""
+    limit: Limit = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,10 +128,19 @@ class Verdict:
     allowance: Allowance | None = None
     sites: tuple[SiteVerdict, ...] = ()
     """Of a check on a source."""
+    part: tuple[int, int] | None = None
+    """(K, N) if only the Kth of N shares of the source's sites was tried."""
+    comparison: tuple[Rows, ...] = ()
 
     def describe(self) -> str:
         """Everything that a terminal shows of this verdict."""
         parts = [f"{self.reason}\nat {self.where}" if self.where else self.reason, self.detail]
+        for rows in self.comparison:
+            sides = (("expected", rows.expected), ("found", rows.found))
+            lines = (
+                f"  {side:<8}  {row}" for side, some in sides for row in some[:_ROWS_SHOWN] or ["no such row"]
+            )
+            parts.append("\n".join([f"In {rows.name}:", *lines]))
         if self.history:
             cut = f" (after {self.omitted_events} earlier events)" if self.omitted_events else ""
             parts.append("\n".join([f"History{cut}:", *map(_line, self.history)]))

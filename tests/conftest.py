@@ -1,6 +1,13 @@
+import signal
+
 import pytest
 
 from tests.plugin.project import REGISTRY, Project, marked
+
+
+def pytest_configure():
+    """A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
@@ -8,7 +15,7 @@ def project(pytester, monkeypatch):
     """An empty project."""
     for name in ("PYTEST_XDIST_WORKER", "PYTEST_XDIST_WORKER_COUNT", "CI", "BUILD_NUMBER", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest -p no:pytest-testmon")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:fakefs -p no:hypothesispytest -p no:pytest-testmon")
     # A test may rewrite a module within the second, which a cached .pyc would hide.
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     monkeypatch.setattr("sys.dont_write_bytecode", True)

@@ -9,7 +9,7 @@ import sys
 import psutil
 import pytest
 
-from pytest_storage_invariants.harness.runner import Adapter, run_check
+from pytest_storage_invariants.harness.run.runner import Adapter, run_check
 
 from .conftest import HEADER, ROOT
 from .leftovers import eventually, leftovers
@@ -286,7 +286,6 @@ def test_interrupted_run_leaves_nothing_behind(tmp_path, scratch, monkeypatch, c
         cwd=tmp_path,
         start_new_session=True,
         stdout=subprocess.DEVNULL,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
         assert eventually((tmp_path / "daemon").exists)

@@ -2,13 +2,15 @@
 
 import pytest
 
-from pytest_storage_invariants.harness import checkers, differences, growth, reports
-from pytest_storage_invariants.harness.engines.database import Contents
-from pytest_storage_invariants.harness.history import Disturbance, History, Operation
+from pytest_storage_invariants.harness.disturb.engines.database import Contents
+from pytest_storage_invariants.harness.judge import checkers, differences, growth, verdicts
+from pytest_storage_invariants.harness.model import reports
+from pytest_storage_invariants.harness.model.history import Disturbance, History, Operation
+from pytest_storage_invariants.verdict import Rows, Tried, Verdict
 
 
 def heard(*pieces):
-    listener = reports.Listener()
+    listener = reports.ReportCollector()
     for piece in pieces:
         listener.output(piece)
     return listener.take()
@@ -30,7 +32,11 @@ def test_only_an_acknowledged_key_can_be_lost():
     lost, listing = write("b"), keys("a")
     history = History([write("a"), lost, write("c", "refused"), write("d", "unknown"), listing])
     assert list(checkers.lost_keys(history, listing)) == [
-        ("the store lost b, which had been acknowledged", lost)
+        checkers.Anomaly(
+            "the store lost b, which had been acknowledged",
+            lost,
+            Rows("Acknowledged keys", ("b", "a"), ("a",)),
+        )
     ]
     assert not list(checkers.lost_keys(history, listing, excused={"b"}))
 
@@ -171,6 +177,39 @@ def test_growth_is_measured_from_the_highest_earlier_window():
     assert trends == ["flat", "growing", "uneven"]
 
 
+@pytest.mark.parametrize(
+    ("rises", "needed"),
+    [([0] * 4, 4), ([9] * 9, 4), ([0, 0, 0, 99], 7), ([0, 0, 0, 5], 4), ([99, 0, 0, 9, 0, 0, 99], 7)],
+)
+def test_memory_must_stay_flat_for_longer_than_a_large_step_took_to_come(rises, needed):
+    assert growth.flat_windows_needed(rises, allowed=1, warm_up=2) == needed
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "listed", "plain", "says"),
+    [
+        (["ok", "ok"], "kk", (2, False), ""),
+        (["ok", "refused"], "k", (1, True), ""),
+        (["ok", "ok"], "k", (2, False), "was kept once; two plain writes keep it twice"),
+        (["ok", "ok"], "kk", (1, True), "was kept twice; two plain writes refuse the second"),
+        (["ok", "refused"], "", (1, True), "was lost; two plain writes refuse the second"),
+    ],
+)
+def test_a_repeated_key_is_kept_as_often_as_after_two_plain_writes(outcomes, listed, plain, says):
+    writes = [Operation("write", ("k",), outcome) for outcome in outcomes]
+    found = checkers.miscounted_repeat(
+        writes, Operation("keys", result=[*listed]), checkers.Repeat(*plain), "so"
+    )
+    assert texts(found) == [f"a key written so {says}"] * bool(says)
+
+
+@pytest.mark.parametrize(("rows", "is_sound"), [("ab", True), ("abab", True), ("aab", False), ("b", False)])
+def test_a_repeat_ends_as_one_call_or_as_two(rows, is_sound):
+    repeat = Operation("write", outcome="ok")
+    found = differences.bad_repeat("write()", repeat, [], store(rows), [store("ab")], [store("abab")])
+    assert any(found) != is_sound
+
+
 def store(rows, schema="t"):
     return {"s.db": Contents((schema,), {"t": [(row,) for row in rows]})}
 
@@ -193,6 +232,8 @@ def test_events_fold_like_calls_mark_the_culprit_and_count_what_is_cut():
         ("write()", "violated", True),
     ]
     assert omitted == 1
+    earlier, omitted = history.events(history.entries[0])
+    assert (earlier[0].outcome, len(earlier), omitted) == ("violated", 3, 0)
     assert [history.in_context("x", at) for at in (5, 10)] == ["while a lock, x", "after a lock, x"]
 
 
@@ -208,10 +249,86 @@ WRITTEN = [tables(orders=[f"a {n}"], meta=["total 1", f"opened {n}"], log=[]) fo
     ("orders", "total", "states"),
     [([], 0, "none none"), (["a 9"], 1, "all all"), (["a 9"], 0, "all none"), (["a None"], 2, "part part")],
 )
-def test_progress_allows_for_what_varies_and_for_tables_that_the_write_leaves_alone(orders, total, states):
+def test_a_share_allows_for_what_varies_and_for_tables_that_the_write_leaves_alone(orders, total, states):
     found = tables(orders=orders, meta=[f"total {total}", "opened 9"], log=["failed"])
-    assert differences.progress(found, UNTOUCHED, WRITTEN) == dict(
+    assert differences.shares(found, UNTOUCHED, WRITTEN) == dict(
         zip(("orders", "meta"), states.split(), strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("outcome", "orders", "total", "says"),
+    [
+        ("unknown", [], 0, None),
+        ("unknown", ["a 9"], 1, None),
+        ("unknown", ["a 9"], 0, "changed orders, but did not change meta"),
+        ("refused", ["a 9"], 2, "changed orders, but changed meta in part"),
+        ("ok", ["a 9"], 2, None),
+        ("ok", ["a 9", "a 8"], 1, "changed meta, but changed orders in part"),
+    ],
+)
+def test_a_write_is_half_done_unless_every_table_agrees(outcome, orders, total, says):
+    found = tables(orders=orders, meta=[f"total {total}", "opened 9"], log=[])
+    anomalies = texts(differences.half_done(write("a", outcome), found, UNTOUCHED, WRITTEN))
+    assert anomalies == ([f"write() was half done: it {says}"] if says else [])
+
+
+def locks(connections="", held="", relied_on=""):
+    return checkers.Locks(frozenset(connections), frozenset(held), frozenset(relied_on))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "gone"),
+    [
+        (locks("1", "ab"), locks("1", "ab"), None),
+        (locks("1", "ab"), locks("12", "b"), "a"),
+        (locks("1", "ab"), locks("2"), None),
+        (locks(), locks("1", relied_on="ab"), "a and b"),
+        (locks(), locks(relied_on="ab"), None),
+    ],
+    ids=["kept", "dropped", "reconnected", "never seen", "not connected"],
+)
+def test_a_lock_may_only_go_with_its_connection(before, after, gone):
+    anomalies = texts(checkers.dropped_locks(before, keys(), after, "keys()"))
+    assert [f"the lock on {gone} was gone" in text for text in anomalies] == ([True] if gone else [])
+
+
+@pytest.mark.parametrize(
+    ("rows", "size", "growing", "rises"),
+    [
+        ([5] * 8, [100] * 4 + [169] * 4, [], []),
+        ([5] * 8, range(0, 800, 100), ["bytes"], ["t from 0 to 700 bytes"]),
+        (range(8), range(0, 800, 100), ["rows", "bytes"], ["t from 0 to 7 rows"]),
+        ([5] * 7 + [6], [100] * 8, ["rows"], []),
+        (range(6), range(0, 600, 100), [], []),
+    ],
+    ids=["more digits", "longer values", "more rows", "uneven", "dropped"],
+)
+def test_a_table_leaks_if_it_climbs_in_every_quarter(rows, size, growing, rises):
+    series = {growth.Measure("rows", "t"): rows, growth.Measure("bytes", "t"): size}
+    found = growth.still_growing(series, samples=8)
+    assert ([each.unit for each in found], growth.steady_rises(series, found)) == (growing, rises)
+
+
+@pytest.mark.parametrize(
+    ("verify", "says"),
+    [
+        (Operation("verify", (), "ok", None), []),
+        (Operation("verify", (), "ok", False), ["verify() returned False"]),
+        (Operation("verify", (), "refused", error="KeyError: 3"), ["verify() raised KeyError: 3"]),
+    ],
+)
+def test_verify_fails_by_raising_or_by_returning_false(verify, says):
+    assert texts(checkers.failed_verification(verify)) == says
+
+
+def test_the_worst_part_gives_the_verdict_and_every_part_adds_what_it_tried():
+    parts = [
+        Verdict(status, status, tried=Tried((status,))) for status in ("covered", "inconclusive", "failing")
+    ]
+    assert [verdicts.merge(parts[:count]).status for count in (1, 2, 3)] == [each.status for each in parts]
+    assert verdicts.merge(parts[:2], ["a log"]).tried == Tried(
+        ("covered", "inconclusive"), unreached=("a log",)
     )
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pytest_storage_invariants.harness.power import account
-from pytest_storage_invariants.harness.power.model import ROOT, Record, State
+from pytest_storage_invariants.harness.disturb.power import account
+from pytest_storage_invariants.harness.disturb.power.model import ROOT, Record, State
 
 DB, LOG, NEW, FOLDER = 1, 2, 3, 4
 
@@ -33,6 +33,7 @@ CASES = {
     "a page never holds a later write alone": ([page(DB, 0), page(DB, 0)], {"", "0", "01"}),
     "the same page of two files": ([page(DB, 0), page(LOG, 0)], {"", "0", "1", "01"}),
     "a sync covers its own file only": ([page(DB, 0), page(LOG, 0), ("sync", DB)], {"0", "01"}),
+    "a sync of a range covers its pages": ([page(DB, 0), page(DB, 1), ("sync", DB, 4096, 1)], {"1", "01"}),
     "a sync covers nothing after it": ([("sync", DB), page(DB, 0)], {"", "1"}),
     "syncing everything": ([page(DB, 0), UNLINK, ("sync all",)], {"01"}),
     "names arrive in order": ([CREATE, UNLINK], {"", "0", "01"}),

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_storage_invariants.harness.catalog import CATALOG
-from pytest_storage_invariants.harness.runner import Adapter, Runner, run_check
+from pytest_storage_invariants.harness.run.catalog import CATALOG
+from pytest_storage_invariants.harness.run.runner import Adapter, Runner, run_check
 from tests.specimens import expectations
 
 ROOT = Path(__file__).parents[2]
@@ -65,14 +65,14 @@ def test_history_marks_a_call_that_broke_the_claim_silently():
 
 
 def test_soak_keeps_its_samples_and_shows_progress(monkeypatch):
-    monkeypatch.setattr("pytest_storage_invariants.harness.progress._EVERY", 0)
+    monkeypatch.setattr("pytest_storage_invariants.harness.run.progress._EVERY", 0)
     lines = []
     target = Adapter("tests.specimens.sqlite_broken:KeepsEveryResult", ROOT)
     verdict = run_check("memory.flat_under_soak", target, settings={"cycles": 400}, progress=lines.append)
     (first_cycle, first_size), (last_cycle, last_size) = verdict.memory[30], verdict.memory[-1]
     assert (last_size - first_size) / (last_cycle - first_cycle) == pytest.approx(4000, rel=0.2)
     assert "bytes per cycle" in verdict.reason
-    assert "slope" in verdict.reason
+    assert {*verdict.allowance.judged} < dict(verdict.memory).keys()
     assert lines[-1].startswith(f"{last_cycle} cycles")
 
 
@@ -98,7 +98,7 @@ def test_sweep_that_is_cut_short_is_inconclusive():
     ],
 )
 def test_sweep_shows_each_step_out_of_as_many_as_it_makes(monkeypatch, check, counted):
-    monkeypatch.setattr("pytest_storage_invariants.harness.progress._EVERY", 0)
+    monkeypatch.setattr("pytest_storage_invariants.harness.run.progress._EVERY", 0)
     lines = []
     verdict = run_check(check, Adapter("tests.specimens.sqlite_store:Store", ROOT), progress=lines.append)
     total = int(re.search(counted, verdict.reason)[1])

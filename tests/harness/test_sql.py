@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from pytest_storage_invariants.harness.watch import sql
+from pytest_storage_invariants.harness.observe.drivers import sql
 
 KINDS = {
     "/* c */ -- c\n insert into t values (1)": "rows",
@@ -63,6 +63,12 @@ def test_long_comments_do_not_change_what_is_read_from_a_statement(read, stateme
     assert read(statement, "sqlite") == read(f"{PADDING} {statement} {PADDING}", "sqlite") == expected
 
 
+def test_only_duckdbs_comments_nest():
+    text = "/* a /* b */ SELECT; */ DELETE FROM t; END"
+    assert [sql.verb(each, "duckdb") for each in sql.split(text, "duckdb")] == ["delete", "end"]
+    assert sql.verb(text, "sqlite") == "select"
+
+
 def test_excerpt_begins_at_the_statement():
     assert sql.excerpt(f"-- Step 2\n{PADDING}\n  DROP TABLE t -- now") == "DROP TABLE t -- now"
 
@@ -84,15 +90,15 @@ def test_a_script_is_split_where_sqlite_splits_it():
 
 LINEAR = """
 import random
-from pytest_storage_invariants.harness import reports
-from pytest_storage_invariants.harness.watch import sql
+from pytest_storage_invariants.harness.model import reports
+from pytest_storage_invariants.harness.observe.drivers import sql
 
 pieces = [*"-;'\\"`[]()$ \\n.*/\\\\aeE1", "--", "/*", "*/", "$a$", "$a", "e'"]
 pieces += ["with ", "copy ", "attach ", "end", "create trigger ", "pragma ", "checkpoint", "level", "Error"]
 dice = random.Random(1)
 for unit in [*pieces, *("".join(dice.choices(pieces, k=3)) for _ in range(25))]:
     text = dice.choice(pieces) + unit * (100_000 // len(unit))
-    listener = reports.Listener()
+    listener = reports.ReportCollector()
     listener.output(text.encode())
     listener.take()
     for engine in ("sqlite", "duckdb"):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from pytest_storage_invariants.harness.catalog import SCRIPTS
-from pytest_storage_invariants.harness.check import Script
-from pytest_storage_invariants.harness.endings import Inconclusive, Mishap
-from pytest_storage_invariants.harness.faults.rivals import Reader
+from pytest_storage_invariants.harness.model.endings import Inconclusive, Mishap
+from pytest_storage_invariants.harness.model.faults import Reader
+from pytest_storage_invariants.harness.run.catalog import SCRIPTS
+from pytest_storage_invariants.harness.script.check import Script
 from pytest_storage_invariants.verdict import Tried
 
 WHERE = {
@@ -47,6 +47,12 @@ def test_a_failure_gives_its_line_its_culprit_and_what_was_printed(verdict_of, t
     assert "The application printed:\nsweeping" in verdict.detail
 
 
+def test_only_the_end_of_a_long_output_is_shown(verdict_of):
+    method = "def write(self, key): print(*range(300), sep='\\n'); raise OSError"
+    printed = verdict_of(f"class App(Store):\n {method}", "write.errors_surface").detail
+    assert printed.partition("printed (the last 30 lines):\n")[2].split() == [*map(str, range(270, 300))]
+
+
 def test_a_pass_says_what_it_tried(verdict_of):
     verdict = verdict_of("App = Store", "write.errors_surface")
     assert verdict.tried == Tried(
@@ -71,7 +77,7 @@ def verdict_of_script(verdict_of, monkeypatch):
 def test_nothing_beside_a_dead_rival_is_evidence(verdict_of_script, then):
     def script(scene):
         with scene.inject(Reader(), scene.open()):
-            scene.subject.family.rival.end()
+            scene.workload.family.rival.end()
             if then:
                 raise then
         return "it held"

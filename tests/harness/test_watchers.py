@@ -1,5 +1,6 @@
 """The watchers of the drivers: that they see every way of writing, and that they stop."""
 
+import contextlib
 import sqlite3
 import sys
 
@@ -7,11 +8,12 @@ import apsw
 import duckdb
 import pytest
 
-from pytest_storage_invariants.harness.watch import apsw as watched_apsw
-from pytest_storage_invariants.harness.watch import duckdb as watched_duckdb
-from pytest_storage_invariants.harness.watch import sqlite3 as watched_sqlite3
-from pytest_storage_invariants.harness.watch.drivers import Drivers
-from pytest_storage_invariants.harness.watch.links import Links, Listener
+from pytest_storage_invariants.harness.observe.drivers import apsw as watched_apsw
+from pytest_storage_invariants.harness.observe.drivers import attach, sql
+from pytest_storage_invariants.harness.observe.drivers import duckdb as watched_duckdb
+from pytest_storage_invariants.harness.observe.drivers import sqlite3 as watched_sqlite3
+from pytest_storage_invariants.harness.observe.drivers.links import Links, Listener
+from pytest_storage_invariants.harness.observe.drivers.observer import Drivers
 
 # Each public name of a driver is watched, or is listed here because it cannot change a database file.
 RULED_OUT = {
@@ -59,7 +61,7 @@ WATCHED = {
     sqlite3.Cursor: (*watched_sqlite3.EXECUTES, *watched_sqlite3.FETCHES),
     apsw.Connection: (
         *(*watched_apsw.EXECUTES, *watched_apsw.CONNECTION_CALLS, *watched_apsw.BLOB_OPENERS),
-        *("wal_checkpoint", "close", "aclose"),
+        *("backup", "wal_checkpoint", "close", "aclose"),
     ),
     apsw.Cursor: (*watched_apsw.EXECUTES, *watched_apsw.FETCHES, "get"),
     duckdb.DuckDBPyConnection: (
@@ -80,6 +82,8 @@ def test_every_method_is_watched_or_ruled_out(driver_class):
 
 
 class Notes(Listener):
+    hears_backups = True
+
     def __init__(self):
         self.statements, self.errors = [], []
 
@@ -88,6 +92,16 @@ class Notes(Listener):
 
     def left(self, call, error):
         self.errors += [str(error)] if error else []
+
+
+@contextlib.contextmanager
+def watching():
+    drivers = Drivers(Links(), notes := Notes())
+    drivers.start()
+    try:
+        yield notes
+    finally:
+        drivers.stop()
 
 
 CONNECT = {
@@ -118,16 +132,65 @@ def test_a_watcher_that_has_stopped_hears_nothing_and_leaves_nothing(driver):
 @pytest.mark.parametrize("driver", ["sqlite3", "apsw"])
 @pytest.mark.parametrize("fetch", [list, lambda cursor: cursor.fetchall()], ids=["iterating", "fetchall"])
 def test_an_error_at_a_fetch_is_seen(driver, fetch):
-    notes = Notes()
-    drivers = Drivers(Links(), notes)
-    drivers.start()
-    try:
+    with watching() as notes:
         cursor = CONNECT[driver]().execute("SELECT json(column1) FROM (VALUES ('1'), ('2'), ('{'))")
         with pytest.raises((sqlite3.Error, apsw.Error)):
             fetch(cursor)
-    finally:
-        drivers.stop()
     assert ["malformed JSON" in error for error in notes.errors] == [True]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'PREPARE "Add" AS INSERT INTO t VALUES ($1); EXECUTE add(1)',
+        "PREPARE look AS FROM t; EXECUTE look",
+        "PREPARE add AS INSERT INTO t VALUES (1); EXPLAIN ANALYZE EXECUTE add",
+        "EXPLAIN ANALYZE INSERT INTO t VALUES (1)",
+        "EXPLAIN (FORMAT json, ANALYZE) INSERT INTO t VALUES (1)",
+        "EXPLAIN (FORMAT json) INSERT INTO t VALUES (1)",
+        "EXPLAIN INSERT INTO t VALUES (1)",
+        "/* a /* b */ c */ INSERT INTO t VALUES (1)",
+    ],
+)
+def test_a_change_is_heard_just_when_duckdb_makes_one(script):
+    with watching() as notes, duckdb.connect() as db:
+        rows = db.execute("CREATE TABLE t (x INT)").execute(script).execute("FROM t").fetchall()
+    assert sum(sql.changes_rows(each, "duckdb") for each in notes.statements) == len(rows)
+
+
+@pytest.mark.parametrize("driver", ["sqlite3", "apsw"])
+def test_a_backup_is_a_change_of_its_target(driver):
+    with watching() as notes:
+        source, target = CONNECT[driver](), CONNECT[driver]()
+        notes.statement = lambda link, text: notes.statements.append(
+            (link.connection(), sql.verb(text, "sqlite"))
+        )
+        source.backup(target) if driver == "sqlite3" else target.backup("main", source, "main").finish()
+    assert notes.statements == [(target, "update")]
+
+
+def test_a_script_that_is_taken_apart_runs_as_a_whole_one_does():
+    script = "CREATE TABLE t (x, y); INSERT INTO t VALUES (?, '?'), (:x, 2); SELECT CAST(x'ff' AS TEXT)"
+    with watching() as notes:
+        notes.intercepts = True
+        found = CONNECT["sqlite3"]().executescript(script).execute("SELECT * FROM t").fetchall()
+    assert found == CONNECT["sqlite3"]().executescript(script).execute("SELECT * FROM t").fetchall()
+
+
+@pytest.mark.parametrize(
+    ("attached", "name"),
+    [
+        ("'dbname=shop' AS shop (READ_ONLY, TYPE postgres)", "dbname=shop"),
+        ("'postgres:dbname=shop'", "postgres:dbname=shop"),
+        ("'ducklake:postgres:dbname=lake'", "ducklake:postgres:dbname=lake"),
+        ("'ducklake:sqlite:lake.db'", "ducklake:sqlite:/copy"),
+        ("'shop.db' AS type (TYPE 'sqlite')", "/copy"),
+    ],
+)
+def test_only_a_file_is_attached_in_a_copy(attached, name):
+    links = Links()
+    links.listener.path_to_open = lambda _path, _read_only: "/copy"
+    assert attach.redirect(links, f"ATTACH {attached}", "duckdb", None).split("'")[1] == name
 
 
 @pytest.mark.skipif(not hasattr(duckdb, "Appender"), reason="this DuckDB has no appender")

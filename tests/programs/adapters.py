@@ -15,7 +15,10 @@ from pathlib import Path
 from . import host
 
 ROOT = Path(__file__).parents[2]
-ON_A_STORE = ("write", "write_many", "keys", "checkpoint", "skipped_checkpoints", "backup", "cycle", "verify")
+ON_A_STORE = (
+    *("write", "write_many", "keys", "checkpoint", "skipped_checkpoints", "backup", "cycle"),
+    *("verify", "purge"),
+)
 WITH_NO_STORE = ("restore", "discover", "inspect", "create_old")
 
 

@@ -27,10 +27,13 @@ SQLITE = {
     "sidecars.not_mistaken_for_databases": ("store:Store", "broken:DiscoversByPrefix"),
     "storage.flat_under_soak": ("keeping:Sessions", "keeping:NeverCascades"),
     "storage.reclaimed_after_release": ("store:Store", "broken:StopsAfterOneSkip", None),
+    "storage.shrinks_after_purge": ("keys:Vacuums", "keys:OnlyDeletes"),
     "write.errors_surface": ("store:Store", "broken:SwallowsDiskErrors"),
     "write.is_atomic": ("atomic:Ledger", "atomic:CommitsTheItemFirst"),
     "write.survives_crash": ("store:Store", "broken:CommitsRowByRow"),
+    "write.survives_retry": ("atomic:FinishesItsWorkOnARepeat", "atomic:CommitsTheItemFirst"),
     "write.takes_large_batch": ("keeping:CutsItsBatches", "keeping:StoresOnlyTheFirstPiece"),
+    "write.takes_repeated_key": ("keys:Appends", "keys:LooksBeforeItInserts"),
     "writer.survives_readers": ("store:Store", "broken:NoWal"),
     "writer.waits_for_writer": ("store:Store", "broken:ReadsFirstInADeferredTransaction"),
 }
@@ -52,10 +55,13 @@ DUCKDB = {
     "power.keeps_acknowledged_writes": ("field:SyncsEachCommit", "field:RewritesItsSettingsInPlace"),
     "power.never_corrupts": ("field:SyncsEachCommit", "field:CommitsABatchRowByRow"),
     "restore.yields_backup": ("correct:LogsAndCheckpointsApart", "broken:KeepsALogAndRestoresUnderIt", None),
+    "storage.shrinks_after_purge": ("keys:CopiesWhatIsLeft", "keys:HidesItsKeys"),
     "write.errors_surface": ("correct:Store", "reach:DropsWritesWhenTheDiskIsFull"),
     "write.is_atomic": ("field:Orders", "field:InAutocommit"),
     "write.survives_crash": ("correct:Store", "broken:TakesExecutemanyForAtomic"),
+    "write.survives_retry": ("field:Orders", "field:InAutocommit"),
     "write.takes_large_batch": ("field:TakesAListAsOneValue", "field:StoresOneVector"),
+    "write.takes_repeated_key": ("keys:Tags", "keys:ComparesABatchOnlyWithTheTable"),
 }
 SMALLER = {
     "power.keeps_acknowledged_writes": (("states", 16),),

@@ -1,12 +1,15 @@
 """Verdicts on stores in other programs. `make repeatability` runs them all."""
 
+import re
 import sys
 
 import pytest
 
-from pytest_storage_invariants.harness.catalog import CATALOG
-from pytest_storage_invariants.harness.runner import Adapter, run_check
+from pytest_storage_invariants.harness.model.abilities import lacking_in_program
+from pytest_storage_invariants.harness.run.catalog import CATALOG
+from pytest_storage_invariants.harness.run.runner import Adapter, run_check
 from tests.harness.conftest import ROOT
+from tests.review.programs import program
 
 from .matrix import DUCKDB, SQLITE, adapter, matrix
 
@@ -41,7 +44,8 @@ def test_verdict(expected):
 
 @pytest.mark.parametrize(("engine", "table"), [("sqlite", SQLITE), ("duckdb", DUCKDB)])
 def test_matrix_has_every_check_that_fits_a_program(engine, table):
-    fitting = {id for id, check in CATALOG.items() if engine in {*check.engines} - {*check.not_for_programs}}
+    lacks = lacking_in_program(engine)
+    fitting = {id for id, check in CATALOG.items() if engine in check.engines and not check.obstacle(lacks)}
     assert table.keys() == fitting
 
 
@@ -86,9 +90,87 @@ def test_program_whose_writes_slow_down_with_or_without_its_job_is_passed():
     assert verdict.status == "covered", verdict.describe()
 
 
-def test_verdict_says_that_a_program_was_only_given_disk_errors():
-    verdict = on_server("sqlite_store:Store", "failure.leaves_nothing_behind")
-    assert "not reached: errors that leave a transaction open" in verdict.reason
+@pytest.mark.parametrize(
+    ("specimen", "check", "says"),
+    [
+        ("sqlite_atomic:SkipsAStepThatFails", "write.is_atomic", "a trigger failed UPDATE 1 on meta"),
+        ("sqlite_broken:NeverRollsBack", "failure.leaves_nothing_behind", "the write lock was still held"),
+        ("sqlite_atomic:CommitsOutsideItsTry", "failure.leaves_nothing_behind", "a COMMIT was made to fail"),
+    ],
+)
+def test_program_is_given_statement_errors_and_its_adapter_is_not_blamed(specimen, check, says):
+    verdict = run_check(check, Adapter(adapter("ForkedServer", specimen), ROOT))
+    assert (verdict.status, verdict.where) == ("failing", ""), verdict.describe()
+    assert says in verdict.reason
+
+
+IN_STEPS = """
+    from tests.specimens.sqlite_atomic import VerifiedLedgerInSteps
+
+    class App(VerifiedLedgerInSteps):
+        pragmas = ("synchronous = FULL",)
+        write_many = checkpoint = None
+"""
+PUTS_OFF_ITS_COMMIT = """
+    class App(Store):
+        write_many = checkpoint = None
+        def write(self, key):
+            self.db.commit()
+            self.db.execute("INSERT INTO items (key) VALUES (?)", [key])
+        def close(self):
+            self.db.commit()
+            super().close()
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "check", "advice"),
+    [
+        (IN_STEPS, "power.never_corrupts", "Put every statement of the write in one transaction"),
+        (IN_STEPS, "write.errors_surface", "Put every statement of the write in one transaction"),
+        (PUTS_OFF_ITS_COMMIT, "power.keeps_acknowledged_writes", "Commit before `write` returns"),
+        (
+            "from tests.specimens.sqlite_power import NeverSyncsARename as App",
+            "power.never_corrupts",
+            "Sync a",
+        ),
+    ],
+    ids=["in steps, cut", "in steps, failed", "late commit", "own file"],
+)
+def test_advice_follows_from_the_cause(verdict_of, source, check, advice):
+    verdict = verdict_of(source, check)
+    assert verdict.fix.startswith(advice), verdict.describe()
+    assert "synchronous" not in verdict.reason + verdict.fix
+
+
+def test_failure_beside_a_rival_says_how_long_the_call_waited(verdict_of):
+    verdict = verdict_of("class App(Store): timeout = 0", "writer.waits_for_writer")
+    assert re.search(r"is locked, (within 0\.1|after waiting [\d.]+) s$", verdict.reason), verdict.reason
+
+
+FOSSIL = """
+    class App:
+        def __init__(self, directory):
+            self.home, self.repository = directory, directory / "users.fossil"
+            if not self.repository.exists():
+                self.run("init")
+
+        def run(self, *words):
+            environment = {**os.environ, "FOSSIL_HOME": str(self.home), "USER": "admin"}
+            return subprocess.check_output(["fossil", *words, self.repository], env=environment, text=True)
+
+        def write(self, key): self.run("user", "new", key, "", "password", "-R")
+        def keys(self): return self.run("user", "list", "-R").split()
+        def close(self): pass
+"""
+
+
+def test_commit_is_torn_in_a_build_of_sqlite_that_seeks_before_it_writes(verdict_of):
+    program("fossil")
+    verdict = verdict_of(FOSSIL, "write.survives_crash")
+    assert (verdict.status, verdict.tried.faults) == ("covered", ("a kill", "a torn commit")), (
+        verdict.describe()
+    )
 
 
 def test_check_that_needs_a_rival_in_duckdb_says_why_it_does_not_fit():

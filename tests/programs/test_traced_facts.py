@@ -12,9 +12,9 @@ import sys
 import duckdb
 import pytest
 
-from pytest_storage_invariants.harness.faults.errors import FailingSync, FullDisk, NoSpace
-from pytest_storage_invariants.harness.runner import Adapter, surveyed
-from pytest_storage_invariants.harness.scene import Scene
+from pytest_storage_invariants.harness.model.faults import FailingDisk, FailingSync
+from pytest_storage_invariants.harness.run.runner import Adapter, surveyed
+from pytest_storage_invariants.harness.script.scene import Scene
 from tests.harness.conftest import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="tracing needs Linux")
@@ -22,8 +22,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="tracing needs L
 
 @contextlib.contextmanager
 def scene_of(specimen):
-    with surveyed(Adapter(f"tests.specimens.{specimen}", ROOT)) as (subject, survey):
-        yield Scene(subject, survey, survey.places[0], {}, print)
+    with surveyed(Adapter(f"tests.specimens.{specimen}", ROOT)) as (workload, survey):
+        yield Scene(workload, survey, survey.targets[0], {}, print)
 
 
 def error_under(scene, store, fault):
@@ -37,9 +37,9 @@ def error_under(scene, store, fault):
 @pytest.mark.parametrize("specimen", ["sqlite_store:Store", "sqlite_reach:Apsw", "duckdb_correct:Store"])
 def test_reworded_full_disk_is_the_engines_own_error_for_enospc(specimen):
     with scene_of(specimen) as scene:
-        reworded = error_under(scene, scene.open(), FullDisk())
+        reworded = error_under(scene, scene.open(), FailingDisk(full=True))
         store = scene.open()
-        real = error_under(scene, store, NoSpace())
+        real = error_under(scene, store, FailingDisk(full=True, from_kernel=True))
         assert "ENOSPC" in store.session.trace().activity().disk_error
     assert reworded == real
 

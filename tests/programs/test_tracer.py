@@ -89,7 +89,6 @@ def test_interrupted_run_leaves_no_traced_process(tmp_path, scratch, monkeypatch
         cwd=tmp_path,
         start_new_session=True,
         stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
         assert eventually((tmp_path / "pids").exists)

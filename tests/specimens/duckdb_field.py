@@ -11,9 +11,10 @@ from . import caught_by, expect, passes
 
 ATOMIC, THREADS, FAILURE = "write.is_atomic", "callers.safe_across_threads", "failure.leaves_nothing_behind"
 SOAK, SPARES, LARGE = "storage.flat_under_soak", "open.spares_unreadable_store", "write.takes_large_batch"
+RETRY = "write.survives_retry"
 
 
-@passes(ATOMIC, THREADS, SPARES)
+@passes(ATOMIC, THREADS, SPARES, RETRY)
 @expect(SOAK, "covered", cycles=16)
 class Orders:
     """Each call has a cursor of its own."""
@@ -52,12 +53,14 @@ class Orders:
         self.db.close()
 
 
+@caught_by(RETRY, "left orders unlike one whole call, and lines unlike two")
 @caught_by(ATOMIC, "changed orders, but did not change lines")
 class InAutocommit(Orders):
     def transaction(self):
         return self.db.cursor()
 
 
+@caught_by(RETRY, "left lines unlike one whole call, and orders unlike two")
 @caught_by(ATOMIC, "changed lines, but did not change orders")
 class AddsItsLineOnAnotherCursor(Orders):
     def add_line(self, db, key):

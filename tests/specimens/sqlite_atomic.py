@@ -9,7 +9,7 @@ import uuid
 from . import caught_by, expect, passes
 from .sqlite_store import Store
 
-ATOMIC, FAILURE = "write.is_atomic", "failure.leaves_nothing_behind"
+ATOMIC, FAILURE, RETRY = "write.is_atomic", "failure.leaves_nothing_behind", "write.survives_retry"
 
 
 @passes(ATOMIC)
@@ -50,6 +50,7 @@ class CommitsEarly(Ledger):
                     self.db.commit()
 
 
+@caught_by(RETRY, "write() was repeated and left entries and meta unlike one whole call or two")
 @caught_by(ATOMIC, "changed items, but did not change entries and meta")
 class CommitsTheItemFirst(CommitsEarly):
     after = 1
@@ -58,6 +59,37 @@ class CommitsTheItemFirst(CommitsEarly):
 @caught_by(ATOMIC, "changed entries in part")
 class BooksItsEntryApart(CommitsEarly):
     after = 3
+
+
+@expect(RETRY, "covered", "a repeat made good each of")
+class FinishesItsWorkOnARepeat(Ledger):
+    def write(self, key):
+        with self.db:
+            self.db.execute("INSERT OR IGNORE INTO items (key) VALUES (?)", [key])
+        with self.db:
+            self.db.execute("BEGIN IMMEDIATE")
+            if not self.db.execute("SELECT 1 FROM entries WHERE key = ?", [key]).fetchall():
+                for step in list(self.steps(key))[1:]:
+                    self.db.execute(*step)
+
+
+@caught_by(RETRY, "write() was repeated and raised IntegrityError")
+class TripsOverItsOwnClaim(Store):
+    def write(self, key):
+        self.db.executescript(f"""
+            CREATE TABLE IF NOT EXISTS claims (key PRIMARY KEY);
+            INSERT INTO claims VALUES ('{key}');
+            BEGIN; REPLACE INTO items (key) VALUES ('{key}'); DELETE FROM claims; COMMIT
+        """)
+
+
+@caught_by(RETRY, "opening a new store was repeated and left the schema unlike")
+class IndexesOnlyANewTable(Store):
+    def migrate(self):
+        is_new = not self.version()
+        super().migrate()
+        if is_new:
+            self.db.execute("CREATE INDEX unseen ON items (seen)")
 
 
 @caught_by(ATOMIC, "after change 3 of a write was made to fail")
@@ -158,6 +190,20 @@ class CommitsALongStatementOutsideItsTry(DefersItsForeignKey):
             self.db.rollback()
             raise
         self.db.commit()
+
+
+@caught_by(FAILURE, "a COMMIT was made to fail")
+class ReleasesOutsideItsTry(DefersItsForeignKey):
+    def write(self, key):
+        try:
+            self.db.execute("SAVEPOINT step")
+            self.db.execute("SAVEPOINT step")
+            self.db.execute("INSERT INTO items (key) VALUES (?)", [key])
+            self.db.execute("RELEASE step")
+        except sqlite3.Error:
+            self.db.rollback()
+            raise
+        self.db.execute("RELEASE step")
 
 
 @passes(FAILURE)

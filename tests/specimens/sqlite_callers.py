@@ -1,5 +1,6 @@
 """SQLite stores that are used by two threads, tasks or processes, or across a fork."""
 
+import _sqlite3
 import asyncio
 import contextlib
 import json
@@ -241,3 +242,29 @@ class RemembersItsKeys(Store):
 
     def keys(self):
         return self.known
+
+
+@caught_by("callers.safe_across_processes", "the store lost")
+class SavesAnImageOverItsFile:
+    """It takes none of SQLite's locks."""
+
+    def __init__(self, directory):
+        self.path = directory / "image.db"
+
+    def write(self, key):
+        draft = self.path.with_name(f"{os.getpid()}.draft")
+        db = _sqlite3.connect(f"file:{draft}?nolock=1", uri=True)
+        db.executescript("CREATE TABLE items (key); BEGIN")
+        db.executemany("INSERT INTO items VALUES (?)", [[each] for each in (*self.keys(), key)])
+        db.commit()
+        db.close()
+        draft.replace(self.path)
+
+    def keys(self):
+        if not self.path.exists():
+            return []
+        db = _sqlite3.connect(f"file:{self.path}?immutable=1", uri=True)
+        return [key for (key,) in db.execute("SELECT key FROM items")]
+
+    def close(self):
+        pass

@@ -1,6 +1,8 @@
 """SQLite stores that keep too much or too little: growth, large batches, and files that will not open."""
 
+import collections
 import gzip
+import itertools
 import sqlite3
 
 from . import caught_by, expect, passes
@@ -117,3 +119,13 @@ class LooksUpAWholeBatch(Store):
 class StoresOnlyTheFirstPiece(CutsItsBatches):
     def write_many(self, keys):
         super().write_many(keys[: self.size])
+
+
+@expect("memory.flat_under_soak", "inconclusive", "grew unevenly", cycles=100)
+class LeaksInSteps(Store):
+    cycles, kept = itertools.count(1), collections.deque()
+
+    def cycle(self):
+        super().cycle()
+        if next(self.cycles) % 130 == 0:
+            self.kept.append(b"x" * 2**20)

@@ -1,6 +1,7 @@
 """SQLite stores under a power cut: each journal mode and `synchronous` setting, and files of their own."""
 
 import contextlib
+import ctypes
 import mmap
 import os
 import sqlite3
@@ -9,6 +10,7 @@ from . import caught_by, expect, passes
 from .sqlite_store import Store
 
 SOUND, DURABLE = "power.never_corrupts", "power.keeps_acknowledged_writes"
+RENAME_EXCHANGE, RWF_DSYNC, RWF_SYNC = 2, 2, 4
 TABLE = {
     "DELETE": ("corrupt", "lost", "lost", "safe"),
     "TRUNCATE": ("corrupt", "lost", "safe", "safe"),
@@ -69,6 +71,41 @@ class NeverSyncsABody(KeepsBodiesInFiles):
 class NeverSyncsARename(KeepsBodiesInFiles):
     def sync_folder(self, folder):
         pass
+
+
+def write_with_flags(file, data, flags):
+    """A Python that was built for an old C library has no `os.RWF_*`, and refuses flags in `os.pwritev`."""
+    vector = (ctypes.c_char_p * 2)(data, len(data))  # A struct iovec: an address and a length.
+    assert ctypes.CDLL(None).pwritev2(file.fileno(), vector, 1, ctypes.c_long(0), flags) == len(data)
+
+
+@passes(DURABLE)
+class SyncsInOtherWays(Store):
+    """Each key must be in three files, none of which gets an fsync with a key in it."""
+
+    write_many = checkpoint = None
+    files = ("flagged", "mapped", "swapped")
+
+    def write(self, key):
+        flagged, mapped, swapped = (self.path.with_name(name) for name in self.files)
+        line, draft = f"{key}\n".encode(), self.path.with_name("draft")
+        with open(flagged, "ab", 0) as file:
+            write_with_flags(file, line, RWF_DSYNC)
+        with open(mapped, "a+b", 0) as file:
+            file.write(line)
+            mmap.mmap(file.fileno(), 0).flush()
+        swapped.touch()
+        draft.unlink(missing_ok=True)
+        with open(draft, "wb", 0) as file:
+            write_with_flags(file, swapped.read_bytes() + line, RWF_SYNC)
+        assert ctypes.CDLL(None).renameat2(0, bytes(draft), 0, bytes(swapped), RENAME_EXCHANGE) == 0
+        os.fsync(os.open(self.path.parent, os.O_RDONLY))
+        super().write_many([key])
+
+    def keys(self):
+        paths = [self.path.with_name(name) for name in self.files]
+        listed = super().keys()
+        return [key for key in listed if all(key in path.read_text() for path in paths)]
 
 
 @expect(SOUND, "inconclusive", "does not give the real counter")

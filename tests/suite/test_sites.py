@@ -1,23 +1,25 @@
 """The checks with no adapter, on small projects that have only happy-path tests."""
 
-import contextlib
 import re
 import shutil
-import sqlite3
-import textwrap
 from pathlib import Path
 
 import pytest
 
+from pytest_storage_invariants.cli.sites import causes_in_source
 from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.harness.suite.checks import SOURCE_CHECKS, verdict_of
-from pytest_storage_invariants.harness.suite.runner import Source, find_and_try_sites
+from pytest_storage_invariants.harness.workload.suite.checks import SOURCE_CHECKS, verdict_of
+from pytest_storage_invariants.harness.workload.suite.runner import Source, find_and_try_sites
 from tests.examples.incidents import INCIDENTS
 
+from .files import project
+
 SHOP = Path(__file__).with_name("shop")
+HANDLERS = Path(__file__).with_name("handlers")
+TWINS = Path(__file__).with_name("twins")
 
 
-def sites_of(root, *names, checks=SOURCE_CHECKS, arguments=()):
+def sites_of(root, *names, checks=SOURCE_CHECKS[:7], arguments=()):
     return find_and_try_sites(Source(names, root, arguments, timeout=2), list(checks), lambda _line: None)
 
 
@@ -27,29 +29,87 @@ def failing(found):
     }
 
 
-def project(folder, **files):
-    for name, text in {"pytest.ini": "[pytest]", **files}.items():
-        path = folder / (name if "." in name else f"{name}.py")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(textwrap.dedent(text))
-    return folder
+def assert_only_the_marked_fail(found, package):
+    marked = {
+        (check, file.name, name)
+        for file in package.glob("*.py")
+        for name, checks in re.findall(r"def (\w+)\(.*# fails (.+)", file.read_text())
+        for check in checks.split()
+    }
+    names = re.compile(r"\w+/(.*):(?:.*\.)?(\w+)")
+    assert {(check, *names.fullmatch(site).groups()) for check, site in failing(found)} == marked
+
+
+def test_handlers_in_each_framework_are_judged_by_what_the_test_is_told():
+    found = sites_of(HANDLERS, "notes")
+    assert_only_the_marked_fail(found, HANDLERS / "notes")
+    untried = {
+        (check, site.site.rpartition(":")[2])
+        for check in ("write.errors_surface", "write.is_atomic")
+        for site in found[check]
+        if site.status == "untried"
+    }
+    assert untried == {
+        ("write.errors_surface", "has_no_test"),
+        ("write.is_atomic", "has_no_test"),
+        ("write.is_atomic", "commits_in_steps"),
+    }
+    assert not [site for site in found["write.errors_surface"] if site.site.endswith(":run")]
+
+
+def test_a_pools_transaction_is_one_step_whichever_call_the_test_is_in(tmp_path):
+    files = {
+        "app.py": """
+            import contextlib, sqlite3, threading
+            from concurrent.futures import ThreadPoolExecutor
+            begun, closing = threading.Event(), threading.Event()
+            def add(path):
+                with contextlib.closing(sqlite3.connect(path)) as db, db:
+                    db.execute("BEGIN")
+                    begun.set()
+                    closing.wait()
+                    db.execute("INSERT INTO notes VALUES ('a')")
+            def save(path):
+                job = ThreadPoolExecutor(1).submit(add, path)
+                begun.wait()
+                return job
+            def close(job):
+                closing.set()
+                job.result()
+        """,
+        "test_app.py": """
+            import sqlite3, app
+            def test_save(tmp_path):
+                sqlite3.connect(tmp_path / "a.db").execute("CREATE TABLE notes (text)")
+                app.close(app.save(tmp_path / "a.db"))
+        """,
+    }
+    project(tmp_path, **files)
+    found = sites_of(tmp_path, "app", checks=["write.errors_surface", "failure.leaves_nothing_behind"])
+    verdicts = [[(site.site, site.status) for site in sites] for sites in found.values()]
+    assert verdicts == 2 * [[("app.py:add", "covered")]], found
+
+
+def test_races_kills_and_copies_are_told_from_their_look_alikes():
+    found = sites_of(TWINS, "bank", checks=SOURCE_CHECKS[7:])
+    assert_only_the_marked_fail(found, TWINS / "bank")
+    sites = {site.site.rpartition(":")[2]: site for site in found["callers.safe_across_processes"]}
+    untried = {name for name, site in sites.items() if site.status == "untried"}
+    assert untried == {"takes_a_lock_of_its_own", "waits_for_the_last_job"}
+    assert sites["retries_optimistically"].reason == "tables and results were those of two calls in turn"
+    (rows,) = sites["on_apsw"].comparison
+    assert (rows.name, rows.expected, rows.found) == ("totals", ("(2)",), ("(1)",))
+    assert [event.lane for event in sites["on_apsw"].history] == ["application", "twin", "application"]
 
 
 def test_exactly_the_marked_functions_fail_and_nothing_is_written(tmp_path):
     root = shutil.copytree(SHOP, tmp_path / "shop")
     found = sites_of(root, arguments=("--junitxml=junit.xml", "-n2"))
-    marked = {
-        (check, file.name, name)
-        for file in (root / "shop").glob("*.py")
-        for name, check in re.findall(r"def (\w+)\(.*# fails (\S+)", file.read_text())
-    }
-    assert {
-        (check, *re.fullmatch(r"shop/(.*):(?:.*\.)?(\w+)", site).groups()) for check, site in failing(found)
-    } == marked
+    assert_only_the_marked_fail(found, root / "shop")
     sites = {site.site.rpartition(":")[2]: site for site in found["write.errors_surface"]}
     assert (sites["Shop.always_raises"].status, sites["Shop.careful"].status) == ("untried", "covered")
-    assert "Shop.is_kept_out" not in sites
-    assert sites["Shop.hands_to_a_thread.drain"].entry_points == ("shop/plain.py:Shop.hands_to_a_thread",)
+    assert sites["Shop.is_kept_out"].reason == "no test was seen to run its SQL"
+    assert "never returned" in sites["Shop.hands_to_a_thread.drain"].reason
     swallows = sites["Shop.swallows"]
     file, line = swallows.where.split(":")
     assert "INSERT" in (root / file).read_text().splitlines()[int(line) - 1]
@@ -88,44 +148,43 @@ def test_each_incident_is_caught_and_its_fix_passes(tmp_path, name, status):
     assert bool(failing(found)) == (status == "failing")
 
 
-def test_django_tests_are_run_outside_their_transaction(tmp_path):
-    root = project(
-        tmp_path,
-        **{"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = settings", "blog/__init__.py": ""},
-        settings="""
-            INSTALLED_APPS = ["blog"]
-            DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
-        """,
-        **{
-            "blog/models.py": """
-                from django.db import models, transaction
+def test_a_deferred_begin_is_one_finding_at_the_function_that_holds_it(tmp_path):
+    app = """
+        import contextlib, sqlite3
 
-                class Post(models.Model):
-                    id = models.AutoField(primary_key=True)
+        @contextlib.contextmanager
+        def atomic(db):
+            db.execute("BEGIN")
+            with db:
+                yield
 
-                def publish():
-                    Post.objects.create()
+        def add(db):
+            with atomic(db):
+                db.execute("SELECT * FROM t").fetchall()
+                db.execute("INSERT INTO t VALUES (1)")
 
-                def publish_once():
-                    with transaction.atomic():
-                        Post.objects.exists() or Post.objects.create()
-            """
-        },
-        test_blog="""
-            from django.test import TestCase
-            from blog import models
+        def clear(db):
+            with atomic(db):
+                db.execute("SELECT * FROM t").fetchall()
+                db.execute("DELETE FROM t")
 
-            def test_publish(db): models.publish()
+        def own(db):
+            db.execute("BEGIN")
+            with db:
+                db.execute("SELECT * FROM t").fetchall()
+                db.execute("INSERT INTO t VALUES (2)")
+    """
+    test = """
+        import app, sqlite3
 
-            class Once(TestCase):
-                def test_it(self): models.publish_once()
-        """,
-    )
-    (sites,) = sites_of(root, "blog", checks=["writer.waits_for_writer"]).values()
-    assert {site.site: site.status for site in sites} == {
-        "blog/models.py:publish": "covered",
-        "blog/models.py:publish_once": "failing",
-    }
+        def test_it(tmp_path):
+            db = sqlite3.connect(tmp_path / "a.db", isolation_level=None)
+            db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (x)")
+            app.add(db), app.clear(db), app.own(db)
+    """
+    found = sites_of(project(tmp_path, app=app, test_app=test), checks=["writer.waits_for_writer"])
+    assert {site for _, site in failing(found)} >= {"app.py:add", "app.py:clear", "app.py:own"}
+    assert sorted(cause.title for cause in causes_in_source(found)) == ["app.py:atomic", "app.py:own"]
 
 
 SWALLOWS = """
@@ -140,20 +199,29 @@ SWALLOWS = """
 TEST = "import app\ndef test_add(): app.add()"
 
 
-def test_a_connection_that_is_opened_on_import_is_not_shared_between_runs(tmp_path):
+@pytest.mark.parametrize("shortcuts", ["on", "off"])
+def test_a_connection_that_is_opened_on_import_is_not_shared_between_runs(tmp_path, monkeypatch, shortcuts):
+    monkeypatch.setenv("STORAGE_INVARIANTS_SHORTCUTS", shortcuts)
     found = sites_of(
         project(tmp_path, app=SWALLOWS.format(":memory:"), test_app=TEST), checks=["write.errors_surface"]
     )
     assert failing(found) == {("write.errors_surface", "app.py:add")}
 
 
-def test_a_database_from_before_the_run_is_not_disturbed(tmp_path):
-    with contextlib.closing(sqlite3.connect(tmp_path / "real.db")) as real:
-        real.execute("CREATE TABLE t (x)")
-        found = sites_of(project(tmp_path, app=SWALLOWS.format("real.db"), test_app=TEST))
-        assert real.execute("SELECT count(*) FROM t").fetchall() == [(1,)]  # From the one watched run.
-    assert {site.status for sites in found.values() for site in sites} == {"untried"}
-    assert "was there before the run" in found["write.errors_surface"][0].reason
+def test_without_shortcuts_a_rival_outlasts_a_long_busy_timeout_and_what_follows(tmp_path, monkeypatch):
+    monkeypatch.setenv("STORAGE_INVARIANTS_SHORTCUTS", "off")
+    app = """
+        import sqlite3, time
+
+        def tidy(path):
+            db = sqlite3.connect(path, timeout=3.3)
+            db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (x)")
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            time.sleep(0.2)
+    """
+    test = "import app\ndef test_tidy(tmp_path): app.tidy(tmp_path / 'a.db')"
+    found = sites_of(project(tmp_path, app=app, test_app=test), checks=["checkpoint.never_silently_noops"])
+    assert failing(found) == {("checkpoint.never_silently_noops", "app.py:tidy")}
 
 
 @pytest.mark.parametrize(

@@ -7,25 +7,24 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from .. import checkers
-from ..check import BOTH, Check
-from ..checkers import Anomaly
-from ..endings import Mishap, Refused
-from ..engines.duckdb import SiblingLost
-from ..faults.rivals import Reader, Writer
-from ..history import Operation
-from ..scene import Scene
-from ..store import Store
-from ..wording import first_line
+from ..disturb.engines.duckdb import SiblingLost
+from ..judge import checkers
+from ..model.abilities import Ability
+from ..model.endings import Mishap, Refused
+from ..model.faults import Reader, Writer
+from ..model.history import Operation
+from ..model.wording import first_line
+from ..script.check import BOTH, Check
+from ..script.scene import Scene
+from ..workload.adapter.store import Store
 
 
 @Check(
     id="backup.holds_acknowledged_writes",
     claim="A backup holds every acknowledged write, those only in the log included.",
-    class_="safety",
     needs=("backup",),
     reopens=BOTH,
-    watches=False,
+    requires=(),
     scenario="Backs up a live store twice: with no rival, and with one that keeps the latest writes in the "
     "log (SQLite: a reader pinned before them; DuckDB: uncommitted work). The original is then removed, and "
     "a fresh process must list every key from the backup. Raising beside the rival is honest.",
@@ -58,8 +57,10 @@ def holds_acknowledged_writes(scene: Scene) -> str:
 def kept_in_log(scene: Scene, store: Store, *, sibling: bool = True) -> Iterator[list[Operation]]:
     """Offer a few writes beside a rival that keeps them in the log. On DuckDB that takes a `sibling`."""
     with contextlib.ExitStack() as hold:
-        if scene.place.wal or (scene.place.engine == "duckdb" and sibling and not scene.place.in_program):
-            hold.enter_context(scene.inject(Reader() if scene.place.wal else Writer(), store))
+        if scene.target.wal or (
+            scene.target.engine == "duckdb" and sibling and scene.allows(Ability.CONNECT)
+        ):
+            hold.enter_context(scene.inject(Reader() if scene.target.wal else Writer(), store))
         yield store.offer_writes()
 
 
@@ -71,8 +72,9 @@ def _judge_backup(scene: Scene, store: Store, backup: Path, circumstance: str) -
         listing = scene.start(backup, of=store).open().keys()
     except Mishap as mishap:
         error = first_line(mishap.error) if isinstance(mishap, Refused) else mishap.reason
-        unreadable = Anomaly(f"a backup made {circumstance} cannot be read: {error}", culprit)
-        scene.judge([unreadable], mishap.detail, in_context=False)
-        return
-    lost = checkers.lost_keys(scene.history, listing, f"a backup made {circumstance} lacks")
-    scene.judge((Anomaly(anomaly.text, culprit) for anomaly in lost), in_context=False)
+        scene.fail(f"a backup made {circumstance} cannot be read: {error}", culprit, mishap.detail)
+    else:
+        lost = checkers.lost_keys(
+            scene.history, listing, f"a backup made {circumstance} lacks", blame=culprit
+        )
+        scene.judge(lost, in_context=False)

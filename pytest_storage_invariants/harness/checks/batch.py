@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from .. import checkers
-from ..check import BOTH, Check
-from ..endings import Mishap, Violation
-from ..scene import Scene
-from ..settings import Setting
-from ..store import Store
-from ..subjects.session import Call
+from ..judge import checkers
+from ..model.abilities import Ability
+from ..model.endings import Mishap, Violation
+from ..script.check import BOTH, Check
+from ..script.scene import Scene
+from ..script.settings import Setting
+from ..workload.adapter.session import Call
+from ..workload.adapter.store import Store
 
 _KEYS = Setting(
     "keys",
@@ -31,7 +32,7 @@ _HIGHEST_LIMIT = 250_000
     whole_store=True,
     optional=True,
     settings=(_KEYS,),
-    watches=False,
+    requires=(),
     scenario="Stores a small batch, and then one with a key more than the application's build of SQLite "
     "takes variables in a statement. DuckDB has no such limit, so there the batch only exceeds its limit on "
     "the depth of an expression. Every key must be stored. The timeout starts again with each statement.",
@@ -42,7 +43,8 @@ _HIGHEST_LIMIT = 250_000
 def takes_large_batch(scene: Scene) -> str:
     store = scene.open()
     store.start_batch(3).result()
-    limit = _HIGHEST_LIMIT if scene.place.in_program else store.session.view.ask("variable_limit")
+    can_ask = scene.allows(Ability.SEE_STATEMENTS)
+    limit = store.session.control.monitor.variable_limit() if can_ask else _HIGHEST_LIMIT
     size = scene.count(_KEYS) or limit + 1
     try:
         _while_it_works(scene, store, store.start_batch(size)).result()
@@ -51,7 +53,9 @@ def takes_large_batch(scene: Scene) -> str:
         listing.result()
         scene.expect_none(checkers.lost_keys(scene.history, listing.operation))
     except Mishap as mishap:  # The small batch was the control.
-        raise Violation(f"with {size} keys, {mishap.reason}", mishap.detail, culprit=mishap.culprit) from None
+        raise Violation(
+            f"with {size} keys, {mishap.reason}", mishap.detail, culprit=mishap.culprit, rows=mishap.rows
+        ) from None
     return f"a batch of {size} keys was stored"
 
 

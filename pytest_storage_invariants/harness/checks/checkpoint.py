@@ -5,19 +5,19 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator
 
-from .. import checkers, waiting
-from ..check import DUCKDB, NO_OUTSIDE_RIVAL, SQLITE, Check
-from ..checkers import Anomaly
-from ..endings import Inconclusive, NotApplicable, Violation
-from ..faults.errors import FailingDisk, FullDisk
-from ..faults.rivals import Reader, Writer, hurried
-from ..history import Operation
-from ..scene import Scene
-from ..settings import BATCH, LINGER, STALL, Setting
-from ..stepping import ways_to_write
-from ..store import Store
-from ..subjects.session import Call
-from ..wording import first_line, listed
+from ..judge import checkers
+from ..model.abilities import Ability
+from ..model.endings import Inconclusive, NotApplicable, Violation
+from ..model.faults import FailingDisk, Reader, Writer
+from ..model.history import Operation
+from ..model.wording import first_line, listed
+from ..script import waiting
+from ..script.check import DUCKDB, SQLITE, Check
+from ..script.scene import Scene
+from ..script.settings import BATCH, LINGER, STALL, Setting
+from ..script.stepping import ways_to_write
+from ..workload.adapter.session import Call
+from ..workload.adapter.store import Store
 
 _REFUSALS = Setting("refusals", "count", 1, "how many defeated checkpoints in a row it takes to report", 1)
 _WRITES = Setting("writes", "count", 20, "the most writes from one checkpoint to the next", 1)
@@ -26,12 +26,11 @@ _WRITES = Setting("writes", "count", 20, "the most writes from one checkpoint to
 @Check(
     id="checkpoint.never_silently_noops",
     claim="A checkpoint that a rival defeats is reported, and an undisturbed one really completes.",
-    class_="safety",
     needs=("checkpoint",),
     needs_wal=True,
     in_memory=DUCKDB,
     settings=(_REFUSALS,),
-    not_for_programs=NO_OUTSIDE_RIVAL,
+    requires=(Ability.CONNECT, Ability.SEE_USE),
     scenario="Checkpoints undisturbed, and then up to `refusals` times beside a rival: on SQLite a reader "
     "pinned before the writes, on DuckDB an uncommitted CREATE TABLE begun after them. A report is raising, "
     "returning False, a rise in `skipped_checkpoints()`, a record of `logging` or loguru at WARNING or "
@@ -52,7 +51,7 @@ def never_silently_noops(scene: Scene) -> str:
             scene.require(not completed(), "the rival did not defeat the checkpoint")
             if signals := checkers.new_signals(scene.history, quiet, defeated):
                 break
-        evidence = _engine_answer(store)
+        evidence = _engine_answer(scene, store)
         scene.judge(checkers.silent_skip(scene.history, quiet, defeated, evidence))
     return f"a defeated checkpoint ({evidence}) {listed(sorted(signals))}"
 
@@ -82,7 +81,7 @@ def outlasts_short_readers(scene: Scene) -> str:
     def attempt() -> Iterator[Call]:
         nonlocal before
         with scene.inject(Reader(hurry=False), store):
-            with hurried(store):
+            with store.session.hurried():
                 store.offer_writes()
             before = sqlite.log()
             scene.require(before.backlog, "no write got into the log beside the reader")
@@ -93,7 +92,7 @@ def outlasts_short_readers(scene: Scene) -> str:
         call, met = waiting.beside_brief_rival(scene, attempt, lambda _call: sqlite.log().has_copied(before))
         if not sqlite.log().has_copied(before):
             gave_up = f"checkpoint() gave up at once on a reader that was about to leave ({sqlite.log()})"
-            scene.judge([Anomaly(gave_up, call.operation)], in_context=False)
+            scene.fail(gave_up, call.operation)
     scene.require(met, "checkpoint() never met the rival's lock")
     return "the checkpoint waited for the reader and completed"
 
@@ -105,7 +104,7 @@ def outlasts_short_readers(scene: Scene) -> str:
     engines=DUCKDB,
     in_memory=DUCKDB,
     settings=(_WRITES, STALL, BATCH),
-    not_for_programs=NO_OUTSIDE_RIVAL,
+    requires=(Ability.CONNECT, Ability.SEE_USE),
     scenario="Writes until a write checkpoints. Then a sibling connection holds an uncommitted CREATE TABLE, "
     "and writing goes on until DuckDB has refused a checkpoint, with `write` and then with "
     "`write_many`. Every key must be stored.",
@@ -133,10 +132,9 @@ def refusal_is_not_fatal(scene: Scene) -> str:
 @Check(
     id="checkpoint.errors_surface",
     claim="A disk error in a checkpoint raises, or is logged with the engine's text.",
-    class_="safety",
     needs=("checkpoint",),
     needs_wal=True,
-    not_for_programs=NO_OUTSIDE_RIVAL,
+    requires=(Ability.CONNECT, Ability.SEE_USE),
     scenario="Leaves work in the log, makes every write to a file fail, and checkpoints: once with an I/O "
     "error and once with a full disk. The call must raise, or give a warning that holds the engine's "
     "message.",
@@ -145,7 +143,7 @@ def refusal_is_not_fatal(scene: Scene) -> str:
 )
 def errors_surface(scene: Scene) -> str:
     outcomes = set()
-    for fault in (FailingDisk(), FullDisk()):
+    for fault in (FailingDisk(), FailingDisk(full=True)):
         scene.clear()
         store = scene.open()
         with _backlog(scene, store):
@@ -231,9 +229,9 @@ def _backlog_and_rival(scene: Scene, store: Store) -> Iterator[Callable[[], bool
         yield lambda: store.sqlite.log().has_copied(before)
 
 
-def _engine_answer(store: Store) -> str:
+def _engine_answer(scene: Scene, store: Store) -> str:
     activity = store.activity()
-    if store.session.is_program:  # Its kind of checkpoint is not known, so that cannot be repeated.
+    if not scene.allows(Ability.SEE_STATEMENTS):  # Its kind of checkpoint is unknown, and cannot be repeated.
         return str(store.sqlite.log())
     if store.database.engine == "sqlite":
         return store.sqlite.repeat_checkpoint(activity.checkpoint)

@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 import collections
+from collections.abc import Callable
 
-from .. import checkers, waiting
-from ..check import DUCKDB, SQLITE, Check
-from ..checkers import Anomaly
-from ..endings import Mishap, Refused
-from ..faults.errors import FailingCheckpoint, FailingCommit, FailingStatement, FailingSync
-from ..faults.protocol import Fault
-from ..history import Operation
-from ..scene import Scene
-from ..settings import BATCH, LOCK_FOR, STATEMENTS
-from ..stepping import Way, fail_each_sync, sweep, ways_to_write
-from ..wording import first_line
+from ..judge import checkers
+from ..judge.checkers import Anomaly
+from ..model.abilities import Ability
+from ..model.endings import Mishap, Refused
+from ..model.faults import FailingCheckpoint, FailingCommit, FailingStatement, FailingSync, Fault
+from ..model.history import Operation
+from ..model.wording import first_line
+from ..script import waiting
+from ..script.check import DUCKDB, SQLITE, Check
+from ..script.scene import Scene
+from ..script.settings import BATCH, LOCK_FOR, STATEMENTS
+from ..script.stepping import Way, changes_to_fail, fail_each_sync, sweep, ways_to_write
 from .write import lasting_faults, require_met
 
 
 @Check(
     id="failure.leaves_nothing_behind",
     claim="After a failed write no lock or half batch remains, and the next write works.",
-    class_="safety",
     in_memory=DUCKDB,
     reopens=SQLITE,
     needs_syncs=True,
+    cuts_writes=True,
     settings=(BATCH, STATEMENTS, LOCK_FOR),
     scenario="Fails `write` and `write_many` at each change in turn, at each COMMIT that a deferred foreign "
     "key could fail, with a failing and a full disk, at each sync, and on SQLite with a rival's lock. On "
@@ -38,20 +40,18 @@ from .write import lasting_faults, require_met
 def leaves_nothing_behind(scene: Scene) -> str:
     failures = _Failures(scene)
     for way in ways_to_write(scene):
-        for nth in sweep(scene):
-            if not failures.fail_and_recover(FailingStatement(nth), way):
-                break
-        scene.require(nth > 1, f"{way.label} ran no statement that the harness could fail")
-        for nth in sweep(scene) if scene.place.engine == "sqlite" and not scene.place.in_program else ():
-            if not failures.fail_and_recover(FailingCommit(nth), way):
-                break
+        failed = failures.at_each(FailingStatement, way)
+        scene.require(failed, f"{way.label} ran no statement that the harness could fail")
+        if scene.target.engine == "sqlite" and scene.allows(Ability.SEE_STATEMENTS):
+            failures.at_each(FailingCommit, way)
+        for change in changes_to_fail(scene, scene.open, way):
+            failures.fail_and_recover(change, way)
         for fault in lasting_faults(scene):
-            require_met(
-                scene, failures.fail_and_recover(fault, way), fault, failures.latest, failures.own_file
-            )
-        if scene.place.file:
+            met = failures.fail_and_recover(fault, way)
+            require_met(scene, met, fault, failures.latest, failures.own_file)
+        if scene.target.file:
             fail_each_sync(scene, way, failures.fail_and_recover)
-    if scene.place.engine == "duckdb" and scene.place.file and not scene.place.in_program:
+    if scene.target.engine == "duckdb" and scene.target.file and scene.allows(Ability.CONNECT):
         _fail_checkpoints(scene, failures)
     if scene.survey.durable:
         scene.expect_stored(failures.store, failures.excused)
@@ -84,17 +84,22 @@ class _Failures:
         """The keys of the failed writes. Whether a swallowed error lost them is another check's claim."""
         self.counts: collections.Counter[str] = collections.Counter()
 
+    def at_each(self, fault: Callable[[int], Fault], way: Way) -> int:
+        """Fail a write at each step in turn, and give the number of steps."""
+        return next(nth - 1 for nth in sweep(self._scene) if not self.fail_and_recover(fault(nth), way))
+
     def fail_and_recover(self, fault: Fault, way: Way) -> bool:
         """True if the write met the fault."""
         scene, store = self._scene, self.store
         scene.history.start_round()
-        with scene.inject(fault, store) as injection:
-            call, waited = waiting.write_under(scene, store, injection, way.on(store))
+        call, fired, outlasted = waiting.write_under(scene, store, fault, way.start)
         self.latest = write = call.finish()
         activity = store.activity()
         self.own_file = bool(activity.disk_faults)
         self.excused.update(write.keys)
-        self._expect_unlocked(write, f"the write lock was still held ({first_line(activity.error)})")
+        self._expect_unlocked(
+            write, f"the write lock was still held ({first_line(activity.error or write.error)})"
+        )
         self._write_again(write)
         listing = self.store.keys()
         scene.expect_none(checkers.half_batch(write, listing))
@@ -104,13 +109,13 @@ class _Failures:
             scene.expect_none([Anomaly(lost, write)])
         self._expect_unlocked(write, "the next write() joined a transaction that had been left open")
         scene.expect_consistent(self.store)
-        # A cursor that is closed before its last row drops the engine's error, so that no watcher sees it.
-        met = injection.fired or (
-            not isinstance(fault, FailingStatement | FailingSync)
+        # A cursor that is closed before its last row drops the engine's error, so that no observer sees it.
+        met = fired or (
+            not isinstance(fault, FailingStatement | FailingCommit | FailingSync)
             and not set(listing.result).issuperset(write.keys)
         )
         if met:
-            self.counts["outlasted" if waited and write.outcome == "ok" else "failed"] += 1
+            self.counts["outlasted" if outlasted and write.outcome == "ok" else "failed"] += 1
         return met
 
     def _expect_unlocked(self, write: Operation, otherwise: str) -> None:
@@ -131,7 +136,7 @@ class _Failures:
         store = self.store
         if not (store.activity().invalidated and store.database.path):
             return False
-        if not self._scene.place.in_program or "invalidated" in refusal.error:
+        if self._scene.allows(Ability.SEE_STATEMENTS) or "invalidated" in refusal.error:
             return True
         # Not every disk error invalidates DuckDB. After one that does, it refuses reads too.
         return store.start("keys").finish().outcome == "refused"

@@ -6,17 +6,18 @@ import functools
 import itertools
 from collections.abc import Callable, Iterator
 
-from .. import growth, waiting
-from ..check import Check
-from ..checkers import Anomaly
-from ..endings import Gone
-from ..faults.errors import FailingStatement, FullDisk
-from ..faults.protocol import Fault
+from ..judge import growth
+from ..judge.checkers import Anomaly
+from ..model.abilities import Ability
+from ..model.endings import Gone
+from ..model.faults import FailingDisk, FailingStatement, Fault
 from ..process import outside
-from ..scene import Scene
-from ..settings import BATCH, LOCK_FOR, Setting
-from ..stepping import Way, ways_to_write
-from ..store import Store
+from ..script import waiting
+from ..script.check import Check
+from ..script.scene import Scene
+from ..script.settings import BATCH, LOCK_FOR, Setting
+from ..script.stepping import Way, ways_to_write
+from ..workload.adapter.store import Store
 
 _CALLS = Setting("calls", "count", 20, "the rounds from one count to the next", 1)
 _MOST_COUNTS = 16
@@ -27,7 +28,6 @@ _MOST_DESCRIPTORS = 400
 @Check(
     id="handles.released",
     claim="The store's descriptors do not pile up with use, and none outlives closing it.",
-    class_="safety",
     whole_store=True,
     settings=(_CALLS, BATCH, LOCK_FOR),
     scenario="With garbage collection off, counts the descriptors on the databases and their sidecars after "
@@ -44,10 +44,10 @@ _MOST_DESCRIPTORS = 400
 def released(scene: Scene) -> str:
     store = _open_uncollected(scene)
     level = _count_until_level(scene, store, "rounds", functools.partial(_use, scene, store))
-    if not scene.place.in_program:  # A program's exit closes everything, so only its growth can be judged.
+    if scene.allows(Ability.INSPECT_PROCESS):  # A process that exits closes everything.
         close = store.start("close")
         close.result()
-        store.session.chore("collect garbage")
+        store.session.control.chores.collect_garbage()
         if remaining := _descriptors(scene, store):
             left_open = f"{remaining} descriptors stayed open after close() and a garbage collection"
             scene.judge([Anomaly(left_open, close.operation)])
@@ -56,11 +56,11 @@ def released(scene: Scene) -> str:
     store.write()
     ways = itertools.cycle(ways_to_write(scene))
     # A full disk comes first: SQLite then rolls back, so a connection left open blocks no later write.
-    for fault in (FullDisk(), FailingStatement(1)):
+    for fault in (FailingDisk(full=True), FailingStatement(1)):
         act = functools.partial(_fail, scene, store, fault, ways)
         if store.session.process.connected:
             level = max(level, _count_until_level(scene, store, "failed writes", act))
-    if scene.place.in_program:
+    if not scene.allows(Ability.INSPECT_PROCESS):
         scene.require_fit(level, "the store is in another program, which keeps no descriptor between calls")
         return f"descriptors stayed at {level}"
     return f"descriptors stayed at {level}, and none outlived close()"
@@ -68,7 +68,7 @@ def released(scene: Scene) -> str:
 
 def _open_uncollected(scene: Scene) -> Store:
     store = scene.start()
-    store.session.chore("stop collecting garbage")
+    store.session.control.chores.stop_collecting_garbage()
     return store.open()
 
 
@@ -77,11 +77,10 @@ def _count_until_level(scene: Scene, store: Store, unit: str, act: Callable[[], 
     calls, counts = scene.count(_CALLS), list[int]()
     while not growth.has_levelled_off(counts):
         if len(counts) == _MOST_COUNTS or (len(counts) > 1 and counts[-1] > _MOST_DESCRIPTORS):
-            piled_up = (
+            scene.fail(
                 f"the store had {counts[0]} descriptors after {calls} {unit}, {counts[1]} after {2 * calls} "
                 f"and {counts[-1]} after {len(counts) * calls}"
             )
-            scene.judge([Anomaly(piled_up)], in_context=False)
             break
         went_on = all(act() for _ in range(calls))
         counts.append(_descriptors(scene, store))
@@ -94,14 +93,13 @@ def _fail(scene: Scene, store: Store, fault: Fault, ways: Iterator[Way]) -> bool
     """Make a write fail. False if no more can be. A hang or a lock that is left is another check's claim."""
     way = next(ways)
     try:
-        with scene.inject(fault, store) as injection:
-            _, waited = waiting.write_under(scene, store, injection, way.on(store))
+        _, fired, outlasted = waiting.write_under(scene, store, fault, way.start)
     except Gone:
-        waited = True
-    if waited:
+        outlasted = True
+    if outlasted:
         store.kill()
         obstacle = "did not end"
-    elif not injection.fired:
+    elif not fired:
         obstacle = "never met it"
     elif store.database.engine == "sqlite" and store.sqlite.is_write_locked(patience=0.1):
         obstacle = "left the write lock held"
@@ -122,6 +120,6 @@ def _use(scene: Scene, store: Store) -> bool:
 
 
 def _descriptors(scene: Scene, store: Store) -> int:
-    databases = [place.locate(store) for place in scene.survey.places if place.file]
+    databases = [target.locate(store) for target in scene.survey.targets if target.file]
     files = {file for database in databases for file in (database.file, *database.sidecars())}
     return sum(path in files for pid in store.session.pids() for path in outside.open_files(pid))

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
-from ..check import Check
-from ..endings import NotApplicable, Refused, Violation
-from ..faults.jobs import Job
-from ..history import Operation
+from ..judge import checkers
+from ..model.abilities import Ability
+from ..model.endings import Refused
+from ..model.history import Operation
+from ..model.wording import first_line
 from ..process import outside
-from ..scene import Scene
-from ..store import Store
-from ..wording import first_line, listed
+from ..script.check import Check
+from ..script.scene import Scene
+from ..workload.adapter.store import Store
 
 
 @Check(
     id="locks.never_dropped",
     claim="A file lock that an open connection relies on is never dropped behind its back.",
-    class_="safety",
     scenario="Runs each operation that the adapter has in the store's own process, static ones included. "
     "After each, another process asks the kernel for the locks on the database and its `-shm`.",
     limits="It needs a lock at rest: an open connection to DuckDB, or to SQLite in WAL or exclusive mode.",
@@ -27,22 +26,11 @@ from ..wording import first_line, listed
 )
 def never_dropped(scene: Scene) -> str:
     store = scene.open()
-    held: set[Path] = set()
-    connections: frozenset[object] = frozenset()
-    seen_lock = False
-    for name, operation in _operations(scene, store):
-        before, connections = connections, _connections(store)
-        due = _relied_on(store) if connections else set()
-        if before and before <= connections:
-            due |= held
-        held = _locked(scene, store)
-        seen_lock |= bool(held)
-        if due - held:
-            files = listed(sorted(path.name for path in due - held))
-            reason = f"after {name}, the lock on {files} was gone while its connection stayed open"
-            raise Violation(reason, culprit=operation)
-    if not seen_lock:
-        raise NotApplicable("the store holds no lock between calls")
+    looks = [checkers.Locks()]
+    for what, operation in _operations(scene, store):
+        looks.append(checkers.Locks(_connections(scene, store), _locked(scene, store), _relied_on(store)))
+        scene.judge(checkers.dropped_locks(looks[-2], operation, looks[-1], what))
+    scene.require_fit(any(look.held for look in looks), "the store holds no lock between calls")
     return "every lock outlived every operation"
 
 
@@ -55,7 +43,7 @@ def _operations(scene: Scene, store: Store) -> Iterator[tuple[str, Operation]]:
         "write_many": lambda: store.start_batch(3).result(),
         "checkpoint": lambda: store.call("checkpoint"),
         "cycle": lambda: store.call("cycle"),
-        "background": lambda: Job(store).finish(),
+        "background": lambda: store.start_job().finish(),
         "backup": lambda: store.call("backup", scene.new_directory()),
         "discover": lambda: store.call("discover", store.directory),
         "inspect": lambda: store.call("inspect", store.directory),
@@ -66,29 +54,28 @@ def _operations(scene: Scene, store: Store) -> Iterator[tuple[str, Operation]]:
                 run()
             except Refused as refusal:
                 scene.unreached.append(f"the end of {name}(), which raised {first_line(refusal.error, 80)}")
-            store.session.chore("collect garbage")  # A file that was opened and dropped closes by now.
+            store.session.control.chores.collect_garbage()  # This closes a file that was opened and dropped.
             yield f"{name}()", scene.history.latest(name)
 
 
-def _connections(store: Store) -> frozenset[object]:
-    """The open connections. Of a program, only the processes that have the file open can be seen."""
-    if not store.session.is_program:
+def _connections(scene: Scene, store: Store) -> frozenset[object]:
+    """The open connections. Where they cannot be seen, the processes that have the file open."""
+    if scene.allows(Ability.SEE_STATEMENTS):
         return store.activity().connections
     return frozenset(pid for pid in store.session.pids() if store.database.file in outside.open_files(pid))
 
 
-def _locked(scene: Scene, store: Store) -> set[Path]:
+def _locked(scene: Scene, store: Store) -> frozenset[str]:
     """The locks at rest. With a rollback journal a read lock only lasts as long as a query."""
     database = store.database
-    lasting = ("read", "write") if scene.place.wal else ("write",)
-    return {path for path in (database.file, database.sidecar("-shm")) if outside.lock_on(path) in lasting}
+    lasting = ("read", "write") if scene.target.wal else ("write",)
+    files = (database.file, database.sidecar("-shm"))
+    return frozenset(path.name for path in files if outside.lock_on(path) in lasting)
 
 
-def _relied_on(store: Store) -> set[Path]:
+def _relied_on(store: Store) -> frozenset[str]:
     """The locks that must exist, going by the files that the engine has open, even if never seen."""
     database = store.database
     files = [path for pid in store.session.pids() for path in outside.open_files(pid)]
-    if database.engine == "duckdb":
-        return {database.file} & set(files)
-    index = database.sidecar("-shm")
-    return {database.file, index} if index in files else set()
+    last = database.file if database.engine == "duckdb" else database.sidecar("-shm")
+    return frozenset({database.file.name, last.name} if last in files else ())

@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Collection
 
-from .. import checkers, differences
-from ..check import BOTH, Check
-from ..endings import Mishap, TracingRefused, Violation
-from ..engines.files import LOGS
-from ..faults.crashes import Stop
-from ..faults.power import KillBetweenWrites
-from ..power.model import SYNCS, State
-from ..power.recording import Recording, Unreplayable
-from ..saved import Saved
-from ..scene import Scene
-from ..settings import DISK_STATES, STATEMENTS
-from ..snapshots import snapshot_at_rest
-from ..stepping import Stopped, count_steps, in_turn, spread, sweep
-from ..store import Step, Store
+from ..disturb.engines.files import LOGS
+from ..disturb.power.model import SYNCS
+from ..disturb.power.recording import Unreplayable
+from ..judge import checkers, differences
+from ..model.abilities import Ability
+from ..model.endings import Mishap, TracingRefused, Violation
+from ..model.faults import Cut
+from ..script.check import BOTH, Check
+from ..script.scene import Scene
+from ..script.settings import DISK_STATES, STATEMENTS
+from ..script.snapshots import saved, snapshot_at_rest
+from ..script.stepping import count_steps, each_stop, in_turn, spread
+from ..workload.adapter.store import Start, Store
 
 
 @Check(
     id="migration.survives_crash",
     claim="Killed at any point of a migration, the store opens again with every key.",
-    class_="safety",
     needs=("create_old",),
     reopens=BOTH,
     whole_store=True,
@@ -39,29 +36,27 @@ from ..store import Step, Store
 )
 def survives_crash(scene: Scene) -> str:
     _require_a_migration(scene)
-    old = Saved(scene, _old_store(scene))
-    store = old.start()
-    for nth in sweep(scene, count_steps(scene, store, Stop, _first_use(store))):
-        store = old.start()
-        stopped = Stopped(scene, store, Stop(nth), _first_use(store))
-        if not stopped.fired:
-            break
+    old = saved(scene, scene.old())
+    store, kills = old(), 0
+    steps = count_steps(scene, store, "stop", _first_use(store))
+    for stopped in each_stop(scene, old, _first_use, "stop", "opening the old store ran no statement", steps):
         stopped.crash()
-        _use_after_kill(scene, scene.successor(store))
-    scene.require(nth > 1, "opening the old store ran no statement")
-    kills = nth - 1 + (0 if scene.place.in_program else _kill_between_writes(scene, old.start()))
+        _use_after_kill(scene, scene.successor(stopped.store))
+        kills += 1
+    if scene.allows(Ability.SEE_STATEMENTS):  # Otherwise the steps above were the writes.
+        kills += _kill_between_writes(scene, old())
     return f"the store opened with every key after each of {kills} kills"
 
 
-def _first_use(store: Store) -> list[Step]:
+def _first_use(store: Store) -> list[Start]:
     """Listing and writing belong to the sweep, because a lazy application migrates on first use."""
-    return [*store.opening(), functools.partial(store.start, "keys"), store.start_write]
+    return [*store.opening(), lambda: store.start("keys"), store.start_write]
 
 
 def _kill_between_writes(scene: Scene, store: Store) -> int:
     """Record one migration, and open the directory as it was after each change. Gives their number."""
     try:
-        recording = Recording(store)
+        recording = store.start_recording()
         store.open().keys()
         store.write()
         store.kill()
@@ -79,7 +74,7 @@ def _kill_between_writes(scene: Scene, store: Store) -> int:
     )
     for index in in_turn(scene, changes):
         when = f"after a change to {names[index]}, number {index + 1} of {len(record.entries)}"
-        scene.strike(KillBetweenWrites(recording, State(index + 1), when), store)
+        scene.strike(Cut(when, index + 1, by_kill=True), store)
         reopened = scene.start(of=store)
         _use_after_kill(scene, reopened)
         scene.expect_sound(reopened)
@@ -89,7 +84,7 @@ def _kill_between_writes(scene: Scene, store: Store) -> int:
 def _require_a_migration(scene: Scene) -> None:
     if scene.survey.can_verify:  # A `verify` that fails on a new store says nothing of a migration.
         scene.expect_consistent(scene.open())
-    store = _old_store(scene)
+    store = scene.old()
     snapshots = [snapshot_at_rest(scene, store.directory)]
     for _ in range(2):
         store = scene.successor(store)
@@ -97,22 +92,13 @@ def _require_a_migration(scene: Scene) -> None:
             _use(scene, store)
         except Mishap as mishap:
             reason = f"on an old store, with no fault, {mishap.reason}"
-            raise Violation(reason, mishap.detail, culprit=mishap.culprit) from None
-        store.close()
-        store.kill()
+            raise Violation(reason, mishap.detail, culprit=mishap.culprit, rows=mishap.rows) from None
+        store.end()
         snapshots.append(snapshot_at_rest(scene, store.directory))
     scene.require(
         differences.is_migrated(*snapshots),
         "opening the store from create_old() migrated nothing; have it make an earlier release's schema",
     )
-
-
-def _old_store(scene: Scene) -> Store:
-    maker = scene.start()
-    maker.call("create_old", maker.directory, [next(maker.new_keys) for _ in range(3)])
-    maker.session.chore("collect garbage")
-    maker.kill()
-    return maker
 
 
 def _use_after_kill(scene: Scene, store: Store) -> None:
@@ -126,8 +112,6 @@ def _use(scene: Scene, store: Store, excused: Collection[str] = ()) -> None:
     listing = store.open().keys()
     opening = scene.history.latest("__init__")
     lost = checkers.lost_keys(scene.history, listing, excused=excused)
-    scene.expect_none(
-        checkers.Anomaly(anomaly.text, None if scene.injections else opening) for anomaly in lost
-    )
+    scene.expect_none(anomaly._replace(culprit=None if scene.injections else opening) for anomaly in lost)
     scene.expect_consistent(store)
     store.write()

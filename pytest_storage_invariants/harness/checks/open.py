@@ -6,19 +6,18 @@ import contextlib
 from collections.abc import Iterator
 from typing import Literal
 
-from .. import checkers, waiting
-from ..check import SQLITE, Check
-from ..checkers import Anomaly
-from ..endings import NotApplicable
-from ..engines.sqlite import is_wal
-from ..faults.callers import EmptyFile, SecondCaller
-from ..faults.crashes import RollbackJournal, Yield
-from ..faults.rivals import Writer
-from ..scene import Scene
-from ..settings import LINGER, STATEMENTS
-from ..stepping import Stopped, count_steps, sweep
-from ..store import Step, Store, listing
-from ..subjects.session import Call
+from ..disturb.engines.files import is_wal
+from ..judge import checkers
+from ..judge.checkers import Anomaly
+from ..model.endings import NotApplicable
+from ..model.faults import RollbackJournal, SecondCaller, Writer
+from ..script import waiting
+from ..script.check import SQLITE, Check
+from ..script.scene import Scene
+from ..script.settings import LINGER, STATEMENTS
+from ..script.stepping import Stopped, count_steps, each_stop
+from ..workload.adapter.session import Call
+from ..workload.adapter.store import Start, Store, listing
 from .backup import kept_in_log
 
 _BLOCKED = 0.05
@@ -29,11 +28,10 @@ _SHUT_OUT = 2.0
 @Check(
     id="open.read_only_works",
     claim="A read-only look sees every key, with or without a live writer, and changes no data.",
-    class_="safety",
     engines=SQLITE,
     needs=("inspect",),
     reopens=SQLITE,
-    watches=False,
+    requires=(),
     scenario="Calls `inspect` from another process on a closed store, whose pages must not change; on a live "
     "one with keys that are only in the log; and during a rival's write.",
     limits="Read-only permissions on the directory are not tried, as root ignores them.",
@@ -41,10 +39,7 @@ _SHUT_OUT = 2.0
     "and run no set-up or migration on that path.",
 )
 def read_only_works(scene: Scene) -> str:
-    store = scene.open()
-    store.write(3)
-    store.close()
-    store.kill()
+    store = scene.closed()
     before = store.sqlite.fingerprint()
     _inspect(scene, scene.start(of=store), "of a closed store")
     if store.sqlite.fingerprint() != before:
@@ -54,33 +49,29 @@ def read_only_works(scene: Scene) -> str:
     store.keys()
     with kept_in_log(scene, store):
         store.keys()  # A store that buffers writes flushes them to answer.
-        if scene.place.wal:
+        if scene.target.wal:
             scene.require(store.engine.has_backlog(), "no write got into the log beside the reader")
         _inspect(scene, scene.start(of=store), "of a live store")
     inspector = scene.start(of=store).seen_at(lambda _: store.database)
     with scene.inject(Writer(), inspector):
         if not _inspect(scene, inspector, "during a write"):
-            scene.unreached.append(f"a writer in {scene.place.name}, on which inspect() ran no statement")
+            scene.unreached.append(f"a writer in {scene.target.name}, on which inspect() ran no statement")
     return "inspect() saw every key of a closed, a live and a busy store, and changed nothing"
 
 
 @Check(
     id="open.converts_rollback_journal",
     claim="A store left with a rollback journal opens in WAL mode with every key.",
-    class_="safety",
     engines=SQLITE,
     reopens=SQLITE,
-    watches=False,
+    requires=(),
     scenario="Closes a store, switches its file to `journal_mode=DELETE`, then opens it, writes and lists. "
     "The file's header must say WAL.",
     limits="A store that never uses WAL mode fails this check; exempt it if that is your choice.",
     fix="Run `PRAGMA journal_mode=WAL` on every open, outside any transaction, not only for a new file.",
 )
 def converts_rollback_journal(scene: Scene) -> str:
-    store = scene.open()
-    store.write(3)
-    store.close()
-    store.kill()
+    store = scene.closed()
     file = store.database.file
     scene.require(scene.strike(RollbackJournal(), store).fired, "the file could not be put in rollback mode")
     store = scene.reopen(store)
@@ -88,8 +79,7 @@ def converts_rollback_journal(scene: Scene) -> str:
     store.write()
     scene.expect_stored(store)
     if not is_wal(file):
-        kept = "a store left with a rollback journal still has one after opening and writing"
-        scene.judge([Anomaly(kept, opening)], in_context=False)
+        scene.fail("a store left with a rollback journal still has one after opening and writing", opening)
     return "the store was converted to WAL mode with every key"
 
 
@@ -112,32 +102,32 @@ def safe_when_concurrent(scene: Scene) -> str:
     sharing = second_process(scene)
     if sharing == "is refused":
         raise NotApplicable("the store refuses a second process while the first has it open")
-    meets_empty_file = False
-    scene.clear()
-    first = _unopened(scene)
-    for nth in sweep(scene, count_steps(scene, first, Yield, _first_use(first))):
+
+    def new_store() -> Store:
         scene.clear()
-        first = _unopened(scene)
-        stopped = Stopped(scene, first, Yield(nth), _first_use(first))
-        if not stopped.fired:
-            break
+        return _unopened(scene)
+
+    first, meets_empty_file, stops = new_store(), False, 0
+    steps = count_steps(scene, first, "yield", _first_use(first))
+    idle = "opening and writing ran no statement"
+    for stopped in each_stop(scene, new_store, _first_use, "yield", idle, steps):
+        first, stops = stopped.store, stops + 1
         file = first.database.file
         if not (file.exists() and first.sqlite.is_write_locked(patience=0)):
             is_empty = file.exists() and not file.stat().st_size
             meets_empty_file |= _overtake(scene, first, stopped, sharing) and is_empty
-    scene.require(nth > 1, "opening and writing ran no statement")
     if sharing == "takes its turn":
-        return f"a second opener waited for its turn at each of {nth - 1} statements"
+        return f"a second opener waited for its turn at each of {stops} statements"
     scene.clear()
     _open_beside_writer(scene, meets_empty_file)
-    return f"opening survived a rival's lock, and a second opener at each of {nth - 1} statements"
+    return f"opening survived a rival's lock, and a second opener at each of {stops} statements"
 
 
 def second_process(scene: Scene) -> Literal["shares", "takes its turn", "is refused"]:
     """What becomes of a second process that opens and writes while the first has the store open."""
     second = _unopened(scene, beside=scene.open())
-    for step in _first_use(second):
-        call = step()
+    for start in _first_use(second):
+        call = start()
         waiting.outwait(scene, call, _SHUT_OUT)
         if not call.done:
             # Waiting inside the engine ends at the busy timeout, with a refusal.
@@ -152,8 +142,8 @@ def _inspect(scene: Scene, inspector: Store, what: str) -> bool:
     found = listing(inspector.start("inspect", inspector.directory))
     asked = bool(inspector.activity().statements)
     inspector.kill()
-    lost = checkers.lost_keys(scene.history, found, f"inspect() {what} missed")
-    scene.judge((Anomaly(anomaly.text, found) for anomaly in lost), in_context=False)
+    lost = checkers.lost_keys(scene.history, found, f"inspect() {what} missed", blame=found)
+    scene.judge(lost, in_context=False)
     return asked
 
 
@@ -163,14 +153,14 @@ def _unopened(scene: Scene, beside: Store | None = None) -> Store:
     return store
 
 
-def _first_use(store: Store) -> list[Step]:
+def _first_use(store: Store) -> list[Start]:
     return [*store.opening(), store.start_write]
 
 
-def _first_to_wait(scene: Scene, steps: Iterator[Step], allowance: float = float("inf")) -> Call:
+def _first_to_wait(scene: Scene, starts: Iterator[Start], allowance: float = float("inf")) -> Call:
     """Make calls until one fails, is kept waiting or is the last."""
-    for step in steps:
-        call = step()
+    for start in starts:
+        call = start()
         waiting.until_contact(call, allowance + 2 * scene.usual_duration(call.operation))
         if not call.done or call.finish().outcome == "refused":
             break
@@ -180,46 +170,41 @@ def _first_to_wait(scene: Scene, steps: Iterator[Step], allowance: float = float
 def _overtake(scene: Scene, first: Store, stopped: Stopped, sharing: str) -> bool:
     """Open and write in a second process while the first is stopped. True if it reached the database."""
     second = _unopened(scene, beside=first)
-    steps = iter(_first_use(second))
+    starts = iter(_first_use(second))
     with scene.inject(SecondCaller("a second process", f"opened the store ahead of {stopped.step}"), first):
-        call = _first_to_wait(scene, steps, _BLOCKED)
+        call = _first_to_wait(scene, starts, _BLOCKED)
         activity = second.activity()
         stopped.finish()
         if sharing == "takes its turn":
-            first.close()
-            first.kill()
+            first.end()
             call.restart_watchdog()
         call.result()
-        for step in steps:
-            step().result()
-    second.close()
-    second.kill()
+        for start in starts:
+            start().result()
+    second.end()
     scene.expect_stored(first)
     return bool(activity.statements or activity.inside)
 
 
 def _open_beside_writer(scene: Scene, on_empty_file: bool) -> None:
-    steps: Iterator[Step] = iter(())
+    starts: Iterator[Start] = iter(())
 
     @contextlib.contextmanager
     def attempt() -> Iterator[Call]:
-        nonlocal steps
+        nonlocal starts
         if on_empty_file:
             store = _unopened(scene)
             store.database.file.parent.mkdir(parents=True, exist_ok=True)
-            scene.strike(EmptyFile(), store)
+            store.database.file.touch()  # As another opener has just created it.
         else:
-            maker = scene.open()
-            maker.close()
-            maker.kill()
-            store = _unopened(scene, beside=maker)
+            store = _unopened(scene, beside=scene.closed(writes=0))
         with scene.inject(Writer(hurry=False), store):
-            steps = iter(_first_use(store))
-            yield _first_to_wait(scene, steps)
+            starts = iter(_first_use(store))
+            yield _first_to_wait(scene, starts)
 
     call, met = waiting.beside_brief_rival(scene, attempt, lambda call: call.operation.outcome == "ok")
     call.result()
-    for step in steps:
-        step().result()
+    for start in starts:
+        start().result()
     scene.expect_stored(scene.stores[-1])
     scene.require(met, "opening and writing never met the rival's lock")

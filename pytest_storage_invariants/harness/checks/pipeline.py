@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import collections
 
-from .. import waiting
-from ..check import BOTH, SQLITE, Check
-from ..endings import Violation
-from ..faults.jobs import Job, ParkedJob
-from ..history import Operation
-from ..scene import Scene
-from ..settings import BATCH, STALL, Setting
-from ..stepping import Way, ways_to_write
-from ..store import Store
+from ..model.abilities import Ability
+from ..model.endings import Violation
+from ..model.faults import ParkedJob
+from ..model.history import Operation
+from ..script import waiting
+from ..script.check import BOTH, SQLITE, Check
+from ..script.scene import Scene
+from ..script.settings import BATCH, STALL, Setting
+from ..script.stepping import Way, ways_to_write
+from ..workload.adapter.store import Store
 
 _HOLDS = Setting("holds", "count", 100, "the most holds that the job is parked at", 1)
 _MOST_VISITS = 10
@@ -27,7 +28,7 @@ _MOST_VISITS = 10
     in_memory=BOTH,
     reopens=SQLITE,
     settings=(STALL, _HOLDS, BATCH),
-    watches=False,
+    requires=(),
     scenario="Starts one round of the job and parks it at each `hold` in turn. At each, three writes and "
     "three of any `write_many` must succeed without waiting. Released, the job must finish, and every key "
     "must be stored.",
@@ -42,10 +43,10 @@ def independent_of_window_io(scene: Scene) -> str:
     for way in ways:  # For how long each usually takes.
         for _ in range(2):
             way.start(store).result()
-    job = Job(store)
+    job = store.start_job()
     visits: collections.Counter[str] = collections.Counter()
     # The connections of one program refuse each other's locks with no system call. Only the delay shows.
-    goes_by_delay = scene.place.in_program and scene.place.engine == "sqlite"
+    goes_by_delay = scene.target.engine == "sqlite" and not scene.allows(Ability.SEE_STATEMENTS)
     delayed: dict[str, tuple[Way, Operation]] = {}
     while (name := job.next_hold()) is not None:
         if name in delayed or visits[name] == _MOST_VISITS or visits.total() == scene.count(_HOLDS):
@@ -54,7 +55,7 @@ def independent_of_window_io(scene: Scene) -> str:
             job.release()
             continue
         visits[name] += 1
-        with scene.inject(ParkedJob(job, name), store):
+        with scene.inject(ParkedJob(name), store):
             for way in ways:
                 if all(_lags_of_three(scene, store, way)) and goes_by_delay:
                     delayed[name] = way, scene.history.operations[-1]

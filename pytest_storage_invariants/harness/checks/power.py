@@ -6,18 +6,19 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .. import checkers, tearing
-from ..check import BOTH, Check
-from ..endings import Mishap, Violation
-from ..faults.power import PowerCut
-from ..history import Operation
-from ..power import account
-from ..power.model import Image, State
-from ..power.recording import Recording
-from ..scene import Scene
-from ..settings import BATCH, DISK_STATES
-from ..stepping import in_turn, spread
-from ..store import Step, Store
+from ..disturb.power import account
+from ..disturb.power.model import Image, State
+from ..disturb.power.recording import Recording
+from ..judge import checkers
+from ..model.endings import Mishap, Violation
+from ..model.faults import Cut
+from ..model.history import Operation
+from ..script import tearing
+from ..script.check import BOTH, Check
+from ..script.scene import Scene
+from ..script.settings import BATCH, DISK_STATES
+from ..script.stepping import in_turn, spread
+from ..workload.adapter.store import Start, Store
 
 _KEY_LENGTH = 1500
 """Short keys share one page, which no cut can tear."""
@@ -30,6 +31,12 @@ _LIMITS = (
     "It needs [tracing](tracing.md). The first creation of the store is not cut. The disk is assumed to "
     "honour a sync and never to tear one write."
 )
+_FOR_A_KILL = (
+    "Commit before `write` returns, and replace a file of your own by renaming a whole new one over it."
+)
+_FOR_OWN_FILES = (
+    "Sync a file of your own before you rename it into place or return, and its directory after a rename."
+)
 
 
 class _Returned(NamedTuple):
@@ -41,10 +48,10 @@ class _Returned(NamedTuple):
 @Check(
     id="power.never_corrupts",
     claim="After a power cut at any point the store opens, is sound, and holds no half batch.",
-    class_="safety",
     reopens=BOTH,
     whole_store=True,
     needs_syncs=True,
+    cuts_writes=True,
     settings=(BATCH, DISK_STATES),
     scenario=f"{_SCENARIO} It must be sound, list the keys of the existing store, and hold a batch whole or "
     "not at all.",
@@ -59,10 +66,10 @@ def never_corrupts(scene: Scene) -> str:
 @Check(
     id="power.keeps_acknowledged_writes",
     claim="After a power cut at any point the store is sound and holds every acknowledged key.",
-    class_="safety",
     reopens=BOTH,
     whole_store=True,
     needs_syncs=True,
+    cuts_writes=True,
     optional=True,
     settings=(BATCH, DISK_STATES),
     scenario=f"{_SCENARIO} It must be sound, and list every key that was acknowledged before the cut.",
@@ -75,33 +82,44 @@ def keeps_acknowledged_writes(scene: Scene) -> str:
 
 
 def _cut_everywhere(scene: Scene, keeps_writes: bool) -> int:
-    store, key_length = tearing.store_for_long_keys(scene, scene.place, _KEY_LENGTH)
+    store, key_length = tearing.store_for_long_keys(scene, scene.target, _KEY_LENGTH)
     store.close()
     store = scene.successor(store)
-    recording = Recording(store)
-    steps = [_Returned(operation, recording.position()) for operation in _work(scene, store, key_length)]
+    recording = store.start_recording()
+    calls = [_Returned(operation, recording.position()) for operation in _work(scene, store, key_length)]
     store.kill()
     recording.require_faithful()
     record = recording.record
     scene.require(record.entries, "the writes changed no file under the directory")
-    _examine(scene, store, steps, len(record.entries))  # With no cut, as a control.
+    _examine(scene, store, calls, len(record.entries))  # With no cut, as a control.
 
     # A state that several cuts may leave is judged at the last, which has acknowledged the most.
     states: dict[Image, State] = {}
-    for cut in record.cuts([step.end for step in steps]):
+    for cut in record.cuts([call.end for call in calls]):
         states.update((record.image(state), state) for state in record.states_at(cut))
     sample = set(spread(scene, list(states.values()), "states of the disk"))
     # A lost write shows best when nothing unsynced survives its acknowledgement, so no sample omits those.
-    sample.update(states[record.image(record.synced(step.end))] for step in steps)
+    sample.update(states[record.image(record.synced(call.end))] for call in calls)
     chosen = [state for state in states.values() if state in sample]
     for state in in_turn(scene, chosen):
-        scene.strike(PowerCut(recording, state, _moment(steps, state)), store)
+        scene.strike(Cut(_moment(calls, state), *state), store)
         try:
-            _examine(scene, store, steps, state.position if keeps_writes else -1)
+            _examine(scene, store, calls, state.position if keeps_writes else -1)
         except Mishap as mishap:
-            reason = "; ".join(filter(None, [mishap.reason, *_account(scene, recording, state)]))
-            write = next(step.operation for step in steps if step.operation.keys)
-            raise Violation(reason, mishap.detail, culprit=mishap.culprit, where=write.where) from None
+            by_kill = _is_so_after_a_kill(scene, store, calls, state, mishap)
+            settings = _remedies(scene, recording, State(state.position) if by_kill else state)
+            reason = "; ".join([mishap.reason, account.describe(record, state), *settings])
+            if settings:
+                fix = f"{settings[0][0].upper()}{settings[0][1:]}, on every connection."
+            elif by_kill:
+                reason += "; a kill, which drops nothing, does the same"
+                fix = "" if checkers.tells_of_partial_write(mishap.reason) else _FOR_A_KILL
+            else:
+                fix = _FOR_OWN_FILES
+            where = next(call.operation for call in calls if call.operation.keys).where
+            raise Violation(
+                reason, mishap.detail, culprit=mishap.culprit, where=where, rows=mishap.rows, fix=fix
+            ) from None
     return len(chosen)
 
 
@@ -110,37 +128,53 @@ def _work(scene: Scene, store: Store, key_length: int) -> Iterator[Operation]:
         return [next(store.new_keys).ljust(key_length, "x") for _ in range(scene.count(BATCH))]
 
     write = functools.partial(store.start_write, key_length)
-    steps: list[Step] = [*store.opening(), write]
-    steps += [lambda: store.start("write_many", batch())] if scene.can("write_many") else [write]
-    steps += [lambda: store.start("checkpoint")] if scene.can("checkpoint") else []
-    steps += [write, lambda: store.start("close")]
-    for step in steps:
-        call = step()
+    starts: list[Start] = [*store.opening(), write]
+    starts += [lambda: store.start("write_many", batch())] if scene.can("write_many") else [write]
+    starts += [lambda: store.start("checkpoint")] if scene.can("checkpoint") else []
+    starts += [write, lambda: store.start("close")]
+    for start in starts:
+        call = start()
         call.result()
         yield call.operation
 
 
-def _examine(scene: Scene, ended: Store, steps: list[_Returned], acknowledged_by: int) -> None:
+def _examine(scene: Scene, ended: Store, calls: list[_Returned], acknowledged_by: int) -> None:
     """Open the directory as it is. Keys that were acknowledged later in the record need not be there."""
     store = scene.start(of=ended).open()
     listing = store.keys()
-    later = {key for step in steps if step.end > acknowledged_by for key in step.operation.keys}
+    later = {key for call in calls if call.end > acknowledged_by for key in call.operation.keys}
     scene.expect_sound(store)
     scene.expect_none(checkers.lost_keys(scene.history, listing, excused=later))
-    scene.expect_none(anomaly for step in steps for anomaly in checkers.half_batch(step.operation, listing))
+    scene.expect_none(anomaly for call in calls for anomaly in checkers.half_batch(call.operation, listing))
     scene.expect_consistent(store)
     store.kill()
 
 
-def _moment(steps: list[_Returned], state: State) -> str:
-    returned = [step for step in steps if step.end == state.position]
+def _moment(calls: list[_Returned], state: State) -> str:
+    returned = [call for call in calls if call.end == state.position]
     if returned:
         return f"just after {returned[0].operation.label} returned"
-    return f"during {next((step for step in steps if step.end > state.position), steps[-1]).operation.label}"
+    return f"during {next((call for call in calls if call.end > state.position), calls[-1]).operation.label}"
 
 
-def _account(scene: Scene, recording: Recording, state: State) -> Iterator[str]:
-    yield account.describe(recording.record, state)
-    for place in scene.survey.places:
-        if place.engine == "sqlite" and place.file:
-            yield account.remedy(recording.record, state, str(place.file), place.wal)
+def _is_so_after_a_kill(
+    scene: Scene, ended: Store, calls: list[_Returned], state: State, mishap: Mishap
+) -> bool:
+    """Whether the store fails with nothing dropped, too. No sync can mend that."""
+    for store in scene.stores:
+        store.kill()
+    is_partial = checkers.tells_of_partial_write(mishap.reason)
+    position = min(state.dropped, default=state.position) if is_partial else state.position
+    ended.recording.restore(State(position))
+    with scene.history.aside():
+        try:
+            _examine(scene, ended, calls, -1 if is_partial else position)
+        except Mishap:
+            return True
+    return False
+
+
+def _remedies(scene: Scene, recording: Recording, state: State) -> list[str]:
+    targets = [each for each in scene.survey.targets if each.engine == "sqlite" and each.file]
+    remedies = (account.remedy(recording.record, state, str(each.file), each.wal) for each in targets)
+    return list(filter(None, remedies))

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import functools
-
-from .. import checkers, waiting
-from ..check import SQLITE, Check
-from ..checkers import Anomaly
-from ..endings import Mishap, NotApplicable, Violation
-from ..engines.database import Database
-from ..faults.callers import SecondCaller
-from ..faults.rivals import Writer, hurried
-from ..history import Operation
-from ..scene import Scene
-from ..settings import STALL
-from ..store import Store, listing
+from ..disturb.engines.database import Database
+from ..judge import checkers
+from ..model.endings import Mishap, NotApplicable, Violation
+from ..model.faults import SecondCaller, Writer
+from ..model.history import Operation
+from ..script import waiting
+from ..script.check import SQLITE, Check
+from ..script.scene import Scene
+from ..script.settings import STALL
+from ..workload.adapter.store import Store, listing
 from .open import second_process
 
 _ROUNDS = 3
@@ -37,7 +34,7 @@ def survives_writer(scene: Scene) -> str:
     store.write(3)
     _expect_whole(scene, store.keys())
     with scene.inject(Writer("EXCLUSIVE", hurry=False), store):
-        _expect_whole(scene, listing(waiting.promptly(scene, store, functools.partial(store.start, "keys"))))
+        _expect_whole(scene, listing(waiting.promptly(scene, store, lambda: store.start("keys"))))
         asked = store.activity().statements
     scene.require_use(asked, "keys() did not ask the database, so it never met the rival")
     return "keys() answered in full during an exclusive write"
@@ -47,7 +44,6 @@ def survives_writer(scene: Scene) -> str:
     id="reader.sees_latest_writes",
     claim="A read shows what another process has written since the last one, and does not spoil the next "
     "write.",
-    class_="safety",
     engines=SQLITE,
     reopens=SQLITE,
     whole_store=True,
@@ -71,7 +67,7 @@ def sees_latest_writes(scene: Scene) -> str:
         other.watch()
         listings = [_asking_keys(store)]
         try:
-            with scene.inject(SecondCaller("another process", "wrote"), store), hurried(other):
+            with scene.inject(SecondCaller("another process", "wrote"), store), other.session.hurried():
                 other.write()
                 other.close()
             listings.append(_asking_keys(store))
@@ -80,7 +76,7 @@ def sees_latest_writes(scene: Scene) -> str:
             _expect_whole(scene, listings[-1][0])
             store.write()
         except Mishap as mishap:
-            raise Violation(mishap.reason, mishap.detail, culprit=mishap.culprit) from None
+            raise Violation(mishap.reason, mishap.detail, culprit=mishap.culprit, rows=mishap.rows) from None
         other.kill()
     scene.expect_stored(store)
     return "keys() listed each key of another process, and the next write worked"
@@ -93,5 +89,4 @@ def _asking_keys(store: Store) -> tuple[Operation, bool]:
 
 
 def _expect_whole(scene: Scene, keys: Operation) -> None:
-    lost = checkers.lost_keys(scene.history, keys, "keys() left out")
-    scene.expect_none(Anomaly(anomaly.text, keys) for anomaly in lost)
+    scene.expect_none(checkers.lost_keys(scene.history, keys, "keys() left out", blame=keys))

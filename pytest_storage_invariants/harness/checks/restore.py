@@ -5,21 +5,21 @@ from __future__ import annotations
 import contextlib
 import shutil
 
-from .. import checkers
-from ..check import BOTH, Check
-from ..engines.duckdb import SiblingLost
-from ..faults.crashes import Kill, StaleLog
-from ..scene import Scene
+from ..disturb.engines.duckdb import SiblingLost
+from ..judge import checkers
+from ..model.abilities import Ability
+from ..model.faults import Kill, StaleLog
+from ..script.check import BOTH, Check
+from ..script.scene import Scene
 from .backup import kept_in_log
 
 
 @Check(
     id="restore.yields_backup",
     claim="A backup restored over a crashed store gives exactly the backup's keys.",
-    class_="safety",
     needs=("backup", "restore"),
     reopens=BOTH,
-    watches=False,
+    requires=(),
     scenario="Backs up, writes more so that it stays in the log, and kills the process. A SQLite store with "
     "a rollback journal is left with a hot one. With no log left, the check is inconclusive. After "
     "`restore`, a fresh process must list exactly what it lists from the backup itself.",
@@ -43,7 +43,7 @@ def yields_backup(scene: Scene) -> str:
     }
     scene.require(later, "no write was stored after the backup, so a restore has nothing to undo")
     has_log = scene.strike(StaleLog(), store).fired
-    if scene.place.in_program and scene.place.engine == "duckdb" and not store.engine.has_backlog():
+    if not scene.allows(Ability.CONNECT) and not store.engine.has_backlog():
         scene.require_fit(False, "the store is in another program, which leaves no log between calls")
     scene.require(has_log, "the crash left no log for restore() to meet")
 

@@ -5,21 +5,20 @@ from __future__ import annotations
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from ..check import NO_OUTSIDE_RIVAL, Check
-from ..endings import Violation
-from ..faults.rivals import Reader, Writer
-from ..scene import Scene
-from ..store import Store
-from ..wording import listed
+from ..model.abilities import Ability
+from ..model.endings import Violation
+from ..model.faults import Reader, Writer
+from ..model.wording import listed
+from ..script.check import Check
+from ..script.scene import Scene
+from ..workload.adapter.store import Store
 
 
 @Check(
     id="sidecars.not_mistaken_for_databases",
     claim="Discovery finds the database and none of its sidecar files.",
-    class_="safety",
     needs=("discover",),
-    not_for_programs=NO_OUTSIDE_RIVAL,
-    watches=False,
+    requires=(Ability.CONNECT,),
     scenario="Keeps the store's sidecars alive (`-wal` and `-shm`, `-journal`, or `.wal`) and calls "
     "`discover`. Its paths, absolute or relative to the directory, must name the database and no sidecar.",
     limits="Other paths in the answer are not judged. DuckDB's `.wal.checkpoint`, `.wal.recovery` and `.tmp` "
@@ -46,7 +45,7 @@ def not_mistaken_for_databases(scene: Scene) -> str:
 def _live_sidecars(scene: Scene, store: Store) -> AbstractContextManager[object]:
     if store.database.engine == "duckdb":
         return store.duckdb.logged_rows()
-    return scene.inject(Reader() if scene.place.wal else Writer(), store)
+    return scene.inject(Reader() if scene.target.wal else Writer(), store)
 
 
 def _names(paths: list[Path]) -> str:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Iterator
 
-from .. import waiting
-from ..check import DUCKDB, NO_OUTSIDE_RIVAL, Check
-from ..checkers import Anomaly
-from ..endings import NotApplicable, Violation
-from ..faults.rivals import Reader, Writer
-from ..scene import Scene
-from ..settings import Setting
-from ..store import Step, Store
+from ..model.abilities import Ability
+from ..model.endings import NotApplicable, Violation
+from ..model.faults import Reader, Writer
+from ..script import waiting
+from ..script.check import DUCKDB, Check
+from ..script.scene import Scene
+from ..script.settings import Setting
+from ..workload.adapter.store import Start, Store
 from .checkpoint import runs_checkpoint
 
 _WRITES = Setting("writes", "count", 300, "the most writes that reclaiming may take", 2, duckdb_default=20)
@@ -31,8 +30,7 @@ _PATIENCE = {"sqlite": 10.0, "duckdb": 1.0}
     in_memory=DUCKDB,
     needs_wal=True,
     settings=(_WRITES, _FRAMES),
-    not_for_programs=NO_OUTSIDE_RIVAL,
-    watches=False,
+    requires=(Ability.CONNECT,),
     scenario="Work is a write, followed by `checkpoint()` if there is one. SQLite: works beside a reader, "
     "while the rival lengthens the log past the automatic checkpoint's threshold (in a second round, to "
     "`frames`). After the reader leaves, the log must restart. DuckDB: works beside a reader and then beside "
@@ -43,7 +41,7 @@ _PATIENCE = {"sqlite": 10.0, "duckdb": 1.0}
     "failed attempt. On SQLite, leave `wal_autocheckpoint` on unless you checkpoint yourself.",
 )
 def reclaimed_after_release(scene: Scene) -> str:
-    return _log_restarts(scene) if scene.place.engine == "sqlite" else _dead_rows_go(scene)
+    return _log_restarts(scene) if scene.target.engine == "sqlite" else _dead_rows_go(scene)
 
 
 def _log_restarts(scene: Scene) -> str:
@@ -99,8 +97,7 @@ def _dead_rows_go(scene: Scene) -> str:
 
 def _fail(scene: Scene, reason: str) -> str:
     """Raises, except in a control run."""
-    culprit = scene.history.latest("checkpoint" if scene.can("checkpoint") else "write")
-    scene.judge([Anomaly(reason, culprit)], in_context=False)
+    scene.fail(reason, scene.history.latest("checkpoint" if scene.can("checkpoint") else "write"))
     return reason
 
 
@@ -121,11 +118,11 @@ def _work(scene: Scene, store: Store) -> None:
 
 def _work_beside_rival(scene: Scene, store: Store, hold: contextlib.ExitStack) -> None:
     """Errors and stalls here are ignored, as other checks judge them. A stalled call ends `hold` early."""
-    steps: list[Step] = [store.start_write]
+    starts: list[Start] = [store.start_write]
     if scene.can("checkpoint"):
-        steps.append(functools.partial(store.start, "checkpoint"))
-    for step in steps * _ROUNDS_UNDER_RIVAL:
-        call = step()
+        starts.append(lambda: store.start("checkpoint"))
+    for start in starts * _ROUNDS_UNDER_RIVAL:
+        call = start()
         waiting.outwait(scene, call, _PATIENCE[store.database.engine])
         if not call.done:
             hold.close()

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from .. import checkers, waiting
-from ..check import BOTH, Check
-from ..checkers import Anomaly
-from ..endings import Gone, RequestFailed
-from ..engines.duckdb import SiblingLost
-from ..faults.crashes import Kill
-from ..faults.damage import MARK, Damage, Locked
-from ..history import Operation
-from ..scene import Scene
-from ..settings import LOCK_FOR, Setting
-from ..store import Step, Store
+from ..disturb.engines.duckdb import SiblingLost
+from ..disturb.injecting import DAMAGE_MARK, damaged_file
+from ..judge import checkers
+from ..judge.checkers import Anomaly
+from ..model.endings import Gone, RequestFailed
+from ..model.faults import Damage, Kill, Locked
+from ..model.history import Operation
+from ..script import waiting
+from ..script.check import BOTH, Check
+from ..script.scene import Scene
+from ..script.settings import LOCK_FOR, Setting
+from ..script.snapshots import copied
+from ..workload.adapter.store import Start, Store
 from .backup import kept_in_log
 
 _ATTEMPTS = Setting("attempts", "count", 10, "how many refused attempts the lock outlasts", 1)
@@ -26,7 +27,6 @@ _ATTEMPTS = Setting("attempts", "count", 10, "how many refused attempts the lock
 @Check(
     id="open.spares_unreadable_store",
     claim="Opening a store that cannot be read may raise or start afresh, but keeps the old bytes.",
-    class_="safety",
     reopens=BOTH,
     settings=(LOCK_FOR, _ATTEMPTS),
     scenario="Opens, lists, writes and closes, ignoring errors, on a store that another process has locked, "
@@ -40,14 +40,14 @@ _ATTEMPTS = Setting("attempts", "count", 10, "how many refused attempts the lock
 )
 def spares_unreadable_store(scene: Scene) -> str:
     _open_locked(scene)
-    for part in ("header", "pages", "schema" if scene.place.engine == "sqlite" else "log"):
+    for part in ("header", "pages", "schema" if scene.target.engine == "sqlite" else "log"):
         scene.clear()
         _open_damaged(scene, Damage(part))
     return "the old bytes outlived each opening"
 
 
 def _open_locked(scene: Scene) -> None:
-    old = _closed_store(scene)
+    old = scene.closed(writes=2)
     needles = _keys_in(scene, old, old.database.file) or [old.database.file.read_bytes()]
     store = scene.start(of=old).seen_at(lambda _: old.database)
     with contextlib.ExitStack() as lock:
@@ -57,25 +57,17 @@ def _open_locked(scene: Scene) -> None:
 
 
 def _open_damaged(scene: Scene, damage: Damage) -> None:
-    store = _crashed_store(scene) if damage.part == "log" else _closed_store(scene)
-    if not damage.target(store).exists():
+    store = _crashed_store(scene) if damage.part == "log" else scene.closed(writes=2)
+    if not damaged_file(damage, store.database).exists():
         scene.unreached.append(f"{damage.kind}, as the store left none")
         return
     scene.require(scene.strike(damage, store).fired, f"the store could not be given {damage.kind}")
     if damage.part == "log" and _engine_accepts(scene, store):
         scene.unreached.append(f"{damage.kind}, as this release of the engine discards one by itself")
         return
-    needles = [MARK.encode(), *_keys_in(scene, store, damage.target(store))]
+    needles = [DAMAGE_MARK.encode(), *_keys_in(scene, store, damaged_file(damage, store.database))]
     store = scene.start(of=store)
     _judge(scene, store, needles, _use(scene, store, contextlib.ExitStack()))
-
-
-def _closed_store(scene: Scene) -> Store:
-    store = scene.open()
-    store.write(2)
-    store.close()
-    store.kill()
-    return store
 
 
 def _crashed_store(scene: Scene) -> Store:
@@ -86,7 +78,7 @@ def _crashed_store(scene: Scene) -> Store:
 
 
 def _engine_accepts(scene: Scene, store: Store) -> bool:
-    reader = scene.start(shutil.copytree(store.directory, scene.new_directory(), dirs_exist_ok=True))
+    reader = scene.start(copied(store.directory, scene.new_directory()))
     try:
         reader.engine.contents()
     except RequestFailed:
@@ -103,11 +95,11 @@ def _keys_in(scene: Scene, store: Store, file: Path) -> list[bytes]:
 
 def _use(scene: Scene, store: Store, lock: contextlib.ExitStack) -> Operation:
     """Open, list, write and close, up to the first error. Gives the call to look at first."""
-    steps: list[Step] = [*store.opening(), lambda: store.start("keys"), store.start_write]
+    starts: list[Start] = [*store.opening(), lambda: store.start("keys"), store.start_write]
     calls, released = [], False
     with contextlib.suppress(Gone):  # To exit is to refuse.
-        for step in steps:
-            calls.append(call := step())
+        for start in starts:
+            calls.append(call := start())
             if not (released or waiting.outwait_retries(scene, call, scene.count(_ATTEMPTS))):
                 scene.unreached.append(f"{call.operation.label} giving up, as it was still retrying")
                 lock.close()
@@ -115,8 +107,7 @@ def _use(scene: Scene, store: Store, lock: contextlib.ExitStack) -> Operation:
             if call.finish().outcome == "refused":
                 break
         if calls[0].operation.outcome == "ok":
-            store.close()
-    store.kill()
+            store.end()
     return calls[0].operation
 
 
@@ -125,14 +116,14 @@ def _judge(scene: Scene, store: Store, needles: list[bytes], culprit: Operation)
     for data in _contents_of_files(store.directory):
         missing = {needle for needle in missing if needle not in data}
     if missing and not _lists_every_key(scene, store):
-        gone = f"opening destroyed {scene.place.name}: its old bytes are nowhere under the directory"
+        gone = f"opening destroyed {scene.target.name}: its old bytes are nowhere under the directory"
         scene.judge([Anomaly(gone, culprit)])
 
 
-def _lists_every_key(scene: Scene, ended: Store) -> bool:
-    store = scene.start(of=ended)
+def _lists_every_key(scene: Scene, earlier: Store) -> bool:
+    store = scene.successor(earlier)  # An opening that raised may have left a connection that holds a lock.
     with contextlib.suppress(Gone):
-        if all(step().finish().outcome == "ok" for step in store.opening()):
+        if all(start().finish().outcome == "ok" for start in store.opening()):
             listing = store.start("keys").finish()
             return listing.outcome == "ok" and not any(checkers.lost_keys(scene.history, listing))
     return False

@@ -4,41 +4,31 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from .. import growth
-from ..check import DUCKDB, NO_OUTSIDE_RIVAL, Check
-from ..endings import Inconclusive, Violation
-from ..engines.database import databases_under
-from ..engines.protocol import Engine
-from ..scene import Scene
-from ..settings import Setting
-from ..store import Store
-from ..wording import listed
+from ..disturb.engines.database import databases_under
+from ..judge import growth
+from ..judge.growth import Measure
+from ..model.abilities import Ability
+from ..model.endings import Inconclusive, Violation
+from ..model.wording import listed
+from ..script.check import DUCKDB, Check
+from ..script.scene import Scene
+from ..script.settings import Setting
+from ..workload.adapter.store import Engine, Store
 
 _CYCLES = Setting("cycles", "count", 800, "how many cycles must stay flat", 16, duckdb_default=96)
 _SAMPLES = 16
 _DOUBLINGS = 4
-_SPARE_BYTES = 64
-"""Besides a byte for each row: counters and ids gain digits."""
-_SPARE_PAGES = 2
-
-
-class _Measure(NamedTuple):
-    unit: str
-    of: str
 
 
 @Check(
     id="storage.flat_under_soak",
     claim="Rows and pages in use do not grow with work that leaves the live data as it was.",
-    class_="safety",
     needs=("cycle",),
     in_memory=DUCKDB,
     whole_store=True,
     settings=(_CYCLES,),
-    not_for_programs=NO_OUTSIDE_RIVAL,
-    watches=False,
+    requires=(Ability.CONNECT,),
     scenario="Runs `cycles`, and reads each table's rows and the length of its values, and on SQLite the "
     "pages in use. It passes if nothing is higher in the second half than in the first. Otherwise a bounded "
     f"table may still be filling, so the run is doubled, up to {_DOUBLINGS} times. What then climbs in "
@@ -51,7 +41,7 @@ class _Measure(NamedTuple):
 )
 def flat_under_soak(scene: Scene) -> str:
     store, step = scene.open(), scene.count(_CYCLES) // _SAMPLES
-    series: dict[_Measure, list[int]] = collections.defaultdict(list)
+    series: dict[Measure, list[int]] = collections.defaultdict(list)
     samples = 0
     for doubling in range(_DOUBLINGS + 1):
         while samples < _SAMPLES * 2**doubling:
@@ -60,52 +50,36 @@ def flat_under_soak(scene: Scene) -> str:
             for measure, value in _measure(scene, store):
                 series[measure] += [0] * (samples - len(series[measure])) + [value]
             samples += 1
-        grown = [each for each, values in series.items() if _has_grown(each, values, samples, series)]
+        grown = growth.still_growing(series, samples)
         if not grown:
             if not store.activity().changes:
                 scene.unreached.append("a change, as cycle() made none")
             return f"no table and no database grew in the second half of {samples * step} cycles"
         scene.progress(f"{samples * step} cycles, and {grown[0].of} is still growing")
-    climbing = [each for each in grown if growth.climbs(series[each])]
-    if not climbing:
+    if not (rises := growth.steady_rises(series, grown)):
         raise Inconclusive(f"{grown[0].of} grew unevenly over {samples * step} cycles; raise `cycles`")
-    unit = min((each.unit for each in climbing), key=("rows", "bytes", "pages").index)
-    rises = [
-        f"{each.of} from {series[each][0]} to {series[each][-1]} {unit}"
-        for each in climbing
-        if each.unit == unit
-    ]
     reason = f"over {samples * step} cycles the store grew: {listed(rises[:5])}{_orphans(scene, store)}"
     raise Violation(reason, where=scene.history.latest("cycle").where)
 
 
-def _has_grown(measure: _Measure, values: list[int], samples: int, series: dict[_Measure, list[int]]) -> bool:
-    if len(values) < samples:  # The table has been dropped.
-        return False
-    rows = max(series.get(_Measure("rows", measure.of), [0]))
-    return growth.outgrows(
-        values, {"rows": 0, "bytes": _SPARE_BYTES + rows, "pages": _SPARE_PAGES}[measure.unit]
-    )
-
-
 def _engines(scene: Scene, store: Store) -> dict[str, Engine]:
     """Every database of the store, whether or not `write` changes it."""
-    in_memory = [place for place in scene.survey.places if not place.file and place.engine == "duckdb"]
-    databases = {place.name: place.locate(store) for place in in_memory}
+    in_memory = [target for target in scene.survey.targets if not target.file and target.engine == "duckdb"]
+    databases = {target.name: target.locate(store) for target in in_memory}
     databases.update(
         {str(each.file.relative_to(store.directory)): each for each in databases_under(store.directory)}
     )
     return {name: store.engine_of(database) for name, database in databases.items()}
 
 
-def _measure(scene: Scene, store: Store) -> Iterator[tuple[_Measure, int]]:
+def _measure(scene: Scene, store: Store) -> Iterator[tuple[Measure, int]]:
     for name, engine in _engines(scene, store).items():
         usage = engine.usage()
         for table, rows in usage.rows.items():
-            label = f"table {table}" if name == scene.place.name else f"table {table} of {name}"
-            yield _Measure("rows", label), rows
-            yield _Measure("bytes", label), usage.bytes[table]
-        yield _Measure("pages", name), usage.pages
+            label = f"table {table}" if name == scene.target.name else f"table {table} of {name}"
+            yield Measure("rows", label), rows
+            yield Measure("bytes", label), usage.bytes[table]
+        yield Measure("pages", name), usage.pages
 
 
 def _orphans(scene: Scene, store: Store) -> str:

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from .. import checkers, tearing, waiting
-from ..check import BOTH, Check
-from ..discovery import Place
-from ..endings import Violation
-from ..faults.crashes import Kill, Stop, TornCommit
-from ..faults.errors import FailingDisk, FailingSync, NoSpace
-from ..faults.protocol import Fault
-from ..faults.rivals import BlockingReader, BlockingWriter
-from ..history import Operation
-from ..scene import Scene
-from ..settings import BATCH, LOCK_FOR, STATEMENTS
-from ..stepping import Stopped, Way, fail_each_sync, sweep, ways_to_write
-from ..store import Store
+from ..judge import checkers
+from ..model.endings import Violation
+from ..model.faults import FailingDisk, FailingSync, Fault, Kill, Reader, Stop, TornCommit, Writer
+from ..model.history import Operation
+from ..script import tearing, waiting
+from ..script.check import BOTH, Check
+from ..script.discovery import Target
+from ..script.scene import Scene
+from ..script.settings import BATCH, LOCK_FOR, STATEMENTS
+from ..script.stepping import Stopped, Way, fail_each_sync, sweep, ways_to_write
+from ..workload.adapter.store import Store
 
 
 @Check(
     id="write.survives_crash",
     claim="Killed at any point, the store reopens sound, with every acknowledged key and no half batch.",
-    class_="safety",
     whole_store=True,
+    cuts_writes=True,
     settings=(BATCH, STATEMENTS),
     scenario="Kills the process before each statement of a write in turn, and last just after the write "
     "returns; the same for `write_many`; then after two writes, and three. Without WAL mode, SQLite is also "
@@ -40,7 +38,7 @@ def survives_crash(scene: Scene) -> str:
     kills = 0
     for way in ways_to_write(scene):
         for nth in sweep(scene):
-            stopped = Stopped(scene, store, Stop(nth), [way.on(store)])
+            stopped = Stopped(scene, store, Stop(nth), way.calls(store))
             stopped.crash()
             kills += 1
             store = reopen_sound(scene, store, stopped.call.operation)
@@ -52,18 +50,18 @@ def survives_crash(scene: Scene) -> str:
         scene.strike(Kill(f"after {count} writes had returned"), store)
         kills += 1
         store = reopen_sound(scene, store)
-    for place in scene.survey.places:
-        if place.engine == "sqlite" and place.file and not place.wal:
-            kills += _tear_commits(scene, place)
+    for target in scene.survey.targets:
+        if target.engine == "sqlite" and target.file and not target.wal:
+            kills += _tear_commits(scene, target)
     return f"the store came through {kills} kills with every acknowledged key"
 
 
 @Check(
     id="write.errors_surface",
     claim="Under a lasting lock or a full disk, a write either raises or is stored.",
-    class_="safety",
     reopens=BOTH,
     needs_syncs=True,
+    cuts_writes=True,
     settings=(LOCK_FOR, BATCH, STATEMENTS),
     scenario="Calls `write` and `write_many` while every write to a file fails, with an I/O error and with "
     "a full disk, and on SQLite while a rival holds the write lock or, with a rollback journal, a read "
@@ -81,18 +79,17 @@ def errors_surface(scene: Scene) -> str:
         scene.clear()
         store = scene.open()
         store.keys()  # A store that buffers flushes here, ahead of the fault.
-        with scene.inject(fault, store) as injection:
-            call, waited = waiting.write_under(scene, store, injection, way.on(store))
+        call, fired, outlasted = waiting.write_under(scene, store, fault, way.start)
         write, activity = call.finish(), store.activity()
-        if isinstance(fault, FailingSync) and not injection.fired:
+        if isinstance(fault, FailingSync) and not fired:
             return False
         if write.outcome == "ok" or scene.survey.can_verify:
             store = scene.reopen(store)
             scene.expect_none(checkers.swallowed_error(write, store.keys(), activity.error))
             scene.expect_consistent(store)
-        if waited and write.outcome == "ok":
+        if outlasted and write.outcome == "ok":
             scene.unreached.append(f"{way.label} giving up, as it was still waiting after `lock_for`")
-        require_met(scene, injection.fired, fault, write, bool(activity.disk_faults))
+        require_met(scene, fired, fault, write, bool(activity.disk_faults))
         outcomes.add("raised" if write.outcome == "refused" else "was stored")
         return True
 
@@ -105,10 +102,10 @@ def errors_surface(scene: Scene) -> str:
 
 def lasting_faults(scene: Scene) -> list[Fault]:
     """The conditions under which this database cannot commit at all."""
-    place = scene.place
-    faults: list[Fault] = [FailingDisk(), NoSpace()] if place.file else []
-    if place.engine == "sqlite":
-        faults += [BlockingWriter()] if place.wal else [BlockingWriter(), BlockingReader()]
+    target = scene.target
+    faults: list[Fault] = [FailingDisk(), FailingDisk(full=True, from_kernel=True)] if target.file else []
+    if target.engine == "sqlite":
+        faults += [Writer(must_block=True), *([] if target.wal else [Reader(must_block=True)])]
     return faults
 
 
@@ -118,8 +115,8 @@ def require_met(scene: Scene, met: bool, fault: Fault, write: Operation, failed_
         return
     if failed_other_file and write.outcome == "refused":
         scene.unreached.append(f"{fault.kind} in the database, as {write.label} failed at another file first")
-    elif scene.has_other_databases and isinstance(fault, BlockingReader | BlockingWriter):
-        scene.unreached.append(f"{fault.kind} in {scene.place.name}, which {write.label} does not change")
+    elif scene.has_other_databases and isinstance(fault, Reader | Writer):
+        scene.unreached.append(f"{fault.kind} in {scene.target.name}, which {write.label} does not change")
     else:
         scene.require(False, f"{write.label} never met {fault.kind}")
 
@@ -137,13 +134,13 @@ def reopen_sound(scene: Scene, crashed: Store, in_flight: Operation | None = Non
     return store
 
 
-def _tear_commits(scene: Scene, place: Place) -> int:
+def _tear_commits(scene: Scene, target: Target) -> int:
     """Kill one commit at several of its pages, each time in a new store. Gives the number of kills."""
-    commit = tearing.find_commit(scene, place)
+    commit = tearing.find_commit(scene, target)
     kills, torn, journalled = 0, False, False
     for cut in reversed(commit.cuts):
         scene.clear()
-        store = scene.open().seen_at(place.locate)
+        store = scene.open().seen_at(target.locate)
         for _ in range(commit.earlier_writes):
             store.start_write(commit.key_length).result()
         database = store.database
@@ -154,6 +151,11 @@ def _tear_commits(scene: Scene, place: Place) -> int:
             journalled |= database.sidecar("-journal").exists()
             reopen_sound(scene, store)
     if not torn:
-        scene.require(journalled or scene.has_other_databases, f"no commit to {place.name} could be torn")
-        scene.unreached.append(f"a torn commit in {place.name}, as each kill came before its first page")
+        cause = (
+            "none changed two of its pages" if not commit.cuts else "no write to its pages could be stopped"
+        )
+        advice = "have write() commit to it before it returns, or name another `database`"
+        untorn = f"no commit to {target.name} could be torn, as {cause}; {advice}"
+        scene.require(journalled or scene.has_other_databases, untorn)
+        scene.unreached.append(f"a torn commit in {target.name}, as each kill came before its first page")
     return kills

@@ -5,15 +5,15 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
-from .. import waiting
-from ..check import DUCKDB, NO_OUTSIDE_RIVAL, SQLITE, Check
-from ..faults.crashes import Yield
-from ..faults.rivals import Reader, Writer
-from ..scene import Scene
-from ..settings import BATCH, LINGER, STATEMENTS
-from ..stepping import Stopped, Way, sweep, ways_to_write
-from ..store import Store
-from ..subjects.session import Call
+from ..model.abilities import Ability
+from ..model.faults import Reader, Stop, Writer
+from ..script import waiting
+from ..script.check import DUCKDB, SQLITE, Check
+from ..script.scene import Scene
+from ..script.settings import BATCH, LINGER, STATEMENTS
+from ..script.stepping import Stopped, Way, each_way_on_a_new_store, sweep
+from ..workload.adapter.session import Call
+from ..workload.adapter.store import Store
 
 
 @Check(
@@ -23,7 +23,7 @@ from ..subjects.session import Call
     in_memory=DUCKDB,
     reopens=SQLITE,
     settings=(BATCH,),
-    not_for_programs=NO_OUTSIDE_RIVAL,
+    requires=(Ability.CONNECT, Ability.SEE_USE),
     scenario="Pins a reader and calls `write` three times, then the same for any `write_many`. On SQLite "
     "the store is closed before the reader leaves, so that a commit that was put off cannot slip through. "
     "Every key must be stored.",
@@ -32,9 +32,7 @@ from ..subjects.session import Call
     "On DuckDB, do not let a refused checkpoint fail the write.",
 )
 def survives_readers(scene: Scene) -> str:
-    for way in ways_to_write(scene):
-        scene.clear()
-        store = scene.open()
+    for way, store in each_way_on_a_new_store(scene):
         with scene.inject(Reader(), store):
             for _ in range(3):
                 way.start(store).result()
@@ -63,9 +61,7 @@ def survives_readers(scene: Scene) -> str:
     "a deferred one fails at once, whatever the timeout.",
 )
 def waits_for_writer(scene: Scene) -> str:
-    for way in ways_to_write(scene):
-        scene.clear()
-        store = scene.open()
+    for way, store in each_way_on_a_new_store(scene):
         met = _write_beside_writer(scene, store, way, before_statement=None)
         store = scene.expect_stored(store)
         _require_reached(scene, way, met, "never met the rival's lock")
@@ -82,7 +78,9 @@ def _write_beside_writer(scene: Scene, store: Store, way: Way, before_statement:
 
     @contextlib.contextmanager
     def attempt() -> Iterator[Call]:
-        stopped = before_statement and Stopped(scene, store, Yield(before_statement), [way.on(store)])
+        stopped = before_statement and Stopped(
+            scene, store, Stop(before_statement, "yield"), way.calls(store)
+        )
         with scene.inject(Writer(commit=True, hurry=False), store):
             if stopped:
                 stopped.release()
@@ -100,7 +98,7 @@ def _later_transactions(scene: Scene, store: Store, way: Way) -> list[int]:
     starts: dict[int, int] = {}
     for nth in sweep(scene):
         store.keys()  # A store that buffers flushes here.
-        stopped = Stopped(scene, store, Yield(nth), [way.on(store)])
+        stopped = Stopped(scene, store, Stop(nth, "yield"), way.calls(store))
         changes = store.activity().changes
         if stopped.at and changes and changes not in starts and not store.sqlite.is_write_locked(patience=0):
             starts[changes] = nth
@@ -112,6 +110,6 @@ def _later_transactions(scene: Scene, store: Store, way: Way) -> list[int]:
 
 def _require_reached(scene: Scene, way: Way, reached: object, otherwise: str) -> None:
     if scene.has_other_databases and way.label != "write()" and not reached:
-        scene.unreached.append(f"{scene.place.name}, which {way.label} does not change")
+        scene.unreached.append(f"{scene.target.name}, which {way.label} does not change")
     else:
         scene.require_use(reached, f"{way.label} {otherwise}")

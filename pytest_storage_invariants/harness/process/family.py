@@ -14,18 +14,22 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..endings import ChildDied, Ending, Gone, RequestFailed
-from .wire import Channel
+from ..model import clock
+from ..model.endings import ChildDied, Ending, Gone, RequestFailed
+from .cutoff import Cutoff
+from .remote import HARNESS_PATIENCE, proxy, start
+from .wire import Channel, Topic
+
+if TYPE_CHECKING:
+    from .spawner import Spawner
 
 _OUTPUT_KEPT = 65536
 _STOP_POLL = 0.1
-_HARNESS_PATIENCE = 60.0
-"""The watchdog on the harness's own children, which run none of the application."""
+_Value = TypeVar("_Value")
 
 _PACKAGE = __name__.rpartition(".")[0]
 _BOOTSTRAP = (
@@ -64,10 +68,7 @@ class Process:
             self.channel.send(number, operation, arguments)
         return number
 
-    def ask(self, operation: str, *arguments: Any, timeout: float = _HARNESS_PATIENCE) -> Any:
-        return self.reply(self.send(operation, *arguments), timeout)
-
-    def reply(self, number: int, timeout: float = _HARNESS_PATIENCE) -> Any:
+    def reply(self, number: int, timeout: float = HARNESS_PATIENCE) -> Any:
         if not self.wait(lambda: number in self.replies, timeout):
             raise self._lost(f"did not answer within {timeout:g}s", hung=True)
         if number not in self.replies:
@@ -81,13 +82,15 @@ class Process:
         """Wait for a condition or this process's end. False means that neither came in time."""
         return self._family.wait(lambda: condition() or not self.connected, timeout)
 
-    def take_note(self, topic: str) -> Any:
-        return self.notes[topic].pop(0) if self.notes[topic] else None
+    def noted(self, topic: Topic[_Value]) -> list[_Value]:
+        """The notes of a topic that have arrived. The caller may take them out of the list."""
+        return self.notes[topic.name]
 
-    def spawn(self, role: str, into: Family | None = None) -> Process:
+    def spawn(self, role: str, into: Family | None = None, grace: float = 0) -> Process:
         """Have this process fork. A subject's fork shares its output, and is killed along with it.
 
-        A process that is forked `into` another family ends when that family hangs up.
+        A process that is forked `into` another family ends when that family hangs up. One with `grace`
+        is sent SIGTERM, and has that many seconds to end before it is killed.
         """
         family = into or self._family
         ours, theirs = socket.socketpair()
@@ -97,7 +100,7 @@ class Process:
         family.listen(open(output, "rb", buffering=0), child._print)  # noqa: SIM115
         try:
             with self._family.turn:
-                number = self.send("spawn", role)
+                number = self.send("spawn", role, grace)
                 with contextlib.suppress(OSError):
                     socket.send_fds(self.channel.socket, [b"\0"], [theirs.fileno(), their_output])
                 # macOS can discard a socket whose only reference is in flight, so ours outlives the answer.
@@ -112,7 +115,7 @@ class Process:
         """Kill the process and its group, if it still lives, and give its exit code."""
         spawner, self._spawner = self._spawner, None
         if spawner:
-            self._exit_code = spawner.ask("end", self.pid)
+            self._exit_code = _as_spawner(spawner).end(self.pid)
             self._family.drain()
             self.connected = False
         return self._exit_code
@@ -147,12 +150,12 @@ class Family:
     One thread uses a family. Any thread may make a new family `within` it.
     """
 
-    def __init__(self, stop: threading.Event | None = None, within: Family | None = None) -> None:
+    def __init__(self, stop: Cutoff | None = None, within: Family | None = None) -> None:
         folder = within.scratch if within else Path(tempfile.gettempdir()).resolve()
         name = str(next(within._directories)) if within else f"invariants-{os.urandom(5).hex()}"
         self.scratch: Path = folder / name
         self.turn = threading.Lock()
-        self._stop: threading.Event | None = within._stop if within else stop
+        self._stop: Cutoff | None = within._stop if within else stop
         self._directories: Iterator[int] = itertools.count(1)
         self._selector = selectors.DefaultSelector()
         self._popen: subprocess.Popen[bytes] | None = None
@@ -163,7 +166,7 @@ class Family:
     def _fork_keeper(self, within: Family) -> Process:
         try:
             keeper = within.keeper.spawn("keeper", into=self)
-            keeper.ask("keep", str(self.scratch))
+            keeper.reply(keeper.send("keep", str(self.scratch)))
         except BaseException:
             self._hang_up([])
             raise
@@ -192,13 +195,13 @@ class Family:
         if not self._nursery:
             self._nursery = seed.spawn("nursery", into=self)
             if self._skips_syncs:
-                self._nursery.send("skip_syncs")
+                start(_as_spawner(self._nursery).skip_syncs)
         return self._nursery
 
     def skip_syncs(self) -> None:
         """Processes that start from now on do not wait for the disk, unless the kernel refuses that."""
         self._skips_syncs = True
-        self.keeper.send("skip_syncs")
+        start(_as_spawner(self.keeper).skip_syncs)
 
     @functools.cached_property
     def rival(self) -> Process:
@@ -215,11 +218,11 @@ class Family:
         self._selector.register(source, selectors.EVENT_READ, read)
 
     def wait(self, condition: Callable[[], object], timeout: float) -> bool:
-        deadline = time.monotonic() + timeout
+        deadline = clock.monotonic() + timeout
         while not condition():
             if self._stop and self._stop.is_set():
                 raise KeyboardInterrupt
-            remaining = deadline - time.monotonic()
+            remaining = deadline - clock.monotonic()
             self._read(max(0, min(remaining, _STOP_POLL)))
             if remaining <= 0:
                 return bool(condition())
@@ -258,6 +261,11 @@ class Family:
     def _forget(self, source: Any) -> None:
         self._selector.unregister(source)
         source.close()
+
+
+def _as_spawner(process: Process) -> Spawner:
+    spawner: Spawner = proxy(process)
+    return spawner
 
 
 def _death(exit_code: int | None) -> str:

@@ -18,13 +18,13 @@ from .wire import Channel
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 _ROLES = {
-    "subject": "..child.subject",
-    "rival": "..child.sqlite_rival",
-    "tracer": "..tracing.main",
-    "suite": "..suite.child.session",
+    "subject": "..workload.adapter.child.subject",
+    "rival": "..disturb.rivals.sqlite",
+    "tracer": "..observe.tracing.main",
+    "suite": "..workload.suite.child.main",
 }
 """The module whose `main` each kind of child runs."""
-_PRELOADED = {"keeper": (_ROLES["subject"], "..tracing.linux"), "tracer": (_ROLES["tracer"],)}
+_PRELOADED = {"keeper": (_ROLES["subject"], "..observe.tracing.linux"), "tracer": (_ROLES["tracer"],)}
 """What a keeper imports before it forks for a role, once for all such forks. None of it imports an engine."""
 
 
@@ -64,7 +64,7 @@ def _keep(channel: Channel, scratch: str, request: int | None = None) -> Birth:
         if os.getpid() == pid:
             _on_stop(signal.SIG_IGN)
             spawner.end_descendants()
-            _remove(scratch)
+            remove_folder(scratch)
     os._exit(0)
 
 
@@ -79,12 +79,12 @@ def _on_stop(handler: signal._HANDLER) -> None:
         signal.signal(number, handler)
 
 
-def _remove(folder: str) -> None:
+def remove_folder(folder: str) -> None:
     """As shutil.rmtree, but also through folders that the application made read-only."""
     os.chmod(folder, 0o700)
     for entry in list(os.scandir(folder)):
         if entry.is_dir(follow_symlinks=False):
-            _remove(entry.path)
+            remove_folder(entry.path)
         else:
             os.unlink(entry.path)
     os.rmdir(folder)

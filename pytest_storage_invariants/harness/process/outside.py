@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import io
 import mmap
 import os
 import struct
 import sys
-import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from ..endings import Inconclusive
+from ..model import clock
+from ..model.endings import Inconclusive
 
 if TYPE_CHECKING:
     import psutil
@@ -21,6 +23,8 @@ _ENGINE_TEXTS: dict[Literal["sqlite", "duckdb"], bytes] = {
     "duckdb": b"Cannot CHECKPOINT",
     "sqlite": b"SQLite format 3",
 }
+# These two also run beside a team's test, which may mock `open` or fake the whole file system.
+_real_file, _real_listing = functools.partial(io.FileIO), functools.partial(os.listdir)
 
 
 def resident_bytes(pid: int) -> int | None:
@@ -71,7 +75,7 @@ def threads(pid: int) -> list[int]:
 
 def _listing(folder: str) -> list[str]:
     try:
-        return os.listdir(folder)
+        return _real_listing(folder)
     except FileNotFoundError:  # The process has ended.
         return []
 
@@ -94,7 +98,7 @@ def sample(thread: int) -> ThreadSample:
     ran = queued = 0
     with contextlib.suppress(OSError, ValueError), open(f"/proc/{thread}/schedstat", "rb") as file:
         ran, queued, _ = map(int, file.read().split())
-    return ThreadSample(time.monotonic(), _state(thread), ran / 1e9, queued / 1e9)
+    return ThreadSample(clock.monotonic(), _state(thread), ran / 1e9, queued / 1e9)
 
 
 def asleep(pids: Iterable[int], ignoring: int = 0) -> bool:
@@ -113,13 +117,13 @@ class Stopwatch:
         self._ignoring = ignoring
         self._pids = pids
         self._slept = 0.0
-        self._read_at = time.monotonic()
+        self._read_at = clock.monotonic()
         self._was_asleep = False
         self._cpu_at_start = {pid: _cpu(pid) for pid in pids()}
 
     def read(self) -> float:
         pids = list(self._pids())
-        now, is_asleep = time.monotonic(), asleep(pids, self._ignoring)
+        now, is_asleep = clock.monotonic(), asleep(pids, self._ignoring)
         if is_asleep and self._was_asleep:
             self._slept += now - self._read_at
         self._read_at, self._was_asleep = now, is_asleep
@@ -128,8 +132,8 @@ class Stopwatch:
 
 def _stat(path: str) -> list[bytes]:
     """The fields of a stat file that follow the program's name."""
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        return file.read().rpartition(b") ")[2].split()
+    with contextlib.suppress(OSError), _real_file(path) as file:
+        return file.readall().rpartition(b") ")[2].split()
     return []
 
 

@@ -1,7 +1,7 @@
 """Messages between the harness and its children: built-in values, framed by their length.
 
 A request is `(number, operation, arguments)`. A child sends `("reply", number, value)`,
-`("error", number, text)`, or at any time `("note", topic, value)`.
+`("error", number, text)`, or at any time `("note", topic, value)`. `remote` makes typed requests.
 """
 
 from __future__ import annotations
@@ -9,11 +9,30 @@ from __future__ import annotations
 import marshal
 import operator
 import socket
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 from .native import allocate_lock
 
 _HEADER = 4
+_Value = TypeVar("_Value")
+
+
+class Topic(Generic[_Value]):
+    """A kind of note, with the type of its values."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+class _Later:
+    def __init__(self, begin: Callable[[int], object]) -> None:
+        self.begin = begin
+
+
+def later(begin: Callable[[int], object]) -> Any:
+    """A handler returns this to reply later by itself. `begin` is given the request's number."""
+    return _Later(begin)
 
 
 class Channel:
@@ -25,6 +44,9 @@ class Channel:
         body = marshal.dumps(message)
         with self._sending:
             self.socket.sendall(len(body).to_bytes(_HEADER, "big") + body)
+
+    def note(self, topic: Topic[_Value], value: _Value) -> None:
+        self.send("note", topic.name, value)
 
     def receive(self) -> Any:
         """The next message, or None once the other end has gone."""
@@ -41,7 +63,10 @@ class Channel:
         except Exception as error:
             self.send("error", number, f"{type(error).__name__}: {error}")
         else:
-            self.send("reply", number, value)
+            if isinstance(value, _Later):
+                value.begin(number)
+            else:
+                self.send("reply", number, value)
 
     def _read(self, size: int) -> bytes:
         data = bytearray()

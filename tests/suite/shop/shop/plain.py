@@ -105,7 +105,7 @@ class Shop:
         db.executemany("INSERT INTO orders VALUES (?)", [[key], [key]])
         db.commit()
 
-    def commits_in_finally(self, key):  # fails write.is_atomic
+    def commits_in_finally(self, key):  # fails write.is_atomic failure.leaves_nothing_behind
         try:
             self.db.executemany("INSERT INTO orders VALUES (?)", [[key], [key], [key]])
         finally:

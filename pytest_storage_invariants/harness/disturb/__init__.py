@@ -1,0 +1,1 @@
+"""Carries out faults: rivals, errors, kills and power cuts, on each engine."""

@@ -1,0 +1,1 @@
+"""Takes images of databases, puts them back, and writes them as SQL."""

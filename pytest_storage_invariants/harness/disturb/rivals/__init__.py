@@ -1,0 +1,1 @@
+"""The rivals' own connections, in the processes where they live."""

@@ -1,0 +1,39 @@
+"""All that one database holds at one time, in a form that can be compared and put back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+Row = tuple[str, ...]
+"""Each value as an SQL literal."""
+
+
+class Table(NamedTuple):
+    columns: tuple[str, ...]
+    rows: tuple[Row, ...] = ()
+    keys: frozenset[frozenset[str]] = frozenset()
+    """The columns of its primary key and of each unique key."""
+    numbered: frozenset[str] = frozenset()
+    """The columns whose values the engine hands out, and those that refer to other tables."""
+
+
+class Image(NamedTuple):
+    engine: str
+    tables: Mapping[str, Table]
+    version: int = 0
+    """SQLite's `user_version`."""
+    data: bytes = b""
+    """On SQLite the file, and on DuckDB the SQL that makes it."""
+    others: frozenset[str] = frozenset()
+    """The names of its indexes, views and triggers."""
+
+    @property
+    def schema(self) -> tuple[object, ...]:
+        return self.version, *((name, *sorted(table.columns)) for name, table in sorted(self.tables.items()))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The tables that have rows, and the rows."""
+        counts = [len(table.rows) for table in self.tables.values()]
+        return sum(map(bool, counts)), sum(counts)

@@ -1,0 +1,57 @@
+"""Where the kernel cannot confine a process: refuses the changes that Python's audit events report.
+
+These are the ones that go around the redirected functions, as `io.FileIO` and `_sqlite3.connect` do.
+"""
+
+from __future__ import annotations
+
+import errno
+import os
+import sys
+from typing import Any
+
+from ...observe.drivers.links import file_of
+from .copies import Copies
+from .redirection import WRITING, open_file, path_of
+
+_CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
+    **dict.fromkeys(("os.remove", "os.rmdir"), ((0, 1),)),
+    **dict.fromkeys(("os.mkdir", "os.chmod"), ((0, 2),)),
+    **dict.fromkeys(("os.chown", "os.utime"), ((0, 3),)),
+    **dict.fromkeys(("os.rename", "os.link"), ((0, 2), (1, 3))),
+    **dict.fromkeys(("os.truncate", "os.setxattr", "os.removexattr", "os.chflags", "open"), ((0, None),)),
+    "os.symlink": ((1, 2),),
+    "sqlite3.connect": ((0, None),),
+}
+"""For each event, the positions of each path that it changes and of the descriptor of that path's folder."""
+_FOLLOW_LINKS = ("open", "sqlite3.connect", "os.truncate", "os.chmod", "os.link")
+
+
+def refuse_changes(copies: Copies) -> None:
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in _CHANGES or not _is_a_change(event, arguments):
+            return
+        for position, of_folder in _CHANGES[event]:
+            path, folder = arguments[position], None if of_folder is None else arguments[of_folder]
+            if event == "sqlite3.connect":
+                path = file_of(os.fsdecode(path), "sqlite")
+            elif isinstance(path, int):
+                path = None if event == "open" else path_of(path)
+            if path and not _is_ours(copies, path, folder, event in _FOLLOW_LINKS):
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fsdecode(path))
+
+    sys.addaudithook(hook)
+
+
+def _is_a_change(event: str, arguments: tuple[Any, ...]) -> bool:
+    if event == "open":  # `open` reports the name that it was given, before its opener is called.
+        return bool(arguments[2] & WRITING) and sys._getframe(2).f_code is not open_file.__code__
+    return event != "sqlite3.connect" or "mode=ro" not in os.fsdecode(arguments[0])
+
+
+def _is_ours(copies: Copies, path: Any, folder: int | None, follow: bool) -> bool:
+    """Whether the system, which knows nothing of the copies, would reach a file that may be changed."""
+    name = os.fsdecode(path)
+    if folder is not None and folder >= 0:
+        name = os.path.join(path_of(folder), name)
+    return copies.is_allowed(copies.real(name, follow))

@@ -1,0 +1,1 @@
+"""Runs checks side by side with their controls, and shows progress."""

@@ -1,0 +1,1 @@
+"""An adapter as a workload: its import, its processes, and the calls that the harness makes in them."""

@@ -1,0 +1,36 @@
+"""A team's code, and how its tests are run."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ....errors import BadInput
+
+
+@dataclass(frozen=True)
+class Source:
+    names: tuple[str, ...]
+    """Paths relative to `root`, or importable names. With none, it is the project's own code."""
+    root: Path
+    pytest_args: tuple[str, ...] = ()
+    pytest_folder: Path | None = None
+    """Where pytest is started, by default `root`."""
+    timeout: float | None = None
+    writable: tuple[str, ...] = ()
+    """Files and folders that the tests may really change. A path is relative to `root`, and may use `~`."""
+    upgrades_from: tuple[str, ...] = ()
+    """Stores that earlier releases filled, and folders of them. A path is relative to `root`."""
+    stands_for: tuple[Path, ...] = ()
+    """If `root` is in a copy of an earlier commit: the working tree, and that copy."""
+    part: tuple[int, int] = (1, 1)
+    """(K, N): try only the Kth of N shares of the statements. A share may be empty."""
+    shortcuts: bool = field(default_factory=lambda: os.environ.get("STORAGE_INVARIANTS_SHORTCUTS") != "off")
+
+    def writable_paths(self) -> list[str]:
+        paths = [(self.root / Path(name).expanduser()).resolve() for name in self.writable]
+        for name, path in zip(self.writable, paths, strict=True):
+            if not path.exists():
+                raise BadInput(f"the writable path {name!r} does not exist. Make it, or name its folder.")
+        return [str(path) for path in paths]

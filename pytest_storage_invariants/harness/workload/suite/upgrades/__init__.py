@@ -1,0 +1,1 @@
+"""Stores that earlier releases filled: keeping them, and opening them with the present code."""

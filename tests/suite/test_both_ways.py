@@ -1,0 +1,77 @@
+"""A specimen that has one verdict through its adapter never has the opposite one through a test of it."""
+
+from pathlib import Path
+
+import pytest
+
+from pytest_storage_invariants.harness.workload.suite import runner
+from pytest_storage_invariants.harness.workload.suite.checks import SITE_CHECKS
+from tests.specimens import expectations
+
+from .files import project
+
+ROOT = Path(__file__).parents[2]
+# Each specimen has functions of its own, so that it is an entry point beside those that share its code.
+CALLS = """
+def open_{n}(directory): return {name}(directory)
+def write_{n}(store): return store.write("a")
+def batch_{n}(store): return store.write_many(["b", "c", "d"])
+def checkpoint_{n}(store): return store.checkpoint()
+def close_{n}(store): return store.close()
+"""
+TEST = """
+def test_{n}(tmp_path):
+    store = calls.open_{n}(tmp_path)
+    calls.write_{n}(store)
+    hasattr(store, "write_many") and calls.batch_{n}(store)
+    hasattr(store, "checkpoint") and calls.checkpoint_{n}(store)
+    calls.close_{n}(store)
+"""
+OTHER_QUESTIONS = {
+    "checkpoint.never_silently_noops": {
+        # An adapter says which counter the application shows. From a test, any counter may be that one.
+        *("SwallowsTheRefusal", "WarnsOnTheThirdSkipInARow"),
+        # Through an adapter only `checkpoint()` is judged, and not a write that drops its result.
+        "CheckpointsInEveryWrite",
+    },
+    # Its statements go to a database in memory, and SQLite's backup API, which saves that, is not seen.
+    "callers.safe_across_processes": {"WorksInMemoryAndSaves"},
+    # A test ends at the error, so it makes no next call.
+    "failure.leaves_nothing_behind": {
+        "StaysBusyAfterAFailedWrite",
+        "StaysMarkedBusy",
+        "LogsAFatalCheckpointInItsWrite",
+    },
+}
+
+
+@pytest.mark.parametrize("check", SITE_CHECKS)
+def test_the_two_ways_never_contradict_each_other(tmp_path, monkeypatch, check):
+    expected = [
+        each
+        for each in expectations()
+        if each.check == check and each.status in ("covered", "failing") and "gevent" not in each.adapter
+    ]
+    names = list(enumerate(each.adapter.replace(":", ".") for each in expected))
+    project(
+        tmp_path,
+        calls="".join(f"import {name.rpartition('.')[0]}{CALLS.format(n=n, name=name)}" for n, name in names),
+        test_calls="import calls" + "".join(TEST.format(n=n) for n, _ in names),
+    )
+    monkeypatch.setattr(runner, "one_for_each_site", tuple)
+    source = runner.Source(
+        ("calls.py", str(ROOT / "tests/specimens")), tmp_path, ("-o", f"pythonpath={ROOT}"), timeout=1
+    )
+    found = runner.find_and_try_sites(source, [check], lambda _line: None)[check]
+    contradicted = {}
+    for n, each in enumerate(expected):
+        verdicts = [site for site in found if site.test.endswith(f"::test_{n}")]
+        statuses = {site.status for site in verdicts}
+        is_covered = "covered" in statuses and not any(site.limit == "steps" for site in verdicts)
+        status = "failing" if "failing" in statuses else "covered" if is_covered else each.status
+        if status != each.status:
+            contradicted[each.adapter.partition(":")[2]] = (
+                each.says,
+                {site.reason for site in verdicts if site.status == status},
+            )
+    assert contradicted.keys() == OTHER_QUESTIONS.get(check, set()), contradicted
