@@ -1,8 +1,11 @@
 """A project on the specimens with cells of many statuses. docs/report.png shows its report."""
 
 import os
+import shlex
 import subprocess
 import sys
+
+from tests.cli import shop
 
 from . import ROOT
 
@@ -56,8 +59,58 @@ def run_showcase(folder):
     (folder / "pytest.ini").write_text("[pytest]\n")
     (folder / "invariants.yaml").write_text(REGISTRY)
     (folder / "test_sinks.py").write_text(TESTS)
-    command = [sys.executable, "-m", "pytest", "--invariants-report=report.html"]
-    environment = {**os.environ, "PYTHONPATH": str(ROOT), "PYTEST_ADDOPTS": ""}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    assert done.returncode == 1, done.stdout + done.stderr
+    done = paste("pytest --invariants-report=report.html", folder)
+    assert done.returncode == 1, done.stdout
     return folder / "report.html"
+
+
+SHOP_REGISTRY = """\
+version: 1
+subjects:
+  shop: {source: ../shop.py}
+  outbox: {}
+invariants:
+  write.errors_surface:
+    except_at: {shop: ["../shop.py:put"]}
+    tracked: {shop: Later.}
+  write.is_atomic:
+  checkpoint.never_silently_noops:
+  outbox.keeps: {claim: It keeps., applies_to: outbox}
+"""
+OWN_TEST = """\
+import pytest
+
+@pytest.mark.invariant("outbox.keeps")
+def test_keeps():
+    assert 1 == 2
+"""
+
+
+def run_shop(folder):
+    """A source with a known fault, a new one and an untried site. Its registry is not at the default path."""
+    (folder / "ci").mkdir()
+    (folder / "ci/invariants.yaml").write_text(SHOP_REGISTRY)
+    (folder / "pytest.ini").write_text("[pytest]\n")
+    unreached = "\ndef trim(db):\n    db.execute('DELETE FROM cache')\n"
+    (folder / "shop.py").write_text(
+        shop.SOURCE.rpartition("    with db:")[0] + shop.CARELESS_CLEAR + unreached
+    )
+    (folder / "test_shop.py").write_text(shop.TESTS)
+    (folder / "test_outbox.py").write_text(OWN_TEST)
+    done = paste("pytest --invariants-file=ci/invariants.yaml --invariants-report=report.html", folder)
+    assert done.returncode == 1, done.stdout
+    return folder / "report.html"
+
+
+def paste(command, folder):
+    """Run a command as a report gives it."""
+    program, *arguments = shlex.split(command)
+    module = {"pytest": "pytest", "storage-invariants": "pytest_storage_invariants"}[program]
+    return subprocess.run(
+        [sys.executable, "-m", module, *arguments],
+        cwd=folder,
+        env={**os.environ, "PYTHONPATH": str(ROOT), "PYTEST_ADDOPTS": "-p no:hypothesispytest"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )

@@ -2,9 +2,6 @@
 
 import os
 import re
-import shlex
-import subprocess
-import sys
 from itertools import pairwise
 
 import pytest
@@ -12,12 +9,11 @@ from playwright.sync_api import expect, sync_playwright
 
 from pytest_storage_invariants.ledger.evidence import EVERYTHING
 from pytest_storage_invariants.ledger.render.report_files import write_reports
-from pytest_storage_invariants.verdict import Allowance, Event, Tried, Verdict
+from pytest_storage_invariants.verdict import Allowance, Event, Rows, Tried, Verdict
 
-from . import ROOT
 from .programs import program
 from .reports import grid, report_of, result
-from .showcase import run_showcase
+from .showcase import paste, run_shop, run_showcase
 
 AWKWARD = "a | b `c` </dialog><script>alert(1)</script><img src=x> \"d\" 'e' &amp;\n::error::f"
 
@@ -57,6 +53,11 @@ def browser():
 @pytest.fixture(scope="module")
 def showcase(browser, tmp_path_factory):
     return run_showcase(tmp_path_factory.mktemp("showcase"))
+
+
+@pytest.fixture(scope="module")
+def shop(browser, tmp_path_factory):
+    return run_shop(tmp_path_factory.mktemp("shop"))
 
 
 @pytest.fixture
@@ -148,7 +149,7 @@ def test_filters_leave_only_the_cells_rows_and_columns_that_match(visit, showcas
 def test_a_real_failing_call_is_drawn_inside_its_hold(visit, showcase):
     page = visit(showcase)
     cell(page, "pipeline.batch.independent_of_window_io@pipeline").click()
-    expect(evidence(page).locator(".lane")).to_have_text(["application", "background job", "rival"])
+    expect(evidence(page).locator(".lane")).to_have_text(["application", "background job"])
     call = evidence(page).locator(".bar.violation")
     hold = evidence(page).locator(".bar.held", has_text="waited at 'commit'")
     expect(call).to_contain_text(re.compile(r"write\(\).*raised"))
@@ -202,6 +203,7 @@ def test_a_real_leak_climbs_across_its_plot(visit, showcase):
     page = visit(showcase, "#memory.flat_under_soak@sessions")
     expect(evidence(page).get_by_role("img", name=re.compile("Resident memory.*MiB"))).to_be_visible()
     assert heights(page)[-1] - heights(page)[0] > 90
+    expect(evidence(page).locator("circle.compared")).to_have_count(9)
 
 
 @pytest.mark.parametrize("samples", [1, 30])
@@ -313,7 +315,7 @@ def test_users_text_stays_text(visit, tmp_path):
     expect(page.locator("img")).to_have_count(0)
     for selector in ("article code", ".reason", "pre.detail", ".where code"):
         assert evidence(page).locator(selector).first.text_content() == AWKWARD
-    for selector in ("dialog .claim", ".finding", "#gaps", ".matrix tbody th", ".lane >> nth=3", ".bar"):
+    for selector in ("dialog .claim", ".finding", "#gaps", ".matrix tbody th", ".lane", ".bar"):
         expect(page.locator(selector).first).to_contain_text(AWKWARD)
     assert page.locator(".matrix th small").first.get_attribute("title").split() == AWKWARD.split()
     expect(page.locator("#gaps")).to_contain_text(r"\x1b[31m \x00 \udc80 \u202e")
@@ -350,7 +352,7 @@ def test_a_phone_never_scrolls_the_whole_page_sideways(visit, showcase):
     ("name", "selector"),
     [
         ("pipeline.batch.independent_of_window_io@pipeline", ".events td:last-child"),
-        ("memory.flat_under_soak@sessions", ".memory circle, .memory text"),
+        ("memory.flat_under_soak@sessions", ".memory circle, .memory text:visible"),
     ],
 )
 def test_a_phone_shows_each_outcome_and_the_whole_plot(visit, showcase, name, selector):
@@ -363,11 +365,7 @@ def test_a_phone_shows_each_outcome_and_the_whole_plot(visit, showcase, name, se
 def test_the_command_of_an_open_cell_repeats_its_failure(visit, showcase):
     steps = evidence(visit(showcase, "#checkpoint.never_silently_noops@dashboard")).locator(".next")
     expect(steps.locator(".advice")).to_have_text(re.compile(r"^Next: (?!.*pytest)."))
-    command = shlex.split(steps.locator("pre").inner_text())
-    environment = {**os.environ, "PYTHONPATH": str(ROOT), "PYTEST_ADDOPTS": ""}
-    done = subprocess.run(
-        [sys.executable, "-m", *command], cwd=showcase.parent, env=environment, capture_output=True, text=True
-    )
+    done = paste(steps.locator("pre").inner_text(), showcase.parent)
     assert done.returncode == 1
     assert " 1 failed in " in done.stdout
 
@@ -383,7 +381,7 @@ NOT_APPLICABLE = {"kind": "check", "verdicts": (Verdict("not_applicable", "it ha
         (
             [result(status="missing", name="invariants.yaml::keeps[store]", **NOT_APPLICABLE)],
             "Give the adapter what the check needs",
-            "pytest --invariants 'invariants.yaml::keeps[store]'",
+            "pytest --invariants -rs 'invariants.yaml::keeps[store]'",
         ),
         (
             [result(name="t.py::good"), result(status="flaky", name="t.py::bad", source="shard.xml")],
@@ -553,3 +551,121 @@ def test_included_files_families_and_a_choice_of_levels(visit, tmp_path):
     cell(page, "sends@inbox").click()
     expect(evidence(page)).to_contain_text("mail.yaml:4")
     expect(evidence(page).locator("h3", has_text="one of unit or live must cover it")).to_have_count(2)
+
+
+SURFACE = "write.errors_surface@shop"
+
+
+def shown_sites(page):
+    return page.locator(".by-site tbody th:visible").all_inner_texts()
+
+
+def test_known_faults_and_untried_sites_are_counted_and_shown_by_check(visit, shop):
+    page = visit(shop)
+    expect(page.locator("body > header")).to_contain_text(
+        "3 sites: 1 failing, 1 with known faults, 1 untried"
+    )
+    expect(cell(page, SURFACE).locator("small")).to_have_text(["tracked", "1 known to fail", "1 untried"])
+    assert shown_sites(page) == ["../shop.py:clear", "../shop.py:put", "../shop.py:trim"]
+    assert page.locator("main").evaluate(LEAST_CONTRAST) >= 4.5
+    page.get_by_role("link", name="put: known fault for write.errors_surface").click()
+    expect(evidence(page).locator(".site .name", has_text="put")).to_be_in_viewport()
+    expect(evidence(page).locator(".site .bar.violation")).to_have_text(
+        [re.compile("clear"), re.compile("put")]
+    )
+
+
+def test_search_finds_a_site_a_file_and_a_test_and_one_button_clears_the_filters(visit, shop):
+    page = visit(shop)
+    for words, sites in {"TRIM": 1, "shop.py": 3, "test_shop.py::test_put": 2}.items():
+        page.get_by_role("searchbox").fill(words)
+        assert (SURFACE in shown_cells(page), len(shown_sites(page))) == (True, sites)
+    page.get_by_role("radio", name="fails the gate").check()
+    page.get_by_role("combobox").select_option("outbox")
+    page.get_by_role("button", name="Clear filters").click()
+    page.reload()
+    assert (len(shown_cells(page)), len(shown_sites(page))) == (4, 3)
+    expect(page.get_by_role("button", name="Clear filters")).to_be_hidden()
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        (SURFACE, "shop.py:clear: "),
+        ("outbox.keeps@outbox", "test_outbox.py:5"),
+        ("checkpoint.never_silently_noops@shop", "Restore the tests that reached it"),
+    ],
+    ids=["a tracked check", "a team's test", "a missing cell"],
+)
+def test_a_copied_command_repeats_what_the_cell_shows(visit, shop, name, said):
+    page = visit(shop, f"#{name}", permissions=["clipboard-read", "clipboard-write"])
+    expect(evidence(page)).to_contain_text(said)
+    evidence(page).get_by_role("button", name="Copy").click()
+    expect(evidence(page).get_by_role("button")).to_have_text("Copied")
+    done = paste(page.evaluate("navigator.clipboard.readText()"), shop.parent)
+    assert (done.returncode, said in done.stdout) == (1, True), done.stdout
+
+
+def test_the_command_for_another_runner_repeats_its_failure(visit, tmp_path):
+    (tmp_path / "ours.yaml").write_text(
+        "version: 1\nsubjects: {s: {external: true}}\ninvariants: {k: {claim: K.}}"
+    )
+    case = '<testcase name="a"><failure message="two rows">COVERS k@s</failure></testcase>'
+    (tmp_path / "a b.xml").write_text(f"<testsuite>{case}</testsuite>")
+    paste("storage-invariants report --file ours.yaml 'a b.xml' --report run.html", tmp_path)
+    done = paste(evidence(visit(tmp_path / "run.html", "#k@s")).locator(".command").inner_text(), tmp_path)
+    assert (done.returncode, "two rows" in done.stdout) == (1, True), done.stdout
+
+
+def test_probe_writes_a_report_that_speaks_of_no_gate(visit, shop):
+    only = "--only write.errors_surface --only checkpoint.never_silently_noops"
+    done = paste(
+        f"storage-invariants probe --source shop.py {only} --html probe.html -- test_shop.py", shop.parent
+    )
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "Wrote probe.html.")
+    page = visit(shop.with_name("probe.html"))
+    expect(page.locator("h1")).to_contain_text("1 check did not hold.")
+    expect(page.locator(".unfit")).to_contain_text("checkpoint.never_silently_noops")
+    expect(page.locator("main")).not_to_contain_text(re.compile("gate|enforced|invariants.yaml|unit"))
+    page.get_by_role("link", name="shop.py:put: failing").click()
+    again = paste(evidence(page).locator('[data-site="shop.py:put"] .command').inner_text(), shop.parent)
+    assert (again.returncode, "shop.py:put" in again.stdout, "shop.py:clear" in again.stdout) == (
+        1,
+        True,
+        False,
+    )
+    refused = paste("storage-invariants probe --html shop.py", shop.parent)
+    assert (refused.returncode, "must end in .html" in refused.stdout) == (2, True)
+
+
+def test_a_race_has_two_lanes_and_the_rows_expected_stand_beside_those_found(visit, tmp_path):
+    history = (Event("application", "add()", 0, 3, "violated"), Event("twin", "add()", 1, 2, "ok"))
+    rows = Rows("counts", ("(a, 2)", "(b, 1)", AWKWARD), ("(b, 1)", "(a, 1)", AWKWARD))
+    dialog = evidence(visit(with_verdict(tmp_path, history=history, comparison=(rows,)), "#keeps@store"))
+    expect(dialog.locator(".lane")).to_have_text(["application", "twin"])
+    expect(dialog.locator(".comparison td")).to_have_text(
+        ["(a, 2)", "✕ missing", "", "(a, 1) ✕ not expected", "(b, 1)", "(b, 1)", AWKWARD, AWKWARD]
+    )
+
+
+def test_a_drag_that_ends_outside_a_cell_does_not_close_it(visit, tmp_path):
+    page = visit(report_of(tmp_path, [result()]), "#keeps@store")
+    evidence(page).locator(".claim").hover(position={"x": 60, "y": 8})
+    page.mouse.down()
+    page.mouse.move(2, 100)
+    page.mouse.up()
+    assert page.evaluate("history.state.opened && !goingBack")
+    expect(evidence(page)).to_have_count(1)
+    page.mouse.click(2, 100)
+    expect(evidence(page)).to_have_count(0)
+
+
+def test_a_phone_says_that_columns_are_hidden_and_keeps_the_focus_in_view(visit, tmp_path):
+    page = visit(grid(tmp_path, invariants=2, subjects=5))
+    expect(page.locator(".overflow")).to_be_hidden()
+    expect(phone(page).locator(".overflow")).to_be_visible()
+    page.locator(".cell").first.focus()
+    for key in ["ArrowRight"] * 4 + ["ArrowLeft"] * 4:
+        page.keyboard.press(key)
+        left, right = edges(page.locator(".cell:focus"))
+        assert edges(page.locator("tbody th").first)[1] <= left < right <= 390

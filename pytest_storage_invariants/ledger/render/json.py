@@ -86,6 +86,7 @@ def _test(test: Result) -> dict[str, Any]:
         "kind": test.kind,
         "status": test.status,
         "reason": test.reason,
+        "where": test.where,
         "seconds": round(test.seconds, 6),
         "source": test.source or None,
         "stats": None if test.stats is None else dict(test.stats),

@@ -10,7 +10,7 @@ from ..gate.matrix import CellResult, LevelResult
 from ..gate.run_report import RunReport
 from ..text.quantities import duration_text
 from .escaping import markdown, markdown_table
-from .terminal import gate_sentence, totals_sentence
+from .terminal import gate_sentence, sites_sentence, totals_sentence
 
 # GitHub drops a job summary that is over 1 MiB.
 _BYTES_PER_SECTION = 300_000
@@ -19,7 +19,10 @@ _HEADER = ["Invariant", "Subject", "Gate", "Status", "Evidence"]
 
 
 def render_markdown(report: RunReport) -> str:
-    blocks = ["# Storage invariants", f"**{gate_sentence(report)}** {totals_sentence(report)}"]
+    blocks = [
+        "# Storage invariants",
+        f"**{gate_sentence(report)}** {totals_sentence(report)} {sites_sentence(report)}".rstrip(),
+    ]
     if report.findings:
         shown, rest = _fitting([_finding(finding) for finding in report.findings])
         blocks += ["## Findings", "\n".join(shown), rest]
@@ -75,7 +78,8 @@ def _evidence(level: LevelResult) -> Iterator[str]:
 def _test(test: Result) -> str:
     timing = f", {duration_text(test.seconds)}" if test.seconds else ""
     reason = f": {markdown(test.reason)}" if test.reason else ""
-    where = "".join(f" (at {markdown(verdict.where)})" for verdict in test.verdicts if verdict.where)
+    places = filter(None, [test.where, *(verdict.where for verdict in test.verdicts)])
+    where = "".join(f" (at {markdown(place)})" for place in places)
     return f"{markdown(test.id)} ({test.status}{timing}){reason}{where}"
 
 

@@ -35,9 +35,13 @@ def check_report_paths(paths: Iterable[Path], registry: Registry) -> None:
             raise BadInput(f"{shown(path)}: a run report's name must end in one of {', '.join(FORMATS)}.")
         if os.path.realpath(path) == os.path.realpath(registry.output / PAGE_NAME):
             raise BadInput(f"{shown(path)}: this is the committed page. Put the run report somewhere else.")
-        folder = next((parent for parent in path.absolute().parents if os.path.exists(parent)), path.parent)
-        if os.path.isdir(path) or not os.path.isdir(folder) or not os.access(folder, os.W_OK):
-            raise BadInput(f"{shown(path)}: no file can be written there. Put the run report somewhere else.")
+        check_writable(path)
+
+
+def check_writable(path: Path) -> None:
+    folder = next((parent for parent in path.absolute().parents if os.path.exists(parent)), path.parent)
+    if os.path.isdir(path) or not os.path.isdir(folder) or not os.access(folder, os.W_OK):
+        raise BadInput(f"{shown(path)}: no file can be written there. Put the run report somewhere else.")
 
 
 def write_reports(report: RunReport, paths: Iterable[Path]) -> None:

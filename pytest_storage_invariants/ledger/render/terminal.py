@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from ..gate.findings import Finding
 from ..gate.run_report import RunReport
-from ..text.spelling import counted
+from ..text.spelling import counted, some_of
 from .escaping import terminal_line
 
 Tone = Literal["red", "yellow", "green", "plain"]
 
 _REASONS_SHOWN = 5
 _NOT_RUN_SHOWN = 10
+_CELLS_SHOWN = 12
 
 
 def render_terminal(report: RunReport) -> list[tuple[Tone, str]]:
@@ -22,11 +24,13 @@ def render_terminal(report: RunReport) -> list[tuple[Tone, str]]:
         finding.cell for finding in [f for f in report.findings if f.kind == "not_run"][_NOT_RUN_SHOWN:]
     }
     findings = [f for f in report.findings if f.kind != "not_run" or f.cell not in surplus]
-    lines = [line for finding in findings for line in _finding(report, finding)]
+    lines = [line for finding in _each_weakening_once(findings) for line in _finding(report, finding)]
     if surplus:
         lines.append(("red", f"{counted(len(surplus), 'more cell')} did not run in full."))
     if report.judged_levels:
         lines.append(("plain", totals_sentence(report)))
+    if sites := sites_sentence(report):
+        lines.append(("plain", sites))
     if report.written:
         lines.append(("plain", f"Wrote {' and '.join(report.written)}."))
     elif report.held_back:
@@ -35,14 +39,46 @@ def render_terminal(report: RunReport) -> list[tuple[Tone, str]]:
     return [(tone, terminal_line(text)) for tone, text in lines]
 
 
+def _each_weakening_once(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """A site that loses its test weakens every check on its source in the same way."""
+    alike: dict[object, list[Finding]] = {}
+    for index, each in enumerate(findings):
+        at_a_site = each.kind == "weakened" and each.reasons
+        key = (each.cell.subject, each.reasons) if at_a_site and each.cell else index
+        alike.setdefault((key, each.message.removeprefix(str(each.cell))), []).append(each)
+    for first, *others in alike.values():
+        also = some_of([str(each.cell) for each in others], _CELLS_SHOWN)
+        yield replace(first, message=f"{first.message}. The same goes for {also}") if others else first
+
+
 def totals_sentence(report: RunReport) -> str:
     words = {"holds": "proven", "gap": "unproven but not enforced", "not judged": "not judged by this run"}
+    if not report.has_gate:
+        words = {"holds": "covered", "lost": "failing or inconclusive", "gap": "with no site to try"}
     parts = [f"{count} {words.get(state, state)}" for state, count in report.totals.items() if count]
-    cells = counted(len(report.cells), "cell")
+    cells = counted(len(report.cells), "cell" if report.has_gate else "check")
     return f"{cells}: {', '.join(parts)}." if parts else f"{cells}."
 
 
+def sites_sentence(report: RunReport) -> str:
+    """A site is counted under each status that any check gave it."""
+    by_status: dict[str, set[tuple[str, str]]] = {}
+    for result in report.cells:
+        for each in result.site_verdicts if result.sites else ():
+            by_status.setdefault(result.sites[each.site].status, set()).add(
+                (result.cell.key.subject, each.site)
+            )
+    words = {"failing": "failing", "known fault": "with known faults", "untried": "untried for some check"}
+    parts = [f"{len(by_status[status])} {text}" for status, text in words.items() if status in by_status]
+    sites = counted(len(set().union(*by_status.values())), "site")
+    return f"{sites}: {', '.join(parts) or 'none failing or untried'}." if by_status else ""
+
+
 def gate_sentence(report: RunReport) -> str:
+    if not report.has_gate:
+        if red := len(report.errors_by_cell):
+            return f"{counted(red, 'check')} did not hold."
+        return "No check failed." if report.whole else "Nothing was checked."
     if not report.passed:
         errors = sum(finding.severity == "error" for finding in report.findings)
         return f"The gate fails with {counted(errors, 'error')}."

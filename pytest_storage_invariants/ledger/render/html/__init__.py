@@ -11,7 +11,8 @@ from ..terminal import gate_sentence
 from .evidence import evidence_dialogs
 from .markup import Markup, element
 from .matrix import matrix_section
-from .overview import banner, failing_cells_section, findings_section, gaps_section
+from .overview import banner, failing_cells_section, findings_section, gaps_section, unfit_section
+from .sites import sites_section
 
 __all__ = ["render_html"]
 
@@ -32,6 +33,8 @@ def render_html(report: RunReport) -> str:
         findings_section(report),
         gaps_section(report),
         matrix_section(report),
+        sites_section(report),
+        unfit_section(report),
     )
     body = element("body", banner(report), main, evidence_dialogs(report), element("script", script))
     return f"<!DOCTYPE html>\n{element('html', head, body, lang='en')}\n"

@@ -12,6 +12,7 @@ from ...gate.matrix import Absence, CellResult, LevelResult
 from ...gate.run_report import RunReport
 from ...registry.model import STATS, Cell, CellKey
 from ...text.quantities import duration_text
+from .comparison import comparison
 from .labels import anchor, badge, headline, with_issue_links
 from .markup import Markup, advice, element, facts, folded, joined, optional
 from .memory_plot import memory_plot
@@ -41,9 +42,10 @@ def _dialog(report: RunReport, result: CellResult, findings: Sequence[Finding]) 
         element("header", title, element("a", "Close", href="#matrix", class_="close")),
         element("p", with_issue_links(cell.invariant.claim, issue_url), class_="claim"),
         element("p", note, class_="reason") if cell.note else "",
-        facts((name, with_issue_links(text, issue_url)) for name, text in _facts(cell)),
+        facts((name, with_issue_links(text, issue_url)) for name, text in _facts(cell) if report.has_gate),
         next_steps(report, result, findings),
-        *(_level(cell, level, step) for level in levels),
+        *(_level(cell, level, step, titled=report.has_gate) for level in levels),
+        site_listing(report, result),
         id=anchor(cell.key),
         aria_label=str(cell.key),
     )
@@ -65,7 +67,7 @@ def _facts(cell: Cell) -> Iterator[tuple[str, str]]:
     yield "Until", str(cell.until or "")
 
 
-def _level(cell: Cell, level: LevelResult, step: str) -> Markup:
+def _level(cell: Cell, level: LevelResult, step: str, *, titled: bool) -> Markup:
     """`step` is the cell's next step, which is shown above and not repeated here."""
     status = badge(level.status if level.judged else "not judged")
     need = "" if level.required else " (not required)"
@@ -76,8 +78,8 @@ def _level(cell: Cell, level: LevelResult, step: str) -> Markup:
         note = f"This run did not judge it. The status file says {level.status}, which is not evidence."
         return element("section", title, element("p", note))
     absences = (_absence(absence, step) for absence in level.absences)
-    tests = folded(level.tests, _TESTS_SHOWN, lambda tests: joined(*(_test(cell, t, step) for t in tests)))
-    return element("section", title, *absences, tests)
+    tests = folded(level.tests, _TESTS_SHOWN, lambda tests: joined(*(_test(t, step) for t in tests)))
+    return element("section", title if titled else "", *absences, tests)
 
 
 def _absence(absence: Absence, step: str) -> Markup:
@@ -85,7 +87,7 @@ def _absence(absence: Absence, step: str) -> Markup:
     return element("article", reason, advice("Next", "" if absence.fix == step else absence.fix))
 
 
-def _test(cell: Cell, test: Result, step: str) -> Markup:
+def _test(test: Result, step: str) -> Markup:
     timing = duration_text(test.seconds) if test.seconds else ""
     about = ", ".join(filter(None, [timing, test.source and f"from {test.source}"]))
     repeated = any(verdict.reason == test.reason for verdict in test.verdicts)
@@ -100,16 +102,21 @@ def _test(cell: Cell, test: Result, step: str) -> Markup:
             optional("small", about),
         ),
         optional("p", "" if repeated else test.reason, class_="reason"),
+        _place(test.where),
         optional("p", _statistics(test.stats or {}), class_="quiet"),
-        *(_verdict(cell, verdict, step) for verdict in test.verdicts),
+        *(_verdict(verdict, step) for verdict in test.verdicts),
     )
+
+
+def _place(where: str) -> Markup:
+    return element("p", "At ", element("code", where), class_="reason where") if where else Markup()
 
 
 def _statistics(stats: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {duration_text(stats[name])}" for name in STATS if name in stats)
 
 
-def _verdict(cell: Cell, verdict: Verdict, step: str) -> Markup:
+def _verdict(verdict: Verdict, step: str) -> Markup:
     tried = verdict.tried
     attempts = [
         ("Databases", ", ".join(tried.databases)),
@@ -119,11 +126,16 @@ def _verdict(cell: Cell, verdict: Verdict, step: str) -> Markup:
     ]
     return joined(
         optional("p", verdict.reason, class_="reason"),
-        element("p", "At ", element("code", verdict.where), class_="reason where") if verdict.where else "",
+        _place(verdict.where),
         advice("Usual fix", "" if verdict.fix == step else verdict.fix),
         facts(attempts),
         memory_plot(verdict.memory, verdict.allowance),
-        timeline(verdict),
-        optional("pre", verdict.detail, class_="detail"),
-        site_listing(verdict.sites, cell.except_at),
+        # Each site of a source has its own evidence, which is listed below.
+        ""
+        if verdict.sites
+        else joined(
+            comparison(verdict.comparison),
+            timeline(verdict),
+            optional("pre", verdict.detail, class_="detail"),
+        ),
     )

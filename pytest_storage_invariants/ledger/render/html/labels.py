@@ -17,6 +17,8 @@ SYMBOLS = {
     "not run": "…",
     "not judged": "○",
     "exempt": "—",
+    "known fault": "!",
+    "untried": "○",
     "covered": "✓",
 }
 """Most urgent first."""
@@ -32,6 +34,16 @@ def headline(result: CellResult) -> str:
 
 def badge(status: str) -> Markup:
     return element("span", symbol(status), element("span", status), class_="badge", data_status=status)
+
+
+def command_box(command: str) -> Markup:
+    """The script makes the button work, and the style hides it where there is no script."""
+    return element(
+        "div",
+        element("pre", command, class_="command"),
+        element("button", "Copy", type="button"),
+        class_="copy",
+    )
 
 
 def symbol(status: str) -> Markup:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 # What a browser drops, or obeys without showing it: control characters, lone surrogates, reordering marks.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
-_VOID = ("input", "meta")
+_VOID = ("input", "meta", "wbr")
 
 Entry = TypeVar("Entry")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from ...committed.sites import SiteStatus
 from ...gate.matrix import CellResult
 from ...gate.run_report import RunReport
 from .labels import SYMBOLS, badge, cell_link, headline, symbol
@@ -12,10 +13,9 @@ from .markup import Markup, element, optional
 
 _MOST_COLUMNS = 40
 _MOST_COLUMNS_WITH_WORDS = 6
-_KEY = (
-    "A cell in solid colour fails the gate, and a dashed one is not enforced. "
-    "Select a cell to see its evidence. The arrow keys move between cells."
-)
+_SITE_COUNTS: dict[SiteStatus, str] = {"known fault": "known to fail", "untried": "untried"}
+_USAGE = "Select a cell to see its evidence. The arrow keys move between cells."
+_KEY = f"A cell in solid colour fails the gate, and a dashed one is not enforced. {_USAGE}"
 
 
 def matrix_section(report: RunReport) -> Markup:
@@ -25,7 +25,7 @@ def matrix_section(report: RunReport) -> Markup:
         "section",
         element("h2", "Matrix"),
         _filters(report),
-        element("p", _KEY, class_="quiet"),
+        element("p", _KEY if report.has_gate else _USAGE, class_="quiet"),
         *(_table(report, kind, results) for kind, results in _groups(report)),
         id="matrix",
     )
@@ -34,13 +34,13 @@ def matrix_section(report: RunReport) -> Markup:
 def _filters(report: RunReport) -> Markup:
     counts = Counter(map(headline, report.cells))
     choices = [_choice("", "all", len(report.cells))]
-    if report.errors_by_cell:
+    if report.errors_by_cell and report.has_gate:
         choices.append(_choice("gate", "fails the gate", len(report.errors_by_cell)))
     choices += [_choice(status, badge(status), counts[status]) for status in SYMBOLS if counts[status]]
     subjects = [
         element("option", name) for name in sorted({result.cell.key.subject for result in report.cells})
     ]
-    hint = "Search names, claims, reasons, tests"
+    hint = "Search names, sites, files, tests"
     return element(
         "form",
         element("fieldset", *choices, aria_label="Filter by status"),
@@ -52,6 +52,7 @@ def _filters(report: RunReport) -> Markup:
             aria_label="Subject",
         ),
         element("input", type="search", name="words", placeholder=hint, aria_label=hint),
+        element("button", "Clear filters", type="reset", name="clear", hidden=""),
         element("output", name="shown", class_="quiet"),
         id="filters",
         autocomplete="off",
@@ -123,12 +124,16 @@ def _cell(report: RunReport, result: CellResult) -> Markup:
     error = report.errors_by_cell.get(cell.key)
     weight = "lost" if error else "unenforced" if gate else ""
     note = error.kind if error and error.kind not in ("lost", "not_run") else gate
-    description = f"{cell.key}: {status}, {cell.gate}{', fails the gate' if error else ''}"
+    counts = Counter(result.sites[each.site].status for each in result.site_verdicts if result.sites)
+    sites = [f"{counts[each]} {word}" for each, word in _SITE_COUNTS.items() if counts[each]]
+    standing = [cell.gate, *["fails the gate"] * bool(error)] if report.has_gate else []
+    description = f"{cell.key}: {', '.join([status, *standing, *sites])}"
+    notes = [note if report.has_gate else "", *sites]
     return cell_link(
         cell.key,
         symbol(status),
-        element("span", status, " ", optional("small", note)),
-        class_=f"cell {weight}".strip(),
+        element("span", status, " ", *(optional("small", each) for each in notes)),
+        class_=" ".join(filter(None, ["cell", weight, "partly" if sites else ""])),
         data_status=status,
         title=description,
         aria_label=description,

@@ -53,8 +53,9 @@ class _Plot:
         return element("line", x1=x1, y1=y1, x2=x2, y2=y2, class_=class_)
 
     def scales(self) -> Iterator[Markup]:
-        for tick in self._across.ticks:
-            yield element("text", f"{tick:,.0f}", x=self.x(tick), y=_BOTTOM + 20, text_anchor="middle")
+        for index, tick in enumerate(self._across.ticks):
+            place = {"x": self.x(tick), "y": str(_BOTTOM + 20), "text_anchor": "middle"}
+            yield element("text", f"{tick:,.0f}", class_="minor" if index % 2 else None, **place)
         for tick in self._up.ticks:
             yield element("line", x1=0, x2="100%", y1=self.y(tick), y2=self.y(tick))
             yield element("text", f"{tick:g} MiB", x=-8, y=self.y(tick), dy=4, text_anchor="end")
@@ -76,18 +77,25 @@ def memory_plot(samples: Sequence[tuple[int, int]], allowance: Allowance | None)
     if limit:
         start, end = limit
         parts.append(plot.line(start, end, "allowance"))
-        parts.append(element("text", "allowance", x=plot.x(end[0]), y=plot.y(end[1]) - 8, class_="allowance"))
+        parts.append(element("text", "- - allowance", x="100%", y=_TOP - 7, class_="allowance"))
     tones = {cycle: "judged" if cycle > warm_up or not warm_up else "warming" for cycle, _ in points}
     parts += [plot.line(start, end, tones[end[0]]) for start, end in pairwise(points)]
     parts += [element("circle", cx=plot.x(x), cy=plot.y(y), r=2.5, class_=tones[x]) for x, y in points]
+    compared = {*allowance.judged} if allowance else set()
+    parts += [
+        element("circle", cx=plot.x(x), cy=plot.y(y), r=6, class_="compared")
+        for x, y in points
+        if x in compared
+    ]
     caption = _caption(points, warm_up, allowance)
     svg = element("svg", *parts, height=_BOTTOM + 26, class_="memory", role="img", aria_label=caption)
     return element("figure", svg, element("figcaption", caption))
 
 
 def _limit(points: Sequence[_Point], allowance: Allowance) -> tuple[_Point, ...]:
-    """The ends of a line that starts where warm-up ends, and rises as fast as is allowed."""
-    start = next((point for point in reversed(points) if point[0] <= allowance.warm_up), points[0])
+    """The ends of a line that starts at the warm-up's compared sample, and rises as fast as is allowed."""
+    warming = [point for point in points if point[0] <= allowance.warm_up]
+    start = ([point for point in warming if point[0] in allowance.judged] or warming or points[:1])[-1]
     end = points[-1][0]
     slope = min(max(allowance.bytes_per_cycle, 0), _MOST_BYTES_PER_CYCLE) / _MIB
     return (start, (end, start[1] + slope * (end - start[0]))) if end > start[0] else ()
@@ -100,7 +108,8 @@ def _caption(points: Sequence[_Point], warm_up: int, allowance: Allowance | None
         return f"Resident memory by cycle, warm-up included: {sizes}"
     shade = f" The shaded warm-up, up to cycle {warm_up:,}, is not judged." if warm_up else ""
     line = f"The dashed line rises by the allowance, {allowance.bytes_per_cycle:,.6g} bytes per cycle."
-    return f"Resident memory by cycle: {sizes}{shade} {line}"
+    rings = " The ringed samples, the lowest of each window, are the ones compared." * bool(allowance.judged)
+    return f"Resident memory by cycle: {sizes}{shade}{rings} {line}"
 
 
 def _ticks(low: float, high: float) -> list[float]:

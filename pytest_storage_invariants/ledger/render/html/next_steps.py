@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
 
 from ...evidence import Result
 from ...gate.findings import Finding, next_step
 from ...gate.matrix import CellResult, LevelResult
 from ...gate.run_report import RunReport
-from .markup import Markup, advice, element, joined, optional
+from .labels import command_box
+from .markup import Markup, advice, bullets, element, joined, optional
 
 _MOST_TESTS_NAMED = 10
 _REPORT = "storage-invariants report"
@@ -21,14 +21,16 @@ def next_steps(report: RunReport, result: CellResult, findings: Sequence[Finding
     parts = [advice("Next", _own_step(report, result, others))]
     for finding in others:
         severity = element("b", f"{finding.severity.capitalize()}:")
-        parts += [element("p", severity, " ", finding.message), advice("Next", finding.fix)]
+        parts += [
+            element("p", severity, " ", finding.message),
+            bullets(finding.reasons),
+            advice("Next", finding.fix),
+        ]
     if command := _command(report, result):
         title = "To judge it" if result.state in ("not judged", "not run") else "To repeat it"
         if command.startswith(_REPORT):
             title = "To judge it again (add your other reports)"
-        parts.append(
-            joined(element("p", element("b", f"{title}:")), element("pre", command, class_="command"))
-        )
+        parts.append(joined(element("p", element("b", f"{title}:")), command_box(command)))
     return optional("div", *parts, class_="next")
 
 
@@ -41,7 +43,9 @@ def _own_step(report: RunReport, result: CellResult, findings: Sequence[Finding]
 
 
 def _command(report: RunReport, result: CellResult) -> str:
-    levels = _levels_at_issue(result)
+    run, levels = report.invocation, _levels_at_issue(result)
+    if not report.has_gate:
+        return run.probe_for(result.cell.invariant.id)
     if not levels:
         return ""
     tests = [test for level in levels for test in level.tests]
@@ -49,22 +53,22 @@ def _command(report: RunReport, result: CellResult) -> str:
     # An absent test, or the benchmark that a budget compares with, has no id here to be named by.
     budget = result.cell.invariant.budget
     unnamed = any(level.absences for level in levels) or bool(budget and budget.of)
-    ids = list(dict.fromkeys(test.id for test in tests if _ran_under_pytest(test)))
-    if ids and not unnamed and len(ids) <= _MOST_TESTS_NAMED:
-        return shlex.join(["pytest", "--invariants", *ids])
+    own = list(filter(_ran_under_pytest, tests))
+    if own and not unnamed and len({test.id for test in own}) <= _MOST_TESTS_NAMED:
+        return run.pytest_on(result.cell, own)
     several = len(report.registry.levels) > 1
     chosen = [level.level for level in levels] if several else []
-    if not result.cell.subject.external and (ids or not tests):
-        return shlex.join(["pytest", "--invariants", *(f"--invariants-level={level}" for level in chosen)])
+    if not result.cell.subject.external and (own or not tests):
+        return run.pytest(*(f"--invariants-level={level}" for level in chosen))
     # Another runner's own command is not known, so this is the one that judges its report.
     files = dict.fromkeys(
-        shlex.quote(f"{level.level}={test.source}" if several else test.source)
+        f"{level.level}={test.source}" if several else test.source
         for level in levels
         for test in level.tests
         if test.source
     )
     unknown = [f"{level}=FILE" for level in chosen] or ["FILE"]
-    return " ".join([_REPORT, "--check", *(f"--level={level}" for level in chosen), *(files or unknown)])
+    return run.report(*(f"--level={level}" for level in chosen), *(files or unknown))
 
 
 def _levels_at_issue(result: CellResult) -> list[LevelResult]:

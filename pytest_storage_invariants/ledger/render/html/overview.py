@@ -9,8 +9,8 @@ from ...gate.findings import Finding
 from ...gate.matrix import CellResult
 from ...gate.run_report import RunReport
 from ...registry.model import CellKey
-from ...text.spelling import counted
-from ..terminal import gate_sentence, totals_sentence
+from ...text.spelling import counted, some_of
+from ..terminal import gate_sentence, sites_sentence, totals_sentence
 from .labels import badge, cell_link, headline, symbol, with_issue_links
 from .markup import Markup, advice, bullets, element, folded, joined, optional, table
 
@@ -27,13 +27,24 @@ def banner(report: RunReport) -> Markup:
         facts.append(f"Levels judged: {', '.join(report.judged_levels)}.")
     return element(
         "header",
-        element("p", "Storage invariants of ", element("code", report.repository_path), class_="quiet"),
+        element(
+            "p",
+            "Storage invariants of " if report.has_gate else "Storage checks on ",
+            element("code", report.repository_path),
+            class_="quiet",
+        ),
         element("h1", symbol(status), gate_sentence(report)),
         element("p", " ".join(facts)),
+        _sites(report),
         _provenance(report),
         element("p", id="gone", role="alert", hidden=""),
         data_status=status,
     )
+
+
+def _sites(report: RunReport) -> Markup:
+    sentence = sites_sentence(report)
+    return element("p", element("a", sentence, href="#sites"), id="site-totals") if sentence else Markup()
 
 
 def _provenance(report: RunReport) -> Markup:
@@ -54,7 +65,7 @@ def failing_cells_section(report: RunReport) -> Markup:
         for result in report.cells
         if result.cell.key in report.errors_by_cell
     ]
-    if not names:
+    if not (names and report.has_gate):
         return Markup()
     title = f"{counted(len(names), 'cell')} {'fails' if len(names) == 1 else 'fail'} the gate"
     width = f"--column:{max(len(str(key)) for key in report.errors_by_cell) + 10}ch"
@@ -89,6 +100,7 @@ def _finding(report: RunReport, finding: Finding) -> Markup:
         "div",
         element("p", *title),
         folded([_brief(reason, finding.cell) for reason in finding.reasons], _REASONS_SHOWN, bullets),
+        advice("At", some_of(finding.where)),
         advice("Next", finding.fix),
         class_=f"finding {finding.severity}",
     )
@@ -96,10 +108,19 @@ def _finding(report: RunReport, finding: Finding) -> Markup:
 
 def gaps_section(report: RunReport) -> Markup:
     gaps = [result for result in report.cells_by_urgency if result.state in ("not run", "gap")]
-    if not gaps:
+    if not (gaps and report.has_gate):
         return Markup()
     listing = folded(gaps, _GAPS_SHOWN, partial(_gap_table, report.registry.issue_url))
     return element("section", element("h2", "Gaps"), listing, id="gaps")
+
+
+def unfit_section(report: RunReport) -> Markup:
+    rows = [[element("code", check_id), reason] for check_id, reason in report.unfit.items()]
+    return (
+        element("section", element("h2", "Not applicable"), table(["Check", "Why"], rows, "unfit"))
+        if rows
+        else Markup()
+    )
 
 
 def _gap_table(issue_url: str, gaps: Sequence[CellResult]) -> Markup:
@@ -123,4 +144,4 @@ def _cause(gap: CellResult) -> str:
 
 def _brief(reason: str, key: CellKey | None) -> str:
     """A check's reason starts with its test id, which only repeats the cell's name."""
-    return reason.partition(f"::{key}: ")[2] or reason
+    return reason.partition(f"::{key}: ")[2] or (reason.removeprefix(f"{key.invariant}: ") if key else reason)

@@ -29,7 +29,11 @@ function followAddress() {
   open?.close();
   if (!(target instanceof HTMLDialogElement)) return;
   target.showModal();
-  for (const timeline of target.querySelectorAll(".timeline")) {
+  showViolations(target);
+}
+
+function showViolations(within) {
+  for (const timeline of within.querySelectorAll(".timeline")) {
     // A long history overflows. The call that matters is the violation, or else the last.
     const bar = timeline.querySelector(".violation");
     const end = bar ? bar.getBoundingClientRect().right - timeline.getBoundingClientRect().left : timeline.scrollWidth;
@@ -64,16 +68,55 @@ function isOnBackdrop({ target, clientX: x, clientY: y }) {
   return x < box.left || x > box.right || y < box.top || y > box.bottom;
 }
 
+// A drag that selects text may end on the backdrop, and the browser calls that a click there.
+let pressedBackdrop = false;
+
 function followClick(event) {
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   const link = event.target.closest('a[href^="#"]');
-  if (link?.matches(".close") || isOnBackdrop(event)) {
+  if (link?.matches(".close") || (pressedBackdrop && isOnBackdrop(event))) {
     event.preventDefault();
     closeEvidence();
-  } else if (link) {
+  } else if (event.target.matches(".copy button")) {
+    copyCommand(event.target);
+  } else if (link && document.getElementById(targetOf(link.hash)) instanceof HTMLDialogElement) {
     event.preventDefault();
     openEvidence(link.hash);
+    if (link.dataset.site) showSite(link.dataset.site);
   }
+}
+
+function showSite(name) {
+  const site = [...document.querySelectorAll("dialog[open] .site")].find((each) => each.dataset.site === name);
+  for (const fold of [site.closest("details"), site.querySelector("details")]) if (fold) fold.open = true;
+  site.scrollIntoView();
+}
+
+async function copyCommand(button) {
+  const command = button.previousElementSibling;
+  getSelection().selectAllChildren(command);
+  try {
+    await navigator.clipboard.writeText(command.textContent);
+    button.textContent = "Copied";
+  } catch {
+    // A report that is served over plain HTTP has no clipboard object.
+    button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  }
+  setTimeout(() => (button.textContent = "Copy"), 2000);
+}
+
+// The browser leaves a focused cell where it is if it is only hidden by the sticky first column.
+function keepInView(cell) {
+  const frame = cell.closest(".scrolls");
+  const box = cell.getBoundingClientRect();
+  const left = cell.closest("tr").cells[0].getBoundingClientRect().right;
+  const right = frame.getBoundingClientRect().right;
+  if (box.left < left) frame.scrollLeft -= left - box.left + 4;
+  else if (box.right > right) frame.scrollLeft += box.right - right + 4;
+}
+
+function markOverflow(frame) {
+  frame.previousElementSibling.hidden = frame.scrollWidth <= frame.clientWidth + 1;
 }
 
 // Each table is one stop for the Tab key, however many cells it has.
@@ -129,7 +172,7 @@ const searchedTexts = new Map();
 function searchedText(cell) {
   if (!searchedTexts.has(cell)) {
     const name = targetOf(cell.hash);
-    const parts = document.getElementById(name).querySelectorAll(".claim, .reason, .test");
+    const parts = document.getElementById(name).querySelectorAll(".claim, .reason, .test, .where, .name");
     searchedTexts.set(cell, [name, ...[...parts].map((part) => part.textContent)].join(" ").toLowerCase());
   }
   return searchedTexts.get(cell);
@@ -147,7 +190,30 @@ function applyFilters() {
     (!subject || cell.hash.endsWith(`@${subject}`)) &&
     terms.every((term) => searchedText(cell).includes(term));
   const count = tables.reduce((sum, table) => sum + filterTable(table, wanted), 0);
+  for (const source of document.querySelectorAll(".source")) filterSites(source, terms);
   filters.elements.shown.value = status || subject || words ? `${count} shown` : "";
+  filters.elements.clear.hidden = !(status || subject || words);
+}
+
+// A site is shown if the search finds it and one of its cells is shown.
+function filterSites(source, terms) {
+  const shown = new Set(tables.flatMap(shownCells).map((cell) => cell.hash));
+  for (const row of source.querySelectorAll("tbody tr")) {
+    const own = `${row.cells[0].textContent} ${row.dataset.words}`.toLowerCase();
+    const isFound = (mark) => terms.every((term) => own.includes(term) || mark.hash.toLowerCase().includes(term));
+    row.hidden = ![...row.querySelectorAll(".mark")].some((mark) => shown.has(mark.hash) && isFound(mark));
+  }
+  const fold = source.querySelector("details");
+  if (fold && terms.length) fold.open = true;
+  source.hidden = !source.querySelector("tbody tr:not([hidden])");
+}
+
+function clearFilters(event) {
+  event.preventDefault();
+  for (const name of ["subject", "words"]) filters.elements[name].value = "";
+  filters.elements.status[0].checked = true;
+  followFilters();
+  filters.elements.status[0].focus();
 }
 
 // The history also keeps the filters, for a reload or a return from another page.
@@ -165,15 +231,29 @@ function restoreFilters() {
 
 document.documentElement.classList.add("scripted");
 document.addEventListener("click", followClick);
+document.addEventListener("pointerdown", (event) => (pressedBackdrop = isOnBackdrop(event)));
+document.addEventListener("toggle", (event) => event.target.matches("details[open]") && showViolations(event.target), true);
 document.addEventListener("cancel", followCancel, true);
 addEventListener("popstate", followAddress);
 filters?.addEventListener("input", followFilters);
+filters?.addEventListener("reset", clearFilters);
 filters?.addEventListener("submit", (event) => event.preventDefault());
 for (const table of tables) {
   for (const cell of table.querySelectorAll(".cell")) cell.tabIndex = -1;
   makeTabStop(table, table.querySelector(".cell"));
   table.addEventListener("focusin", (event) => makeTabStop(table, event.target));
-  table.addEventListener("keydown", (event) => followArrow(table, event));
+  table.addEventListener("keydown", (event) => {
+    followArrow(table, event);
+    if (event.key in ARROWS) keepInView(document.activeElement);
+  });
+}
+const sizes = new ResizeObserver((changes) => changes.forEach(({ target }) => markOverflow(target.closest(".scrolls"))));
+for (const frame of document.querySelectorAll(".scrolls:has(> :is(.matrix, .by-site, .timeline))")) {
+  const hint = Object.assign(document.createElement("p"), { className: "overflow", hidden: true });
+  hint.textContent = "↔ Scroll sideways for more";
+  frame.before(hint);
+  sizes.observe(frame);
+  sizes.observe(frame.firstElementChild);
 }
 restoreFilters();
 // A link straight to a cell gets an entry before it too, so that Back shows the rest of the report.

@@ -43,7 +43,8 @@ def timeline(verdict: Verdict) -> Markup:
     bars, times = _place(history, first=verdict.omitted_events + 1)
     parts: list[Markup] = []
     line = 1
-    for lane in dict.fromkeys([*_LANES, *(event.lane for event in history)]):
+    used = dict.fromkeys(event.lane for event in history)
+    for lane in dict.fromkeys([*(each for each in _LANES if each in used), *used]):
         rows = _rows([bar for bar in bars if bar.event.lane == lane])
         name = element("span", _LANES.get(lane, lane))
         parts.append(element("div", name, class_="lane", style=f"grid-row:{line}/span {len(rows)}"))
