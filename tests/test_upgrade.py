@@ -1,4 +1,4 @@
-"""A whole project, as release 0.1 left it, stays green. Never edit formats/project-0.1."""
+"""A whole project, as an earlier release left it, stays green. Never edit formats/project-*."""
 
 import shutil
 from pathlib import Path
@@ -46,7 +46,7 @@ def test_a_refresh_that_runs_no_check_stays_green_and_keeps_every_status(old, re
     cells = old.read(STATUS).partition("subjects:")[2]
     assert old.command(*refresh).status == 0
     head, _, refreshed = old.read(STATUS).partition("subjects:")
-    assert head == "version: 2\nexternal:\n  - relay\n"
+    assert head == "version: 3\nexternal:\n  - relay\n"
     assert refreshed.replace(", optional operations: unknown", "") == cells
     assert gates(old) == [True, False, False]
 
@@ -78,3 +78,16 @@ def test_going_back_to_the_old_format_does_not_hide_an_operation(old):
     old.commit()
     shutil.copy(STORED / STATUS, old.path / STATUS)
     assert old.command("diff", "HEAD").status == 1
+
+
+def test_a_source_of_release_0_2_stays_green_and_gains_its_sites(project):
+    shutil.copytree(STORED.with_name("project-0.2"), project.path, dirs_exist_ok=True)
+    project.git("init", "--initial-branch=main")
+    project.commit()
+    for run in (project.command("report", "shard.xml", "--check"), project.command("page", "--check")):
+        assert (run.status, WARNING in run.text) == (0, True), run.text
+    run = project.pytest("--invariants-check")
+    assert (run.status, "may miss a site that is no longer tried" in run.text) == (0, True), run.text
+    assert project.pytest("--invariants").status == 0
+    assert '"shop/cache.py:clear":\n      - {status: covered' in project.read(STATUS)
+    assert project.command("diff", "main").status == 0

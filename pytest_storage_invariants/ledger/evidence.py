@@ -34,12 +34,29 @@ class Result(NamedTuple):
     verdicts: tuple[Verdict, ...] = ()
     stats: Mapping[str, float] | None = None
     """A benchmark's statistics in seconds: empty when it measured nothing, None for any other test."""
+    where: str = ""
+    """Of a pytest test that failed: its innermost `path:line` in the project, from the registry's folder."""
+
+
+class BuildFailure(NamedTuple):
+    """A Go package whose tests could not be compiled, so that nobody knows what they claim."""
+
+    level: str
+    package: str
+    error: str = ""
+    """The compiler's first, if the report has it."""
+
+    def __str__(self) -> str:
+        return f"the package {self.package} did not build{': ' * bool(self.error)}{self.error}"
 
 
 class Evidence(NamedTuple):
     results: tuple[Result, ...] = ()
     uncollected: tuple[str, ...] = ()
     """Test files and node ids that nobody looked into, and which may hold more claims."""
+    unread_claims: tuple[str, ...] = ()
+    """The lines of output that look like a claim and are none, each with its place."""
+    build_failures: tuple[BuildFailure, ...] = ()
 
     @property
     def complete(self) -> bool:

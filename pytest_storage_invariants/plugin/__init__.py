@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from ..harness.scenario import Scenario
+    from ..harness.run.scenario import Scenario
 
 _SWITCHES = {
     "--invariants": "Run the built-in checks too, gate, and after a whole run write the page and statuses.",
@@ -35,13 +35,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption(flag, action="store_true", help=text)
     for flag, (metavar, text) in _REPEATABLE.items():
         group.addoption(flag, action="append", default=[], metavar=metavar, help=text)
+    text = "With --invariants-shard: try the Kth of N shares of each source's sites, whatever is selected."
+    group.addoption("--invariants-part", metavar="K/N", help=text)
     text = "The registry. Default: invariants.yaml in the rootdir."
     group.addoption("--invariants-file", metavar="PATH", help=text)
     parser.addini("invariants_file", text)
 
 
 def _is_flagged(config: pytest.Config) -> bool:
-    return any(config.getoption(flag) for flag in (*_SWITCHES, *_REPEATABLE)) and not config.getoption("help")
+    return any(
+        config.getoption(flag) for flag in (*_SWITCHES, *_REPEATABLE, "--invariants-part")
+    ) and not config.getoption("help")
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -37,6 +37,7 @@ class _Attempt:
     troubles: tuple[tuple[Status, str], ...] = ()
     verdicts: tuple[Verdict, ...] = ()
     stats: dict[str, float] | None = None
+    where: str = ""
 
     def take(self, report: pytest.TestReport) -> None:
         extras, phase = vars(report), report.when
@@ -57,6 +58,7 @@ class _Attempt:
 
         self.verdicts += tuple(map(verdict_from_plain, note.get("verdicts", ())))
         self.stats = note.get("stats", self.stats)
+        self.where = self.where or note.get("where", "")
         self.raised_earlier |= "raised_earlier" in note
         if note.get("doubt"):
             self.troubles += (("inconclusive", note["doubt"]),)
@@ -182,6 +184,7 @@ def _after_attempts(test: Result, attempts: list[_Attempt]) -> Result:
         seconds=sum(attempt.seconds for attempt in attempts),
         verdicts=tuple(verdict for attempt in attempts for verdict in attempt.verdicts),
         stats=counted.stats,
+        where=next((each.where for each in (counted, *discarded) if each.where), ""),
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,7 @@ import pytest
 from ..ledger.registry.model import Cell, RegistryFile
 from ..ledger.render.escaping import terminal_line, terminal_text
 from ..ledger.text.files import shown
-from .claims import registry_of
+from .claims import invocation_of, registry_of
 from .notes import attach_verdict
 
 if TYPE_CHECKING:
@@ -49,7 +48,8 @@ class CheckItem(pytest.Item):
     def runtest(self) -> None:
         verdict = self._on_source() if self.cell.subject.source else self._on_adapter()
         attach_verdict(self, verdict)
-        if verdict.status == "covered":
+        # One part may have nothing to try. `report` judges the parts together.
+        if verdict.status == "covered" or (verdict.part and verdict.status != "failing"):
             return
         reason = terminal_line(verdict.reason)
         if verdict.status == "not_applicable":
@@ -75,9 +75,8 @@ class CheckItem(pytest.Item):
         return runner.run(invariant.id, dict(invariant.settings), show)
 
     def _command(self) -> str:
-        registry = shown(registry_of(self.config).path)
-        file = [f"--invariants-file={registry}"] if self.config.getoption("invariants_file") else []
-        return shlex.join(["pytest", "--invariants", *file, f"{shown(self.path)}::{self.name}"])
+        here = invocation_of(self.config)._replace(root=self.config.invocation_params.dir)
+        return here.pytest(f"{shown(self.path)}::{self.name}")
 
     def reportinfo(self) -> tuple[Path, int, str]:
         # Were this the end of the node id, `pytest -v` would print the id's dots as "::".

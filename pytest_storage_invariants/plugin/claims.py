@@ -10,6 +10,7 @@ import pytest
 
 from ..built_ins import BUILT_INS
 from ..errors import BadInput
+from ..ledger.gate.invocation import Invocation
 from ..ledger.registry.loader import find_registry, load_registry
 from ..ledger.registry.model import Claim, Registry, Subject
 from ..ledger.text.files import shown
@@ -26,6 +27,11 @@ def registry_of(config: pytest.Config) -> Registry:
     if _REGISTRY not in config.stash:
         config.stash[_REGISTRY] = load_registry(_registry_path(config), BUILT_INS)
     return config.stash[_REGISTRY]
+
+
+def invocation_of(config: pytest.Config) -> Invocation:
+    registry = registry_of(config).path if config.getoption("invariants_file") else None
+    return Invocation(config.rootpath, registry, config.inipath if config.getoption("inifilename") else None)
 
 
 def _registry_path(config: pytest.Config) -> Path:
@@ -53,8 +59,8 @@ def marked_claims(item: pytest.Item, registry: Registry) -> list[Claim]:
         # This is `item.iter_markers(MARKER)`, without the cost of its three generators.
         while node is not None:
             for mark in node.own_markers:
-                if getattr(mark, "name", None) == MARKER:
-                    claims.append(_claim(mark, registry))
+                if getattr(mark, "name", None) == MARKER and (claim := _claim(mark, registry)):
+                    claims.append(claim)
             node = node.parent
     except BadInput as error:
         line = item.location[1]
@@ -62,20 +68,22 @@ def marked_claims(item: pytest.Item, registry: Registry) -> list[Claim]:
     return claims
 
 
-def _claim(mark: pytest.Mark, registry: Registry) -> Claim:
+def _claim(mark: pytest.Mark, registry: Registry) -> Claim | None:
     args, kwargs = mark.args, mark.kwargs
     # A suite may have thousands of markers, and nearly all give an id and at most a subject.
     if len(args) == 1 and isinstance(args[0], str):
         if not kwargs:
             return registry.claim(args[0])
         if len(kwargs) == 1 and isinstance(kwargs.get("subject"), str):
-            return registry.claim(args[0], kwargs["subject"])
+            return None if registry.ignores(kwargs["subject"]) else registry.claim(args[0], kwargs["subject"])
     arguments = marker_arguments(args, kwargs)
     if arguments is None or not all(isinstance(value, _TEXT_OR_NONE) for value in arguments.values()):
         raise BadInput(
             'write the marker as invariant("ID", subject="NAME", level="NAME"), with text for each. '
             "To claim several cells, repeat it."
         )
+    if registry.ignores(arguments.get("subject")):
+        return None
     return registry.claim(arguments["id"], arguments.get("subject"), arguments.get("level"))
 
 

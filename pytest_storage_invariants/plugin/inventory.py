@@ -105,16 +105,25 @@ class Stocktaker:
     ) -> Generator[None]:
         left_out = self._files.left_out(self._visited())
         spans_suite = all(is_within(path, self._files.arguments) for path in left_out)
+        # pytest's nodes are abstract classes, which makes isinstance slow.
+        unwanted: set[pytest.Item] = set()
         if (spans_suite and not self._names_tests()) or real(self._registry.path) in self._files.arguments:
             items += self._uncollected_checks(session)
-        # pytest's nodes are abstract classes, which makes isinstance slow.
-        unjudged = {
+        elif self._options.part:
+            items += (added := list(self._uncollected_checks(session)))
+            unwanted = {item for item in added if not _is_on_source(item)}
+        unwanted |= {
             i for i in items if type(i) is CheckItem and i.cell.home_level not in self._options.levels
         }
-        if unjudged:
-            self._config.hook.pytest_deselected(items=[item for item in items if item in unjudged])
-            items[:] = [item for item in items if item not in unjudged]
+        if unwanted:
+            self._config.hook.pytest_deselected(items=[item for item in items if item in unwanted])
+            items[:] = [item for item in items if item not in unwanted]
+        # Every part has a share of each check on a source, so those are kept from whatever selects tests.
+        shared = list(filter(_is_on_source, items)) if self._options.part else []
+        if shared:
+            items[:] = [item for item in items if not _is_on_source(item)]
         yield
+        items += shared
         self._files_left_out = left_out
 
     @pytest.hookimpl(tryfirst=True)
@@ -250,3 +259,7 @@ class Stocktaker:
             return Path(os.path.relpath(real(path), real(self._config.rootpath))).as_posix()
         except ValueError:
             return path.as_posix()
+
+
+def _is_on_source(item: pytest.Item) -> bool:
+    return type(item) is CheckItem and bool(item.cell.subject.source)

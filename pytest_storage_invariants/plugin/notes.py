@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
+import traceback
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from ..ledger.registry.model import STATS
+from .claims import registry_of
 
 if TYPE_CHECKING:
     from ..verdict import Verdict
@@ -57,6 +62,8 @@ class NoteTaker:
             return report
         known = item.stash.setdefault(_KNOWN, _Known())
         note: dict[str, Any] = {} if stats is None else {"stats": stats}
+        if call.excinfo is not None and report.failed and not known.verdicts:
+            note["where"] = _line_in_project(item.config, call.excinfo)
         if known.verdicts:
             note["verdicts"], known.verdicts = list(map(asdict, known.verdicts)), []
         if call.when == "call" and report.passed and (doubt := known.doubt or _doubt_of_asserts(item)):
@@ -70,6 +77,17 @@ class NoteTaker:
             # As ASCII text it survives xdist, which refuses enums and lone surrogates.
             setattr(report, NOTE, json.dumps(note))
         return report
+
+
+def _line_in_project(config: pytest.Config, error: pytest.ExceptionInfo[BaseException]) -> str:
+    """The innermost line of a failure that is the team's own, and not a library's."""
+    for frame, line in reversed(list(traceback.walk_tb(error.tb))):
+        path = Path(frame.f_code.co_filename)
+        is_library = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+        if path.is_relative_to(config.rootpath) and not is_library:
+            with suppress(ValueError):  # The registry is on another drive.
+                return f"{Path(os.path.relpath(path, registry_of(config).folder)).as_posix()}:{line}"
+    return ""
 
 
 def _doubt_of_asserts(item: pytest.Item) -> str:

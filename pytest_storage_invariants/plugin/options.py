@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ import pytest
 from ..errors import BadInput
 from ..ledger.registry.model import Registry
 from ..ledger.render.report_files import check_report_paths
+from ..ledger.text import limits
+from ..ledger.text.spelling import quoted
 
 _DRY_RUNS = {
     "collectonly": "--collect-only",
@@ -28,6 +31,7 @@ class Options(NamedTuple):
     reports: tuple[Path, ...]
     dry_run: str
     """The flag that keeps pytest from running tests, if one is given."""
+    part: tuple[int, int] | None
 
 
 def read_options(config: pytest.Config, registry: Registry) -> Options:
@@ -39,7 +43,10 @@ def read_options(config: pytest.Config, registry: Registry) -> Options:
         levels=registry.chosen_levels(given.invariants_level),
         reports=tuple(config.invocation_params.dir / path for path in given.invariants_report),
         dry_run=next((flag for name, flag in _DRY_RUNS.items() if getattr(given, name, False)), ""),
+        part=_part(given.invariants_part),
     )
+    if options.part and not options.shard:
+        raise BadInput("--invariants-part divides the trials among shards. Add --invariants-shard.")
     if options.check + options.accept + options.shard > 1:
         raise BadInput("Choose one of --invariants-check, --invariants-accept and --invariants-shard.")
     if options.check and options.dry_run:
@@ -50,3 +57,15 @@ def read_options(config: pytest.Config, registry: Registry) -> Options:
         raise BadInput("A shard has no gate to report on. Use `storage-invariants report --report PATH`.")
     check_report_paths(options.reports, registry)
     return options
+
+
+def _part(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch("([0-9]{1,9})/([0-9]{1,9})", text)
+    if not (match and 1 <= int(match[1]) <= int(match[2]) <= limits.PARTS):
+        raise BadInput(
+            f"--invariants-part must be K/N, such as 1/4, with K from 1 to N and N at most {limits.PARTS}, "
+            f"not {quoted(text)}."
+        )
+    return int(match[1]), int(match[2])

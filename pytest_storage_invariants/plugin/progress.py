@@ -13,6 +13,7 @@ from ..ledger.render.escaping import terminal_line
 
 _SECONDS_BETWEEN_LINES = 10
 _SHOWN_AT = pytest.StashKey[float]()
+_WARNED = pytest.StashKey[set[str]]()
 
 
 def show_progress(config: pytest.Config, text: str) -> None:
@@ -20,6 +21,16 @@ def show_progress(config: pytest.Config, text: str) -> None:
     if time.monotonic() - config.stash.get(_SHOWN_AT, -math.inf) < _SECONDS_BETWEEN_LINES:
         return
     config.stash[_SHOWN_AT] = time.monotonic()
+    _write(config, text)
+
+
+def warn_once(config: pytest.Config, text: str) -> None:
+    if text not in config.stash.setdefault(_WARNED, set()):
+        config.stash[_WARNED].add(text)
+        _write(config, text)
+
+
+def _write(config: pytest.Config, text: str) -> None:
     line, plugins = terminal_line(text), config.pluginmanager
     capture, terminal = plugins.get_plugin("capturemanager"), plugins.get_plugin("terminalreporter")
     with capture.global_and_fixture_disabled() if capture else nullcontext():

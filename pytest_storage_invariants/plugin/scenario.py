@@ -8,13 +8,13 @@ from collections.abc import Generator, Iterator
 import pytest
 
 from ..errors import BadInput
-from ..harness.conclusion import conclude, conclude_scene, for_users
-from ..harness.endings import Ending, Violation
-from ..harness.history import History
-from ..harness.runner import Adapter, Unusable, surveyed
-from ..harness.scenario import Scenario
-from ..harness.scene import Scene
-from ..harness.wording import first_line
+from ..harness.model.endings import Ending, Violation
+from ..harness.model.history import History
+from ..harness.model.wording import first_line
+from ..harness.run.conclusion import conclude, conclude_scene, for_users
+from ..harness.run.runner import Adapter, Unusable, surveyed
+from ..harness.run.scenario import Scenario
+from ..harness.script.scene import Scene
 from ..ledger.render.escaping import terminal_text
 from ..verdict import Verdict
 from .adapters import adapter_of
@@ -59,8 +59,8 @@ class _Judge:
         self._processes = processes
 
     def _stage(self) -> Scene:
-        subject, survey = self._processes.enter_context(surveyed(self._adapter))
-        return Scene(subject, survey, survey.places[0], {})
+        workload, survey = self._processes.enter_context(surveyed(self._adapter))
+        return Scene(workload, survey, survey.targets[0], {})
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
@@ -83,7 +83,7 @@ class _Judge:
             verdict = ending.verdict
         elif scene := self.scenario._scene:
             verdict = for_users(
-                conclude_scene(scene, ending), scene.subject.family.scratch, self._adapter.root
+                conclude_scene(scene, ending), scene.workload.family.scratch, self._adapter.root
             )
         else:
             verdict = conclude(ending, History(), ())

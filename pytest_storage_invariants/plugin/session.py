@@ -23,7 +23,7 @@ from ..ledger.text.spelling import counted
 from ..provenance import with_provenance
 from .attempts import Attempts
 from .checks import SITE_TRIALS
-from .claims import registry_of
+from .claims import invocation_of, registry_of
 from .exit_status import UNDECIDED, conclude
 from .inventory import WORKER_OUTPUT, Inventory, Stocktaker
 from .notes import NoteTaker
@@ -169,7 +169,13 @@ class GatedSession:
     def _gate(self, session: pytest.Session, evidence: Evidence) -> None:
         options = self._options
         may_write = not (self._interrupted or options.dry_run)
-        policy = Policy("pytest", check=options.check, accept=options.accept, may_write=may_write)
+        policy = Policy(
+            "pytest",
+            check=options.check,
+            accept=options.accept,
+            may_write=may_write,
+            invocation=invocation_of(self._config),
+        )
         try:
             report = settle(self._registry, evidence, Scope(options.levels, external=False), policy)
             self._lines = render_terminal(self._without_repeats(report))

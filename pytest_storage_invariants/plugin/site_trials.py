@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import tempfile
-from collections.abc import Generator
+from collections.abc import Collection, Generator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,16 +13,19 @@ from typing import Any
 import pytest
 
 from ..errors import BadInput
+from ..ledger.committed.generated import read_committed
+from ..ledger.committed.status_file import committed_sites
+from ..ledger.gate.site_record import known_faults, record_of
 from ..ledger.readers.shard import verdict_from_plain
 from ..ledger.registry.model import Cell, CellKey
 from ..ledger.text.files import one_at_a_time, write_atomically
-from ..verdict import Verdict
+from ..verdict import SiteVerdict, Verdict
 from .checks import CheckItem
+from .claims import registry_of
 from .options import Options
-from .progress import show_progress
+from .progress import show_progress, warn_once
 
 _FOLDER = "storage_invariants_folder"
-_UNREACHED = "Restore the tests that reached it, correct 'source', or remove the cell."
 
 
 class SiteTrials:
@@ -70,36 +73,66 @@ class SiteTrials:
         folder = Path(self._folder)
         # A worker on another machine does not have the folder.
         if not (self._folder and folder.is_dir()):
-            verdicts = _try_sites(self._config, cells)
+            verdicts = _try_sites(self._config, cells, self._options.part)
         else:
             with one_at_a_time(folder):
                 path = folder / f"{cells[0].subject.name}.json"
                 stored = json.loads(path.read_bytes()) if path.exists() else {}
                 if rest := [cell for cell in cells if cell.invariant.id not in stored]:
-                    stored |= {id: asdict(each) for id, each in _try_sites(self._config, rest).items()}
+                    stored |= {
+                        id: asdict(each)
+                        for id, each in _try_sites(self._config, rest, self._options.part).items()
+                    }
                     write_atomically({path: json.dumps(stored)})
             verdicts = {id: verdict_from_plain(plain) for id, plain in stored.items()}
         self._verdicts |= {cell.key: verdicts[cell.invariant.id] for cell in cells}
 
 
-def _try_sites(config: pytest.Config, cells: list[Cell]) -> dict[str, Verdict]:
-    from ..harness.suite.checks import verdict_of
-    from ..harness.suite.runner import NothingToTry, Source, find_and_try_sites
+def _try_sites(config: pytest.Config, cells: list[Cell], part: tuple[int, int] | None) -> dict[str, Verdict]:
+    from ..harness.workload.suite.checks import verdict_of
+    from ..harness.workload.suite.runner import NothingToTry, Source, find_and_try_sites
 
     def show(line: str) -> None:
         show_progress(config, f"Checking the source of {subject.name}: {line}")
 
     subject, check_ids = cells[0].subject, [cell.invariant.id for cell in cells]
-    source = Source(subject.source, subject.file.folder, _set_up(config), config.rootpath, subject.timeout)
+    source = Source(
+        subject.source,
+        subject.file.folder,
+        _set_up(config),
+        config.rootpath,
+        subject.timeout,
+        writable=subject.writable,
+        upgrades_from=subject.upgrades_from,
+        part=part or (1, 1),
+    )
     try:
-        sites = find_and_try_sites(source, check_ids, show)
+        committed = read_committed(registry_of(config)).entries
+        sites = find_and_try_sites(source, check_ids, show, warn=lambda text: warn_once(config, text))
     except NothingToTry as nothing:
-        return dict.fromkeys(check_ids, Verdict("not_applicable", str(nothing), fix=_UNREACHED))
+        return dict.fromkeys(check_ids, Verdict("not_applicable", str(nothing)))
     except BadInput as error:
         reason = f"{subject.file.label}:{subject.line}: {error}"
         return dict.fromkeys(check_ids, Verdict("inconclusive", reason))
-    verdicts = {c.invariant.id: verdict_of(c.invariant.id, sites[c.invariant.id], c.except_at) for c in cells}
-    return {id: each if each.sites else replace(each, fix=_UNREACHED) for id, each in verdicts.items()}
+    verdicts = {}
+    for cell in cells:
+        found = _with_listed_settings(sites[cell.invariant.id], cell.except_at)
+        record = record_of(found, cell.except_at, committed_sites(committed, cell.key))
+        verdict = verdict_of(cell.invariant.id, found, known_faults(record))
+        verdicts[cell.invariant.id] = replace(verdict, part=part)
+    return verdicts
+
+
+def _with_listed_settings(found: Sequence[SiteVerdict], except_at: Collection[str]) -> list[SiteVerdict]:
+    """Release 0.2 blamed the source for a test's own setting. A site listed for that stays a known fault."""
+
+    def is_listed(site: SiteVerdict) -> bool:
+        return site.site in except_at or all(each.function in except_at for each in site.statements)
+
+    return [
+        replace(each, status="failing", limit="") if each.limit == "setting" and is_listed(each) else each
+        for each in found
+    ]
 
 
 def _set_up(config: pytest.Config) -> tuple[str, ...]:

@@ -93,7 +93,8 @@ class _Source:
         texts = {name: str(value) for name, value in known.items() if value is not None}
         if "id" in texts and known.keys() == nodes.keys():
             try:
-                yield self._registry.claim(texts["id"], texts.get("subject"), texts.get("level"))
+                if not self._registry.ignores(texts.get("subject")):
+                    yield self._registry.claim(texts["id"], texts.get("subject"), texts.get("level"))
             except BadInput as error:
                 raise BadInput(f"{shown(self._module.path)}:{line}: {error}") from None
         else:

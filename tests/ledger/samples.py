@@ -22,6 +22,7 @@ BUILT_INS = {
         ),
     ),
     "writer.survives": BuiltIn("A writer survives.", "safety", fits_source=True),
+    "upgrade.opens_earlier_stores": BuiltIn("Old stores open.", "safety", fits_source=True, source_version=2),
 }
 
 FULL = """\

@@ -10,7 +10,12 @@ from hypothesis import strategies as st
 
 from pytest_storage_invariants.errors import BadInput
 from pytest_storage_invariants.ledger.committed.generated import generated_files, read_status
-from pytest_storage_invariants.ledger.committed.status_file import Entry, parse_status, render_status
+from pytest_storage_invariants.ledger.committed.status_file import (
+    Entry,
+    entries_for,
+    parse_status,
+    render_status,
+)
 from pytest_storage_invariants.ledger.readers.reports import read_reports
 from pytest_storage_invariants.ledger.registry.model import CellKey
 from pytest_storage_invariants.ledger.statuses import GATES, STATUSES
@@ -88,7 +93,7 @@ def result_or_named_error(read, name):
 def test_any_registry(data):
     def read():
         registry = load(decode(data, "invariants.yaml"))
-        status, _ = generated_files(registry, {}).values()
+        status, _ = generated_files(registry, entries_for(registry, {})).values()
         assert parse_status(status, "status.yaml").entries.keys() == registry.cells.keys()
 
     assert result_or_named_error(read, "invariants.yaml")
@@ -154,7 +159,7 @@ def test_a_status_file_reads_back_the_same_here_and_with_any_yaml_library(cells)
         STATUS.replace("external:\n  - ", "external:\n  - other\n  - "),
         STATUS.replace("enforced", "enforcd", 1),
         STATUS + STATUS.splitlines(keepends=True)[-1],
-        STATUS.replace("version: 2", "version: 1"),
+        STATUS.replace("version: 3", "version: 1"),
     ],
     ids=["as generated", "unknown external", "bad gate", "duplicate cell", "version 1"],
 )

@@ -33,7 +33,7 @@ def imports_of(half):
 @pytest.mark.parametrize("half", ["ledger", "harness"])
 def test_each_half_imports_only_itself_the_error_and_the_verdict(half):
     parts = {name.split(".")[1] for name in imports_of(half) if name.startswith(f"{PACKAGE}.")}
-    assert parts - {"errors", "verdict"} == {half}
+    assert parts - {"errors", "verdict", "site_merge"} == {half}
 
 
 def test_the_ledger_has_no_pytest_engine_or_process_code():
@@ -62,5 +62,5 @@ def test_no_module_imports_itself_through_others():
         for name, path in modules.items()
         if name != PACKAGE
     }
-    assert any(graph[f"{PACKAGE}.harness.runner"] & graph.keys())
+    assert any(graph[f"{PACKAGE}.harness.run.runner"] & graph.keys())
     graphlib.TopologicalSorter(graph).prepare()

@@ -6,6 +6,7 @@ from itertools import combinations
 import pytest
 
 from pytest_storage_invariants.ledger.committed.generated import generated_files
+from pytest_storage_invariants.ledger.committed.status_file import entries_for
 from pytest_storage_invariants.ledger.evidence import Evidence, Result
 from pytest_storage_invariants.ledger.gate.findings import Policy
 from pytest_storage_invariants.ledger.gate.matrix import Scope
@@ -101,7 +102,8 @@ def test_only_a_complete_collection_can_find_something_missing(judge, results, k
 
 
 def test_the_committed_status_is_never_evidence(judge, tmp_path):
-    write_atomically(generated_files(one_cell(folder=tmp_path), {KEY: {"unit": "covered"}}))
+    before = one_cell(folder=tmp_path)
+    write_atomically(generated_files(before, entries_for(before, {KEY: {"unit": "covered"}})))
     assert [finding.kind for finding in judge([], check=True).findings] == ["lost", "stale"]
 
 
@@ -153,7 +155,7 @@ def test_what_counts_as_weakening(judge, before, after, weaker):
 @pytest.mark.parametrize(("committed", "state"), [("covered", "not judged"), ("missing", "lost")])
 def test_any_level_is_left_to_another_job_only_if_that_job_has_proven_it(tmp_path, committed, state):
     registry = one_cell(ANY, tmp_path)
-    write_atomically(generated_files(registry, {KEY: {"live": committed}}))
+    write_atomically(generated_files(registry, entries_for(registry, {KEY: {"live": committed}})))
     report = settle(registry, Evidence(), Scope(("unit",), external=True), Policy("pytest", check=True))
     assert (report.cells[0].state, report.passed) == (state, state != "lost")
 

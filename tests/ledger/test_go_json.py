@@ -6,7 +6,11 @@ import json
 import pytest
 
 from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.ledger.gate.findings import reading_findings
+from pytest_storage_invariants.ledger.gate.matrix import Scope, build_matrix
+from pytest_storage_invariants.ledger.readers.reports import read_reports
 
+from .samples import load, one_cell_text
 from .test_junit import REPORTS, levels_by_pattern
 
 RELEASES = ["go-1.19.json", "go-1.26.json"]
@@ -26,7 +30,10 @@ def test_a_real_run(sample):
         "*.TestBatchSmall": ("covered", ""),
         "*.TestBatch*": ("inconclusive", "the package stopped before they could run"),
         "*.TestLeaks": ("failing", "its package failed"),
-        "*.TestNeverBuilt": ("missing", "no test matches"),
+        "*.TestNeverBuilt": (
+            "inconclusive",
+            "sink/broken did not build: broken/broken_test.go:5:37: undefined",
+        ),
         "example.org/*.TestRepeats": ("inconclusive", "the tests of example.org/sink/broken"),
         "example.org/sink/repeats.TestRepeats*": ("covered", ""),
     }
@@ -134,3 +141,65 @@ def test_bad_input_is_named(read, stream, message):
     with pytest.raises(BadInput) as raised:
         read(stream)
     assert message in str(raised.value)
+
+
+def evidence_of(tmp_path, text, subjects="{store: {}}"):
+    (tmp_path / "run").write_text(text)
+    registry = load(one_cell_text().replace("{store: {}}", subjects))
+    return registry, read_reports([("unit", tmp_path / "run")], registry)
+
+
+def junit_with(line):
+    return f'<testsuite>\n<testcase name="a"><system-out>{line}</system-out></testcase></testsuite>'
+
+
+def go_with(line):
+    return RUN + printed(f"{line}\n") + PASS + PASSED
+
+
+@pytest.mark.parametrize("report", [junit_with, go_with])
+@pytest.mark.parametrize(
+    ("line", "claims", "warns"),
+    [
+        ("COVERS invariant=keeps subject=store", 1, False),
+        ('    a_test.go:9: COVERS integration="store" invariant=keeps ', 1, False),
+        ("COVERS keeps@fake", 0, False),
+        ("COVERS invariant=keeps integration=fake", 0, False),
+        ("It DISCOVERS a@b, and COVERS all cases", 0, False),
+        ("COVERS keeps", 0, True),
+        ("COVERS: keeps@store", 0, True),
+        ("COVERS keeps store", 0, True),
+        ("COVERS keeps@store orders@store", 0, True),
+        ("COVERS invariant=keeps subject=", 0, True),
+        ("COVERS invariant=keeps sink=store", 0, True),
+        ("2027/01/01 12:00:00 COVERS keeps@store", 0, True),
+    ],
+)
+def test_a_line_that_looks_like_a_claim_is_one_or_gets_a_warning(tmp_path, report, line, claims, warns):
+    _, evidence = evidence_of(tmp_path, report(line), "{store: {}, fake: {cells: false}}")
+    assert len(evidence.results) == claims
+    unread = [reason.partition("run:")[2] for each in reading_findings(evidence) for reason in each.reasons]
+    assert unread == [f"2: {line!r}"] * warns
+
+
+@pytest.mark.parametrize(
+    ("report", "error"),
+    [
+        ("# p [p.test]\na.go:1:2: undefined: x\nFAIL\tp [build failed]\n", ": a.go:1:2: undefined: x"),
+        ("FAIL\tp [setup failed]\n", ""),
+        (
+            '<testsuite><testcase classname="p" name="[build failed]">'
+            "<error>a.go:1: x</error></testcase></testsuite>",
+            ": a.go:1: x",
+        ),
+        (
+            '<testsuite><testcase name="TestMain">'
+            "<failure>FAIL\tp [build failed]</failure></testcase></testsuite>",
+            "",
+        ),
+    ],
+)
+def test_a_cell_whose_test_may_not_have_built_is_inconclusive(tmp_path, report, error):
+    (cell,) = build_matrix(*evidence_of(tmp_path, report), Scope(("unit", "live"), True), {})
+    assert [level.status for level in cell.levels] == ["inconclusive", "missing"]
+    assert cell.levels[0].reasons == [f"no test claims it, and the package p did not build{error}"]

@@ -94,3 +94,18 @@ def test_included_files_share_a_row_and_name_their_own_levels(tmp_path):
 def test_a_very_wide_matrix_is_cut_into_tables_that_keep_every_cell():
     page = page_of(grid(range(90), range(2)))
     assert (len(tables(page)), page.count("**missing**")) == (3, 180)
+
+
+def test_subjects_that_share_invariants_share_a_table_and_the_rest_are_listed():
+    kinds = {f"{kind}{number}": kind for kind in ("sink", "store") for number in range(4)}
+    subjects = {name: {} for name in (*kinds, "x", "y")}
+    scopes = {
+        f"{kind}.i{n}": [s for s in kinds if kinds[s] == kind] for kind in kinds.values() for n in range(3)
+    }
+    scopes |= {"own.x": ["x"], "own.y": ["y"], "store.extra": ["store1"]}
+    invariants = {name: {"claim": "So.", "applies_to": scope} for name, scope in scopes.items()}
+    registry = load(json.dumps({"version": 1, "subjects": subjects, "invariants": invariants}))
+    sinks, stores, rest = tables(page := page_of(registry))
+    assert (sinks[0][2:], len(sinks), len(stores)) == ([f"`sink{n}`" for n in range(4)], 4, 5)
+    assert [row[:2] for row in rest[1:]] == [["`x`", "`own.x`<br>So."], ["`y`", "`own.y`<br>So."]]
+    assert page.count("**missing**") == len(registry.cells)

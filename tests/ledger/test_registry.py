@@ -46,7 +46,7 @@ MISTAKES = [
     ("version: 1", "```yaml\nversion: 1", 1, "Remove the Markdown fence"),
     ("kind: store", "kind:\u00a0store", 7, "no-break space"),
     ("kind: store", "KIND: store", 7, "Did you mean 'kind'?"),
-    ("version: 1", "version: 2", 1, "version '2' is not known"),
+    ("version: 1", "version: 3", 1, "version '3' is not known"),
     ("[unit, integration]", "[]", 2, "levels is an empty list"),
     ("[unit, integration]", "[unit, integration, unit]", 2, "listed twice"),
     ("[unit, integration]", "[gate, integration]", 2, "keeps the word 'gate' for itself"),

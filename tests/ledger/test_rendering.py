@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from pytest_storage_invariants.ledger.committed.generated import generated_files
+from pytest_storage_invariants.ledger.committed.status_file import entries_for
 from pytest_storage_invariants.ledger.evidence import Evidence, Result
 from pytest_storage_invariants.ledger.gate.findings import Policy
 from pytest_storage_invariants.ledger.gate.matrix import Scope
@@ -70,7 +71,8 @@ def grid(subjects, invariants, folder=Path()):
 
 
 def test_the_order_of_the_registry_changes_no_byte():
-    assert generated_files(grid([0, 1], [0, 1]), {}) == generated_files(grid([1, 0], [1, 0]), {})
+    one, other = grid([0, 1], [0, 1]), grid([1, 0], [1, 0])
+    assert generated_files(one, entries_for(one, {})) == generated_files(other, entries_for(other, {}))
 
 
 def test_a_large_run_still_fits_in_a_job_summary(tmp_path):

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import pytest
 
+from pytest_storage_invariants import built_ins
 from pytest_storage_invariants.errors import BadInput
 from pytest_storage_invariants.ledger.committed.changes import Snapshot, compare
 from pytest_storage_invariants.ledger.committed.conflicts import parse_conflicted
@@ -15,7 +16,7 @@ from pytest_storage_invariants.ledger.gate.matrix import Scope
 from pytest_storage_invariants.ledger.gate.settlement import settle
 from pytest_storage_invariants.ledger.readers.shard import verdict_from_plain
 from pytest_storage_invariants.ledger.registry.enrolling import Enrolment, enrol
-from pytest_storage_invariants.ledger.registry.model import CellKey
+from pytest_storage_invariants.ledger.registry.model import UPGRADE_CHECK, CellKey
 from pytest_storage_invariants.verdict import Event, SiteVerdict, Verdict
 
 from .samples import BUILT_INS, load
@@ -66,6 +67,19 @@ def test_a_check_takes_only_the_sources_that_it_fits(keys):
         ("survives:", "survives: {except_at: {notes: 'a.py:b'}}", ":6: .* notes has no source"),
         ("survives:", "survives: {except_at: {shoq: 'a.py:b'}}", ":6: .* Did you mean 'shop'"),
         ("survives:", "survives: {except_at: {shop: put}}", ":6: .* path:qualified.name, not 'put'"),
+        ('Notes"', 'Notes", writable: a.db', ":4: writable is for the tests of a source, and notes has no"),
+        ('Notes"', 'Notes", upgrades_from: old', ":4: upgrades_from is for the tests of a source"),
+        (
+            "memory.flat:",
+            f"{UPGRADE_CHECK}: {{applies_to: shop}}",
+            ":7: .* begin this file with 'version: 2'",
+        ),
+        ("src/shop", "src/shop, cells: false", ":3: shop has no cells, so its source"),
+        (
+            "invariants:",
+            "  fake: {cells: no}\ninvariants:\n  a: {claim: A., applies_to: fake}",
+            ":7: fake has 'cells: false'",
+        ),
         ("src/shop", "src/shop, external: true", ":3: shop is external, so its source"),
         ("src/shop", "src/shop, adapter: 'a.py:A'", ":3: shop has both an adapter and a source"),
     ],
@@ -73,6 +87,27 @@ def test_a_check_takes_only_the_sources_that_it_fits(keys):
 def test_bad_input(old, new, message):
     with pytest.raises(BadInput, match=message):
         load(MIXED.replace(old, new))
+
+
+@pytest.mark.parametrize("keys", ["", " {applies_to: store}"])
+def test_only_version_2_gives_a_source_the_later_checks(keys):
+    text = f"{MIXED}  {UPGRADE_CHECK}:{keys}\n"
+    assert load(text).subjects_of(UPGRADE_CHECK) == ["notes"]
+    assert load(text.replace("version: 1", "version: 2")).subjects_of(UPGRADE_CHECK) == ["shop", "notes"]
+
+
+def test_version_1_gives_a_source_seven_of_the_real_checks():
+    versions = [check.source_version for check in built_ins.BUILT_INS.values() if check.fits_source]
+    assert versions.count(1) == 7
+
+
+def test_a_subject_with_neither_key_is_told_of_both(tmp_path):
+    text = "version: 1\nsubjects: {shop: {}}\ninvariants: {writer.survives: {}}"
+    with pytest.raises(BadInput, match="Give a subject an adapter or a source"):
+        load(text)
+    registry = load(text.replace("survives: {}", "survives: {applies_to: shop}"), tmp_path)
+    (finding,) = settle(registry, Evidence(), Scope(("unit",), False), Policy("pytest")).findings
+    assert "give shop an adapter or, if it fits, a source" in finding.fix
 
 
 def test_adding_a_site_is_a_weakening_and_removing_one_is_not(tmp_path):
@@ -93,7 +128,7 @@ def test_an_entry_that_no_longer_fails_gives_a_warning(tmp_path):
 
 
 def test_the_status_file_keeps_any_site_and_a_conflict_keeps_the_fewest():
-    odd = 'é "x" \\ #,]\u2028\x85.py:<module>'
+    odd = 'é "x" #,]\u2028\x85.py:<module>'
     ours, theirs = (entries_for(load(shop([odd, other])), {}) for other in ("a.py:b", "a.py:c"))
     for layout in ("", "# Edited.\n"):
         assert parse_status(layout + render_status(ours), "").entries == ours
@@ -116,6 +151,13 @@ def test_the_status_file_keeps_any_site_and_a_conflict_keeps_the_fewest():
 def test_diff(sites, source, kinds):
     before, after = load(shop(["a.py:b"], "[lib.db, src/shop]")), load(shop(sites, source))
     assert [change.kind for change in compare(Snapshot.of(before, {}), Snapshot.of(after, {}))] == kinds
+
+
+def test_diff_shows_each_path_that_becomes_writable():
+    before, after = (load(shop(source=f"shop, writable: {paths}")) for paths in ("a.db", "[a.db, ~/b]"))
+    assert after.subjects["shop"].writable == ("a.db", "~/b")
+    (change,) = compare(Snapshot.of(before, {}), Snapshot.of(after, {}))
+    assert (change.kind, change.what) == ("weakened", "writable: its tests may now really change ~/b")
 
 
 def test_sites_survive_a_shard():

@@ -181,7 +181,7 @@ def test_progress_reaches_the_terminal_although_output_is_captured(store, worker
         """
         import pytest
         from pytest_storage_invariants import verdict
-        from pytest_storage_invariants.harness import runner
+        from pytest_storage_invariants.harness.run import runner
 
         def run(self, check_id, settings, progress):
             progress("halfway")
@@ -255,6 +255,8 @@ def test_a_verdict_attached_in_teardown_survives_xdist_and_a_shard_file(green):
             "omitted_events": 0,
             "allowance": None,
             "sites": [],
+            "part": None,
+            "comparison": [],
         }
     ]
 

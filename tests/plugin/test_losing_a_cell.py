@@ -127,7 +127,14 @@ def test_a_worker_that_dies_of_a_report_it_cannot_send_is_never_green(green, cla
 
 
 def test_a_crash_that_is_retried_is_flaky(green):
-    green.write("tests/test_keeps.py", marked("keeps", "if first_time(): os._exit(1)", above=FIRST_TIME))
+    # pytest-rerunfailures tells the controller of the retries and does not wait for an answer. A worker that
+    # dies before that message is read gets no retry. Asking for the number waits until it has been read.
+    body = """
+        assert request.config.failures_db.get_test_reruns(request.node.nodeid) == 1
+        if first_time():
+            os._exit(1)
+    """
+    green.write("tests/test_keeps.py", marked("keeps", body, above=FIRST_TIME, parameters="request"))
     assert green.pytest("--invariants", "-n2", "--reruns=1").status == 1
     assert green.status("keeps") == "flaky"
 
@@ -277,3 +284,16 @@ def test_a_failure_that_a_later_hook_makes_of_a_pass_counts(green):
         """,
     )
     assert (green.pytest("--invariants").status, green.status("keeps")) == (1, "failing")
+
+
+def test_a_claim_on_a_subject_with_no_cells_is_ignored_and_taking_its_cells_is_a_weakening(green):
+    green.replace("invariants.yaml", "  store: {}", "  store: {}\n  fake: {cells: false}")
+    marker = '@pytest.mark.invariant("keeps", subject="fake")'
+    green.write("tests/test_fake.py", f"import pytest\n{marker}\ndef test_fake(): ...\n")
+    green.write(
+        "tests/test_gone.py", f"import pytest\npytest.importorskip('gone')\n{marker}\ndef test_gone(): ...\n"
+    )
+    assert green.pytest("--invariants-check").status == 0
+    green.replace("invariants.yaml", "store: {}\n  fake: {cells: false}", "store: {cells: false}\n  fake: {}")
+    run = green.command("page")
+    assert (run.status, "keeps[store] was enforced and is no longer declared" in run.text) == (1, True)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.cli.shop import PUT, SURFACE, write_shop
+from tests.plugin.project import STATUS
 
 ATOMIC = "write.is_atomic"
 REGISTRY = f"""\
@@ -31,7 +32,8 @@ def test_xdist_workers_share_one_trial_and_the_reports_list_its_sites(shop):
     assert "why: shop.py:clear holds" in run.text
     verdict = shop.reported(SURFACE, "shop")["tests"][0]["verdicts"][0]
     assert {s["site"]: s["status"] for s in verdict["sites"]} == {PUT: "failing", "shop.py:clear": "covered"}
-    assert f"<td>known fault</td><td><code>{PUT}</code>" in shop.read("run.html")
+    assert f"{PUT}: known fault for {SURFACE}" in shop.read("run.html")
+    assert "2 sites: 1 with known faults." in run.text
 
 
 def test_a_shard_tries_the_whole_suite_whatever_it_selects(shop):
@@ -44,6 +46,31 @@ def test_a_shard_tries_the_whole_suite_whatever_it_selects(shop):
     report = shop.command("report", "one.xml")
     assert (report.status, "at: shop.py:7" in report.text) == (1, True)
     assert (shop.status(SURFACE, "shop"), shop.status(ATOMIC, "shop")) == ("failing", "covered")
+
+
+def test_parts_divide_the_trials_whatever_each_shard_selects(shop):
+    shop.write("test_other.py", "def test_other(): ...")
+    for number, selection in ((1, "-kother"), (2, "test_shop.py")):
+        run = shop.pytest(
+            "--invariants-shard", f"--invariants-part={number}/2", f"--junitxml={number}.xml", selection
+        )
+        assert (run.status, "3 passed" in run.text) == (0, True)
+    assert sorted(PUT in shop.read(name) for name in ("1.xml", "2.xml")) == [False, True]
+    assert shop.command("report", "1.xml", "2.xml").status == 0
+    assert (PUT in shop.read(STATUS), "shop.py:clear" in shop.read(STATUS).partition("sites:")[2]) == (
+        True,
+        True,
+    )
+    lost = shop.command("report", "1.xml")
+    assert (lost.status, "no shard ran with --invariants-part=2/2" in lost.text) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("part", "message"), [("0/2", "must be K/N"), ("2", "must be K/N"), ("1/2", "Add --inv")]
+)
+def test_a_bad_part_is_refused(shop, part, message):
+    run = shop.pytest(f"--invariants-part={part}")
+    assert (run.status, message in run.text) == (4, True)
 
 
 def test_a_cell_that_no_test_reaches_is_missing(shop):

@@ -7,4 +7,4 @@ from . import ROOT
 PAGE = (ROOT / "docs/ci.md").read_text(encoding="utf-8")
 ONE_JOB, SHARDS, GITLAB = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
 OTHER_RUNNERS = (ROOT / "docs/other-runners.md").read_text(encoding="utf-8")
-ONE_COMMAND, OTHER_LANGUAGES = re.findall(r"```sh\n(.*?)```", PAGE + OTHER_RUNNERS, re.DOTALL)
+ONE_COMMAND, AT_RELEASE, OTHER_LANGUAGES = re.findall(r"```sh\n(.*?)```", PAGE + OTHER_RUNNERS, re.DOTALL)

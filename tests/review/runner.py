@@ -50,6 +50,7 @@ class Job:
         self.workspace = self.temp / "work space"
         self.workspace.mkdir()
         self.labels = labels
+        self.environment = {}
         self.artifacts = {} if artifacts is None else artifacts
         self.context = {"github.base_ref": base, "github.job": "job", "strategy.job-index": "0"}
         self.context |= {"github.event_name": "pull_request", "github.event.merge_group.base_sha": ""}
@@ -89,6 +90,7 @@ class Job:
         for file in files.values():
             file.write_text("")
         own = {"RUNNER_TEMP": self.temp, "GITHUB_ACTION_PATH": action_path, **files}
+        own |= {"GITHUB_WORKSPACE": self.workspace, **self.environment}
         own["GITHUB_EVENT_NAME"] = context["github.event_name"]
         done = subprocess.run(
             ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],

@@ -173,6 +173,16 @@ def test_the_lines_that_a_failure_blames_are_annotated(origin):
     assert "At: mail/app.py:12" in lost[0].message
 
 
+def test_a_container_job_can_read_a_checkout_that_has_another_owner(origin):
+    open_pull_request(origin)
+    job = Job(origin).run([CHECKOUT])
+    config = job.temp / "gitconfig"
+    config.write_text(text := f'[safe]\ndirectory = "{origin}/.git"\n')  # The server is a folder here.
+    job.environment = {"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1", "GIT_CONFIG_GLOBAL": config}
+    assert job.run([gate()]).passed, job.log
+    assert ("No cell changed." in job.summary, config.read_text()) == (True, text)
+
+
 def test_a_whole_clone_needs_no_fetch(origin):
     open_pull_request(origin)
     job = Job(origin).run([CHECKOUT | {"with": {"fetch-depth": 0}}])
@@ -230,7 +240,10 @@ def test_what_a_test_says_stays_text(origin):
     )
     job = Job(origin).run([CHECKOUT, gate()])
     assert "\n::warning::from the test\n" in job.log
-    assert [annotation.severity for annotation in job.annotations] == ["error", "error"]
+    assert [each.properties["file"] for each in job.annotations] == [
+        *["invariants.yaml"] * 2,
+        "test_order.py",
+    ]
     assert "100%0A | `a` <script>" in job.annotations[0].message
     assert "<script>" not in job.summary
 

@@ -6,12 +6,23 @@ import os
 import re
 import subprocess
 
-from step import STORAGE_INVARIANTS, ask_git, commands_ignored, fail, given, log, summarize, switched_on
+from step import (
+    STORAGE_INVARIANTS,
+    ask_git,
+    commands_ignored,
+    fail,
+    given,
+    log,
+    summarize,
+    switched_on,
+    trust_the_checkout,
+)
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 def main() -> None:
+    trust_the_checkout()
     options = ["--accept"] if switched_on("accept") else []
     options += [f"--file={given('file')}"] if given("file") else []
     options += [f"--causes={os.path.join(given('reports'), 'report.json')}"] if given("reports") else []

@@ -21,6 +21,7 @@ from step import (
     set_output,
     summarize,
     switched_on,
+    trust_the_checkout,
 )
 
 _REPORT_VERSION = 1
@@ -29,6 +30,7 @@ _REASONS_SHOWN = 5
 
 
 def main() -> None:
+    trust_the_checkout()
     upload = switched_on("upload")
     # A new folder, so that an earlier report can never answer for this run.
     folder = Path(tempfile.mkdtemp(prefix="storage-invariants-", dir=os.environ["RUNNER_TEMP"]))

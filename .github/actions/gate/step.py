@@ -6,8 +6,10 @@ import os
 import secrets
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NoReturn
 
 STORAGE_INVARIANTS = (sys.executable, "-m", "pytest_storage_invariants")
@@ -32,6 +34,31 @@ def switched_on(name: str) -> bool:
 def ask_git(*arguments: str) -> str:
     """What git prints, which is nothing if it fails."""
     return os.fsdecode(subprocess.run(["git", *arguments], capture_output=True).stdout).strip()
+
+
+def trust_the_checkout() -> None:
+    """In a `container:` job the checkout has another owner, and git refuses it unless it is declared safe.
+
+    Only this process and its children get the setting. Before 2.38, git reads it from no other place than
+    the global or system configuration.
+    """
+    here = Path.cwd().resolve()
+    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), None)
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE", here)).resolve()
+    if root is None or not root.is_relative_to(workspace) or ask_git("rev-parse", "--show-toplevel"):
+        return
+    own = Path(tempfile.mkdtemp(dir=os.environ["RUNNER_TEMP"]), "gitconfig")
+    folder = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+    given_file = os.environ.get("GIT_CONFIG_GLOBAL")
+    for path in [given_file] if given_file else [f"{folder}/git/config", "~/.gitconfig"]:
+        ask_git("config", "--file", str(own), "--add", "include.path", os.path.expanduser(path))
+    os.environ["GIT_CONFIG_GLOBAL"] = str(own)
+    repositories = [root]
+    for repository in repositories:
+        ask_git("config", "--file", str(own), "--add", "safe.directory", repository.as_posix())
+        entries = ask_git("-C", str(repository), "ls-files", "--stage", "-z").split("\0")
+        submodules = (repository / each.partition("\t")[2] for each in entries if each.startswith("160000 "))
+        repositories += [each for each in submodules if (each / ".git").exists()]
 
 
 def set_output(name: str, value: str) -> None:

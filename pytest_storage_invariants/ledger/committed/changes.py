@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
-from ..registry.model import Budget, Cell, CellKey, Registry
+from ..registry.model import UPGRADE_CHECK, Budget, Cell, CellKey, Registry, Subject
 from ..text.spelling import some_of
-from .status_file import Entries, Entry, entries_for, operations_in, statuses_in
-from .weakening import relief, weakened
+from .sites import newly_tried
+from .status_file import Entries, Entry, reconciled
+from .weakening import newly_excused, relief, weakened
 
 Kind = Literal["lost", "weakened", "gained", "changed"]
 KINDS: tuple[Kind, ...] = ("lost", "weakened", "gained", "changed")
 Difference = tuple[Kind, str]
+Altered = Callable[[Path, str], Sequence[str]]
+"""The files at or under a path, given from a folder, that were changed or deleted between the commits."""
 
 
 @dataclass(frozen=True)
@@ -45,21 +49,24 @@ class Snapshot:
     def of(cls, registry: Registry | None, committed: Entries) -> Snapshot:
         if registry is None:
             return cls({}, committed)
-        return cls(registry.cells, entries_for(registry, statuses_in(committed), operations_in(committed)))
+        return cls(registry.cells, reconciled(registry, committed))
 
     def joined(self, other: Snapshot) -> Snapshot:
         return Snapshot({**other.cells, **self.cells}, {**other.entries, **self.entries})
 
 
-def compare(before: Snapshot, after: Snapshot) -> list[Change]:
-    changes, weaker = [], weakened(before.entries, after.entries)
+def compare(before: Snapshot, after: Snapshot, altered: Altered = lambda folder, path: ()) -> list[Change]:
+    changes, weaker = [], weakened(before.entries, after.entries, after.cells)
     for key in {**before.entries, **after.entries}:
         was, now = before.entries.get(key), after.entries.get(key)
         old, new = before.cells.get(key), after.cells.get(key)
         claim = cell.invariant.claim if (cell := new or old) else ""
         if key in weaker:
             changes.append(Change("weakened", key, weaker[key], claim, note=new.note if new else ""))
-        found = [*_entry_differences(was, now), *(_cell_differences(old, new) if old and new else ())]
+        found = [
+            *_entry_differences(was, now),
+            *(_cell_differences(old, new, altered) if old and new else ()),
+        ]
         changes += [Change(kind, key, what, claim) for kind, what in found]
         if was and now:
             changes += [
@@ -86,6 +93,8 @@ def _entry_differences(before: Entry | None, after: Entry | None) -> Iterator[Di
             yield "changed", f"now requires {(' or ' if after.requires_any else ', ').join(added)}"
         yield from _operation_differences(before, after)
         yield from _exception_differences(before, after)
+        if before.sites and (tried := newly_tried(before.sites, after.sites)):
+            yield "gained" if after.holds else "changed", f"is now tried at {some_of(tried, 10)} too"
 
 
 def _status_differences(before: Entry, after: Entry) -> Iterator[tuple[Kind, str, str]]:
@@ -112,14 +121,17 @@ def _operation_differences(before: Entry, after: Entry) -> Iterator[Difference]:
 def _exception_differences(before: Entry, after: Entry) -> Iterator[Difference]:
     """Of `except_at`. `weakened` reports what is added to that of an enforced cell."""
     removed = [site for site in before.except_at if site not in after.except_at]
-    if removed and after.gate != "exempt":
+    excused = newly_excused(before, after)
+    if renamed := [site for site in after.except_at if site not in (*before.except_at, *excused)]:
+        instead = f", in place of {some_of(removed, 10)}" if removed else ""
+        yield "changed", f"lists faults that were known already as {some_of(renamed, 10)}{instead}"
+    elif removed and after.gate != "exempt":
         yield "gained" if after.holds else "changed", f"may no longer fail at {some_of(removed, 10)}"
-    added = [site for site in after.except_at if site not in before.except_at]
-    if added and before.gate != "enforced":
-        yield "changed", f"may now fail at {some_of(added, 10)}"
+    if excused and before.gate != "enforced":
+        yield "changed", f"may now fail at {some_of(excused, 10)}"
 
 
-def _cell_differences(before: Cell, after: Cell) -> Iterator[Difference]:
+def _cell_differences(before: Cell, after: Cell, altered: Altered) -> Iterator[Difference]:
     """What only the registry shows. A looser demand is a weakening where the gate rested on it."""
     looser: Kind = "weakened" if before.gate in ("enforced", "exempt") else "changed"
     if (before.gate == "exempt") == (after.gate == "exempt"):
@@ -135,6 +147,8 @@ def _cell_differences(before: Cell, after: Cell) -> Iterator[Difference]:
             yield looser, "is now external, so pytest no longer judges its exemption"
     elif after.gate != "exempt":
         yield from _demand_differences(before, after, looser)
+        if before.invariant.id == UPGRADE_CHECK and before.invariant.built_in:
+            yield from _earlier_store_differences(before.subject, after.subject, altered, looser)
     if before.gate == after.gate and before.note != after.note:
         yield "changed", _became("reason", before.note, after.note)
     if before.invariant.claim != after.invariant.claim:
@@ -171,9 +185,32 @@ def _demand_differences(before: Cell, after: Cell, looser: Kind) -> Iterator[Dif
         sources = (", ".join(cell.subject.source) for cell in (before, after))
         is_kept = all(_is_within(name, after.subject.source) for name in before.subject.source)
         yield "changed" if is_kept else looser, _became("source", *sources)
+    if old.built_in:
+        yield from _writable_differences(before.subject.writable, after.subject.writable, looser)
     if old.built_in and before.subject.timeout != after.subject.timeout:
         timeouts = (cell.subject.timeout and f"{cell.subject.timeout:g}s" for cell in (before, after))
         yield "changed", _became("timeout", *timeouts)
+
+
+def _writable_differences(
+    before: tuple[str, ...], after: tuple[str, ...], looser: Kind
+) -> Iterator[Difference]:
+    if added := [path for path in after if path not in before]:
+        yield looser, f"writable: its tests may now really change {', '.join(added)}"
+    if removed := [path for path in before if path not in after]:
+        yield "changed", f"writable: its tests may no longer change {', '.join(removed)}"
+
+
+def _earlier_store_differences(
+    before: Subject, after: Subject, altered: Altered, looser: Kind
+) -> Iterator[Difference]:
+    was, now = (dict.fromkeys(map(posixpath.normpath, each.upgrades_from)) for each in (before, after))
+    if dropped := [path for path in was if not any(f"{path}/".startswith(f"{each}/") for each in now)]:
+        yield looser, f"upgrades_from: no longer opens {some_of(dropped, 10)}"
+    if files := [file for path in was if path not in dropped for file in altered(before.file.folder, path)]:
+        yield looser, f"upgrades_from: changes or deletes {some_of(dict.fromkeys(files), 10)}"
+    if added := [path for path in now if path not in was]:
+        yield "changed", f"upgrades_from: now opens {some_of(added, 10)}"
 
 
 def _is_within(name: str, sources: tuple[str, ...]) -> bool:

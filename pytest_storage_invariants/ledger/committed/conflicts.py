@@ -7,6 +7,7 @@ import re
 from ...errors import BadInput
 from ..registry.model import CellKey
 from ..statuses import strictest, worst
+from .sites import stricter
 from .status_file import Entry, parse_status
 
 _MARKER = re.compile(r"^([<|=>])\1{6,}(?: .*)?$", re.MULTILINE)
@@ -59,4 +60,6 @@ def _stricter(*sides: Entry) -> Entry:
     operations = tuple(sorted(set().union(*known))) if known else None
     external = min((side.external for side in sides if side.external is not None), default=None)
     sites = tuple(site for site in strict[0].except_at if all(site in side.except_at for side in strict))
-    return Entry(gate, tuple(required), statuses, choices, operations, external, sites)
+    names = sorted({name for side in sides for name in side.sites})
+    records = {name: stricter(*(side.sites[name] for side in sides if name in side.sites)) for name in names}
+    return Entry(gate, tuple(required), statuses, choices, operations, external, sites, records)

@@ -12,16 +12,7 @@ from ..registry.model import Registry
 from ..render.page import BANNER, render_page
 from ..text.files import read_text, shown
 from .conflicts import conflict_line, parse_conflicted
-from .status_file import (
-    VERSION,
-    Entries,
-    Operations,
-    Statuses,
-    StatusFile,
-    entries_for,
-    parse_status,
-    render_status,
-)
+from .status_file import VERSION, Entries, StatusFile, parse_status, render_status
 
 STATUS_NAME = "status.yaml"
 PAGE_NAME = "README.md"
@@ -38,11 +29,7 @@ class Committed(NamedTuple):
         return {path: text for path, text in files.items() if self.texts.get(path) != text}
 
 
-def generated_files(
-    registry: Registry, statuses: Statuses, operations: Operations | None = None
-) -> dict[Path, str]:
-    """Both files for these statuses, given by cell and then by level. Any that is left out is `missing`."""
-    entries = entries_for(registry, statuses, operations)
+def generated_files(registry: Registry, entries: Entries) -> dict[Path, str]:
     return {
         registry.output / STATUS_NAME: render_status(entries),
         registry.output / PAGE_NAME: render_page(registry, entries),

@@ -2,30 +2,35 @@
 
 Version 2 added the external subjects and each check's optional operations. Both are unknown in version 1.
 It also holds each cell's `except_at`, of which a registry of that time had none.
+Version 3 added the sites of each source.
 """
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 from ...errors import BadInput
 from ..registry.model import Cell, CellKey, Registry
+from ..registry.site_names import canonical
 from ..statuses import GATES, STATUSES, Gate, Status, holds
 from ..text import yaml_tree
 from ..text.yaml_reader import Field, Reader, is_name
+from .scalars import name_list, plain_name, text_list
+from .site_section import read_sites, render_sites
+from .sites import Sites
 
-VERSION = 2
+VERSION = 3
 _OPERATIONS = "optional operations"
 _EXCEPT_AT = "except at"
 """A level's name has no space, so these keys never clash with one."""
 _UNKNOWN = "unknown"
-_SAFE_UNQUOTED = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_].*", re.IGNORECASE)
 
 _GENERATED_LINE = re.compile(r'^  (?P<lead>  |- |)"?(?P<name>[^\s":]+)"?:? ?(?P<entry>.*)', re.MULTILINE)
 
@@ -42,6 +47,7 @@ class Entry:
     external: bool | None = False
     """Whether its subject is external. None if unknown."""
     except_at: tuple[str, ...] = ()
+    sites: Sites = dataclasses.field(default_factory=dict)
 
     @cached_property
     def demanded(self) -> tuple[str, ...]:
@@ -70,7 +76,10 @@ class StatusFile(NamedTuple):
 
 
 def entries_for(
-    registry: Registry, statuses: Statuses, operations: Operations | None = None
+    registry: Registry,
+    statuses: Statuses,
+    operations: Operations | None = None,
+    sites: Mapping[CellKey, Sites] | None = None,
 ) -> dict[CellKey, Entry]:
     """An entry for each cell of the registry, with these statuses and `missing` for the rest."""
     entries = {}
@@ -91,6 +100,8 @@ def entries_for(
             if content not in distinct:
                 distinct[content] = Entry(cell.gate, requires, levels, *rest)
             entries[key] = distinct[content]
+            if cell.has_check and cell.subject.source and sites and sites.get(key):
+                entries[key] = replace(entries[key], sites=sites[key])
     return entries
 
 
@@ -110,50 +121,53 @@ def operations_in(entries: Entries) -> dict[CellKey, tuple[str, ...] | None]:
     return {key: entry.operations for key, entry in entries.items()}
 
 
+def sites_in(entries: Entries) -> dict[CellKey, Sites]:
+    return {key: entry.sites for key, entry in entries.items() if entry.sites}
+
+
+def committed_sites(entries: Entries, key: CellKey) -> Sites:
+    return entries[key].sites if key in entries else {}
+
+
+def reconciled(registry: Registry, entries: Entries) -> dict[CellKey, Entry]:
+    """An entry for each cell of the registry, with the results that these entries hold."""
+    return entries_for(registry, statuses_in(entries), operations_in(entries), sites_in(entries))
+
+
 def render_status(entries: Entries) -> str:
     # Sorted, and one line to a cell, so that a flip is a one-line diff and a reordered registry is none.
     keys = sorted(entries, key=lambda key: (key.subject, key.invariant))
     blocks = [
-        f"  {_name(subject)}:\n" + "".join(f"    {_name(k.invariant)}: {_entry(entries[k])}\n" for k in group)
+        f"  {plain_name(subject)}:\n"
+        + "".join(f"    {plain_name(k.invariant)}: {_entry(entries[k])}\n" for k in group)
         for subject, group in groupby(keys, key=lambda key: key.subject)
     ]
     subjects = "\n" + "\n".join(blocks) if blocks else " {}\n"
     names = dict.fromkeys(key.subject for key in keys if entries[key].external)
-    external = "".join(["external:\n", *(f"  - {_name(name)}\n" for name in names)]) if names else ""
-    return f"version: {VERSION}\n{external}subjects:{subjects}"
+    external = "".join(["external:\n", *(f"  - {plain_name(name)}\n" for name in names)]) if names else ""
+    sites = render_sites((key, entries[key].sites) for key in keys)
+    return f"version: {VERSION}\n{external}subjects:{subjects}{sites}"
 
 
 def _entry(entry: Entry) -> str:
     parts = [f"gate: {entry.gate}"]
     if entry.requires:
-        parts.append(f"requires: {_list(entry.requires)}")
+        parts.append(f"requires: {name_list(entry.requires)}")
     if entry.requires_any:
-        parts.append(f"requires_any: {_list(entry.requires_any)}")
-    parts += [f"{_name(level)}: {status}" for level, status in entry.statuses.items()]
+        parts.append(f"requires_any: {name_list(entry.requires_any)}")
+    parts += [f"{plain_name(level)}: {status}" for level, status in entry.statuses.items()]
     if entry.operations != ():
-        parts.append(f"{_OPERATIONS}: {_UNKNOWN if entry.operations is None else _list(entry.operations)}")
+        parts.append(
+            f"{_OPERATIONS}: {_UNKNOWN if entry.operations is None else name_list(entry.operations)}"
+        )
     if entry.except_at:
-        parts.append(f"{_EXCEPT_AT}: [{', '.join(map(_quoted, entry.except_at))}]")
+        parts.append(f"{_EXCEPT_AT}: {text_list(entry.except_at)}")
     return "{" + ", ".join(parts) + "}"
-
-
-def _list(names: tuple[str, ...]) -> str:
-    return f"[{', '.join(map(_name, names))}]"
-
-
-def _name(name: str) -> str:
-    return name if _SAFE_UNQUOTED.fullmatch(name) else f'"{name}"'
-
-
-def _quoted(text: str) -> str:
-    """Any text as a YAML string on one line."""
-    escaped = (each if each.isprintable() and each not in '"\\' else f"\\U{ord(each):08x}" for each in text)
-    return f'"{"".join(escaped)}"'
 
 
 def parse_status(text: str, label: str) -> StatusFile:
     with suppress(BadInput):
-        if (entries := _as_generated(text)) is not None:
+        if "\nsites:" not in text and (entries := _as_generated(text)) is not None:
             return StatusFile(VERSION, entries)
     return _parse_any_layout(text, label)
 
@@ -187,7 +201,7 @@ def _as_generated(text: str) -> Entries | None:
 def _parse_any_layout(text: str, label: str) -> StatusFile:
     read = Reader(label)
     document = Field("the status file", 1, yaml_tree.parse(text, label))
-    top = read.mapping(document, ("version", "external", "subjects"))
+    top = read.mapping(document, ("version", "external", "subjects", "sites"))
     version = read.version(top, VERSION)
     if "subjects" not in top:
         read.complain(1, "the status file has no 'subjects:' section.")
@@ -197,6 +211,9 @@ def _parse_any_layout(text: str, label: str) -> StatusFile:
         for subject, cells in read.mapping(top.get("subjects")).items()
         for invariant, field in read.mapping(cells).items()
     }
+    for key, sites in read_sites(read, top.get("sites")).items():
+        if key in entries:
+            entries[key] = replace(entries[key], sites=sites)
     read.finish()
     return StatusFile(version, entries)
 
@@ -213,7 +230,7 @@ def _read_entry(read: Reader, field: Field, version: int, *, external: bool) -> 
     exercised = fields.pop(_OPERATIONS, None)
     is_unknown = version == 1 or (exercised and exercised.node.text == _UNKNOWN)
     operations = None if is_unknown else tuple(map(read.name, read.items(exercised)))
-    sites = tuple(map(read.text, read.items(fields.pop(_EXCEPT_AT, None))))
+    sites = tuple(sorted({canonical(read.text(item)) for item in read.items(fields.pop(_EXCEPT_AT, None))}))
     statuses = {level: read.choice(given, STATUSES, "status") or "missing" for level, given in fields.items()}
     return Entry(
         gate, requires, statuses, requires_any, operations, None if version == 1 else external, sites

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-from ..registry.model import CellKey
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+from ..registry.model import Cell, CellKey
 from ..text.spelling import some_of
+from .functions import Functions
+from .sites import grown_faults, named, newly_untried, no_longer_tried, old_faults
 from .status_file import Entries, Entry
 
 
-def weakened(before: Entries, after: Entries) -> dict[CellKey, str]:
-    """Each weakened cell, with what happened to it."""
-    changes = {key: _how(entry, after.get(key)) for key, entry in before.items() if entry.gate == "enforced"}
+def weakened(before: Entries, after: Entries, cells: Mapping[CellKey, Cell]) -> dict[CellKey, str]:
+    """Each weakened cell, with what happened to it. `cells` are those of the working tree."""
+    functions = Functions(cells)
+    changes = {
+        key: _how(entry, after.get(key), partial(functions.has, key))
+        for key, entry in before.items()
+        if entry.gate == "enforced"
+    }
     return {key: how for key, how in changes.items() if how}
 
 
-def _how(before: Entry, after: Entry | None) -> str:
+def _how(before: Entry, after: Entry | None, exists: Callable[[str], bool]) -> str:
     if after is None:
         return "was enforced and is no longer declared"
     if after.gate != "enforced":
@@ -23,9 +33,31 @@ def _how(before: Entry, after: Entry | None) -> str:
         ways.append("is now external, so pytest no longer judges it")
     elif lost := [f"{name}()" for name in before.operations or () if name not in (after.operations or ())]:
         ways.append(f"is no longer checked through the adapter's {', '.join(lost)}")
-    if excused := [site for site in after.except_at if site not in before.except_at]:
+    if excused := newly_excused(before, after):
         ways.append(f"may now fail at {some_of(excused, 10)}")
+    if before.sites:
+        ways += _lost_proof(before, after, exists)
     return ", and ".join(filter(None, ways))
+
+
+def newly_excused(before: Entry, after: Entry) -> list[str]:
+    """A known fault that has only moved, or is listed under another name, is not among them."""
+    excused = {site for site in after.except_at if site not in before.except_at}
+    if before.sites:
+        excused |= named(after.sites, "known fault").keys() - before.except_at
+    return sorted(excused - old_faults(before.sites, after.sites, before.except_at)) if excused else []
+
+
+def _lost_proof(before: Entry, after: Entry, exists: Callable[[str], bool]) -> Iterator[str]:
+    if not after.sites:
+        yield "no longer has its sites on record"
+        return
+    if lost := no_longer_tried(before.sites, after.sites, exists):
+        yield f"is no longer tried at {some_of(lost, 10)}"
+    if untried := newly_untried(before.sites, after.sites):
+        yield f"is untried at the new site{'s' * (len(untried) > 1)} {some_of(untried, 10)}"
+    for site, statements in grown_faults(before.sites, after.sites).items():
+        yield f"may now fail at {site} in {some_of(statements)} too"
 
 
 def relief(before: Entry, after: Entry) -> str:

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import json
 import os
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ..committed.functions import Functions
+from ..committed.sites import named, newly_untried, no_longer_tried
 from ..committed.status_file import Entries
 from ..committed.weakening import weakened
 from ..evidence import EVERYTHING, Evidence
-from ..registry.model import Cell, CellKey, Registry, RegistryFile
+from ..registry.model import CellKey, Registry, RegistryFile
+from ..registry.site_names import probably_meant
 from ..statuses import STATUSES
 from ..text.files import shown
 from ..text.spelling import counted
+from .invocation import Invocation
 from .matrix import CellResult, LevelResult
 
 WARNING_DAYS = 14
@@ -25,6 +31,8 @@ Kind = Literal[
     "lost",
     "not_run",
     "uncollected",
+    "unread",
+    "not_built",
     "weakened",
     "expired",
     "expiring",
@@ -32,9 +40,10 @@ Kind = Literal[
     "drifted",
     "outdated",
     "closed",
+    "renamed",
     "empty",
 ]
-Command = Literal["pytest", "report", "page"]
+Command = Literal["pytest", "report", "page", "probe"]
 
 _ACCEPT = {
     "pytest": "pytest --invariants-accept",
@@ -49,6 +58,10 @@ _FIXES = {
     "missing": "Give the adapter what the check needs. If the check cannot fit this store, leave the subject "
     "out with 'applies_to', or exempt it with a reason.",
 }
+_FIXES_FOR_A_SOURCE = _FIXES | {
+    "inconclusive": "Remove what kept its sites from being tried.",
+    "missing": "Restore the tests that reached it, correct 'source', or remove the cell.",
+}
 _OTHER_ENGINE = "not a check for"
 """How the harness words it when a check is for SQLite alone and the store is DuckDB, or the reverse."""
 
@@ -59,6 +72,7 @@ class Policy(NamedTuple):
     accept: bool = False
     may_write: bool = True
     """False when the run was cut short, or was never meant to run its tests."""
+    invocation: Invocation = Invocation()
 
 
 @dataclass(frozen=True)
@@ -74,7 +88,7 @@ class Finding:
     file: RegistryFile | None = None
     """The file that `line` is in."""
     where: tuple[str, ...] = ()
-    """The lines of the application that its checks blame, as `path:line` from the current folder."""
+    """The lines that its checks blame or its tests failed at, as `path:line` from the current folder."""
 
     @property
     def place(self) -> str:
@@ -82,36 +96,56 @@ class Finding:
         return f"{self.file.label}:{self.line}" if self.file and self.line else ""
 
 
-def cell_findings(matrix: Sequence[CellResult], committed: Entries, policy: Policy) -> Iterator[Finding]:
+def cell_findings(
+    registry: Registry, matrix: Sequence[CellResult], committed: Entries, policy: Policy
+) -> Iterator[Finding]:
     for result in matrix:
         cell = result.cell
         if result.state == "lost":
-            yield _lost(result, committed, policy)
+            yield _lost(result, committed, policy, registry.folder)
         elif result.unfinished and _must_run(result, policy):
             yield _not_run(result, policy)
         elif result.state == "holds" and cell.gate == "tracked":
             message = f"{cell.key} is tracked as a gap, and holds"
             fix = "Remove it from 'tracked' to enforce it."
             yield Finding("closed", "warning", message, (), fix, cell.key, cell.line, cell.file)
-        if cell.except_at:
-            yield from _needless_exceptions(result)
+        if cell.except_at and result.site_verdicts:
+            yield from _misplaced_exceptions(result)
 
 
-def _needless_exceptions(result: CellResult) -> Iterator[Finding]:
+def _misplaced_exceptions(result: CellResult) -> Iterator[Finding]:
     """A site that could not be tried may still have its fault, so it gives no warning."""
-    cell = result.cell
-    verdicts = (verdict for level in result.levels for test in level.tests for verdict in test.verdicts)
-    sites = [site for verdict in verdicts for site in verdict.sites]
-    reached, doubtful = {each.site for each in sites}, {e.site for e in sites if e.status != "covered"}
-    reasons = tuple(
-        f"{site} {'holds' if site in reached else 'is not a site that any test reaches'}"
-        for site in cell.except_at
-        if site not in doubtful
-    )
-    if sites and reasons:
-        message = f"{cell.key} has {counted(len(reasons), 'site')} in except_at where it no longer fails"
+    cell, sites = result.cell, result.sites
+    excusing: dict[str, list[str]] = {}
+    for name, site in named(sites, "known fault").items():
+        for alias in site.aliases if name not in cell.except_at else ():
+            excusing.setdefault(alias, []).append(name)
+    if excusing:
+        message = f"{cell.key} has known faults that except_at lists under another name"
+        reasons = tuple(f"{entry} excuses {', '.join(names)}" for entry, names in excusing.items())
+        names = sorted({name for names in excusing.values() for name in names})
+        listing = json.dumps(names, ensure_ascii=False)
+        fix = f"List the faults by their own names, which is no weakening: {listing}"
+        yield Finding("renamed", "warning", message, reasons, fix, cell.key, cell.line, cell.file)
+    unlisted = [name for name in named(sites, "failing", "known fault") if name not in cell.except_at]
+    needless, respelt = [], False
+    for entry in cell.except_at:
+        if entry in excusing:
+            continue
+        if entry in sites:
+            needless += [f"{entry} holds"] * (sites[entry].status in ("covered", "caller"))
+        elif meant := probably_meant(entry, unlisted):
+            respelt = True
+            needless.append(f"{entry} is not a site. If you mean {meant}, write it so")
+        else:
+            needless.append(f"{entry} is not a site that any test reaches")
+    if needless:
+        message = f"{cell.key} has {counted(len(needless), 'site')} in except_at where it no longer fails"
         fix = "Remove each from 'except_at', so that the fault cannot come back."
-        yield Finding("closed", "warning", message, reasons, fix, cell.key, cell.line, cell.file)
+        if respelt:
+            message = f"{cell.key} has entries in except_at that match no failing site"
+            fix = "Respell or remove each. A site is path:qualified.name, with the path from the registry."
+        yield Finding("closed", "warning", message, tuple(needless), fix, cell.key, cell.line, cell.file)
 
 
 def _must_run(result: CellResult, policy: Policy) -> bool:
@@ -120,7 +154,7 @@ def _must_run(result: CellResult, policy: Policy) -> bool:
     return policy.check and policy.command == "pytest" and result.cell.gate in ("enforced", "exempt")
 
 
-def _lost(result: CellResult, committed: Entries, policy: Policy) -> Finding:
+def _lost(result: CellResult, committed: Entries, policy: Policy, root: Path) -> Finding:
     cell, broken = result.cell, [level for level in result.levels if level.broken]
     if cell.gate == "exempt":
         message = f"{cell.key} is exempt, and the test that proves the exemption is {broken[0].status}"
@@ -139,19 +173,22 @@ def _lost(result: CellResult, committed: Entries, policy: Policy) -> Finding:
     fix = next_step(result, policy.command)
     test = next((test for test in first.tests[:1] if test.status == first.status), None)
     if test and test.kind == "check" and _OTHER_ENGINE not in test.reason:
-        fix += f" To repeat the check: pytest --invariants {shlex.quote(test.id)}"
-    return Finding(
-        "lost", "error", message, reasons, fix, cell.key, cell.line, cell.file, _where(cell, broken)
-    )
+        run = policy.invocation
+        command = (
+            run.probe_for(cell.invariant.id) if policy.command == "probe" else run.pytest_on(cell, [test])
+        )
+        fix += f" To repeat the check: {command}"
+    lines = (shown(root / test.where) for level in broken for test in level.tests if test.where)
+    where = tuple(dict.fromkeys([*_where(result, broken), *lines]))
+    return Finding("lost", "error", message, reasons, fix, cell.key, cell.line, cell.file, where)
 
 
-def _where(cell: Cell, levels: Sequence[LevelResult]) -> tuple[str, ...]:
+def _where(result: CellResult, levels: Sequence[LevelResult]) -> tuple[str, ...]:
     verdicts = (verdict for level in levels for test in level.tests for verdict in test.verdicts)
+    cell, known = result.cell, named(result.sites, "known fault")
     places: dict[str, None] = {}
     for verdict in (each for each in verdicts if each.status == "failing"):
-        sites = (
-            each for each in verdict.sites if each.status == "failing" and each.site not in cell.except_at
-        )
+        sites = (each for each in verdict.sites if each.status == "failing" and each.site not in known)
         places |= dict.fromkeys(filter(None, [verdict.where, *(each.where for each in sites)]))
     return tuple(place if os.path.isabs(place) else shown(cell.file.folder / place) for place in places)
 
@@ -175,7 +212,8 @@ def next_step(result: CellResult, command: Command) -> str:
             f"Leave {cell.subject.name} out of this invariant: list the subjects that it fits under "
             f"'applies_to', or remove it if it fits none. Then run `{_ACCEPT[command]}`."
         )
-    return next((v.fix for v in test.verdicts if v.fix and v.status != "covered"), _FIXES[level.status])
+    usual = _FIXES_FOR_A_SOURCE if test.kind == "check" and cell.subject.source else _FIXES
+    return next((v.fix for v in test.verdicts if v.fix and v.status != "covered"), usual[level.status])
 
 
 def _not_run(result: CellResult, policy: Policy) -> Finding:
@@ -201,6 +239,17 @@ def collection_findings(evidence: Evidence, policy: Policy) -> Iterator[Finding]
     yield Finding("uncollected", "error", message, reasons, fix)
 
 
+def reading_findings(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.unread_claims:
+        message = "lines that look like claims cannot be read, and claim nothing"
+        fix = "Print each on a line of its own, as `COVERS ID@SUBJECT` or `COVERS invariant=ID subject=NAME`."
+        yield Finding("unread", "warning", message, evidence.unread_claims, fix)
+    if evidence.build_failures:
+        message = "tests that could not be compiled may claim cells"
+        reasons = tuple(dict.fromkeys(map(str, evidence.build_failures)))
+        yield Finding("not_built", "warning", message, reasons, "Make each package build.")
+
+
 def registry_findings(registry: Registry, today: date) -> Iterator[Finding]:
     if not registry.cells:
         yield Finding(
@@ -224,11 +273,26 @@ def registry_findings(registry: Registry, today: date) -> Iterator[Finding]:
 
 
 def weakening_findings(
-    registry: Registry, committed: Entries, now: Entries, policy: Policy
+    registry: Registry, matrix: Sequence[CellResult], committed: Entries, now: Entries, policy: Policy
 ) -> Iterator[Finding]:
     severity: Severity = "warning" if policy.accept else "error"
-    fix = f"Undo that or, if it is meant, run `{_ACCEPT[policy.command]}` and commit the result."
-    for key, how in weakened(committed, now).items():
+    weakenings = weakened(committed, now, registry.cells)
+    results = {result.cell.key: result for result in matrix} if weakenings else {}
+    for key, how in weakenings.items():
         declared = registry.cells.get(key) or registry.invariants.get(key.invariant)
         place = (declared.line, declared.file) if declared else (None, None)
-        yield Finding("weakened", severity, f"{key} {how}", (), "" if policy.accept else fix, key, *place)
+        reasons = tuple(_why_untried(results[key], Functions(registry.cells))) if key in results else ()
+        remedy = "Have a passing test reach each site" if reasons else "Undo that"
+        fix = f"{remedy} or, if it is meant, run `{_ACCEPT[policy.command]}` and commit the result."
+        yield Finding(
+            "weakened", severity, f"{key} {how}", reasons, "" if policy.accept else fix, key, *place
+        )
+
+
+def _why_untried(result: CellResult, functions: Functions) -> Iterator[str]:
+    before, now = result.committed_sites, result.sites
+    reasons = {each.site: each.reason for each in result.site_verdicts}
+    if before and reasons:
+        lost = no_longer_tried(before, now, partial(functions.has, result.cell.key))
+        for site in (*lost, *newly_untried(before, now)):
+            yield f"{site}: {reasons.get(site, 'it still exists, and no test makes it write')}"

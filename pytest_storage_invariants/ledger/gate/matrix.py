@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from ..committed.status_file import Entries
+from ...site_merge import one_for_each_site
+from ...verdict import SiteVerdict
+from ..committed.sites import Sites
+from ..committed.status_file import Entries, committed_sites
 from ..evidence import Evidence, Result
 from ..registry.model import Cell, CellKey, Claim, Registry
 from ..registry.patterns import matches
 from ..statuses import NOT_RUN, STATUSES, Outcome, Status, breaks, worst
+from ..text.spelling import some_of
 from ..text.yaml_reader import is_name
 from .budgets import Budgets, is_held_to
+from .site_record import record_of
 
 State = Literal["lost", "not run", "gap", "not judged", "exempt", "holds"]
 STATES: tuple[State, ...] = ("lost", "not run", "gap", "not judged", "exempt", "holds")
@@ -73,6 +78,20 @@ class CellResult:
     cell: Cell
     levels: tuple[LevelResult, ...]
     """One for each level of the registry. An exempt cell has one for its `proven_by`, or none."""
+    committed_sites: Sites = field(default_factory=dict)
+
+    @cached_property
+    def site_verdicts(self) -> tuple[SiteVerdict, ...]:
+        """What its check found in this run, if its subject is a source."""
+        verdicts = (verdict for level in self.levels for test in level.tests for verdict in test.verdicts)
+        return one_for_each_site(site for verdict in verdicts for site in verdict.sites)
+
+    @cached_property
+    def sites(self) -> Sites:
+        """The record of this run, or the committed one if this run found no site."""
+        if not (self.cell.subject.source and self.cell.has_check):
+            return {}
+        return record_of(self.site_verdicts, self.cell.except_at, self.committed_sites)
 
     @cached_property
     def state(self) -> State:
@@ -93,7 +112,10 @@ def build_matrix(
     registry: Registry, evidence: Evidence, scope: Scope, committed: Entries
 ) -> tuple[CellResult, ...]:
     judge = _Judge(registry, evidence, scope, committed)
-    return tuple(CellResult(cell, judge.levels_of(cell)) for cell in registry.cells.values())
+    return tuple(
+        CellResult(cell, judge.levels_of(cell), committed_sites(committed, key))
+        for key, cell in registry.cells.items()
+    )
 
 
 def statuses_of(matrix: Sequence[CellResult]) -> dict[CellKey, Mapping[str, Status]]:
@@ -124,6 +146,7 @@ class _Judge:
         self._scope = scope
         self._committed = committed
         self._complete = evidence.complete
+        self._build_failures = evidence.build_failures
         self._budgets = Budgets(registry, evidence)
         self._claiming: dict[Claim, list[Result]] = defaultdict(list)
         for result in evidence.results:
@@ -161,6 +184,8 @@ class _Judge:
         absences = list(self._absences(cell, level, tests, unmatched)) if required else []
         if not tests and not absences:
             absences = [self._unclaimed(cell, level)]
+        if required and not cell.has_check:
+            absences = [self._perhaps_not_built(absence, level) for absence in absences]
         return _concluded(level, required, tests, absences)
 
     def _absences(
@@ -190,7 +215,18 @@ class _Judge:
             at = f', level="{level}"' if level != cell.file.levels[0] else ""
             arguments = f'"{cell.key.invariant}", subject="{cell.key.subject}"{at}'
             how = f"mark one with @pytest.mark.invariant({arguments})"
-        return self._absent("no test claims it", f"Restore its test, or {how}.")
+        fix = f"Restore its test, or {how}."
+        if cell.invariant.built_in and not (cell.subject.is_checkable or cell.subject.external):
+            fix += f" To run the check, give {cell.subject.name} an adapter or, if it fits, a source."
+        return self._absent("no test claims it", fix)
+
+    def _perhaps_not_built(self, absence: Absence, level: str) -> Absence:
+        """A test that is absent may be in a package that did not build."""
+        failures = [str(failure) for failure in self._build_failures if failure.level == level]
+        if absence.status != "missing" or not failures:
+            return absence
+        reason = f"{absence.reason}, and {some_of(failures)}"
+        return Absence("inconclusive", reason, "Make the package build, and run its tests again.")
 
     def _absent(self, reason: str, fix: str) -> Absence:
         if self._complete:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from ..registry.model import CellKey, Registry
 from .findings import Command, Finding
+from .invocation import Invocation
 from .matrix import STATES, CellResult, State
 
 
@@ -45,6 +46,13 @@ class RunReport:
     """Why a run that would have written them did not."""
     command: Command = "pytest"
     provenance: Provenance | None = None
+    invocation: Invocation = field(default_factory=Invocation)
+    unfit: Mapping[str, str] = field(default_factory=dict)
+    """Of `probe`: why each check that has no cell does not apply."""
+
+    @property
+    def has_gate(self) -> bool:
+        return self.command != "probe"
 
     @property
     def passed(self) -> bool:

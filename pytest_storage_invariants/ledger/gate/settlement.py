@@ -9,8 +9,16 @@ from ..committed.status_file import entries_for, operations_in, statuses_in
 from ..evidence import Evidence
 from ..registry.model import Registry
 from ..text.files import one_at_a_time, repository_path, shown, write_atomically
-from .findings import Policy, cell_findings, collection_findings, registry_findings, weakening_findings
+from .findings import (
+    Policy,
+    cell_findings,
+    collection_findings,
+    reading_findings,
+    registry_findings,
+    weakening_findings,
+)
 from .matrix import Scope, build_matrix, operations_of, statuses_of
+from .parts import with_parts_joined
 from .run_report import RunReport
 from .staleness import staleness_findings
 
@@ -20,15 +28,17 @@ def settle(
 ) -> RunReport:
     with one_at_a_time(registry.folder):
         committed = read_committed(registry, repair=policy.command == "page")
+        evidence = with_parts_joined(evidence, registry, committed.entries)
         matrix = build_matrix(registry, evidence, scope, committed.entries)
         before = statuses_in(committed.entries)
         statuses = {key: {**before.get(key, {}), **now} for key, now in statuses_of(matrix).items()}
         operations = {**operations_in(committed.entries), **operations_of(matrix)}
-        entries = entries_for(registry, statuses, operations)
-        weakenings = list(weakening_findings(registry, committed.entries, entries, policy))
+        entries = entries_for(registry, statuses, operations, {r.cell.key: r.sites for r in matrix})
+        weakenings = list(weakening_findings(registry, matrix, committed.entries, entries, policy))
         findings = [
-            *cell_findings(matrix, committed.entries, policy),
+            *cell_findings(registry, matrix, committed.entries, policy),
             *collection_findings(evidence, policy),
+            *reading_findings(evidence),
             *weakenings,
             *registry_findings(registry, today or datetime.now(timezone.utc).date()),
         ]
@@ -41,7 +51,7 @@ def settle(
         elif not whole:
             held_back = "this is a partial run"
         else:
-            changed = committed.differing(generated_files(registry, statuses, operations))
+            changed = committed.differing(generated_files(registry, entries))
             write_atomically(changed)
     return RunReport(
         registry=registry,
@@ -53,4 +63,5 @@ def settle(
         written=tuple(map(shown, changed)),
         held_back=held_back,
         command=policy.command,
+        invocation=policy.invocation,
     )

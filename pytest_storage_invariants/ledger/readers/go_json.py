@@ -10,19 +10,18 @@ from functools import partial
 from typing import Any
 
 from ...errors import BadInput
-from ..evidence import Result, first_line
+from ..evidence import BuildFailure, Result, first_line
 from ..registry.model import Claim
 from ..registry.patterns import matches
 from ..statuses import Status
 from ..text import limits
 from .case import Case, seconds_in
-from .claims import PROPERTY, Claims, printed_claims
+from .claims import PROPERTY, Claims
+from .producers import NOT_BUILT
 from .suite import Suite
 from .tally import Tally
 
 _EVENT = re.compile(r'^\s*\{.*"Action"\s*:', re.MULTILINE)
-# Before Go 1.24 this is a line of plain text among the events.
-_NOT_BUILT = re.compile(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]", re.MULTILINE)
 _LOGGED = re.compile(r"\s*\S+\.go:\d+: ")
 _CRASH = ("panic: ", "fatal error: ")
 _ENDINGS: Mapping[str, tuple[Status, str]] = {
@@ -39,20 +38,22 @@ _CUT_OFF = "the file is cut off. The job that writes it may not have finished."
 
 def is_go_json(start: str) -> bool:
     """Lines of plain text may come first, such as `go: downloading` or a compiler's errors."""
-    return not start.lstrip().startswith("<") and bool(_EVENT.search(start) or _NOT_BUILT.search(start))
+    return not start.lstrip().startswith("<") and bool(_EVENT.search(start) or NOT_BUILT.search(start))
 
 
 def read_go_json(chunks: Iterable[str], label: str, level: str, tally: Tally) -> None:
     file, number = _File(label, level, tally), 0
     for number, line in _lines(chunks, label):
         try:
-            file.take(line)
+            file.take(line, number)
         except BadInput as error:
             raise BadInput(f"{label}:{number}: {error}") from None
     if any(package.is_running for package in file.packages.values()):
         raise BadInput(f"{label}:{number}: {_CUT_OFF}")
     for result in file.results():
         tally.add(result)
+    for package, cause in file.build_errors().items():
+        tally.note_build_failure(BuildFailure(level, package, cause))
 
 
 def _lines(chunks: Iterable[str], label: str) -> Iterator[tuple[int, str]]:
@@ -84,32 +85,49 @@ class _File:
     def __init__(self, label: str, level: str, tally: Tally) -> None:
         self.packages: dict[str, _Package] = {}
         self._label = label
-        self._new_claims = partial(Claims, tally.registry, level, label)
+        self._new_claims = partial(Claims, tally, level, label)
         self._not_built: dict[str, None] = {}
+        self._compiling = ""
+        self._errors: dict[str, str] = {}
+        """The compiler's first error in each package."""
         self._running = 0
 
-    def take(self, line: str) -> None:
+    def take(self, line: str, number: int) -> None:
         line = line.lstrip(" \t\ufeff")
         if line.startswith("{") or '"Action":' in line:
-            self._take_event(_event(line))
-        elif match := _NOT_BUILT.match(line):
-            self._not_built[match[1]] = None
+            self._take_event(_event(line), number)
+        elif match := NOT_BUILT.match(line):
+            self._not_built[match[1]] = None  # Before Go 1.24 this is plain text among the events.
+        else:
+            self._take_build_output(line)
         if self._running + len(self.packages) + len(self._not_built) > limits.GO_TESTS_AT_ONCE:
             raise BadInput(
                 f"packages and unfinished tests are over the limit of {limits.GO_TESTS_AT_ONCE:,}."
             )
 
-    def _take_event(self, event: Mapping[str, Any]) -> None:
+    def _take_build_output(self, line: str) -> None:
+        """The compiler names a package on a line that starts with #, and then gives its errors."""
+        if line.startswith("# "):
+            self._compiling = line[2:].strip().partition(" ")[0].removesuffix("_test")
+        elif self._compiling and line.strip() and len(self._errors) < limits.PROBLEMS_SHOWN:
+            self._errors.setdefault(self._compiling, first_line(line))
+
+    def build_errors(self) -> dict[str, str]:
+        """An error is empty if it is in an imported package, or went to a stream that was not saved."""
+        return {name: self._errors.get(name, "") for name in self._not_built}
+
+    def _take_event(self, event: Mapping[str, Any], number: int) -> None:
         if event["Action"].startswith("build-"):
+            self._take_build_output(event.get("Output", ""))
             return
         name = event.get("Package", "")
         if name not in self.packages:
             self.packages[name] = _Package(name, Suite(self._label, "go"), self._new_claims())
         package = self.packages[name]
         before = len(package.running)
-        package.take(event)
+        package.take(event, number)
         self._running += len(package.running) - before
-        if not event.get("Test") and _NOT_BUILT.match(event.get("Output", "")):
+        if not event.get("Test") and NOT_BUILT.match(event.get("Output", "")):
             self._not_built[name] = None
 
     def results(self) -> Iterator[Result]:
@@ -153,7 +171,7 @@ class _Package:
     _crash: str = ""
     _stopped_early: bool = False
 
-    def take(self, event: Mapping[str, Any]) -> None:
+    def take(self, event: Mapping[str, Any], number: int) -> None:
         action, name, output = event["Action"], event.get("Test", ""), event.get("Output", "")
         # A package's last line may follow its result.
         self.is_running |= bool(name) or action == "start"
@@ -173,15 +191,15 @@ class _Package:
             self._end_test(name, *_ENDINGS[action], seconds_in(event.get("Elapsed")))
         elif test := self.running.get(name):
             if action == "attr" and event.get("Key") == PROPERTY:
-                test.claims[self.claims.written(event.get("Value", "").strip())] = None
-            self._take_output(test, output)
+                test.claims |= dict.fromkeys(self.claims.written(event.get("Value", "").strip()))
+            self._take_output(test, output, number)
 
-    def _take_output(self, test: _Test, output: str) -> None:
+    def _take_output(self, test: _Test, output: str, number: int) -> None:
         *lines, rest = (test.line + output).split("\n")
         test.line = rest[:_LINE_KEPT]
         for line in lines:
-            if claims := printed_claims(line):
-                test.claims[self.claims.written(claims[0])] = None
+            if claims := self.claims.printed(line, number):
+                test.claims |= dict.fromkeys(claims)
             elif _LOGGED.match(line) or line.startswith(_CRASH):
                 test.message = first_line(line)
 

@@ -12,7 +12,7 @@ from ..registry.model import CellKey
 from ..text.spelling import counted
 from . import shard
 from .claims import Claims
-from .junit_case import read_case, skips_in, written_claims
+from .junit_case import build_failure_in, claims_in, read_case, skips_in
 from .junit_stream import Piece, pieces
 from .producers import GO_PROPERTY, is_from_go_junit_report, producer_of_suite
 from .suite import Suite
@@ -59,15 +59,16 @@ class _OpenSuite:
 class _File:
     def __init__(self, label: str, level: str, tally: Tally) -> None:
         self._label = label
+        self._level = level
         self._tally = tally
-        self._claims = Claims(tally.registry, level, label)
+        self._claims = Claims(tally, level, label)
         self._open: list[_OpenSuite] = []
         self._shards = 0
 
     def take(self, piece: Piece) -> None:
         element = piece.element
         if piece.kind == "testcase":
-            self._take_case(self._open[-1], element)
+            self._take_case(self._open[-1], element, piece.line)
         elif piece.kind == "suite_start":
             enclosing = self._open[-1].tests.producer if self._open else "unknown"
             tests = Suite(self._label, producer_of_suite(element.attrib, enclosing))
@@ -84,11 +85,13 @@ class _File:
         elif element.get("name") == shard.RECORD:
             self._take_record(self._open[-1].shard, element.get("value", ""))
 
-    def _take_case(self, suite: _OpenSuite, element: Element) -> None:
+    def _take_case(self, suite: _OpenSuite, element: Element, line: int) -> None:
         case = read_case(element)
+        if failure := build_failure_in(element, case, self._level):
+            self._tally.note_build_failure(failure)
         if suite.tests.producer == "unknown" and is_from_go_junit_report(case, suite.attributes):
             suite.tests.producer = "go"
-        claims = [self._claims.written(text) for text in written_claims(element)]
+        claims = claims_in(element, self._claims, line)
         if suite.shard:
             claims = [claim for claim in claims if (case.full_name, claim.cell) not in suite.shard.claimed]
         else:

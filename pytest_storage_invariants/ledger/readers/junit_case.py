@@ -8,10 +8,12 @@ from xml.etree.ElementTree import Element
 
 import junitparser
 
-from ..evidence import RETRIED, first_line
+from ..evidence import RETRIED, BuildFailure, first_line
+from ..registry.model import Claim
 from ..statuses import Status
 from .case import Case, seconds_in
-from .claims import PROPERTY, printed_claims
+from .claims import PROPERTY, Claims
+from .producers import NOT_BUILT
 
 _GO_BANNER = re.compile(r"\A=== RUN .*\n")
 _RETRY_TAGS = frozenset(["flakyFailure", "flakyError", "rerunFailure", "rerunError"])
@@ -55,16 +57,25 @@ def _with_message(what: str, result: Any) -> str:
     return f"{what}: {message}" if message else what
 
 
-def written_claims(element: Element) -> list[str]:
-    """Each as it was written, which should be ID@SUBJECT."""
-    claims = []
+def claims_in(element: Element, claims: Claims, line: int) -> list[Claim]:
+    found = []
     for child in element.iter():
         if child.tag == "property":
             if child.get("name") == PROPERTY:
-                claims.append(child.get("value", child.text or "").strip())
+                found += claims.written(child.get("value", child.text or "").strip())
             continue
         # Go's reporters move the output of a test that did not pass into its failure or skip.
         for text in (child.text, child.get("message")):
             if text:
-                claims += printed_claims(text)
-    return claims
+                found += claims.printed(text, line)
+    return found
+
+
+def build_failure_in(element: Element, case: Case, level: str) -> BuildFailure | None:
+    """go-junit-report names a testcase after the failure, and gotestsum blames TestMain."""
+    text = "".join(element.itertext()) if case.status == "failing" else ""
+    if case.name in ("[build failed]", "[setup failed]"):
+        errors = (line for line in text.splitlines() if line.strip() and not line.startswith("#"))
+        return BuildFailure(level, case.classname, first_line(next(errors, "")))
+    match = NOT_BUILT.search(text) if case.name == "TestMain" else None
+    return BuildFailure(level, match[1]) if match else None

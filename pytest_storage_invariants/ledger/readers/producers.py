@@ -12,6 +12,8 @@ Producer = Literal["go", "javascript", "pytest", "unknown"]
 
 GO_PROPERTY = "go.version"
 """gotestsum, and go-junit-report before version 2, put this on every suite."""
+NOT_BUILT = re.compile(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]", re.MULTILINE)
+"""What `go test` prints of a package that does not compile."""
 
 _DEFAULT_TITLES: Mapping[str, Producer] = {
     "Mocha Tests": "javascript",

@@ -13,10 +13,11 @@ from dataclasses import asdict
 from typing import Any, TypeVar, get_args
 
 from ...errors import BadInput
-from ...verdict import Allowance, Event, SiteVerdict, Tried, Verdict, VerdictStatus
+from ...verdict import Allowance, Event, Rows, SiteStatement, SiteVerdict, Tried, Verdict, VerdictStatus
 from ..evidence import EVERYTHING, Evidence, Result
 from ..registry.model import Registry
 from ..statuses import NOT_RUN, STATUSES
+from ..text import limits
 
 VERSION = 1
 HEADER = "storage_invariants.shard"
@@ -76,6 +77,7 @@ def result_to_plain(result: Result) -> dict[str, Any]:
     }
     optional = {
         "reason": result.reason,
+        "where": result.where,
         "seconds": result.seconds,
         "verdicts": list(map(asdict, result.verdicts)),
     }
@@ -102,6 +104,7 @@ def result_from_plain(plain: Any, registry: Registry, source: str = "") -> Resul
         seconds=_number(plain.get("seconds", 0)),
         kind=plain["kind"],
         source=source,
+        where=_a(str, plain.get("where", "")),
         verdicts=tuple(map(verdict_from_plain, plain.get("verdicts", ()))),
         stats=None if stats is None else {name: _number(value) for name, value in stats.items()},
     )
@@ -123,9 +126,21 @@ def verdict_from_plain(plain: Any) -> Verdict:
         tried=Tried(**{name: _texts(texts) for name, texts in plain.get("tried", {}).items()}),
         omitted_events=_a(int, plain.get("omitted_events", 0)),
         allowance=allowance
-        and Allowance(_a(int, allowance["warm_up"]), _number(allowance["bytes_per_cycle"])),
+        and Allowance(
+            _a(int, allowance["warm_up"]),
+            _number(allowance["bytes_per_cycle"]),
+            _counts(allowance.get("judged", ())),
+        ),
         sites=tuple(map(site_from_plain, plain.get("sites", ()))),
+        comparison=_comparison(plain),
+        part=_part(*plain["part"]) if plain.get("part") else None,
     )
+
+
+def _part(number: Any, count: Any) -> tuple[int, int]:
+    if not 1 <= _a(int, number) <= _a(int, count) <= limits.PARTS:
+        raise ValueError(number, count)
+    return number, count
 
 
 def site_from_plain(plain: Any) -> SiteVerdict:
@@ -134,6 +149,7 @@ def site_from_plain(plain: Any) -> SiteVerdict:
     return SiteVerdict(
         site=_a(str, plain["site"]),
         engine=_a(str, plain.get("engine", "")),
+        comparison=_comparison(plain),
         status=plain["status"],
         reason=_a(str, plain["reason"]),
         where=_a(str, plain["where"]),
@@ -141,7 +157,23 @@ def site_from_plain(plain: Any) -> SiteVerdict:
         test=_a(str, plain["test"]),
         detail=_a(str, plain["detail"]),
         history=tuple(map(_event, plain["history"])),
+        statements=tuple(
+            SiteStatement(_a(str, each["text"]), _a(str, each["function"]))
+            for each in plain.get("statements", ())
+        ),
+        through=_texts(plain.get("through", ())),
     )
+
+
+def _comparison(plain: Any) -> tuple[Rows, ...]:
+    tables = plain.get("comparison", ())
+    return tuple(
+        Rows(_a(str, each["name"]), _texts(each["expected"]), _texts(each["found"])) for each in tables
+    )
+
+
+def _counts(plain: Any) -> tuple[int, ...]:
+    return tuple(_a(int, number) for number in plain)
 
 
 def _texts(plain: Any) -> tuple[str, ...]:

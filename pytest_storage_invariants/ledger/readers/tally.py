@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from ..evidence import Evidence, Result
+from ..evidence import BuildFailure, Evidence, Result
 from ..registry.model import Claim, Registry
 from ..registry.patterns import matches
 from ..text import limits
-from ..text.spelling import counted
+from ..text.spelling import counted, quoted
 from . import shard
 
 
@@ -23,6 +23,8 @@ class Tally:
     results: list[Result] = field(default_factory=list)
     shards: list[tuple[str, ...]] = field(default_factory=list)
     unlisted: Counter[tuple[str, tuple[Claim, ...]]] = field(default_factory=Counter)
+    build_failures: dict[BuildFailure, None] = field(default_factory=dict)
+    _unread: dict[str, str] = field(default_factory=dict)
     _pinned: set[tuple[Claim, str]] = field(default_factory=set)
 
     def add(self, result: Result) -> None:
@@ -30,6 +32,14 @@ class Tally:
             self.results.append(result)
         else:
             self.unlisted[result.source, result.claims] += 1
+
+    def note_unread(self, place: str, line: str) -> None:
+        if len(self._unread) < limits.PROBLEMS_SHOWN:
+            self._unread.setdefault(quoted(line.strip()), place)
+
+    def note_build_failure(self, failure: BuildFailure) -> None:
+        if len(self.build_failures) < limits.PROBLEMS_SHOWN:
+            self.build_failures[failure] = None
 
     def _matters(self, result: Result) -> bool:
         if result.status != "covered" or result.name in self.needed:
@@ -48,4 +58,6 @@ class Tally:
             Result(counted(number, "further test"), "", claims, "covered", source=source)
             for (source, claims), number in self.unlisted.items()
         ]
-        return Evidence((*self.results, *counts), shard.uncollected_by_all(self.shards))
+        unread = tuple(f"{place}: {line}" for line, place in self._unread.items())
+        uncollected = shard.uncollected_by_all(self.shards)
+        return Evidence((*self.results, *counts), uncollected, unread, tuple(self.build_failures))

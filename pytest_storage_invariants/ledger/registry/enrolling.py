@@ -95,7 +95,7 @@ class _Edit:
         subject, invariant = self.new.subject, cells[0].invariant
         names = [cell.subject.name for cell in cells]
         joins, applies_to = invariant.id in self.new.gaps, place.child("applies_to")
-        misfits = invariant.built_in and not self.built_ins[invariant.id].fits_source
+        misfits = invariant.built_in and not self.built_ins[invariant.id].is_for_sources_in(invariant.file)
         if not joins and (self._is_declared or (misfits and "source" in self.new.declaration)):
             return
         fields: dict[str, object] = {}

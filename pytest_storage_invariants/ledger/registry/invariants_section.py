@@ -12,6 +12,7 @@ from ..text import limits
 from ..text.spelling import nearest, quoted, suggestion
 from ..text.yaml_reader import Field, Reader
 from .model import STATS, Budget, BuiltIn, Cell, CellKey, Invariant, RegistryFile, Subject
+from .site_names import canonical
 
 INVARIANT_KEYS = (
     *("claim", "class", "family", "applies_to", "enforced", "requires", "requires_any", "proven_by"),
@@ -154,20 +155,36 @@ class InvariantsSection:
             message = f"except_at is for a built-in check on a source, and {lack}. Use 'tracked' for a gap."
             self.read.complain(field.line, message)
         shape = "a list of sites, each path:qualified.name"
-        return tuple(sorted({self.read.shaped(item, SITE_PATTERN, shape) for item in self.read.items(field)}))
+        spellings = [self.read.shaped(item, SITE_PATTERN, shape) for item in self.read.items(field)]
+        return tuple(sorted({canonical(each) for each in spellings}))
 
     def _fits(self, invariant: Invariant, subject: Subject) -> bool:
-        return not (subject.source and invariant.built_in) or self.built_ins[invariant.id].fits_source
+        if not invariant.built_in:
+            return True
+        check = self.built_ins[invariant.id]
+        return check.is_for_sources_in(self.file) if subject.source else check.fits_adapter
+
+    def _upgrade(self, invariant: Invariant) -> str:
+        """The advice for a check that fits a source only in a later version of the registry."""
+        check = self.built_ins[invariant.id]
+        if not check.fits_source:
+            return ""
+        if check.is_for_sources_in(self.file):
+            return "It fits only a subject with a source."
+        return f"To give it to a source, begin this file with 'version: {check.source_version}'."
 
     def _applies_to(self, invariant: Invariant, field: Field | None) -> Mapping[str, Subject]:
         if field is None:
-            subjects = self.subjects
+            subjects = {name: each for name, each in self.subjects.items() if each.has_cells}
             if invariant.built_in:
                 subjects = {n: each for n, each in self._checkable.items() if self._fits(invariant, each)}
             if not subjects:
-                fix = "Give a subject an adapter." if invariant.built_in else "Declare a subject."
+                fix = "Declare a subject."
+                if invariant.built_in:
+                    fits_source = self.built_ins[invariant.id].fits_source
+                    fix = f"Give a subject an adapter{' or a source' * fits_source}."
                 if invariant.built_in and self._checkable:
-                    fix = f"It does not fit a source. {fix}"
+                    fix = self._upgrade(invariant) or f"It does not fit a source. {fix}"
                 self.read.complain(
                     invariant.line, f"{invariant.id} applies to no subject. {fix}{self._scope_hint}"
                 )
@@ -178,8 +195,13 @@ class InvariantsSection:
                 hint = suggestion(name, self._groups) + self._scope_hint
                 self.read.complain(line, f"applies_to {quoted(name)} matches no kind or subject. {hint}")
             group = self._groups.get(name, [])
+            if group and not any(subject.has_cells for subject in group):
+                self.read.complain(line, f"{group[0].name} has 'cells: false'. Leave it out of applies_to.")
+            group = [subject for subject in group if subject.has_cells]
             fitting = {subject.name: subject for subject in group if self._fits(invariant, subject)}
-            if group and not fitting:
+            if group and not fitting and (upgrade := self._upgrade(invariant)):
+                self.read.complain(line, f"{invariant.id} does not apply to {group[0].name}. {upgrade}")
+            elif group and not fitting:
                 self.read.complain(
                     line,
                     f"{invariant.id} needs an adapter, and {group[0].name} has a source. Leave it out. "

@@ -16,10 +16,10 @@ from .invariants_section import InvariantsSection
 from .model import FILE_NAME, BuiltIn, Registry, RegistryFile, Subject
 from .trees import DISK, Tree
 
-VERSION = 1
+VERSION = 2
 FILE_NAMES = (FILE_NAME, "invariants.yml")
 TOP_KEYS = ("version", "levels", "output", "issue_url", "include", "subjects", "invariants")
-SUBJECT_KEYS = ("kind", "adapter", "source", "timeout", "external")
+SUBJECT_KEYS = ("kind", "adapter", "source", "writable", "upgrades_from", "timeout", "external", "cells")
 RESERVED_LEVELS = ("gate", "requires")
 """A status entry has these keys beside its levels."""
 ADAPTER_PATTERN = r"[^\x00-\x1f]+:[^\s:/\\]+"
@@ -61,12 +61,11 @@ def _parse_file(built_ins: Mapping[str, BuiltIn], text: str, file: RegistryFile)
     """`file` comes with the levels that it has unless it declares its own."""
     read = Reader(file.label)
     top = read.mapping(Field("the registry", 1, yaml_tree.parse(text, file.label)), TOP_KEYS)
-    read.version(top, VERSION)
+    version = read.version(top, VERSION)
     for key in ("subjects", "invariants"):
         if key not in top and "include" not in top:
             read.complain(1, f"the registry has no '{key}:' section. Add one.")
-    if levels := _levels(read, top.get("levels")):
-        file = RegistryFile(file.path, file.label, levels)
+    file = RegistryFile(file.path, file.label, _levels(read, top.get("levels")) or file.levels, version)
     subjects = {
         name: _subject(read, file, field) for name, field in read.mapping(top.get("subjects")).items()
     }
@@ -108,6 +107,14 @@ def _levels(read: Reader, field: Field | None) -> tuple[str, ...]:
 def _subject(read: Reader, file: RegistryFile, field: Field) -> Subject:
     fields = read.mapping(field, SUBJECT_KEYS)
     sources = read.some_items(fields["source"]) if "source" in fields else []
+
+    def paths(key: str) -> tuple[str, ...]:
+        items = read.some_items(fields[key]) if key in fields else []
+        if items and not sources:
+            message = f"{key} is for the tests of a source, and {field.key} has no source. Remove it."
+            read.complain(fields[key].line, message)
+        return tuple(read.shaped(item, PATH_PATTERN, "a path") for item in items)
+
     subject = Subject(
         name=field.key,
         file=file,
@@ -117,6 +124,9 @@ def _subject(read: Reader, file: RegistryFile, field: Field) -> Subject:
         timeout=read.quantity(fields.get("timeout"), "duration"),
         external=read.boolean(fields.get("external"), default=False),
         source=tuple(read.shaped(item, PATH_PATTERN, "a path or an importable name") for item in sources),
+        has_cells=read.boolean(fields.get("cells"), default=True),
+        writable=paths("writable"),
+        upgrades_from=paths("upgrades_from"),
     )
     if subject.adapter and subject.source:
         message = f"{field.key} has both an adapter and a source. Keep one, or make two subjects."
@@ -124,4 +134,7 @@ def _subject(read: Reader, file: RegistryFile, field: Field) -> Subject:
     elif subject.external and subject.is_checkable:
         what = "adapter" if subject.adapter else "source"
         read.complain(field.line, f"{field.key} is external, so its {what} would never be judged. Keep one.")
+    elif subject.is_checkable and not subject.has_cells:
+        what = "adapter" if subject.adapter else "source"
+        read.complain(field.line, f"{field.key} has no cells, so its {what} would never be judged. Keep one.")
     return subject

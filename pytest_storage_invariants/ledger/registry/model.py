@@ -16,6 +16,8 @@ from ..text.spelling import quoted, suggestion
 from .patterns import PatternIndex
 
 FILE_NAME = "invariants.yaml"
+UPGRADE_CHECK = "upgrade.opens_earlier_stores"
+"""The check that reads a subject's `upgrades_from`."""
 STATS = ("min", "q1", "median", "mean", "q3", "max", "iqr", "stddev")
 """The statistics of pytest-benchmark that a budget may judge."""
 
@@ -35,6 +37,12 @@ class BuiltIn(NamedTuple):
     settings: tuple[BuiltInSetting, ...] = ()
     fits_source: bool = False
     """Whether it can judge a source through the team's tests, with no adapter."""
+    source_version: int = 1
+    """The first version of the registry in which a source gets it, so that an upgrade adds no cell."""
+    fits_adapter: bool = True
+
+    def is_for_sources_in(self, file: RegistryFile) -> bool:
+        return self.fits_source and file.version >= self.source_version
 
 
 class CellKey(NamedTuple):
@@ -61,6 +69,7 @@ class RegistryFile:
     """The file's name in messages."""
     levels: tuple[str, ...]
     """Its own, or else those of the file that includes it. The first is the default for its cells."""
+    version: int = 1
 
     @property
     def folder(self) -> Path:
@@ -78,6 +87,12 @@ class Subject:
     external: bool = False
     source: tuple[str, ...] = ()
     """Paths and importable names of the code that the team's own tests drive."""
+    writable: tuple[str, ...] = ()
+    """Files and folders that those tests may really change when they are run again, as they are spelled."""
+    upgrades_from: tuple[str, ...] = ()
+    """Stores that earlier releases filled, and folders of them, relative to the registry file."""
+    has_cells: bool = True
+    """False for a test double or the like: no invariant applies to it, and claims on it are ignored."""
 
     @property
     def is_checkable(self) -> bool:
@@ -196,6 +211,11 @@ class Registry:
 
     def subjects_of(self, invariant: str) -> list[str]:
         return self._subjects_by_invariant[invariant]
+
+    def ignores(self, subject: str | None) -> bool:
+        """Whether claims on this subject count for nothing."""
+        declared = self.subjects.get(subject or "")
+        return declared is not None and not declared.has_cells
 
     def level(self, name: str | None) -> str:
         """The level of this name, or the first for None."""

@@ -30,7 +30,7 @@ def registry_schema(built_ins: Mapping[str, BuiltIn]) -> Schema:
     checks = {name: _built_in(built_ins[name]) for name in sorted(built_ins)}
     level = {**_NAME, "not": {"enum": list(RESERVED_LEVELS)}}
     top = {
-        "version": _described("The format's version.", {"const": VERSION}),
+        "version": _described("The format's version.", {"enum": list(range(1, VERSION + 1))}),
         "levels": _described("The kinds of test run. The default is [unit].", _one_or_more(level)),
         "output": _described("The folder of the generated files. The default is docs/coverage.", _TEXT),
         "issue_url": _described('Links "#221" on the page; {} is the number.', _matching(ISSUE_URL_PATTERN)),
@@ -56,11 +56,20 @@ def _subject() -> Schema:
                 "In place of an adapter: paths or importable names of code that your tests drive.",
                 _one_or_more(_TEXT),
             ),
+            "writable": _described(
+                "With a source: files and folders that its tests may really change when they are run again.",
+                _one_or_more(_TEXT),
+            ),
+            "upgrades_from": _described(
+                "With a source: stores that earlier releases filled, or folders of them.", _one_or_more(_TEXT)
+            ),
             "timeout": _described("The longest that one call may take.", _quantity("duration")),
+            "cells": _described("False for a test double: claims on it are ignored.", {"type": "boolean"}),
             "external": _described("Proven through JUnit files only.", {"type": "boolean"}),
         }
     )
-    return {**subject, "not": {"type": "object", "required": ["adapter", "source"]}}
+    both = {"type": "object", "required": ["adapter", "source"]}
+    return {**subject, "not": both, "dependencies": {"writable": ["source"], "upgrades_from": ["source"]}}
 
 
 def _definitions() -> dict[str, Schema]:

@@ -84,6 +84,10 @@ class Reader:
                 found[key] = child
         return found
 
+    def any_mapping(self, field: Field) -> dict[str, Field]:
+        """A mapping whose keys may be any text."""
+        return {} if field.node.kind == "null" else self._merged(field, depth=0)
+
     def _merged(self, field: Field, depth: int) -> dict[str, Field]:
         if field.node.kind != "mapping":
             self.complain(field.line, f"{field.key} must be a mapping, written as 'key: value' lines.")

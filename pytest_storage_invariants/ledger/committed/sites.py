@@ -1,0 +1,141 @@
+"""What the status file remembers of a check's sites, and how two such records differ.
+
+Code is renamed and moved, so a site is followed by its statements: those that one site gave up can
+account for another site that has them now.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Final, Literal, NamedTuple, get_args
+
+from ..registry.site_names import path_and_name
+
+SiteStatus = Literal["failing", "untried", "known fault", "caller", "covered"]
+"""A `caller` is no site of the check, and was running when a statement of one was tried."""
+SITE_STATUSES: Final[tuple[SiteStatus, ...]] = get_args(SiteStatus)
+
+_STRICTEST_FIRST: Final = ("failing", "covered", "caller", "known fault", "untried")
+_FAULTY: Final = ("failing", "known fault")
+_TRIED: Final = ("failing", "known fault", "caller", "covered")
+
+
+class Site(NamedTuple):
+    status: SiteStatus
+    statements: tuple[str, ...] = ()
+    """Those that have this status, each as a verb and a table."""
+    aliases: tuple[str, ...] = ()
+    """Of a known fault: other names for it in `except_at`. They are helpers that it calls, or old names."""
+
+
+Sites = Mapping[str, Site]
+"""By `path:qualified.name`. Empty if nothing is on record, as in a status file before version 3."""
+
+
+def named(sites: Sites, *statuses: SiteStatus) -> dict[str, Site]:
+    return {name: site for name, site in sites.items() if site.status in statuses}
+
+
+def stricter(*records: Site) -> Site:
+    """Of two branches' records of one site, the one that leaves less room to lose proof."""
+    return min(records, key=lambda site: _STRICTEST_FIRST.index(site.status))
+
+
+class _Arrival(NamedTuple):
+    """Where the statements that are new to a site came from."""
+
+    origins: tuple[str, ...]
+    unexplained: tuple[str, ...]
+
+
+def _arrivals(before: Sites, after: Sites) -> dict[str, _Arrival]:
+    """For each site of `after`. A statement that left one site accounts for one arrival only."""
+    left: dict[str, list[str]] = {}
+    for name, site in before.items():
+        for statement in site.statements:
+            if name not in after or statement not in after[name].statements:
+                left.setdefault(statement, []).append(name)
+    arrivals = {}
+    for name, site in after.items():
+        new = [each for each in site.statements if name not in before or each not in before[name].statements]
+        unexplained = tuple(each for each in new if not left.get(each))
+        origins = (left[each].pop() for each in new if each not in unexplained)
+        arrivals[name] = _Arrival(tuple(dict.fromkeys(origins)), unexplained)
+    return arrivals
+
+
+def _moved(before: Sites, after: Sites) -> dict[str, tuple[str, ...]]:
+    """The new sites all of whose statements came from other sites, each with those sites."""
+    return {
+        name: arrival.origins
+        for name, arrival in _arrivals(before, after).items()
+        if name not in before and arrival.origins and not arrival.unexplained
+    }
+
+
+def moved_faults(before: Sites, after: Sites) -> dict[str, tuple[str, ...]]:
+    return _moved(named(before, "known fault"), named(after, *_FAULTY))
+
+
+def old_faults(before: Sites, after: Sites, except_at: Collection[str]) -> set[str]:
+    """The known faults of `after` that were known before, when `except_at` had these entries."""
+    known = named(after, "known fault")
+    if not before:
+        return {name for name, site in known.items() if site.aliases and {*site.aliases} <= {*except_at}}
+    return known.keys() & {*named(before, "known fault"), *moved_faults(before, after)}
+
+
+def grown_faults(before: Sites, after: Sites) -> dict[str, tuple[str, ...]]:
+    """The known faults that fail at more statements, each with the new ones.
+
+    A statement that takes another's place is not counted, since a table may have been renamed.
+    """
+    was, now = named(before, "known fault"), named(after, "known fault")
+    return {
+        name: arrival.unexplained
+        for name, arrival in _arrivals(was, now).items()
+        if name in was and was[name].statements
+        if len(arrival.unexplained) > len({*was[name].statements} - {*now[name].statements})
+    }
+
+
+def no_longer_tried(before: Sites, after: Sites, exists: Callable[[str], bool]) -> list[str]:
+    return [
+        name
+        for name in named(before, *_TRIED)
+        if (_is_lost(before[name], after[name]) if name in after else exists(name))
+    ]
+
+
+def _is_lost(was: Site, now: Site) -> bool:
+    """A site that has become a caller keeps its proof only if its own statements went into a helper."""
+    if now.status == "caller" and was.status != "caller":
+        return bool(was.statements) and {*was.statements}.isdisjoint(now.statements)
+    return now.status == "untried"
+
+
+def newly_untried(before: Sites, after: Sites) -> list[str]:
+    return [name for name in _new(named(before, "untried"), named(after, "untried")) if name not in before]
+
+
+def newly_tried(before: Sites, after: Sites) -> list[str]:
+    """Callers are left out, since extracting a helper makes a new one."""
+    was, now = (named(each, "failing", "known fault", "covered") for each in (before, after))
+    return [name for name in _new(was, now) if name not in before or before[name].status != "caller"]
+
+
+def _new(before: Sites, after: Sites) -> list[str]:
+    """The sites of `after` that are not sites of `before`, under the same name or another."""
+    moved = _moved(before, after)
+    gone = [name for name, site in before.items() if name not in after and not site.statements]
+    new = []
+    for name, site in after.items():
+        if name in before or name in moved:
+            continue
+        # With no statement to go by, a site is taken for one that had its file or its name.
+        twin = next((each for each in gone if {*path_and_name(each)} & {*path_and_name(name)}), None)
+        if twin and not site.statements:
+            gone.remove(twin)
+        else:
+            new.append(name)
+    return new

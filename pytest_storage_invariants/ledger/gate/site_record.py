@@ -1,0 +1,68 @@
+"""From what a check found at a source's sites to the record of them: which faults are known, and how."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+
+from ...site_merge import one_for_each_site
+from ...verdict import SiteVerdict
+from ..committed.sites import Site, Sites, moved_faults, named
+
+
+def record_of(found: Iterable[SiteVerdict], except_at: Collection[str], committed: Sites) -> Sites:
+    """The committed record stands if the check found no site, since its cell then fails for that."""
+    verdicts = one_for_each_site(found)
+    if not verdicts:
+        return committed
+    record = {
+        each.site: Site(each.status, tuple(sorted({statement.text for statement in each.statements})))
+        for each in verdicts
+    }
+    moved = moved_faults(committed, record)
+    for each in verdicts:
+        if each.status == "failing":
+            aliases = _known_as(each, except_at, committed, moved.get(each.site, (each.site,)))
+            if aliases is not None:
+                record[each.site] = Site("known fault", record[each.site].statements, aliases)
+    return dict(sorted({**_callers(verdicts, committed), **record}.items()))
+
+
+def known_faults(record: Sites) -> list[str]:
+    return list(named(record, "known fault"))
+
+
+def _known_as(
+    fault: SiteVerdict, except_at: Collection[str], committed: Sites, earlier_names: Sequence[str]
+) -> tuple[str, ...] | None:
+    """The fault's aliases if `except_at` excuses it, and otherwise None."""
+    helpers = tuple(sorted({statement.function for statement in fault.statements}))
+    if fault.site in except_at:
+        return () if helpers == (fault.site,) else helpers
+    if not committed:
+        # Release 0.2 named a site after the function that ran the statement. Once the sites are on record,
+        # such an entry excuses only those that it excused then.
+        return helpers if helpers and {*helpers} <= {*except_at} else None
+    entries: set[str] = set()
+    for name in earlier_names:
+        was = committed.get(name)
+        listed = {name, *was.aliases} & {*except_at} if was and was.status == "known fault" else set()
+        if not listed:
+            return None
+        entries |= listed
+    return tuple(sorted(entries))
+
+
+def _callers(verdicts: Sequence[SiteVerdict], committed: Sites) -> Sites:
+    """The functions that were running when a site was tried. Any of them could drop its error.
+
+    One that used to be a site keeps those of its statements that are still tried through it.
+    """
+    statements: dict[str, set[str]] = {}
+    for each in verdicts:
+        for name in each.through if each.status != "untried" else ():
+            statements.setdefault(name, set()).update(statement.text for statement in each.statements)
+    own = {name: site.statements for name, site in committed.items()}
+    return {
+        name: Site("caller", tuple(each for each in own.get(name, ()) if each in texts))
+        for name, texts in statements.items()
+    }

@@ -1,0 +1,3 @@
+def execute(db, sql, *values):
+    with db:
+        db.execute(sql, values)
