@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from tests.cli.notes import ADAPTER, SOURCE
+from tests.suite import files
+from tests.suite.test_sites import SWALLOWS, TEST
 
 ROOT = Path(__file__).parents[1]
 NAME = "pytest-storage-invariants"
@@ -58,6 +60,12 @@ def test_it_runs_in_a_new_project_without_and_with_the_extra(tmp_path, publish):
     assert "The gate holds." in printed
     assert "busy=1" in (project / "run.html").read_text()
     assert "No module named 'duckdb'" in run(programs / "storage-invariants", *pipeline, cwd=project).stdout
+
+    # Only an install that is not editable makes pytest warn of a plugin that was imported before it.
+    strict = {"pytest.ini": "[pytest]\nfilterwarnings = error"}
+    own = files.project(tmp_path / "own tests", app=SWALLOWS.format(":memory:"), test_app=TEST, **strict)
+    found = run(programs / "storage-invariants", "probe", "--only", "write.errors_surface", cwd=own)
+    assert "=== app.py:add: failing ===" in found.stdout, found.stderr
 
     succeed(programs / "pip", "install", f"{NAME}[duckdb] @ {url}", cwd=project)
     assert "1 covered" in succeed(programs / "storage-invariants", *pipeline, cwd=project)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -11,15 +12,16 @@ from importlib import import_module
 from ..errors import BadInput
 from ..ledger.render.escaping import terminal_line
 
-COMMANDS = ("probe", "init", "explain", "report", "page", "diff")
+COMMANDS = ("probe", "init", "keep", "explain", "report", "page", "diff")
 INTERRUPTED = 130
 """The exit status after Ctrl-C."""
+_BROKEN_PIPE = 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     # What follows `--` is for pytest, and argparse would take its first word for probe's adapter.
-    end = arguments.index("--") if "--" in arguments and arguments[0] == "probe" else len(arguments)
+    end = arguments.index("--") if "--" in arguments and arguments[0] in ("probe", "keep") else len(arguments)
     options = _parser(arguments).parse_args(arguments[:end])
     options.after_dashes = list(arguments[end + 1 :])
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -31,6 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         for line in str(error).split("\n"):
             print(terminal_line(f"error: {line}"), file=sys.stderr)
         return 2
+    except BrokenPipeError:  # As after `| head`. Python would complain again as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
     except KeyboardInterrupt:
         return INTERRUPTED
 

@@ -58,6 +58,9 @@ class Base:
             self.notes.append(f"The merge base has no {root.label}, here or under another name. {rest}")
         return snapshot
 
+    def altered(self, folder: Path, path: str) -> list[str]:
+        return self._tree.altered(folder / path)
+
     def _snapshot_of(self, registry: Registry | None) -> Snapshot:
         committed = self._committed(registry or self._registry)
         outside = (

@@ -1,15 +1,16 @@
-"""What `probe` prints first: each cause once, with the checks that it fails. Data loss leads."""
+"""How `probe` prints its findings: each cause once, with the checks that it fails."""
 
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
-from ..harness.catalog import CATALOG
-from ..harness.discovery import Place
+from ..harness.workload.suite.checks import EVERY_CHECK
 from ..ledger.render.escaping import terminal_line, terminal_text
-from ..verdict import Event, SiteVerdict, Verdict
+from ..ledger.text.spelling import counted
+from ..verdict import Event, Verdict
+from .progress import print_during_progress
 
 RED = ("failing", "inconclusive")
 
@@ -18,11 +19,9 @@ _LOSES_DATA = (
     *("open.spares_unreadable_store", "callers.safe_across_threads", "callers.safe_across_processes"),
     *("callers.safe_across_fork", "power.never_corrupts", "power.keeps_acknowledged_writes"),
     *("migration.survives_crash", "backup.holds_acknowledged_writes", "restore.yields_backup"),
-    "locks.never_dropped",
+    *("write.survives_retry", "write.takes_repeated_key", "locks.never_dropped"),
+    "upgrade.opens_earlier_stores",
 )
-_NEEDS_WAL = ("writer.survives_readers", "reader.survives_writer", "open.converts_rollback_journal")
-_ROLLBACK_JOURNAL = "a rollback journal, with which readers and writers block each other"
-_USE_WAL = "Run `PRAGMA journal_mode=WAL` on every open, outside any transaction."
 _EVENTS_SHOWN = 8
 
 
@@ -37,49 +36,55 @@ class Cause:
     flags: tuple[str, ...] = ()
     """What its command needs besides `--only`."""
 
-
-def causes_in_adapter(verdicts: Mapping[str, Verdict], places: Sequence[Place]) -> list[Cause]:
-    """`places` are the store's databases."""
-    lacks_wal = all(each.engine == "sqlite" and not each.wal for each in places)
-    causes: dict[str, Cause] = {}
-    for check_id in sorted(verdicts, key=lambda id: (verdicts[id].status != "failing", _rank(id))):
-        verdict = verdicts[check_id]
-        if verdict.status == "failing" and lacks_wal and check_id in _NEEDS_WAL:
-            cause = causes.setdefault(_ROLLBACK_JOURNAL, Cause(_ROLLBACK_JOURNAL, fix=_USE_WAL))
-        elif verdict.status == "failing":
-            cause = causes.setdefault(verdict.where or check_id, Cause())
-        elif verdict.status == "inconclusive":
-            cause = causes.setdefault(verdict.reason, Cause())
-        else:
-            continue
-        cause.verdicts[check_id] = verdict
-    return list(causes.values())
+    @property
+    def identity(self) -> str:
+        """The same for all verdicts that have this cause: its title, or else the line at fault."""
+        check_id, first = next(iter(self.verdicts.items()))
+        return self.title or (first.where if first.status == "failing" else "") or check_id
 
 
-def causes_in_source(sites: Mapping[str, Sequence[SiteVerdict]]) -> list[Cause]:
-    """One for each function that fails."""
-    causes: dict[str, Cause] = {}
-    for check_id in sorted(sites, key=_rank):
-        for each in (each for each in sites[check_id] if each.status == "failing"):
-            others = [name for name in each.entry_points if name != each.site]
-            through = f", through {', '.join(others)}" if others else ""
-            detail = "\n\n".join(filter(None, [f"Reached by {each.test}{through}", each.detail]))
-            cause = causes.setdefault(each.site, Cause(each.site, flags=("--site", each.site)))
-            fix = CATALOG[check_id].fix_for([each.engine])
-            cause.verdicts[check_id] = Verdict(
-                "failing", each.reason, detail, fix, each.history, where=each.where
-            )
-    return list(causes.values())
+class Findings:
+    """Prints each cause once. Its command is `probe`, then `arguments`, the cause's own flags and `last`."""
 
+    def __init__(self, arguments: Sequence[str], last: Sequence[str] = ()) -> None:
+        self._arguments, self._last = arguments, last
+        self._shown: dict[str, Cause] = {}
+        self._fixes_given: set[str] = set()
 
-def print_causes(causes: Iterable[Cause], arguments: Sequence[str], last: Sequence[str] = ()) -> None:
-    """A cause's command is `probe`, then `arguments`, its own flags and `last`."""
-    fixes_given: set[str] = set()
-    for cause in causes:
+    def show(self, causes: Iterable[Cause]) -> None:
+        """A cause may come again with more checks. Those are printed only if they call for another fix."""
+        for cause in causes:
+            if cause.identity not in self._shown:
+                self._shown[cause.identity] = replace(cause, verdicts=dict(cause.verdicts))
+                self._print(cause, _evidence(cause))
+            shown = self._shown[cause.identity]
+            more = {id: verdict for id, verdict in cause.verdicts.items() if id not in shown.verdicts}
+            shown.verdicts.update(more)
+            if not cause.fix and any(verdict.fix not in self._fixes_given for verdict in more.values()):
+                reasons = [f"{check_id}: {verdict.reason}" for check_id, verdict in more.items()]
+                heading = terminal_line(f"--- also at {cause.identity} ---")
+                self._print(replace(cause, verdicts=more), [heading, *reasons])
+
+    def print_list(self) -> None:
+        """A line for each cause of failure, with all of its checks, unless only one check failed."""
+        found = [cause for cause in self._shown.values() if _is_failure(cause)]
+        if sum(len(cause.verdicts) for cause in found) > 1:
+            print(f"\n{counted(len(found), 'finding')}{', data loss first' if found[1:] else ''}:")
+            for cause in sorted(found, key=lambda cause: min(map(rank, cause.verdicts))):
+                name = "" if cause.identity in cause.verdicts else f"{cause.identity}: "
+                print(terminal_line(f"  {name}{', '.join(sorted(cause.verdicts, key=rank))}"))
+
+    def _print(self, cause: Cause, evidence: Iterable[str]) -> None:
         only = [word for check_id in cause.verdicts for word in ("--only", check_id)]
-        again = shlex.join(["storage-invariants", "probe", *arguments, *only, *cause.flags, *last])
-        lines = [*_evidence(cause), "", *_fixes(cause, fixes_given), terminal_line(f"To repeat it: {again}")]
-        print(terminal_text("\n".join(lines)) + "\n")
+        again = shlex.join(
+            ["storage-invariants", "probe", *self._arguments, *only, *cause.flags, *self._last]
+        )
+        lines = [*evidence, "", *_fixes(cause, self._fixes_given), terminal_line(f"To repeat it: {again}")]
+        print_during_progress(terminal_text("\n".join(lines)) + "\n")
+
+
+def _is_failure(cause: Cause) -> bool:
+    return any(verdict.status == "failing" for verdict in cause.verdicts.values())
 
 
 def _evidence(cause: Cause) -> Iterator[str]:
@@ -94,7 +99,9 @@ def _evidence(cause: Cause) -> Iterator[str]:
     if places := dict.fromkeys(verdict.where for verdict in cause.verdicts.values() if verdict.where):
         yield f"at {', '.join(places)}"
     history, omitted = _up_to_the_culprit(first.history)
-    rest = Verdict(first.status, "", first.detail, "", history, omitted_events=first.omitted_events + omitted)
+    rest = replace(
+        first, reason="", where="", fix="", history=history, omitted_events=first.omitted_events + omitted
+    )
     if text := rest.describe():
         yield f"\nThe evidence of {first_id}:\n{text}" if others and not is_one_reason else f"\n{text}"
 
@@ -116,6 +123,7 @@ def _fixes(cause: Cause, given: set[str]) -> Iterator[str]:
         given.add(fix)
 
 
-def _rank(check_id: str) -> tuple[int, bool]:
+def rank(check_id: str) -> tuple[int, bool]:
+    """Sorts the checks whose failure loses data first, and then the other safety checks."""
     place = _LOSES_DATA.index(check_id) if check_id in _LOSES_DATA else len(_LOSES_DATA)
-    return place, CATALOG[check_id].class_ != "safety"
+    return place, EVERY_CHECK[check_id].class_ != "safety"

@@ -5,20 +5,21 @@ from __future__ import annotations
 import argparse
 import collections
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..errors import BadInput
-from ..harness.catalog import CATALOG
-from ..harness.probing import Probe, probe
-from ..harness.runner import Adapter
+from ..harness.process.cutoff import Cutoff
+from ..harness.run.catalog import CATALOG
+from ..harness.run.probing import Probe, probe
+from ..harness.run.runner import Adapter
 from ..ledger.registry.loader import ADAPTER_PATTERN
 from ..ledger.render.escaping import terminal_line
-from ..ledger.text.quantities import QUANTITIES
 from ..ledger.text.spelling import quoted
 from .causes import RED
 from .explain import known_check
 from .progress import progress
+from .stopping import seconds_of as seconds_of
 
 _ORDER = ("not_applicable", "covered", *RED)
 """What needs attention comes last, where the terminal leaves it in sight."""
@@ -34,6 +35,8 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
 
 def chosen_checks(options: argparse.Namespace) -> list[str]:
     named = [known_check(check_id).id for check_id in dict.fromkeys(options.only)]
+    for check_id in set(named) - CATALOG.keys():
+        raise BadInput(f"{check_id} works through your tests. Give it --source, and no adapter.")
     return named or [check.id for check in CATALOG.values() if options.all or not check.optional]
 
 
@@ -55,17 +58,15 @@ def adapter_of(adapter: str, root: Path, timeout: str | None) -> Adapter:
     return Adapter(adapter, root, seconds_of(timeout))
 
 
-def seconds_of(timeout: str | None) -> float | None:
-    seconds = None if timeout is None else QUANTITIES["duration"].parse(timeout)
-    if timeout is not None and not seconds:
-        raise BadInput(f"--timeout is {quoted(timeout)}. Give {QUANTITIES['duration'].example}.")
-    return seconds
-
-
-def probe_with_progress(adapter: Adapter, check_ids: Sequence[str]) -> Probe:
+def probe_with_progress(
+    adapter: Adapter,
+    check_ids: Sequence[str],
+    cutoff: Cutoff | None = None,
+    on_verdict: Callable[[Probe], object] = lambda _: None,
+) -> Probe:
     with progress() as show:
         show(f"Opening {adapter.name}")
-        return probe(adapter, check_ids, show)
+        return probe(adapter, check_ids, show, cutoff, on_verdict)
 
 
 def print_summary(result: Probe) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,11 +21,13 @@ class GitFailed(BadInput):
     """git could not answer, so nothing is known of the file that it was asked about."""
 
 
-def git(folder: Path, *arguments: str, failure: str) -> bytes:
+def git(folder: Path, *arguments: str, failure: str, variables: Mapping[str, str] = {}) -> bytes:
     try:
-        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True)
+        done = subprocess.run(
+            ["git", *arguments], cwd=folder, capture_output=True, env={**os.environ, **variables}
+        )
     except OSError as error:
-        raise GitFailed(f"diff needs git, which cannot be run: {error.strerror}.") from None
+        raise GitFailed(f"this needs git, which cannot be run: {error.strerror}.") from None
     if done.returncode:
         said = first_line(done.stderr.decode(errors="replace"))
         raise GitFailed(f"{failure} git says: {said}" if said else failure)
@@ -103,6 +105,24 @@ class CommitTree:
         for folder, children in pending:
             yield from (folder / name for name, entry in children.items() if entry.is_file)
             pending += [(folder / name, entry.children) for name, entry in children.items() if not entry.mode]
+
+    def altered(self, path: Path) -> list[str]:
+        """The commit's files at or under a path that the working tree has changed or deleted."""
+        if not self.has_history(path):
+            return []
+        names = {each.relative_to(self._root).as_posix() for each in (self.real(path), *self._link(path))}
+        listing = git(
+            self._root,
+            *("--literal-pathspecs", "diff", "--name-only", "-z", "--no-renames", "--diff-filter=a"),
+            *(self._commit, "--", *sorted(names)),
+            failure=f"{self.label(path)}: git cannot compare this path.",
+        )
+        return list(filter(None, os.fsdecode(listing).split("\0")))
+
+    def _link(self, path: Path) -> list[Path]:
+        """The path itself, in case it is a link that now leads elsewhere."""
+        own = self.real(path.parent) / path.name
+        return [own] if own.is_relative_to(self._root) else []
 
     def _target(self, path: Path) -> str:
         if not path.is_relative_to(self._root):

@@ -29,6 +29,6 @@ def run(options: argparse.Namespace) -> int:
     after = Snapshot.of(registry, read_committed(registry).entries)
     causes = read_causes(options.causes) if options.causes else {}
     base = Base(registry, options.ref)
-    changes = compare(base.snapshot(), after)
+    changes = compare(base.snapshot(), after, base.altered)
     print(render_diff(changes, options.ref, accepted=options.accept, notes=base.notes, causes=causes), end="")
     return 1 if any(change.needs_accepting for change in changes) and not options.accept else 0

@@ -6,13 +6,14 @@ import argparse
 import textwrap
 
 from ..errors import BadInput
-from ..harness.catalog import CATALOG
-from ..harness.check import Check
-from ..harness.engines.database import ENGINE_TITLES
-from ..harness.engines.files import EngineName
-from ..harness.settings import Setting
-from ..harness.suite.checks import SOURCE_CHECKS
-from ..harness.survey import REQUIRED_OPERATIONS
+from ..harness.disturb.engines.database import ENGINE_TITLES
+from ..harness.disturb.engines.files import EngineName
+from ..harness.model.abilities import lacking_in_program
+from ..harness.run.catalog import CATALOG
+from ..harness.script.check import Check
+from ..harness.script.settings import Setting
+from ..harness.script.survey import REQUIRED_OPERATIONS
+from ..harness.workload.suite.checks import EVERY_CHECK, SOURCE_CHECKS
 from ..ledger.text.quantities import duration_text
 from ..ledger.text.spelling import quoted, suggestion
 from .gating import Commands
@@ -30,7 +31,7 @@ def add_parser(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> int:
     if options.id is None:
-        for check in CATALOG.values():
+        for check in EVERY_CHECK.values():
             notes = [_engines(check.engines), _needs(check), "fits a source" * (check.id in SOURCE_CHECKS)]
             print(f"{check.id}  ({'; '.join(filter(None, notes))})")
             print(textwrap.fill(check.claim, _WIDTH, initial_indent="    ", subsequent_indent="    "))
@@ -45,9 +46,9 @@ def run(options: argparse.Namespace) -> int:
 
 
 def known_check(check_id: str) -> Check:
-    if check_id not in CATALOG:
-        raise BadInput(f"there is no built-in check {quoted(check_id)}. {suggestion(check_id, CATALOG)}")
-    return CATALOG[check_id]
+    if check_id not in EVERY_CHECK:
+        raise BadInput(f"there is no built-in check {quoted(check_id)}. {suggestion(check_id, EVERY_CHECK)}")
+    return EVERY_CHECK[check_id]
 
 
 def facts(check: Check) -> list[tuple[str, str]]:
@@ -57,7 +58,7 @@ def facts(check: Check) -> list[tuple[str, str]]:
         stores = stores.replace("SQLite", "SQLite in WAL mode")
     memory = f"; in memory too on {_engines(check.in_memory)}" if check.in_memory else ", on file"
     operations = ", ".join(f"`{name}`" for name in (*REQUIRED_OPERATIONS, *check.needs))
-    return [
+    facts = [
         ("Claim", f"{check.claim} ({check.class_}{', optional' if check.optional else ''})"),
         ("Engines", stores + memory),
         ("Programs", _programs(check)),
@@ -68,12 +69,15 @@ def facts(check: Check) -> list[tuple[str, str]]:
         ("Limits", check.limits),
         ("Usual fix", check.fix),
     ]
+    of_adapters = () if check.id in CATALOG else ("Programs", "Operations")
+    return [fact for fact in facts if fact[0] not in of_adapters]
 
 
 def _programs(check: Check) -> str:
     """Whether it fits a store in a program that the adapter starts."""
-    fitting = tuple(engine for engine in check.engines if engine not in check.not_for_programs)
-    causes = "; ".join(dict.fromkeys(check.not_for_programs.values()))
+    obstacles = {engine: check.obstacle(lacking_in_program(engine)) for engine in check.engines}
+    fitting = tuple(engine for engine, obstacle in obstacles.items() if not obstacle)
+    causes = "; ".join(dict.fromkeys(filter(None, obstacles.values())))
     if not fitting:
         return f"no: {causes}"
     return f"on {_engines(fitting)}; {causes}" if causes else "yes"
@@ -89,6 +93,6 @@ def _needs(check: Check) -> str:
 
 
 def _setting(setting: Setting) -> str:
-    spell = duration_text if setting.kind == "duration" else "{:g}".format
+    spell = duration_text if setting.kind == "duration" else "{:.12g}".format
     on_duckdb = f", on DuckDB {spell(setting.duckdb_default)}" if setting.duckdb_default else ""
     return f"`{setting.name}` (default {spell(setting.default)}{on_duckdb}): {setting.meaning}"

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import BadInput
-from ..harness.probing import Interrupted, Probe
-from ..harness.suite.checks import verdict_of
-from ..harness.suite.runner import Source
+from ..harness.run.probing import Interrupted, Probe
+from ..harness.workload.suite.checks import verdict_of
+from ..harness.workload.suite.runner import Source
+from ..harness.workload.suite.upgrades.check import UPGRADE
 from ..ledger.registry.model import FILE_NAME, CellKey, Registry
 from ..ledger.render.escaping import terminal_line
 from ..ledger.text.files import one_at_a_time, shown, write_atomically
@@ -33,7 +34,7 @@ from .checking import (
 from .explain import known_check
 from .gating import Commands
 from .init_files import Destination, known_faults, template_files
-from .sites import print_sites_tried, source_checks, try_sites
+from .sites import add_writable_option, print_checks_and_sites, source_checks, try_sites
 
 
 class _Newcomer(NamedTuple):
@@ -42,10 +43,16 @@ class _Newcomer(NamedTuple):
     name: str
     adapter: str = ""
     source: tuple[str, ...] = ()
+    writable: tuple[str, ...] = ()
 
     def declaration(self, timeout: str | None) -> dict[str, object]:
         source = self.source[0] if len(self.source) == 1 else list(self.source)
-        keys = {"adapter": self.adapter, "source": source, "timeout": timeout}
+        keys = {
+            "adapter": self.adapter,
+            "source": source,
+            "timeout": timeout,
+            "writable": list(self.writable),
+        }
         return {key: value for key, value in keys.items() if value}
 
 
@@ -57,6 +64,7 @@ def add_parser(commands: Commands) -> None:
     subject.add_argument("--adapter", metavar="ADAPTER", help=text)
     text = "enforce the checks on this path or importable name, except where they fail today; repeatable"
     subject.add_argument("--source", action="append", default=[], metavar="SOURCE", help=text)
+    add_writable_option(parser)
     add_check_options(parser)
     text = f"the registry (default: {FILE_NAME} in the current folder)"
     parser.add_argument("--file", type=Path, metavar="PATH", help=text)
@@ -67,6 +75,8 @@ def run(options: argparse.Namespace) -> int:
     path = Path(os.path.abspath(options.file or FILE_NAME))
     if not options.file and not path.exists() and path.with_suffix(".yml").exists():
         path = path.with_suffix(".yml")
+    if options.writable and not options.source:
+        raise BadInput("--writable is for the tests of a source. Add --source SOURCE.")
     if options.adapter:
         return _add_adapter(options, path)
     if options.source:
@@ -110,16 +120,18 @@ def _add_source(options: argparse.Namespace, path: Path) -> int:
         Path(os.path.relpath(name, path.parent)).as_posix() if os.path.exists(name) else name
         for name in dict.fromkeys(options.source)
     )
-    source = Source(names, path.parent, (), Path.cwd(), seconds_of(options.timeout))
-    new = _Newcomer(_source_name(options.source[0]), source=names)
+    writable = tuple(_writable_from(path.parent, name) for name in options.writable)
+    source = Source(names, path.parent, (), Path.cwd(), seconds_of(options.timeout), writable)
+    new = _Newcomer(_source_name(options.source[0]), source=names, writable=writable)
     sites = try_sites(source, _admitted(new, source_checks(options.only), options, path))
     result = Probe({id: verdict_of(id, found, known_faults(found)) for id, found in sites.items()})
     verdicts = {id: v for id, v in result.verdicts.items() if v.status != "not_applicable"}
     if not verdicts:
         raise BadInput(f"no test reaches a site that {some_of(sites)} fits. Nothing was written.")
-    print_summary(Probe({id: verdict_of(id, found) for id, found in sites.items()}))
-    print_sites_tried(sites)
+    print_checks_and_sites({id: verdict_of(id, found) for id, found in sites.items()})
     _write(new, verdicts, options, path)
+    if UPGRADE.id in sites:
+        print("To check upgrades too, first save some stores: storage-invariants keep stores/VERSION")
     return 0
 
 
@@ -127,6 +139,8 @@ def _admitted(new: _Newcomer, check_ids: Sequence[str], options: argparse.Namesp
     """The checks to run. Raises if the subject could not be added, so that nobody waits for them in vain."""
     destination = Destination(path)
     check_ids = _not_shadowed(check_ids, options.only, destination.registry)
+    if new.source:
+        check_ids = destination.checks_for_source(check_ids, options.only)
     _refuse_a_second(new, options.only, destination.registry)
     destination.files_with(new.name, new.declaration(options.timeout), {})
     return check_ids
@@ -226,6 +240,14 @@ def _source_name(source: str) -> str:
     path = Path(os.path.abspath(source))
     name = path.parent.name if path.name == "src" else path.name.removesuffix(".py")
     return re.sub(r"[^A-Za-z0-9_.-]", "", name).strip(".") or "store"
+
+
+def _writable_from(folder: Path, name: str) -> str:
+    """A path as a registry that is shared between machines should name it."""
+    path = Path(os.path.abspath(os.path.expanduser(name)))
+    if path.is_relative_to(folder) or not (name.startswith("~") or os.path.isabs(name)):
+        return Path(os.path.relpath(path, folder)).as_posix()
+    return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)
 
 
 def _from(folder: Path, adapter: str) -> str:

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..built_ins import BUILT_INS
 from ..errors import BadInput
 from ..ledger.committed.generated import STATUS_NAME, generated_files, read_committed
-from ..ledger.committed.status_file import entries_for, operations_in, statuses_in
+from ..ledger.committed.status_file import entries_for, operations_in, sites_in, statuses_in
 from ..ledger.committed.weakening import weakened
+from ..ledger.gate.site_record import record_of
 from ..ledger.registry.enrolling import Enrolment, enrol
-from ..ledger.registry.loader import parse_registry
+from ..ledger.registry.loader import VERSION, parse_registry
 from ..ledger.registry.model import CellKey, Invariant, Registry
 from ..ledger.render.escaping import terminal_line
 from ..ledger.text.files import read_text, shown
 from ..ledger.text.spelling import some_of
 from ..verdict import SiteVerdict, Verdict
 
-_HEAD = "# What must hold of this project's storage. `pytest --invariants` proves it.\nversion: 1\n"
+_HEAD = f"# What must hold of this project's storage. `pytest --invariants` proves it.\nversion: {VERSION}\n"
 _EMPTY = f"{_HEAD}\nsubjects:\n\ninvariants:\n"
 _TEMPLATE = f"""{_HEAD}
 subjects:
@@ -43,7 +44,8 @@ invariants:
 
 
 def template_files(path: Path) -> dict[Path, str]:
-    files = {path: _TEMPLATE, **generated_files(parse_registry(_TEMPLATE, path, BUILT_INS), {})}
+    registry = parse_registry(_TEMPLATE, path, BUILT_INS)
+    files = {path: _TEMPLATE, **generated_files(registry, entries_for(registry, {}))}
     _refuse_to_overwrite(files)
     return files
 
@@ -59,6 +61,17 @@ class Destination:
         self.exists = text is not None
         self._text = _EMPTY if text is None else text
         self.registry = parse_registry(self._text, self.path, BUILT_INS)
+
+    def checks_for_source(self, check_ids: Sequence[str], only: Sequence[str]) -> list[str]:
+        """Those that this version of the registry gives to a source. It is an error to name another."""
+        file = self.registry.files[0]
+        later = [each for each in check_ids if not BUILT_INS[each].is_for_sources_in(file)]
+        if later and only:
+            raise BadInput(
+                f"{file.label}: in version {file.version}, a source cannot have {some_of(later)}. "
+                f"Begin the file with 'version: {VERSION}'."
+            )
+        return [each for each in check_ids if each not in later]
 
     def files_with(
         self, subject: str, declaration: Mapping[str, object], verdicts: Mapping[str, Verdict]
@@ -82,19 +95,21 @@ class Destination:
 
     def _committed_files(self, registry: Registry, verdicts: Mapping[CellKey, Verdict]) -> dict[Path, str]:
         before = read_committed(self.registry).entries if self.exists else {}
-        statuses, operations = statuses_in(before), operations_in(before)
+        statuses, operations, sites = statuses_in(before), operations_in(before), sites_in(before)
         for key, verdict in verdicts.items():
             cell = registry.cells[key]
             # The checks ran with their default settings, which says nothing of other settings.
             if verdict.status != "not_applicable" and (verdict.sites or not cell.invariant.settings):
                 statuses[key] = {cell.home_level: verdict.status}
                 operations[key] = verdict.tried.optional_operations if verdict.status == "covered" else ()
-        if lost := weakened(before, entries_for(registry, statuses, operations)):
+                sites[key] = record_of(verdict.sites, cell.except_at, {})
+        entries = entries_for(registry, statuses, operations, sites)
+        if lost := weakened(before, entries, registry.cells):
             raise BadInput(
                 f"{registry.label} weakens {some_of([str(key) for key in lost])}, and init would hide that. "
                 "Undo it, or accept it with `storage-invariants page --accept`. Nothing was written."
             )
-        return generated_files(registry, statuses, operations)
+        return generated_files(registry, entries)
 
     def _as_it_was_saved(self, text: str) -> str:
         """The text with the line ends and the UTF-8 byte-order mark that the file has."""

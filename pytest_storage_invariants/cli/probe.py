@@ -5,18 +5,20 @@ from __future__ import annotations
 import argparse
 import json
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from ..errors import BadInput
-from ..harness.probing import Probe
-from ..harness.suite.checks import verdict_of
-from ..harness.suite.runner import Source
-from ..ledger.render.escaping import terminal_text
-from ..ledger.text.spelling import quoted
-from ..verdict import Tried, Verdict
-from .causes import RED, causes_in_adapter, causes_in_source, print_causes
+from ..harness.run.probing import Interrupted, Probe
+from ..harness.workload.suite.checks import verdict_of
+from ..harness.workload.suite.runner import Source, StoppedEarly
+from ..ledger.render.escaping import terminal_line, terminal_text
+from ..ledger.text.spelling import counted, quoted
+from ..verdict import SiteVerdict, Tried, Verdict
+from .adapter_causes import doubts, failures
+from .causes import RED, Findings
 from .checking import (
     adapter_of,
     add_check_options,
@@ -26,8 +28,18 @@ from .checking import (
     probe_with_progress,
     seconds_of,
 )
+from .earlier import stores_of
 from .gating import Commands
-from .sites import print_sites_tried, source_checks, try_sites
+from .html_report import add_html_option, check_html_path, write_html
+from .sites import (
+    Sites,
+    add_writable_option,
+    causes_in_source,
+    print_checks_and_sites,
+    source_checks,
+    try_sites,
+)
+from .stopping import Stopping, add_budget_option
 
 _SITE_KEYS = ("site", "status", "reason", "where", "entry_points", "test")
 
@@ -42,7 +54,12 @@ def add_parser(commands: Commands) -> None:
     parser.add_argument("--source", action="append", default=[], metavar="SOURCE", help=text)
     text = "try only this function of the source, as path:qualified.name; repeatable"
     parser.add_argument("--site", action="append", default=[], metavar="SITE", help=text)
+    text = "also open the stores that the tests of this git commit fill"
+    parser.add_argument("--since", metavar="REF", help=text)
+    add_writable_option(parser)
     add_check_options(parser)
+    add_budget_option(parser)
+    add_html_option(parser)
     parser.add_argument("--json", action="store_true", help="print each check's status and reason as JSON")
     parser.set_defaults(run=run)
 
@@ -52,60 +69,108 @@ def run(options: argparse.Namespace) -> int:
     # `probe -- ADAPTER` is argparse's way to give an adapter whose path starts with a dash.
     if not (options.adapter or options.source) and len(after_dashes) == 1 and _is_adapter(after_dashes[0]):
         options.adapter, after_dashes = after_dashes[0], []
+    check_html_path(options.html)
+    stopping = Stopping(options.budget)
     if options.adapter is None:
-        verdicts = _probe_source(options, after_dashes)
-    elif options.source or options.site or after_dashes:
+        with stopping.on_signals():
+            verdicts = _probe_source(options, after_dashes, stopping)
+    elif options.source or options.site or options.since or options.writable or after_dashes:
         raise BadInput(
-            f"{quoted(options.adapter)} is taken for an adapter, which goes with no --source, --site or "
-            "arguments for pytest. Repeat --source for each source, and put pytest's arguments after `--`."
+            f"{quoted(options.adapter)} is taken for an adapter, which goes with no --source, --site, "
+            "--since, --writable or arguments for pytest. Repeat --source for each source, "
+            "and put pytest's arguments after `--`."
         )
     else:
-        verdicts = _probe_adapter(options)
-    return int(any(verdict.status in RED for verdict in verdicts.values()))
+        with stopping.on_signals():
+            verdicts = _probe_adapter(options, stopping)
+    if options.html:
+        write_html(options, after_dashes, verdicts, _is_red)
+    return stopping.exit_status(any(map(_is_red, verdicts.values())))
+
+
+def _is_red(verdict: Verdict) -> bool:
+    """Nothing is wrong with a check that no site suits, as when every test keeps its database in memory."""
+    limits = {each.limit for each in verdict.sites}
+    is_unsuited = limits <= {"design", "setting", "steps", "reach"} and not limits <= {"reach"}
+    return verdict.status in RED and not is_unsuited
 
 
 def _is_adapter(word: str) -> bool:
     return bool(re.fullmatch(r"[^:]+\.py:\w+|[\w.]+:\w+", word))
 
 
-def _probe_adapter(options: argparse.Namespace) -> Mapping[str, Verdict]:
+def _probe_adapter(options: argparse.Namespace, stopping: Stopping) -> Mapping[str, Verdict]:
     check_ids = chosen_checks(options)
     adapter = adapter_of(options.adapter, Path.cwd(), options.timeout)
-    result = probe_with_progress(adapter, check_ids)
+    findings = Findings([options.adapter], _timeout_flag(options))
+
+    def show_what_is_certain(so_far: Probe) -> None:
+        if not options.json:
+            findings.show(failures(so_far.verdicts, so_far.lacks_wal, set(check_ids) - set(so_far.verdicts)))
+
+    try:
+        result = probe_with_progress(adapter, check_ids, stopping, show_what_is_certain)
+    except Interrupted as interruption:
+        result = interruption.finished
+    verdicts = {id: result.verdicts.get(id, stopping.untried) for id in check_ids}
     if options.json:
-        print(json.dumps({id: _plain(verdict) for id, verdict in result.verdicts.items()}, indent=2))
+        print(json.dumps({id: _plain(verdict) for id, verdict in verdicts.items()}, indent=2))
     elif result.unusable:
         print(terminal_text(f"inconclusive: {result.unusable.describe()}"))
     else:
-        causes = causes_in_adapter(result.verdicts, result.places)
-        print_causes(causes, [options.adapter], _timeout_flag(options))
-        print_summary(result)
-        print_left_out(options)
-    return result.verdicts
+        findings.show([*failures(result.verdicts, result.lacks_wal), *doubts(result.verdicts)])
+        if result.verdicts:
+            print_summary(result)
+            print_left_out(options)
+            findings.print_list()
+        if left := [id for id in check_ids if id not in result.verdicts]:
+            only = [word for check_id in left for word in ("--only", check_id)]
+            again = ["storage-invariants", "probe", options.adapter, *only, *_timeout_flag(options)]
+            print(f"\n{counted(len(left), 'check')} not tried, as {stopping.cause}:", *left, sep="\n  ")
+            print(terminal_line(f"To try what is left: {shlex.join(again)}"))
+    return verdicts
 
 
-def _probe_source(options: argparse.Namespace, pytest_args: Sequence[str]) -> Mapping[str, Verdict]:
+def _probe_source(
+    options: argparse.Namespace, pytest_args: Sequence[str], stopping: Stopping
+) -> Mapping[str, Verdict]:
     check_ids = source_checks(options.only)
-    source = Source(tuple(options.source), Path.cwd(), tuple(pytest_args), None, seconds_of(options.timeout))
-    sites = try_sites(source, check_ids, options.site)
-    verdicts = {check_id: verdict_of(check_id, sites[check_id]) for check_id in check_ids}
+    timeout, writable = seconds_of(options.timeout), tuple(options.writable)
+    source = Source(tuple(options.source), Path.cwd(), tuple(pytest_args), None, timeout, writable)
+    named = [word for name in options.source for word in ("--source", name)]
+    named += ["--since", options.since] if options.since else []
+    named += [word for path in writable for word in ("--writable", path)]
+    findings = Findings(named, [*_timeout_flag(options), *(["--", *pytest_args] if pytest_args else [])])
+
+    def show(sites: Sites) -> None:
+        if not options.json:
+            findings.show(causes_in_source(sites))
+
+    try:
+        earlier = stores_of(source, options.since, stopping) if options.since else []
+        earlier = [store._replace(name=f"{options.since}/{store.name}") for store in earlier]
+        sites = try_sites(source, check_ids, options.site, stopping, show, earlier)
+        verdicts = {check_id: verdict_of(check_id, sites[check_id]) for check_id in check_ids}
+    except StoppedEarly:
+        sites, verdicts = {}, dict.fromkeys(check_ids, stopping.untried)
     if options.json:
         plain = {
-            id: {**_plain(each), "sites": [{key: getattr(s, key) for key in _SITE_KEYS} for s in sites[id]]}
-            for id, each in verdicts.items()
+            id: {**_plain(each), "sites": [*map(_plain_site, each.sites)]} for id, each in verdicts.items()
         }
         print(json.dumps(plain, indent=2))
+    elif sites:
+        print_checks_and_sites(verdicts, stopping.cause)
     else:
-        named = [word for name in options.source for word in ("--source", name)]
-        last = [*_timeout_flag(options), *(["--", *pytest_args] if pytest_args else [])]
-        print_causes(causes_in_source(sites), named, last)
-        print_summary(Probe(verdicts))
-        print_sites_tried(sites)
+        print(f"Nothing was tried, as {stopping.cause} before the tests had been run once.")
     return verdicts
 
 
 def _timeout_flag(options: argparse.Namespace) -> list[str]:
     return ["--timeout", options.timeout] if options.timeout else []
+
+
+def _plain_site(site: SiteVerdict) -> dict[str, object]:
+    return {key: getattr(site, key) for key in (*_SITE_KEYS, *(["cause"] if site.cause else []))}
 
 
 def _plain(verdict: Verdict) -> dict[str, object]:

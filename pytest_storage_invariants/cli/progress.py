@@ -18,6 +18,18 @@ def progress() -> Iterator[Callable[[str], None]]:
         _show("")
 
 
+def warn(text: str) -> None:
+    """A line that stays."""
+    _show("")
+    print(terminal_line(text), file=sys.stderr)
+
+
+def print_during_progress(text: str) -> None:
+    """Print to standard output at once, clear of the changing line."""
+    _show("")
+    print(text, flush=True)
+
+
 def _show(text: str) -> None:
     line = terminal_line(text)
     if sys.stderr.isatty():

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..errors import BadInput
 from ..ledger.gate.findings import Policy
+from ..ledger.gate.invocation import Invocation
 from ..ledger.gate.matrix import Scope
 from ..ledger.gate.settlement import settle
 from ..ledger.registry.model import Registry
@@ -51,7 +52,9 @@ def run(options: argparse.Namespace) -> int:
     check_report_paths(options.report, registry)
     files = dict.fromkeys(file for argument in options.files for file in _files(argument, registry))
     evidence = read_reports(files, registry)
-    report = settle(registry, evidence, scope, Policy("report", check=options.check, accept=options.accept))
+    invocation = Invocation(registry=registry.path if options.file else None)
+    policy = Policy("report", check=options.check, accept=options.accept, invocation=invocation)
+    report = settle(registry, evidence, scope, policy)
     status = announce(report)
     write_reports(with_provenance(report, options.report), options.report)
     return status

@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from pytest_storage_invariants.built_ins import BUILT_INS
+from pytest_storage_invariants.ledger.registry.model import UPGRADE_CHECK, BuiltIn
 from tests.plugin.project import STATUS
 
 REGISTRY = """\
@@ -252,3 +254,30 @@ def test_outside_a_checkout(project, monkeypatch):
     run = project.command("diff", "main")
     assert run.status == 2
     assert "invariants.yaml is not in a git checkout" in run.text
+
+
+@pytest.mark.parametrize(
+    ("paths", "file", "text", "status", "said"),
+    [
+        ("[./old/, two.db]", "old/2.sql", "new", 0, "No cell changed"),
+        ("[old, two.db, more]", "more/1.sql", "new", 0, "now opens more"),
+        ("old", "old/2.sql", "new", 1, "no longer opens two.db"),
+        ("[old, two.db]", "old/1.sql", "edited", 1, "changes or deletes old/1.sql"),
+        ("[old, two.db]", "two.db", None, 1, "changes or deletes two.db"),
+    ],
+)
+def test_dropping_or_changing_an_earlier_store_is_a_weakening(
+    project, monkeypatch, paths, file, text, status, said
+):
+    monkeypatch.setitem(BUILT_INS, UPGRADE_CHECK, BuiltIn("Old stores open.", "safety", fits_source=True))
+    registry = "version: 2\nsubjects: {shop: {source: shop, upgrades_from: [old, two.db]}}\n"
+    project.write("invariants.yaml", f"{registry}invariants: {{{UPGRADE_CHECK}: }}\n")
+    project.write("old/1.sql", "one")
+    project.write("two.db", "\0two")
+    project.git("init", "--initial-branch=main")
+    project.commit()
+    project.replace("invariants.yaml", "[old, two.db]", paths)
+    project.write(file, text) if text else project.remove(file)
+    project.commit()
+    run = project.command("diff", "HEAD~")
+    assert (run.status, said in run.text) == (status, True), run.text

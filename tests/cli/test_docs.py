@@ -83,4 +83,4 @@ def test_every_flag_is_documented(project):
 
 def test_every_key_of_the_json_report_is_documented():
     keys = set(re.findall(r'"([\w ]+)":', (GOLDEN / "run.json").read_text())) - {"unit", "integration"}
-    assert not undocumented(keys, (DOCS / "json-report.md").read_text(encoding="utf-8"))
+    assert not undocumented(keys, (DOCS / "reports.md").read_text(encoding="utf-8"))

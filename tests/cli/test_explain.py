@@ -1,16 +1,15 @@
 import pytest
 
-from pytest_storage_invariants.harness.catalog import CATALOG
-from pytest_storage_invariants.harness.suite.checks import SOURCE_CHECKS
+from pytest_storage_invariants.harness.workload.suite.checks import EVERY_CHECK, SOURCE_CHECKS
 
 
 def test_catalog_lists_every_check(project):
     run = project.command("explain")
     assert run.status == 0
-    assert [line.split()[0] for line in run.text.splitlines() if line.endswith(")")] == list(CATALOG)
+    assert [line.split()[0] for line in run.text.splitlines() if line.endswith(")")] == list(EVERY_CHECK)
 
 
-@pytest.mark.parametrize("check", CATALOG.values(), ids=CATALOG)
+@pytest.mark.parametrize("check", EVERY_CHECK.values(), ids=EVERY_CHECK)
 def test_one_check_is_described_in_full(project, check):
     text = "".join(project.command("explain", check.id).text.split())
     for fact in (check.claim, check.scenario, check.fix, *check.needs, *(s.name for s in check.settings)):

@@ -202,7 +202,6 @@ def test_ctrl_c_keeps_the_finished_checks_and_says_how_to_add_the_rest(project):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert any(f"{READERS}: covered" in line for line in process.stderr)
         os.killpg(process.pid, signal.SIGINT)

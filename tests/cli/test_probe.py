@@ -1,13 +1,24 @@
 import json
+import shlex
+import signal
 import subprocess
 import sys
 
 import pytest
 
-from pytest_storage_invariants.harness.catalog import CATALOG
+from pytest_storage_invariants.cli.adapter_causes import failures
+from pytest_storage_invariants.cli.causes import Findings
+from pytest_storage_invariants.harness.model import clock
+from pytest_storage_invariants.harness.process.cutoff import Cutoff
+from pytest_storage_invariants.harness.run.catalog import CATALOG
+from pytest_storage_invariants.harness.run.progress import Countdown
+from pytest_storage_invariants.verdict import Verdict
 
 from .notes import ADAPTER, SILENT, SOURCE
 
+READERS = "writer.survives_readers"
+JOURNAL = "a rollback journal, with which readers and writers block each other"
+NOT_ATOMIC = "a write that is not atomic"
 ROLLBACK_JOURNAL = """\
 import sqlite3
 
@@ -56,6 +67,69 @@ def test_a_rollback_journal_is_one_finding_with_the_fix_for_sqlite(project):
     assert (run.text.count("History"), run.text.count("Usual fix"), "DuckDB" in run.text) == (1, 1, False)
 
 
+IN_STEPS = f"""{ROLLBACK_JOURNAL}
+    def write_many(self, keys):
+        for key in keys:
+            self.write(key)
+"""
+
+
+def test_a_write_that_is_not_atomic_is_one_finding_and_leads_the_list(project):
+    project.write("steps.py", IN_STEPS)
+    checks = [
+        "write.survives_crash",
+        "write.is_atomic",
+        "failure.leaves_nothing_behind",
+        "write.survives_retry",
+    ]
+    run = project.command("probe", "steps.py:Store", *(f"--only={each}" for each in [*checks, READERS]))
+    headings = sorted(line for line in run.text.splitlines() if line.startswith(("===", "---")))
+    assert headings == [f"=== {JOURNAL}: failing ===", f"=== {NOT_ATOMIC}: failing ==="]
+    assert run.text.splitlines()[-3:] == [
+        "2 findings, data loss first:",
+        f"  {NOT_ATOMIC}: {', '.join(checks)}",
+        f"  {JOURNAL}: {READERS}",
+    ]
+
+
+HALF = Verdict(
+    "failing", "half a batch remained: a without b", fix=CATALOG["write.is_atomic"].fix, where="a.py:1"
+)
+LOST = Verdict("failing", "the store lost a", where="a.py:1")
+CRASH, ATOMIC = "write.survives_crash", "write.is_atomic"
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "pending", "causes"),
+    [
+        ({CRASH: HALF}, [ATOMIC], {}),
+        ({CRASH: LOST}, [ATOMIC], {"a.py:1": [CRASH]}),
+        ({CRASH: HALF, ATOMIC: Verdict("covered", "")}, [], {NOT_ATOMIC: [CRASH]}),
+        ({CRASH: HALF, ATOMIC: HALF}, [READERS], {NOT_ATOMIC: [ATOMIC, CRASH]}),
+        ({CRASH: LOST, ATOMIC: HALF}, [], {NOT_ATOMIC: [ATOMIC], "a.py:1": [CRASH]}),
+        ({READERS: LOST}, ["reader.survives_writer"], {}),
+        ({READERS: LOST}, [ATOMIC], {JOURNAL: [READERS]}),
+    ],
+)
+def test_a_failure_waits_for_the_checks_that_could_show_its_cause(verdicts, pending, causes):
+    assert {each.identity: list(each.verdicts) for each in failures(verdicts, True, pending)} == causes
+
+
+def test_a_later_failure_at_the_same_line_adds_only_its_reason_and_its_fix(capsys):
+    findings, verdicts = Findings(["a.py:A"]), {}
+    for check_id, fix in ((CRASH, "Commit."), (SILENT, "Warn."), (READERS, "Warn.")):
+        verdicts[check_id] = Verdict("failing", "it broke", "Traceback", fix, where="a.py:1")
+        findings.show(failures(verdicts, False))
+    findings.print_list()
+    first, later = capsys.readouterr().out.split("--- also at a.py:1 ---\n")
+    assert (first.count("Traceback"), first.count("Usual fix: Commit.")) == (1, 1)
+    assert later.split("\n\n") == [
+        f"{SILENT}: it broke",
+        f"Usual fix: Warn.\nTo repeat it: storage-invariants probe a.py:A --only {SILENT}",
+        f"\n1 finding:\n  a.py:1: {CRASH}, {SILENT}, {READERS}\n",
+    ]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="forking after the import needs Linux")
 @pytest.mark.parametrize(("at_the_top", "is_named"), [("", True), ("import large\n", False)])
 def test_it_names_a_large_package_that_every_opening_imports(project, at_the_top, is_named):
@@ -93,6 +167,59 @@ def test_json_is_alone_on_standard_output_and_progress_is_not(project):
     assert "[1/1] writer.survives_readers: covered" in run.stderr
 
 
+ENDLESS = "memory.flat_under_soak"
+NEVER_ENDS_A_SOAK = f"""{SOURCE}
+    def cycle(self):
+        import threading
+
+        threading.Event().wait()
+"""
+
+
+@pytest.mark.parametrize(("number", "name"), [(signal.SIGINT, "Ctrl-C"), (signal.SIGTERM, "SIGTERM")])
+def test_a_signal_prints_what_was_found_and_what_was_left(project, number, name):
+    project.write("notes.py", NEVER_ENDS_A_SOAK)
+    command = [sys.executable, "-m", "pytest_storage_invariants", "probe", ADAPTER, "--timeout", "1m"]
+    with subprocess.Popen(
+        [*command, "--only", ENDLESS, "--only", SILENT],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        assert f"=== {SILENT}: failing ===\n" in process.stdout  # While the other check is still running.
+        assert any(f"[1/2] {SILENT}: failing, about " in line for line in process.stderr)
+        process.send_signal(number)
+        printed, errors = process.stdout.read(), process.stderr.read()
+    assert (process.returncode, errors) == (128 + number, "")
+    assert ("===" in printed, "\n1 failing\n" in printed) == (False, True)
+    assert f"1 check not tried, as {name} stopped the run:\n  {ENDLESS}\n" in printed
+    assert shlex.split(printed.splitlines()[-1])[-5:] == [ADAPTER, "--only", ENDLESS, "--timeout", "1m"]
+
+
+def test_what_the_budget_leaves_is_inconclusive(project):
+    project.write("notes.py", NEVER_ENDS_A_SOAK)
+    run = project.command("probe", ADAPTER, "--only", ENDLESS, "--budget", "300ms", "--json")
+    assert run.status == 1
+    assert '"status": "inconclusive",\n    "reason": "not tried, as the budget of 300ms ran out"' in run.text
+
+
+@pytest.mark.parametrize(
+    ("done", "budget", "phrase"),
+    [
+        (0, None, ""),
+        (2, None, ", about 40s left"),
+        (2, 25, ", about 15s left"),
+        (0.5, None, ", about 3m left"),
+        (10, None, ""),
+    ],
+)
+def test_the_time_left_follows_from_the_pace_and_the_budget(monkeypatch, done, budget, phrase):
+    monkeypatch.setattr(clock, "monotonic", lambda: 0)
+    countdown = Countdown(10, Cutoff(budget))
+    monkeypatch.setattr(clock, "monotonic", lambda: 10)
+    assert countdown.after(done) == phrase
+
+
 def test_unusable_adapter_is_inconclusive_for_every_check_and_shown_once(project):
     project.write("notes.py", "raise RuntimeError('no settings\\n::error::forged')")
     run = project.command("probe", ADAPTER)
@@ -109,6 +236,7 @@ def test_unusable_adapter_is_inconclusive_for_every_check_and_shown_once(project
         (["absent.py:Notes"], "absent.py: no such file"),
         ([ADAPTER, "--only", "writer.survives_reader"], "Did you mean 'writer.survives_readers'?"),
         ([ADAPTER, "--timeout", "5"], "a duration with its unit"),
+        ([ADAPTER, "--budget", "0s"], "--budget is '0s'. Give a duration"),
     ],
 )
 def test_bad_input(project, arguments, message):

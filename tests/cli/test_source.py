@@ -1,7 +1,10 @@
 """`probe` and `init` with no adapter."""
 
 import json
+import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -16,23 +19,25 @@ def test_bare_probe_says_each_function_once_and_its_command_repeats_it(project):
     run = project.command("probe", "--", "-k", "put")
     assert run.status == 1
     headings = [line for line in run.text.splitlines() if line.startswith("===")]
-    assert headings == [f"=== {PUT}: failing ===", "=== shop.py:clear: failing ==="]
+    assert headings == [f"=== {PUT}: failing ==="]
     first = run.text.split("=== ")[1]
-    for part in (f"{SURFACE}: ", f"{WAITS}: ", "at shop.py:7", "test_shop.py::test_put_and_clear", "History"):
+    for part in (f"{SURFACE}: ", "at shop.py:7", "test_shop.py::test_put_and_clear", "History"):
         assert part in first
-    assert run.text.count("Set a busy timeout") == 1
-    assert run.text.endswith("Tried 2 of 2 sites: 2 failing.\n")
+    assert f"Not tried for {WAITS}, as it has a short busy timeout, which the source did not" in run.text
+    assert re.search(f"{SURFACE} +tried 2 of 2 sites: 1 failing", run.text)
+    assert re.search(f"{WAITS} +tried 0 of 2 sites", run.text)
+    assert run.text.endswith(f"1 finding:\n  {PUT}: {SURFACE}\n")
     assert sorted(path.name for path in project.path.glob("[!.]*")) == [
         "pytest.ini",
         "shop.py",
         "test_shop.py",
     ]
 
-    command = shlex.split(first.partition("To repeat it: ")[2])
+    command = shlex.split(first.partition("To repeat it: ")[2].splitlines()[0])
     assert command[-3:] == ["--", "-k", "put"]
     again = project.command(*command[1:])
     assert headings[0] in again.text
-    assert again.text.endswith("Tried 1 of 1 site: 1 failing.\n")
+    assert "tried 1 of 1 site: 1 failing" in again.text
 
 
 def test_json_has_the_sites(project):
@@ -58,7 +63,26 @@ def test_it_says_what_could_not_be_tried(project):
     run = project.command("probe", "--only", SURFACE)
     assert run.status == 1
     assert f"Not tried, as no test that reaches it passes:\n  shop.py:clear\n  {PUT}\n" in run.text
-    assert run.text.endswith("Tried 0 of 2 sites: 0 failing.\n")
+    assert run.text.endswith("tried 0 of 2 sites\n\n0 findings.\n")
+
+
+def test_a_setting_of_the_source_is_one_finding(project):
+    write_shop(project)
+    project.write("shop.py", project.read("shop.py") + "def connect(path): return sqlite3.connect(path)\n")
+    project.replace(
+        "test_shop.py", 'sqlite3.connect(tmp_path / "shop.db", timeout=0)', 'shop.connect(tmp_path / "a")'
+    )
+    run = project.command("probe", "--only", "writer.survives_readers")
+    assert (run.status, run.text.count("=== ")) == (1, 1)
+    assert "1 finding:\n  a rollback journal in what shop.py:connect opens (at 2 sites)" in run.text
+
+
+def test_correct_code_whose_tests_keep_their_database_in_memory_exits_0(project):
+    write_shop(project)
+    project.replace("shop.py", "pass", "raise")
+    project.replace("test_shop.py", 'tmp_path / "shop.db", timeout=0', '":memory:"')
+    run = project.command("probe")
+    assert (run.status, "its test keeps the database in memory" in run.text) == (0, True)
 
 
 def test_init_excepts_todays_faults_and_a_new_one_fails_the_gate(project):
@@ -93,3 +117,38 @@ def test_bad_input(project, arguments, message):
     assert (run.status, run.text.count("error: ")) == (2, 1)
     assert message in run.text
     assert not (project.path / "invariants.yaml").exists()
+
+
+def test_a_site_listed_for_the_tests_own_setting_keeps_its_cell_green(project):
+    write_shop(project)
+    project.write(
+        "invariants.yaml",
+        "version: 1\nsubjects: {shop: {source: shop.py}}\n"
+        f"invariants: {{{WAITS}: {{except_at: {{shop: ['{PUT}', 'shop.py:clear']}}}}}}",
+    )
+    assert project.pytest("--invariants").status == 0
+
+
+def test_a_finding_is_printed_at_once_and_a_signal_leaves_the_rest_untried(project):
+    write_shop(project)
+    # The second test ends only in the watched run, which has no trace function.
+    tests = project.read("test_shop.py")
+    waits = "import sys, threading; sys.gettrace() and threading.Event().wait(); shop.clear(db)"
+    project.write("test_shop.py", tests.replace("shop.clear(db)", "pass"))
+    project.write(
+        "test_waits.py", tests.replace('shop.put(db, "a")', "pass").replace("shop.clear(db)", waits)
+    )
+    command = [sys.executable, "-m", "pytest_storage_invariants", "probe", "--only", SURFACE]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        assert process.stdout.readline() == f"=== {PUT}: failing ===\n"
+        process.terminate()
+        rest = process.stdout.read()
+    assert process.returncode == 143
+    assert "Not tried, as SIGTERM stopped the run:\n  shop.py:clear\n" in rest
+    assert rest.endswith(f"1 finding:\n  {PUT}: {SURFACE}\n")
+
+
+def test_a_budget_that_runs_out_is_never_covered(project):
+    write_shop(project)
+    run = probe("--only", SURFACE, "--budget", "1ms", "--json")
+    assert (run.returncode, json.loads(run.stdout)[SURFACE]["status"]) == (1, "inconclusive")

@@ -1,0 +1,54 @@
+"""`probe --html FILE`: the run report of a probe."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from ..built_ins import BUILT_INS
+from ..errors import BadInput
+from ..ledger.gate.invocation import Invocation
+from ..ledger.gate.probe_report import probe_report
+from ..ledger.render.escaping import terminal_line
+from ..ledger.render.report_files import check_writable, write_reports
+from ..ledger.text.files import shown
+from ..provenance import with_provenance
+from ..verdict import Verdict
+
+
+def add_html_option(parser: argparse.ArgumentParser) -> None:
+    text = "also write the findings and their evidence as one HTML file"
+    parser.add_argument("--html", type=Path, metavar="FILE", help=text)
+
+
+def check_html_path(path: Path | None) -> None:
+    """Before anything runs. The ending keeps a slip such as `--html adapter.py` from replacing that file."""
+    if path:
+        if path.suffix.lower() != ".html":
+            raise BadInput(f"{shown(path)}: the name that follows --html must end in .html.")
+        check_writable(path)
+
+
+def write_html(
+    options: argparse.Namespace,
+    pytest_args: Sequence[str],
+    verdicts: Mapping[str, Verdict],
+    is_red: Callable[[Verdict], bool],
+) -> None:
+    words = [options.adapter] if options.adapter else []
+    words += [word for name in options.source for word in ("--source", name)]
+    words += [word for path in options.writable for word in ("--writable", path)]
+    words += ["--timeout", options.timeout] if options.timeout else []
+    words += ["--", *pytest_args] if pytest_args else []
+    report = probe_report(
+        verdicts,
+        {check_id: is_red(verdict) for check_id, verdict in verdicts.items()},
+        BUILT_INS,
+        Invocation(probe=tuple(words)),
+        adapter=options.adapter or "",
+        source=() if options.adapter else tuple(options.source or ["."]),
+    )
+    write_reports(with_provenance(report, [options.html]), [options.html])
+    print(terminal_line(f"Wrote {shown(options.html)}."), file=sys.stderr if options.json else sys.stdout)

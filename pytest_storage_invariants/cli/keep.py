@@ -1,0 +1,66 @@
+"""`storage-invariants keep`: save a few of the stores that the tests fill, for later releases to open."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+
+from ..errors import BadInput
+from ..harness.workload.suite.runner import Source
+from ..harness.workload.suite.upgrades.check import UPGRADE
+from ..harness.workload.suite.upgrades.fillers import has_own_rows
+from ..harness.workload.suite.upgrades.kept import text_of
+from ..ledger.render.escaping import terminal_line
+from ..ledger.text.files import shown, write_atomically
+from ..ledger.text.spelling import counted
+from .earlier import stores_of
+from .gating import Commands
+from .progress import warn
+from .sites import add_writable_option
+
+
+def add_parser(commands: Commands) -> None:
+    text = "save a few of the stores that your tests fill, as SQL, for later releases to open"
+    parser = commands.add_parser(
+        "keep", help=text, description=text, epilog="Arguments after -- go to pytest."
+    )
+    parser.add_argument(
+        "folder", type=Path, metavar="FOLDER", help="one for each release, such as stores/1.4"
+    )
+    text = "run the code and the tests of this git commit, and not those of the working tree"
+    parser.add_argument("--from", dest="ref", metavar="REF", help=text)
+    text = "the code that makes the tables; repeatable (default: the project's own code)"
+    parser.add_argument("--source", action="append", default=[], metavar="SOURCE", help=text)
+    add_writable_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    folder: Path = options.folder
+    if folder.exists() and not folder.is_dir():
+        raise BadInput(f"{shown(folder)} is a file. Name a folder for the stores.")
+    source = Source(
+        tuple(options.source), Path.cwd(), tuple(options.after_dashes), writable=tuple(options.writable)
+    )
+    stores = {folder / f"{store.name}.sql": store for store in stores_of(source, options.ref)}
+    files = {path: text_of(store) for path, store in stores.items()}
+    for path, text in files.items():
+        if path.exists() and path.read_bytes() != text.encode():
+            raise BadInput(
+                f"{shown(path)} is already there, and differs. Give each release a new folder, or delete it."
+            )
+    write_atomically(files)
+    for path, store in stores.items():
+        size = f"{counted(len(store.image.tables), 'table')} and {counted(store.image.size[1], 'row')}"
+        print(terminal_line(f"Wrote {shown(path)}: {size}, from {store.test}"))
+    if not any(has_own_rows(store.image) for store in stores.values()):
+        warn(
+            "what was kept has none of the application's rows, so a migration that fails on rows or loses "
+            "them will pass. Add a test that fills the database that the migrations ran on."
+        )
+    print(
+        terminal_line(f"Commit them, add `upgrades_from: [{json.dumps(shown(folder))}]` to the subject, and")
+    )
+    print(f"list {UPGRADE.id} among the invariants.")
+    return 0
