@@ -39,7 +39,9 @@ invariants:
   write.survives_crash: {applies_to: [sqlite, pipeline.on_disk]}
   write.errors_surface: {applies_to: [sqlite, pipeline.on_disk]}
   write.is_atomic: {applies_to: [sqlite, pipeline.on_disk]}
+  write.survives_retry: {applies_to: [sqlite, pipeline.on_disk]}
   write.takes_large_batch: {}
+  write.takes_repeated_key: {}
   failure.leaves_nothing_behind: {}
   migration.survives_crash: {applies_to: sqlite}
 

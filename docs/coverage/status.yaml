@@ -1,4 +1,4 @@
-version: 2
+version: 3
 subjects:
   dashboard:
     backup.holds_acknowledged_writes: {gate: enforced, unit: covered, bench: missing, optional operations: [backup]}
@@ -27,7 +27,9 @@ subjects:
     write.errors_surface: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
     write.is_atomic: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
     write.survives_crash: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
+    write.survives_retry: {gate: enforced, unit: covered, bench: missing, optional operations: [create_old, write_many]}
     write.takes_large_batch: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
+    write.takes_repeated_key: {gate: enforced, unit: covered, bench: missing, optional operations: [create_old, write_many]}
     writer.survives_readers: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
     writer.waits_for_writer: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
 
@@ -58,7 +60,9 @@ subjects:
     write.errors_surface: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
     write.is_atomic: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
     write.survives_crash: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
+    write.survives_retry: {gate: enforced, unit: covered, bench: missing, optional operations: [create_old, write_many]}
     write.takes_large_batch: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
+    write.takes_repeated_key: {gate: enforced, unit: covered, bench: missing, optional operations: [create_old, write_many]}
     writer.survives_readers: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
     writer.waits_for_writer: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
 
@@ -72,6 +76,7 @@ subjects:
     storage.flat_under_soak: {gate: enforced, unit: covered, bench: missing, optional operations: [cycle]}
     storage.reclaimed_after_release: {gate: enforced, unit: covered, bench: missing, optional operations: [checkpoint]}
     write.takes_large_batch: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
+    write.takes_repeated_key: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
     writer.survives_readers: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
 
   pipeline.on_disk:
@@ -92,5 +97,7 @@ subjects:
     write.errors_surface: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
     write.is_atomic: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
     write.survives_crash: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
+    write.survives_retry: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
     write.takes_large_batch: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
+    write.takes_repeated_key: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}
     writer.survives_readers: {gate: enforced, unit: covered, bench: missing, optional operations: [write_many]}

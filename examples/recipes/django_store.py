@@ -36,7 +36,8 @@ class Default(SQLiteFile):
             item.event_set.create()
 
     def write_many(self, keys: list[str]) -> None:
-        self.models.Item.objects.bulk_create(self.models.Item(key=key) for key in keys)
+        items = [self.models.Item(key=key) for key in keys]
+        self.models.Item.objects.bulk_create(items, ignore_conflicts=True)
 
     def keys(self) -> list[str]:
         return list(self.models.Item.objects.values_list("key", flat=True))

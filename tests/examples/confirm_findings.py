@@ -201,6 +201,16 @@ def write_survives_crash():
 write_is_atomic = write_survives_crash
 
 
+def write_survives_retry():
+    if "django" in adapter.__module__:
+        migration_survives_crash()
+        return
+    killed_in(lambda: opened().write_many(["a", Fatal(int=0)]))
+    store = opened()
+    store.write_many(["a", "b"])
+    assert store.keys().count("a") == 1, "half a batch was stored twice"
+
+
 def require_no_half_batch(store):
     keys = store.keys()
     assert "a" not in keys, "half a batch remained"

@@ -1,6 +1,6 @@
 """Each recipe, with the checks that it fails, leaving out those of a power cut. All others that fit pass."""
 
-from pytest_storage_invariants.harness.catalog import CATALOG
+from pytest_storage_invariants.harness.run.catalog import CATALOG
 
 from .incidents import EXAMPLES
 
@@ -23,6 +23,7 @@ FINDINGS = {
         *DEFERRED_TRANSACTION,
         "open.safe_when_concurrent",
         "migration.survives_crash",
+        "write.survives_retry",
     },
     "django_store.py:Tuned": {FORK},
     "diskcache_store.py:Default": set(),
@@ -31,6 +32,7 @@ FINDINGS = {
         "pipeline.batch.independent_of_window_io",
         "write.survives_crash",
         "write.is_atomic",
+        "write.survives_retry",
         "failure.leaves_nothing_behind",
     },
     "duckdb_store.py:Tuned": set(),
@@ -49,6 +51,8 @@ MISFITS = {
 
 def fits(adapter, check):
     engine = "duckdb" if adapter.startswith("duckdb") else "sqlite"
+    if "purge" in CATALOG[check].needs:  # No recipe has one.
+        return False
     return engine in CATALOG[check].engines and check not in MISFITS.get(adapter, ())
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pytest_storage_invariants.harness.catalog import CATALOG
-from pytest_storage_invariants.harness.runner import Adapter, run_check
+from pytest_storage_invariants.harness.run.catalog import CATALOG
+from pytest_storage_invariants.harness.run.runner import Adapter, run_check
 
 from .recipes import FINDINGS, FORK, RECIPES, fits, fixed
 
@@ -25,6 +25,9 @@ ONLY_ON = {
     "migration.survives_crash": ("sqlite_utils", "duckdb"),
     "write.takes_large_batch": ("duckdb",),
     "write.is_atomic": ("diskcache", "peewee"),
+    "write.survives_retry": (),
+    "write.takes_repeated_key": (),
+    "storage.shrinks_after_purge": (),
     "open.safe_when_concurrent": (),
     "power.never_corrupts": (),
     "power.keeps_acknowledged_writes": (),
@@ -42,6 +45,8 @@ ONLY_ON = {
 # Opening Django is slow, and these sweeps do it dozens of times. test_findings_are_real.py covers them.
 LEFT_OUT = {
     ("django_store.py:Tuned", "migration.survives_crash"),
+    ("django_store.py:Default", "write.survives_retry"),
+    ("django_store.py:Tuned", "write.survives_retry"),
     ("django_store.py:Tuned", "open.safe_when_concurrent"),
 }
 
