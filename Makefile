@@ -56,12 +56,12 @@ bench: $(READY)  ## Judge the budgets, then measure the product's own costs.
 	$(BIN)/python -m benchmarks.no_adapter
 	PYTHONPATH=$(abspath $(VENV))/peer $(BIN)/python -m benchmarks.ledger
 
-repeatability: bytecode  ## Show that verdicts do not vary. It takes about an hour and a half on two cores.
-	$(BIN)/python -m benchmarks.repeatability incidents checks recipes programs interpreters shortcuts
+repeatability: bytecode  ## Show that verdicts do not vary. It takes about four hours on two cores.
+	$(BIN)/python -m benchmarks.repeatability incidents checks recipes programs interpreters shortcuts sources
 
 packages: $(READY)  ## Download published packages, and try them with their own tests.
 	$(BIN)/python -m benchmarks.packages
-	$(BIN)/python benchmarks/packages_confirm.py
+	$(BIN)/python -m benchmarks.packages_confirm
 
 generated: $(READY)  ## Rewrite the files that are derived from the code.
 	$(BIN)/python -m pytest_storage_invariants.export_catalog > pytest_storage_invariants/built_ins.json

@@ -10,8 +10,8 @@ import statistics
 import subprocess
 import sys
 
-from pytest_storage_invariants.harness.catalog import CATALOG
-from pytest_storage_invariants.harness.runner import Adapter, Runner
+from pytest_storage_invariants.harness.run.catalog import CATALOG
+from pytest_storage_invariants.harness.run.runner import Adapter, Runner
 
 from .timing import ROOT, compile_sources, floor, seconds, show
 
@@ -26,6 +26,9 @@ TARGETS = {
     "reader.sees_latest_writes": (10, "OneSecond"),
     "write.is_atomic": (10, "OneSecond"),
     "write.takes_large_batch": (10, "OneSecond"),
+    "write.survives_retry": (10, "OneSecond"),
+    "write.takes_repeated_key": (10, "TakesTurns"),
+    "storage.shrinks_after_purge": (10, "tests.specimens.sqlite_keys:Vacuums"),
     "power.keeps_acknowledged_writes": (25, "OneSecond"),
     "power.never_corrupts": (25, "OneSecond"),
 }

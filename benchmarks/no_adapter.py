@@ -1,114 +1,96 @@
-"""What the checks with no adapter cost: python -m benchmarks.no_adapter [watching] [experiments]"""
+"""What the checks through a team's tests cost: python -m benchmarks.no_adapter [confinement] [growth]"""
 
-import contextlib
+import itertools
+import os
+import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import threading
 from pathlib import Path
-from unittest import mock
 
-from pytest_storage_invariants.harness.suite.checks import SOURCE_CHECKS
-from pytest_storage_invariants.harness.suite.runner import Source, find_and_try_sites
-from pytest_storage_invariants.harness.suite.workers import Worker
+from .packages import timed
+from .timing import ROOT, compile_sources, show
 
-ROUNDS = 3
-TESTS = 10
-BARE = """
-import sqlite3
+ROUNDS = 5
+SITES = (30, 300, 3000)
+SITES_IN_A_MODULE = 30
+# Both sides import the same modules, and only one of them confines.
+SWITCH = """
+import os
+from pytest_storage_invariants.harness.process import confinement
 
-def connect():
-    db = sqlite3.connect(":memory:", isolation_level=None)
-    db.execute("CREATE TABLE item (id INTEGER PRIMARY KEY, name TEXT)")
-    return db
-
-def put(db, key):
-    db.execute("INSERT INTO item VALUES (?, 'name')", (key,))
-
-def get(db, key):
-    return db.execute("SELECT name FROM item WHERE id = ?", (key,)).fetchone()[0]
+if os.environ["CONFINED"] == "no":
+    confinement.redirect = lambda copies: None
+    confinement.landlock.restrict = lambda paths: True
 """
-ORM = """
-import peewee
-
-class Item(peewee.Model):
-    name = peewee.TextField()
-
-def connect():
-    db = peewee.SqliteDatabase(":memory:")
-    db.bind([Item])
-    db.create_tables([Item])
-    return db
-
-def put(db, key):
-    Item.create(id=key, name="name")
-
-def get(db, key):
-    return Item.get_by_id(key).name
+SITE = """
+def save_{n}(db):
+    with db:
+        db.execute("INSERT INTO notes VALUES ({n})")
 """
-# Each test records its own CPU time, which leaves pytest's start out and ignores other load.
-SUITE = """
-import time, pytest, store
+TEST = """
+def test_{n}(connection):
+    {module}.save_{n}(connection)
+"""
+CONFTEST = """
+import sqlite3, pytest
 
-@pytest.mark.parametrize("number", range({tests}))
-def test_rows(number):
-    began = time.process_time()
-    db = store.connect()
-    for key in range({rows}):
-        store.put(db, key)
-        assert store.get(db, key) == "name"
+@pytest.fixture
+def connection(tmp_path):
+    db = sqlite3.connect(tmp_path / "notes.db")
+    db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE notes (n)")
+    yield db
     db.close()
-    with open("seconds", "a") as file:
-        print(time.process_time() - began, file=file)
 """
 
 
-def project(root: Path, store: str, tests: int, rows: int) -> Source:
-    (root / "store.py").write_text(store)
-    (root / "test_store.py").write_text(SUITE.format(tests=tests, rows=rows))
-    return Source(("store.py",), root)
+def probe(root: Path, *flags: str, **variables: str) -> tuple[float, float]:
+    """Its seconds, and the megabytes of its largest process."""
+    command = ["pytest_storage_invariants", "probe", *flags]
+    run = timed(command, root, {**os.environ, **variables}, 3600, root.parent / "log.txt")
+    if run is None or run.exit_status not in (0, 1):
+        sys.exit((root.parent / "log.txt").read_text())
+    return run.seconds, run.megabytes
 
 
-def take_seconds(root: Path) -> float:
-    seconds = [float(line) for line in (root / "seconds").read_text().split()]
-    (root / "seconds").unlink()
-    if len(seconds) != TESTS:
-        sys.exit(f"Only {len(seconds)} of {TESTS} tests passed.")
-    return sum(seconds)
+def confinement(folder: Path) -> None:
+    """On the test suite's own project of Django, Flask, FastAPI and SQLAlchemy handlers, in a copy."""
+    root = shutil.copytree(ROOT / "tests/suite/handlers", folder / "handlers")
+    (folder / "sitecustomize.py").write_text(SWITCH)
+    path = os.pathsep.join([str(folder), str(ROOT)])
+    ratios = []
+    for _ in range(ROUNDS):
+        (confined, _), (free, _) = (probe(root, PYTHONPATH=path, CONFINED=each) for each in ("yes", "no"))
+        ratios.append(confined / free)
+    show(
+        f"A confined probe over a free one ({min(ratios):.2f} to {max(ratios):.2f})",
+        statistics.median(ratios),
+        1.05,
+    )
 
 
-def watching() -> None:
-    for name, store, rows in (("sqlite3", BARE, 3000), ("peewee", ORM, 200)):
-        with tempfile.TemporaryDirectory() as folder:
-            root = Path(folder)
-            source, ratios, extra = project(root, store, TESTS, rows), [], []
-            for _ in range(ROUNDS):
-                subprocess.run([sys.executable, "-m", "pytest"], cwd=root, check=True, capture_output=True)
-                plain = take_seconds(root)
-                with contextlib.closing(Worker(source, threading.Event())) as worker:
-                    worker.collect()
-                    worker.watch(lambda line: None)
-                watched = take_seconds(root)
-                ratios.append(watched / plain)
-                extra.append((watched - plain) / (TESTS * rows * 2) * 1e6)
-        print(
-            f"Watching through {name}: {statistics.median(ratios):.2f}x, from {min(ratios):.2f} to "
-            f"{max(ratios):.2f} (target 1.15x); {statistics.median(extra):.0f} microseconds a statement",
-            flush=True,
-        )
-
-
-def experiments() -> None:
-    for tests in (TESTS, 10 * TESTS):
-        counting = mock.patch.object(Worker, "run", autospec=True, side_effect=Worker.run)
-        with tempfile.TemporaryDirectory() as folder, counting as run:
-            source = project(Path(folder), BARE, tests, 1)
-            find_and_try_sites(source, list(SOURCE_CHECKS), lambda line: None)
-        print(f"{tests} tests on the same sites: {len(run.call_args_list)} experiments", flush=True)
+def growth(folder: Path) -> None:
+    """Each site has a test of its own."""
+    measured = []
+    for sites in SITES:
+        (root := folder / str(sites)).mkdir()
+        (root / "pytest.ini").write_text("[pytest]")
+        (root / "conftest.py").write_text(CONFTEST)
+        for first in range(0, sites, SITES_IN_A_MODULE):
+            module, numbers = f"store_{first}", range(first, first + SITES_IN_A_MODULE)
+            (root / f"{module}.py").write_text("".join(SITE.format(n=n) for n in numbers))
+            tests = "".join(TEST.format(n=n, module=module) for n in numbers)
+            (root / f"test_{module}.py").write_text(f"import {module}\n{tests}")
+        measured.append((sites, *probe(root)))
+        print("{} sites: {:.1f} s, {:.0f} MB".format(*measured[-1]), flush=True)
+    for (fewer, before, memory_before), (more, after, memory) in itertools.pairwise(measured):
+        show(f"Time for a site at {more} sites, over that at {fewer}", (after / more) / (before / fewer), 1)
+        show(f"Memory at {more} sites, over that at {fewer}", memory / memory_before, 1.25)
 
 
 if __name__ == "__main__":
-    for part in (watching, experiments):
+    compile_sources()
+    for part in (confinement, growth):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            part()
+            with tempfile.TemporaryDirectory() as scratch:
+                part(Path(scratch))

@@ -18,10 +18,12 @@ from typing import NamedTuple
 
 import psutil
 
-from pytest_storage_invariants.harness.catalog import CATALOG
-from pytest_storage_invariants.harness.probing import probe
 from pytest_storage_invariants.harness.process.outside import cores
-from pytest_storage_invariants.harness.runner import Adapter, Runner
+from pytest_storage_invariants.harness.run.catalog import CATALOG
+from pytest_storage_invariants.harness.run.probing import probe
+from pytest_storage_invariants.harness.run.runner import Adapter, Runner
+from pytest_storage_invariants.harness.workload.suite.checks import SOURCE_CHECKS
+from pytest_storage_invariants.harness.workload.suite.runner import Source, find_and_try_sites
 from pytest_storage_invariants.verdict import Verdict
 from tests.examples.incidents import INCIDENTS
 from tests.examples.recipes import FINDINGS, RECIPES
@@ -133,9 +135,27 @@ def shortcuts(times: int, only: str) -> Lines:
     return repeated((unhurried(trial_of(each)) for each in expectations()), times or 1, only)
 
 
+def site_statuses(project: str, shortcuts: bool = True) -> dict[tuple[str, str], str]:
+    source = Source((), ROOT / "tests/suite" / project, timeout=2, shortcuts=shortcuts)
+    found = find_and_try_sites(source, SOURCE_CHECKS, lambda _: None)
+    return {(check, site.site): site.status for check, sites in found.items() for site in sites}
+
+
+def sources(times: int, only: str) -> Lines:
+    """Every site of the projects that the tests probe, with the speed-ups and once without."""
+    with ProcessPoolExecutor(AT_ONCE // cores()) as pool:
+        for project in (each for each in ("shop", "handlers", "twins") if re.search(only, each)):
+            runs = list(pool.map(site_statuses, [project] * (times or 100)))
+            slow = site_statuses(project, shortcuts=False)
+            for name, others in ((f"{len(runs)} runs", runs), ("without the speed-ups", [slow])):
+                varied = {key for run in others for key, _ in run.items() ^ runs[0].items()}
+                yield f"{project}, {len(runs[0])} verdicts, {name}: varied: {sorted(varied)}", not varied
+
+
 def main() -> int:
     experiments = {
-        each.__name__: each for each in (incidents, checks, programs, interpreters, recipes, shortcuts)
+        each.__name__: each
+        for each in (incidents, checks, programs, interpreters, recipes, shortcuts, sources)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", nargs="+", choices=experiments)

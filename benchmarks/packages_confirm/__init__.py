@@ -1,0 +1,1 @@
+"""Repeats each finding of benchmarks.packages with real faults, and with nothing of the product."""
