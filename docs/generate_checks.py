@@ -3,36 +3,70 @@
 from pathlib import Path
 
 from pytest_storage_invariants.cli.explain import facts
-from pytest_storage_invariants.harness.catalog import CATALOG
-from pytest_storage_invariants.harness.engines.database import ENGINE_TITLES
-from pytest_storage_invariants.harness.suite.checks import SOURCE_CHECKS
+from pytest_storage_invariants.harness.disturb.engines.database import ENGINE_TITLES
+from pytest_storage_invariants.harness.script.check import Check
+from pytest_storage_invariants.harness.workload.suite.checks import EVERY_CHECK, SOURCE_CHECKS
 
 PAGE = Path(__file__).with_name("checks.md")
-INTRODUCTION = """\
+TEMPLATE = """\
 <!-- Generated from the catalog by `make generated`. -->
 
 # The built-in checks
 
-Each check drives your code through its [adapter](adapters.md). `storage-invariants explain ID` prints the
-same text, and settings go under `with:` in the [registry](registry.md). [Adapters](adapters.md#verdicts)
-explains the verdicts. An *optional* check is a promise that a sound store may choose not to make: `probe` and
-`init` run it only when it is named or with `--all`. A check that *fits a source* can also run with
-[no adapter](no-adapter.md), through your own tests; the scenario and settings below are those for an adapter.
+This page has each check's claim and limits. `storage-invariants explain ID` also prints what the check does,
+which stores it fits, its settings and the usual fix.
+
+A check is for both SQLite and DuckDB unless it names one. *Needs* names the adapter's
+[optional operations](adapters.md#operations). An *optional* check is a promise that a sound store may choose
+not to make: `probe` and `init` run it only when it is named, or with `--all`.
+
+## Through your tests
+
+These need [no adapter](no-adapter.md). All but the upgrade check also run with one, and the operations and
+limits given here are for that case. With a source, see [what fails a site](no-adapter.md#what-fails-a-site)
+and [the limits](no-adapter.md#limits).
+
+{with_source}
+
+## With an adapter
+
+{with_adapter}
+
+## Settings
+
+These go under `with:` in the [registry](registry.md#keys), and apply to adapters.
+
+{settings}
 """
 
 
+def entry(check: Check) -> str:
+    notes = [f"{ENGINE_TITLES[check.engines[0]]} only"] if len(check.engines) == 1 else []
+    if check.needs:
+        notes.append("needs " + ", ".join(f"`{name}`" for name in check.needs))
+    if check.optional:
+        notes.append("optional")
+    aside = f" ({'; '.join(notes)})" if notes else ""
+    return f"- **`{check.id}`**{aside}: {check.claim}\n  - Limits: {check.limits}"
+
+
+def settings() -> list[str]:
+    """Each setting once, with its check if no other has it."""
+    owners: dict[str, list[str]] = {}
+    for check in EVERY_CHECK.values():
+        for title, text in facts(check):
+            if title == "Setting":
+                owners.setdefault(text, []).append(check.id)
+    return [f"- {text}" + (f" (`{ids[0]}`)" if len(ids) == 1 else "") for text, ids in sorted(owners.items())]
+
+
 def page() -> str:
-    lines = [INTRODUCTION, "| Check | Engines | Needs | Fits a source |", "|---|---|---|---|"]
-    for check in CATALOG.values():
-        engines = ", ".join(ENGINE_TITLES[engine] for engine in check.engines)
-        needs = ", ".join(f"`{name}`" for name in check.needs)
-        needs += f"{needs and '; '}optional" if check.optional else ""
-        source = "yes" if check.id in SOURCE_CHECKS else ""
-        lines.append(f"| [`{check.id}`](#{check.id.replace('.', '')}) | {engines} | {needs} | {source} |")
-    for check in CATALOG.values():
-        (_, claim), *others = facts(check)
-        lines += ["", f"## {check.id}", "", claim, "", *(f"- **{title}:** {text}" for title, text in others)]
-    return "\n".join(lines) + "\n"
+    checks = EVERY_CHECK.values()
+    return TEMPLATE.format(
+        with_source="\n".join(entry(check) for check in checks if check.id in SOURCE_CHECKS),
+        with_adapter="\n".join(entry(check) for check in checks if check.id not in SOURCE_CHECKS),
+        settings="\n".join(settings()),
+    )
 
 
 if __name__ == "__main__":

@@ -8,12 +8,19 @@ from pathlib import Path
 import pytest
 
 import pytest_storage_invariants
-from pytest_storage_invariants.harness.catalog import CATALOG
+from pytest_storage_invariants.harness.run.catalog import CATALOG
+from pytest_storage_invariants.harness.workload.suite.checks import EVERY_CHECK
 from tests.cli.test_docs import blocks, run_console
 from tests.examples.recipes import FINDINGS
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
+
+# The files that a page's examples take from earlier pages.
+BORROWED = {
+    "docs/adapters.md": {"notes.py": "docs/no-adapter.md"},
+    "docs/scenarios.md": {"notes.py": "docs/no-adapter.md", "adapter.py": "docs/adapters.md"},
+}
 
 
 def read(page):
@@ -25,7 +32,6 @@ def read(page):
     [
         "README.md",
         "docs/no-adapter.md",
-        "docs/getting-started.md",
         "docs/adapters.md",
         "docs/scenarios.md",
         "docs/tracing.md",
@@ -33,6 +39,9 @@ def read(page):
 )
 def test_examples_run(project, page):
     assert any(role == "console" for role, _, _ in blocks(read(page)))
+    for file, origin in BORROWED.get(page, {}).items():
+        (text,) = (block for _, name, block in blocks(read(origin)) if name == file)
+        project.write(file, text)
     for role, name, block in blocks(read(page)):
         if role == "file":
             project.write(name, block)
@@ -60,7 +69,7 @@ def test_links_lead_somewhere(page):
 
 def test_checks_page_is_what_the_catalog_generates():
     assert read("docs/checks.md") == runpy.run_path(ROOT / "docs/generate_checks.py")["page"]()
-    assert f"[{len(CATALOG)} checks]" in read("README.md")
+    assert f"[{len(EVERY_CHECK)} checks]" in read("README.md")
 
 
 def test_recipes_page_lists_each_recipes_findings():
