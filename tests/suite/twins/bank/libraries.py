@@ -40,3 +40,10 @@ def loads_each_day_once(path):
         db.execute("CREATE TABLE IF NOT EXISTS days (day INT PRIMARY KEY)")
         for day in (1, 2):
             db.execute("INSERT OR IGNORE INTO days VALUES (?)", [day])
+
+
+def counts_receipts_on_apsw(db):  # fails callers.safe_across_processes
+    ((n,),) = db.execute("SELECT n FROM totals").fetchall()
+    with db:
+        db.execute("INSERT INTO receipts DEFAULT VALUES")
+        db.execute("UPDATE totals SET n = ?", [n + 1])

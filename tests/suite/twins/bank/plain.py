@@ -63,6 +63,13 @@ def logs_with_times_and_ids(db):
     return {"id": uuid.uuid4(), "at": time.time()}
 
 
+def counts_receipts(db):  # fails callers.safe_across_processes
+    ((n,),) = db.execute("SELECT n FROM totals").fetchall()
+    with db:
+        db.execute("INSERT INTO receipts DEFAULT VALUES")
+        db.execute("UPDATE totals SET n = ?", [n + 1])
+
+
 def imports_in_chunks(db):
     for chunk in ([10, 11], [12, 13], [14]):
         with db:

@@ -5,12 +5,14 @@ import contextlib
 import inspect
 import sqlite3
 
+import apsw
 import duckdb
 import pytest
 from bank import copies, libraries, models, plain
 
 SCHEMA = """PRAGMA journal_mode = WAL;
     CREATE TABLE totals (n); INSERT INTO totals VALUES (0); CREATE TABLE events (key, at, luck, process);
+    CREATE TABLE receipts (key PRIMARY KEY DEFAULT (hex(randomblob(16))));
     CREATE TABLE jobs (id INTEGER PRIMARY KEY, owner); INSERT INTO jobs (id) VALUES (1), (2)"""
 
 
@@ -29,7 +31,7 @@ def path(tmp_path):
 @pytest.fixture
 def connection(path):
     with contextlib.closing(sqlite3.connect(path)) as db:
-        db.execute("SELECT * FROM totals").fetchall()
+        db.execute("SELECT *, random() FROM totals").fetchall()
         yield db
 
 
@@ -47,6 +49,17 @@ def test_plain(connection, function):
 @pytest.mark.parametrize("function", [libraries.on_sqlalchemy, libraries.on_peewee, libraries.on_apsw])
 def test_library(path, function):
     function(path)
+
+
+@pytest.fixture
+def apsw_connection(path):
+    with contextlib.closing(apsw.Connection(path)) as db:
+        db.execute("INSERT INTO receipts DEFAULT VALUES; DELETE FROM receipts")
+        yield db
+
+
+def test_apsw_opened_by_a_fixture(apsw_connection):
+    libraries.counts_receipts_on_apsw(apsw_connection)
 
 
 def test_aiosqlite(path):

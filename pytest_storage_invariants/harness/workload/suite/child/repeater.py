@@ -36,7 +36,7 @@ from .disturbance import Disturbance
 from .file_use import FileUse
 from .filling import Following
 from .finder import Finder
-from .forks import Forks
+from .forks import Forks, reseed_sqlite
 from .hearing import Hearing
 from .imaging import Imaging
 from .planting import Planting
@@ -215,6 +215,7 @@ class Repeater:
                 os.dup2(output, number)
                 os.close(output)
             if birth:
+                reseed_sqlite()
                 self._channel = birth.channel
                 os.register_at_fork(after_in_child=birth.channel.socket.close)
                 self._number, _, (packed,) = birth.channel.receive()
