@@ -139,3 +139,16 @@ def test_the_sign_of_a_random_number_is_no_race(found, is_different):
 
     references = [twins.InTurn(made(each), made(each)) for each in ("641380406564967659", "7908161303271091")]
     assert bool(twins.race(made(found), Step("returned"), references, removes=False)) == is_different
+
+
+@pytest.mark.parametrize(
+    ("arm", "is_alternative", "is_different"),
+    [("'b'", True, False), ("'c'", True, True), ("'c'", False, False)],
+)
+def test_other_seeds_excuse_only_their_own_values_and_a_repeat_excuses_any(arm, is_alternative, is_different):
+    def made(*row):
+        return twins.Made(Step("returned"), Image("sqlite", {"t": Table(("token", "arm"), (row,))}))
+
+    references = [twins.InTurn(made(token, "'a'"), made(token, "'a'")) for token in ("'x'", "'y'")]
+    references.append(twins.InTurn(made("'z'", "'b'"), made("'z'", "'b'"), is_alternative))
+    assert bool(twins.retry(made("'w'", arm), references)) == is_different

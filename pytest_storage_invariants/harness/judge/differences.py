@@ -152,8 +152,11 @@ def _size(snapshot: Snapshot, table: str) -> int | None:
     return None if rows is None else len(rows)
 
 
-def is_like(rows: Rows, references: Sequence[Rows]) -> bool:
-    """Rows that every reference has must be there. Of the others, only the columns that agree count."""
+def is_like(rows: Rows, references: Sequence[Rows], alternatives: Sequence[Rows] = ()) -> bool:
+    """Rows that every reference has must be there. Of the others, only the columns that agree count.
+
+    The rows may be like an alternative instead. That does not make any more columns into noise.
+    """
     common = functools.reduce(operator.and_, map(Counter, references))
     others = [list((Counter(each) - common).elements()) for each in references]
     columns = [list(map(Counter, zip(*each, strict=True))) for each in others]
@@ -170,5 +173,8 @@ def is_like(rows: Rows, references: Sequence[Rows]) -> bool:
             for row in some
         )
 
-    found = Counter(rows)
-    return common <= found and blurred((found - common).elements()) == blurred(others[0])
+    def is_as(model: Counter[tuple[str, ...]]) -> bool:
+        found, owed = Counter(rows), common & model
+        return owed <= found and blurred((found - owed).elements()) == blurred((model - owed).elements())
+
+    return any(is_as(Counter(each)) for each in (references[0], *alternatives))

@@ -37,11 +37,19 @@ class InTurn(NamedTuple):
 
     once: Made
     twice: Made
+    is_alternative: bool = False
+    """It shows other rows that random numbers can lead to. How it differs is not taken for noise."""
 
 
 class Difference(NamedTuple):
     reason: str
     rows: tuple[Rows, ...] = ()
+    is_error: bool = False
+
+    @property
+    def may_be_noise(self) -> bool:
+        """Whether it rests on values alone, and not on an error or a count of rows."""
+        return not self.is_error and all(len(each.expected) == len(each.found) for each in self.rows)
 
 
 def race(first: Made, second: Step, references: Sequence[InTurn], removes: bool) -> Difference | None:
@@ -50,14 +58,14 @@ def race(first: Made, second: Step, references: Sequence[InTurn], removes: bool)
         return None
     steps = (first.step, second)
     if error := _new_error(steps, references):
-        return Difference(
-            f"the {'first' if _error(first.step) == error else 'second'} then raised {first_line(error, 160)}"
-        )
-    if rows := _other_rows(first.image, [each.twice.image for each in references]):
+        who = "first" if _error(first.step) == error else "second"
+        return Difference(f"the {who} then raised {first_line(error, 160)}", is_error=True)
+    if rows := _other_rows(first.image, references, "twice"):
         return Difference(
             f"{listed(each.name for each in rows)} then differed from what two calls in turn leave", rows
         )
-    once, twice = ([each[turn].step for each in references] for turn in (0, 1))
+    usual = [each for each in references if not each.is_alternative]
+    once, twice = [each.once.step for each in usual], [each.twice.step for each in usual]
     if any(_is_as(one, once) and _is_as(other, twice) for one, other in (steps, steps[::-1])):
         return None
     if removes and not any(_gives_something(step) for step in steps):
@@ -65,8 +73,8 @@ def race(first: Made, second: Step, references: Sequence[InTurn], removes: bool)
     which = next(
         (
             name
-            for name, usual in (("first", once), ("second", twice))
-            if all(_is_as(each, usual) for each in steps)
+            for name, in_turn in (("first", once), ("second", twice))
+            if all(_is_as(each, in_turn) for each in steps)
         ),
         "",
     )
@@ -80,8 +88,8 @@ def race(first: Made, second: Step, references: Sequence[InTurn], removes: bool)
 def retry(again: Made, references: Sequence[InTurn]) -> Difference | None:
     """`again` was made on what a killed call had left."""
     if error := _new_error([again.step], references):
-        return Difference(f"it raised {first_line(error, 160)}")
-    once, twice = (_other_rows(again.image, [each[turn].image for each in references]) for turn in (0, 1))
+        return Difference(f"it raised {first_line(error, 160)}", is_error=True)
+    once, twice = (_other_rows(again.image, references, turn) for turn in ("once", "twice"))
     if not (once and twice):
         return None
     unlike_two = {each.name for each in twice}
@@ -120,7 +128,7 @@ def _gives_something(step: Step) -> bool:
 def _new_error(steps: Sequence[Step], references: Sequence[InTurn]) -> str:
     """Where a second call in turn fails, any one error may stand for that."""
     errors = [error for step in steps if (error := _error(step))]
-    allowed = max(sum(bool(_error(made.step)) for made in each) for each in references)
+    allowed = max(bool(_error(each.once.step)) + bool(_error(each.twice.step)) for each in references)
     return errors[0] if len(errors) > allowed else ""
 
 
@@ -132,9 +140,10 @@ def _is_as(step: Step, usual: Sequence[Step]) -> bool:
     return all(step.result.get(path) == usual[0].result[path] for path in steady)
 
 
-def _other_rows(found: Image, references: Sequence[Image]) -> tuple[Rows, ...]:
+def _other_rows(found: Image, in_turn: Sequence[InTurn], turn: str) -> tuple[Rows, ...]:
     """For each table that is unlike the references, the rows on which it and the first one disagree."""
     missing = Table(())
+    references: list[Image] = [getattr(each, turn).image for each in in_turn]
     tables = [
         {without_random_parts(name): table for name, table in each.tables.items()}
         for each in (found, *references)
@@ -149,9 +158,16 @@ def _other_rows(found: Image, references: Sequence[Image]) -> tuple[Rows, ...]:
         got, *usual = (each.get(name, missing) for each in tables)
         if sorted(got.columns) != sorted(usual[0].columns):
             different.append(Rows(name, *((_columns(each),) for each in (usual[0], got))))
-        elif got != usual[0] and not is_like(_blurred(got), [_blurred(each) for each in usual]):
+        elif got != usual[0] and not _is_explained(got, usual, in_turn):
             different.append(Rows(name, _only_in(usual[0], got), _only_in(got, usual[0])))
     return tuple(different)
+
+
+def _is_explained(got: Table, usual: Sequence[Table], in_turn: Sequence[InTurn]) -> bool:
+    references, alternatives = list[list[Row]](), list[list[Row]]()
+    for table, calls in zip(usual, in_turn, strict=True):
+        (alternatives if calls.is_alternative else references).append(_blurred(table))
+    return is_like(_blurred(got), references, alternatives)
 
 
 def _blurred(table: Table, blurs_numbers: bool = True) -> list[Row]:

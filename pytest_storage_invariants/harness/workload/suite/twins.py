@@ -23,6 +23,10 @@ FOLLOWS_NO_CHANGE = "in this test the call's earlier commits change no row"
 _OTHER_STATEMENTS = "the call runs other statements each time"
 _MOST_READS = 8
 _MOST_IN_A_SCRIPT = 4
+_OTHER_SEEDS = ((2, 1), (5, 6), (7, 8), (9, 10))
+"""Of the calls in turn that show what else Python's random numbers lead to. A trial's calls have 1 and 2."""
+_MOST_REFERENCES = 7
+"""A value with no seed, such as SQL's `random() % 10`, may agree in two references, but hardly in so many."""
 _SIMPLE = {"int", "str", "bool", "float"}
 
 
@@ -180,10 +184,23 @@ class Twins:
         """A difference counts only if calls with other random numbers, at a later time, do not explain it."""
         if not self._references:
             self._references.append(self._in_turn(self._first, 2))
-        if judge(self._references) and len(self._references) == 1:
-            self._references.append(self._in_turn(self._twin(3), 4))
-        difference = judge(self._references)
-        return difference and Story(window, is_race, difference, self._seconds)
+        while difference := judge(self._references):
+            if not (another := self._another_reference(difference)):
+                return Story(window, is_race, difference, self._seconds)
+            self._references.append(another)
+        return None
+
+    def _another_reference(self, difference: Difference) -> InTurn | None:
+        """None if no more of them could explain a difference."""
+        if len(self._references) == 1:
+            return self._in_turn(self._twin(3), 4)
+        alternatives = sum(each.is_alternative for each in self._references)
+        if difference.rows and self._first.draws_random and alternatives < len(_OTHER_SEEDS):
+            seed, next_seed = _OTHER_SEEDS[alternatives]
+            return self._in_turn(self._twin(seed), next_seed)._replace(is_alternative=True)
+        if difference.may_be_noise and len(self._references) - alternatives < _MOST_REFERENCES:
+            return self._in_turn(self._twin(1), 2)
+        return None
 
     @property
     def _first(self) -> Run:

@@ -1,5 +1,6 @@
 import fcntl
 import os
+import random
 import time
 import uuid
 
@@ -61,6 +62,29 @@ def logs_with_times_and_ids(db):
             "INSERT INTO events VALUES (?, ?, random(), ?)", [str(uuid.uuid4()), time.time(), os.getpid()]
         )
     return {"id": uuid.uuid4(), "at": time.time()}
+
+
+def tosses_a_coin(db):
+    with db:
+        db.execute("INSERT OR IGNORE INTO jobs (id) VALUES (3)")
+    with db:
+        db.execute(
+            "INSERT INTO events (key, luck) SELECT ?, ? WHERE NOT EXISTS (SELECT 1 FROM events)",
+            [uuid.uuid4().hex, random.random() < 0.5],
+        )
+
+
+def draws_a_shard_in_sql(db):
+    with db:
+        db.execute("INSERT OR IGNORE INTO jobs (id) VALUES (3)")
+    with db:
+        db.execute("UPDATE jobs SET owner = abs(random() % 10) WHERE id = 3")
+
+
+def loses_a_random_amount(db):  # fails callers.safe_across_processes
+    ((n,),) = db.execute("SELECT n FROM totals").fetchall()
+    with db:
+        db.execute("UPDATE totals SET n = ?", [n + random.choice([1, 1, 1, 2])])
 
 
 def counts_receipts(db):  # fails callers.safe_across_processes
