@@ -112,6 +112,8 @@ class Statement:
     """Whether its transaction was still open when the test ended."""
     error: str = ""
     at: float = 0.0
+    mentions_random: bool = False
+    """Anywhere in its SQL, of which `text` is only the start."""
 
     @property
     def is_stored(self) -> bool:

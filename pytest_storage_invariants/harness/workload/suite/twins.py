@@ -198,9 +198,15 @@ class Twins:
         if difference.rows and self._first.draws_random and alternatives < len(_OTHER_SEEDS):
             seed, next_seed = _OTHER_SEEDS[alternatives]
             return self._in_turn(self._twin(seed), next_seed)._replace(is_alternative=True)
-        if difference.may_be_noise and len(self._references) - alternatives < _MOST_REFERENCES:
+        is_enough = len(self._references) - alternatives >= _MOST_REFERENCES
+        if difference.may_be_noise and not is_enough and self._may_draw_in_sql():
             return self._in_turn(self._twin(1), 2)
         return None
+
+    def _may_draw_in_sql(self) -> bool:
+        """In a statement, or in a default, a trigger or a view, whose SQL is part of an image."""
+        in_schema = b"random" in self._first.images["end"].data.lower()
+        return in_schema or any(each.mentions_random for each in self._step)
 
     @property
     def _first(self) -> Run:

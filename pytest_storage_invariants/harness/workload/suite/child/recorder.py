@@ -202,6 +202,7 @@ class Recorder(Delegating):
             reads=sql.tables_read(text) if kind == "other" else (),
             is_on_new_connection=call is not None and self._opened_at.get(link, 0) > call.began,
             at=clock.monotonic(),
+            mentions_random="random" in text.lower(),
         )
 
     # Steps.
