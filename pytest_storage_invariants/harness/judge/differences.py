@@ -17,6 +17,9 @@ from .checkers import Anomaly
 Snapshot = Mapping[str, Contents]
 """By the path of each database under the store's directory."""
 
+MOST_REFERENCES = 7
+"""A column that is random among few values agrees by chance in two references, but hardly in so many."""
+
 _ROWS_SHOWN = 50
 
 

@@ -68,7 +68,7 @@ class Trial:
 
     @property
     def commits_itself(self) -> bool:
-        return self.usual.commit is not None and self.usual.commit < self.usual_step.commits
+        return self.controls[0].commits_itself(self.usual)
 
 
 def errors_surface(trial: Trial) -> Judgement:
@@ -246,8 +246,7 @@ def _harm(trial: Trial) -> str:
 
 def _committed(run: Run, statement: Statement) -> list[Statement]:
     """The changes that its step made and committed."""
-    commits = run.steps[statement.step].commits
-    return [each for each in run.beside(statement) if each.commit is not None and each.commit < commits]
+    return [each for each in run.beside(statement) if run.commits_itself(each)]
 
 
 def _half_committed(trial: Trial, usual: list[Statement]) -> str:

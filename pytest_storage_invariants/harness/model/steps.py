@@ -240,6 +240,10 @@ class Run:
     def at(self, address: Address) -> Statement | None:
         return next((each for each in self.statements if each.address == address), None)
 
+    def commits_itself(self, statement: Statement) -> bool:
+        """Whether a change had been committed by the end of its own step."""
+        return statement.commit is not None and statement.commit < self.steps[statement.step].commits
+
     def beside(self, statement: Statement) -> list[Statement]:
         """All of its step."""
         return [each for each in self.statements if each.step == statement.step]

@@ -10,13 +10,10 @@ from pathlib import Path
 from ..disturb.engines.database import databases_under
 from ..disturb.engines.sqlite import SQLite
 from ..judge.checkers import Anomaly
-from ..judge.differences import Snapshot
+from ..judge.differences import MOST_REFERENCES, Snapshot
 from ..model.abilities import Ability
 from ..workload.adapter.store import Store
 from .scene import Scene
-
-_MOST_REFERENCES = 7
-"""A column that is random among few values agrees by chance in two references, but hardly in so many."""
 
 
 class References:
@@ -35,7 +32,7 @@ def unexplained(scene: Scene, checker: Callable[..., Iterable[Anomaly]], *kinds:
     with scene.history.aside():
         while anomalies := list(checker(*(kind.snapshots for kind in kinds))):
             is_certain = not all(anomaly.may_be_noise for anomaly in anomalies)
-            if len(kinds[-1].snapshots) >= (2 if is_certain else _MOST_REFERENCES):
+            if len(kinds[-1].snapshots) >= (2 if is_certain else MOST_REFERENCES):
                 break
             for kind in kinds:
                 kind.snapshots.append(kind.take())

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _PATIENCE = 1.0
 """How long the rival waits for a lock that the application holds in passing."""
 _READ = "SELECT count(*) FROM sqlite_master"
-_TABLES = """SELECT name FROM pragma_table_list
+TABLES = """SELECT name FROM pragma_table_list
     WHERE schema = 'main' AND type IN ('table', 'virtual') AND name NOT GLOB 'sqlite_*' ORDER BY name"""
 _CHANGE_LOG = "storage_invariants"
 _CREATE_CHANGE_LOG = f"""CREATE TABLE {_CHANGE_LOG}
@@ -168,7 +168,7 @@ class SQLite:
         process = self._family.keeper.spawn("rival")
         rival = _Connection(process, self._file, False, _PATIENCE)
         rival.run(f"BEGIN IMMEDIATE; {rival.touch()}")
-        for (table,) in rival.run(_TABLES):
+        for (table,) in rival.run(TABLES):
             with contextlib.suppress(RequestFailed):  # It may need a function that only the application has.
                 rival.run(f"DELETE FROM {quoted(table)}")
         rival.remote.spill(rival.number)
@@ -190,7 +190,7 @@ class SQLite:
             rival.run("BEGIN")
             settings = [f"{name} = {rival.value(f'PRAGMA {name}')}" for name in _SETTINGS]
             schema = sorted(sql for (sql,) in rival.run("SELECT sql FROM sqlite_master WHERE sql NOT NULL"))
-            for (table,) in rival.run(_TABLES):
+            for (table,) in rival.run(TABLES):
                 with contextlib.suppress(RequestFailed):
                     tables[table] = rival.remote.texts(rival.number, f"SELECT * FROM {quoted(table)}")
         return Contents((*settings, *schema), tables)
@@ -199,7 +199,7 @@ class SQLite:
         rows, sizes = {}, {}
         with self._connected(read_only=True) as rival:
             rival.run("BEGIN")
-            for (table,) in rival.run(_TABLES):
+            for (table,) in rival.run(TABLES):
                 with contextlib.suppress(RequestFailed):
                     columns = [
                         quoted(column[1]) for column in rival.run(f"PRAGMA table_info({quoted(table)})")

@@ -12,9 +12,8 @@ import apsw
 from ...model.image import Image, Row, Table
 from ...observe.drivers.sql import split
 from ..engines.database import quoted
+from ..engines.sqlite import TABLES
 
-_TABLES = """SELECT name FROM pragma_table_list
-    WHERE schema = 'main' AND type IN ('table', 'virtual') AND name NOT GLOB 'sqlite_*' ORDER BY name"""
 _KEYS = """SELECT list.name, info.name FROM pragma_index_list(?) AS list, pragma_index_info(list.name) AS info
     WHERE list."unique" """
 _FORMAT = slice(18, 20)
@@ -25,7 +24,7 @@ def take(path: str) -> Image:
     """Of what is committed. A log is left as it is. Raises apsw.Error if the file is locked or damaged."""
     with _connected(path) as file, _in_memory(data := file.serialize("main") or b"") as copy:
         tables = {}
-        for (name,) in copy.execute(_TABLES).fetchall():
+        for (name,) in copy.execute(TABLES).fetchall():
             with contextlib.suppress(apsw.SQLError):  # It needs a module that only the application has.
                 tables[name] = _table(copy, name)
         others = copy.execute("SELECT name FROM sqlite_master WHERE type != 'table' AND sql NOT NULL")

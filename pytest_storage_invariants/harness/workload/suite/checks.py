@@ -127,7 +127,7 @@ def _checkpoint_rival_in_a_write(ground: Ground) -> Placing:
 def _twins(is_race: bool) -> Placer:
     def place(ground: Ground) -> Placing:
         usual = ground.usual
-        if usual.commit is None or usual.commit >= ground.control.steps[usual.step].commits:
+        if not ground.control.commits_itself(usual):
             return by_design("the call leaves its commit to the test")
         if ground.is_relayed:
             return by_design("the SQL is the test's own")

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ...judge import twins
+from ...judge.differences import MOST_REFERENCES
 from ...judge.steps import Judgement, by_design
 from ...judge.twins import Difference, InTurn, Made
 from ...model.image import Image
@@ -25,8 +26,6 @@ _MOST_READS = 8
 _MOST_IN_A_SCRIPT = 4
 _OTHER_SEEDS = ((2, 1), (5, 6), (7, 8), (9, 10))
 """Of the calls in turn that show what else Python's random numbers lead to. A trial's calls have 1 and 2."""
-_MOST_REFERENCES = 7
-"""A value with no seed, such as SQL's `random() % 10`, may agree in two references, but hardly in so many."""
 _SIMPLE = {"int", "str", "bool", "float"}
 
 
@@ -198,7 +197,7 @@ class Twins:
         if difference.rows and self._first.draws_random and alternatives < len(_OTHER_SEEDS):
             seed, next_seed = _OTHER_SEEDS[alternatives]
             return self._in_turn(self._twin(seed), next_seed)._replace(is_alternative=True)
-        is_enough = len(self._references) - alternatives >= _MOST_REFERENCES
+        is_enough = len(self._references) - alternatives >= MOST_REFERENCES
         if difference.may_be_noise and not is_enough and self._may_draw_in_sql():
             return self._in_turn(self._twin(1), 2)
         return None
