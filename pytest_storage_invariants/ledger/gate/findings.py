@@ -278,10 +278,11 @@ def weakening_findings(
     severity: Severity = "warning" if policy.accept else "error"
     weakenings = weakened(committed, now, registry.cells)
     results = {result.cell.key: result for result in matrix} if weakenings else {}
+    functions = Functions(registry.cells)
     for key, how in weakenings.items():
         declared = registry.cells.get(key) or registry.invariants.get(key.invariant)
         place = (declared.line, declared.file) if declared else (None, None)
-        reasons = tuple(_why_untried(results[key], Functions(registry.cells))) if key in results else ()
+        reasons = tuple(_why_untried(results[key], functions)) if key in results else ()
         remedy = "Have a passing test reach each site" if reasons else "Undo that"
         fix = f"{remedy} or, if it is meant, run `{_ACCEPT[policy.command]}` and commit the result."
         yield Finding(

@@ -79,8 +79,9 @@ class Trials:
                 yield Outcome(placing, usual)
             elif isinstance(placing, AsTwins):
                 key = (usual.step, usual.connection.file)
-                twins = self._twins.setdefault(key, Twins(self._run, self._phase, self.control, usual))
-                yield self._as_twins(twins, usual, placing.is_race)
+                if key not in self._twins:
+                    self._twins[key] = Twins(self._run, self._phase, self.control, usual)
+                yield self._as_twins(self._twins[key], usual, placing.is_race)
             elif placing and check.judge:
                 if placing not in self._disturbed:
                     self._disturbed[placing] = self._run(Plan(dict([placing]), self._phase))

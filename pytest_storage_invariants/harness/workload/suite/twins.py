@@ -94,6 +94,7 @@ class Twins:
         self._run, self._phase, self._usual, self._control = run, phase, usual, control
         self._step = [each for each in control.beside(usual) if each.connection.file == usual.connection.file]
         self._windows = windows(self._step)
+        self._before_reads = [each for each in self._windows if each.later.commit is None][:_MOST_READS]
         self._seconds = control.steps[usual.step].ended_at - self._step[0].at
         self._first_run: Run | None = None
         self._references: list[InTurn] = []
@@ -140,8 +141,7 @@ class Twins:
         """Before a read of the table that it changed, from which a plain result may come."""
         if not self._control.steps[usual.step].result.get("?", frozenset()) & _SIMPLE:
             return None
-        reads = [each for each in self._windows if each.later.commit is None][:_MOST_READS]
-        later = (each for each in reads if each.later.at > usual.at)
+        later = (each for each in self._before_reads if each.later.at > usual.at)
         return next((each for each in later if usual.table in each.later.reads), None)
 
     def _race(self, window: Window) -> Story | None:
@@ -226,7 +226,7 @@ class Twins:
             for follows in (False, True)
             for window in self._windows_before(each, follows)
         ]
-        found += [each for each in self._windows if each.later.commit is None][:_MOST_READS]
+        found += self._before_reads
         return self._twin(1, stops={each.stop: None for each in found})
 
     def _second(self, window: Window) -> Made:
