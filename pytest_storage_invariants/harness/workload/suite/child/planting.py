@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
-from typing import Any
 
 from ....model.faults import PlantedCommit, Reader, Writer
 from ....model.steps import Address, Firing, Run, Statement
@@ -21,12 +19,11 @@ class Planting(Staging):
         self,
         address: Address,
         fault: PlantedCommit,
-        ask: Callable[..., Any],
         databases: Databases,
         imaging: Imaging,
         disturbance: Disturbance,
     ) -> None:
-        self._address, self._fault, self._ask = address, fault, ask
+        self._address, self._fault, self._ask = address, fault, disturbance.ask
         self._databases, self._imaging, self._disturbance = databases, imaging, disturbance
         self._link: Link | None = None
 

@@ -121,14 +121,11 @@ class Repeater:
             raise KeyboardInterrupt
 
     def _record(self, plan: Plan) -> None:
-        channel, links = self._channel, self._links
+        channel, links, databases = self._channel, self._links, self._databases
         disturbance = Disturbance(
             channel, self._settings, links, self._drivers.duckdb, self._reply_with_the_run
         )
-        databases, imaging = (
-            self._databases,
-            Imaging(disturbance.ask, links, self._databases, self._drivers.duckdb),
-        )
+        imaging = Imaging(disturbance.ask, links, databases, self._drivers.duckdb)
         random.seed(0)
         if not self._settings.writable:
             _keep_django_rows()
@@ -137,7 +134,7 @@ class Repeater:
             staging = Following(plan.stores, databases, imaging)
         for address, fault in plan.faults.items():
             if isinstance(fault, PlantedCommit):
-                staging = Planting(address, fault, disturbance.ask, databases, imaging, disturbance)
+                staging = Planting(address, fault, databases, imaging, disturbance)
         self._listener = links.listener = Recorder(
             plan, imaging.run, staging, databases, links, self._hearing, self._file_use, disturbance
         )
