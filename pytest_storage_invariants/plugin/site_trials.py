@@ -103,6 +103,8 @@ def _try_sites(config: pytest.Config, cells: list[Cell], part: tuple[int, int] |
         config.rootpath,
         subject.timeout,
         writable=subject.writable,
+        reachable=subject.reachable,
+        unconfined=subject.unconfined,
         upgrades_from=subject.upgrades_from,
         part=part or (1, 1),
     )

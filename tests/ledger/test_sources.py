@@ -68,6 +68,8 @@ def test_a_check_takes_only_the_sources_that_it_fits(keys):
         ("survives:", "survives: {except_at: {shoq: 'a.py:b'}}", ":6: .* Did you mean 'shop'"),
         ("survives:", "survives: {except_at: {shop: put}}", ":6: .* path:qualified.name, not 'put'"),
         ('Notes"', 'Notes", writable: a.db', ":4: writable is for the tests of a source, and notes has no"),
+        ('Notes"', 'Notes", reachable: localhost', ":4: reachable is for the tests of a source"),
+        ('Notes"', 'Notes", unconfined: true', ":4: unconfined is for the tests of a source"),
         ('Notes"', 'Notes", upgrades_from: old', ":4: upgrades_from is for the tests of a source"),
         (
             "memory.flat:",
@@ -158,6 +160,27 @@ def test_diff_shows_each_path_that_becomes_writable():
     assert after.subjects["shop"].writable == ("a.db", "~/b")
     (change,) = compare(Snapshot.of(before, {}), Snapshot.of(after, {}))
     assert (change.kind, change.what) == ("weakened", "writable: its tests may now really change ~/b")
+
+
+@pytest.mark.parametrize(
+    ("narrow", "wide", "key", "permission"),
+    [
+        (
+            "reachable: ./a.sock",
+            "reachable: [./a.sock, 'localhost:6379']",
+            "reachable",
+            "reach localhost:6379",
+        ),
+        ("unconfined: false", "unconfined: true", "unconfined", "start child processes and reach any server"),
+    ],
+)
+def test_diff_takes_a_new_permission_for_a_weakening(narrow, wide, key, permission):
+    before, after = (Snapshot.of(load(shop(source=f"shop, {keys}")), {}) for keys in (narrow, wide))
+    (added,), (removed,) = compare(before, after), compare(after, before)
+    assert (added.kind, removed.kind) == ("weakened", "changed")
+    assert added.what.startswith(f"{key}: its tests may now ")
+    assert removed.what.startswith(f"{key}: its tests may no longer {permission}")
+    assert permission in added.what
 
 
 def test_sites_survive_a_shard():

@@ -186,19 +186,27 @@ def _demand_differences(before: Cell, after: Cell, looser: Kind) -> Iterator[Dif
         is_kept = all(_is_within(name, after.subject.source) for name in before.subject.source)
         yield "changed" if is_kept else looser, _became("source", *sources)
     if old.built_in:
-        yield from _writable_differences(before.subject.writable, after.subject.writable, looser)
+        yield from _permission_differences(before.subject, after.subject, looser)
     if old.built_in and before.subject.timeout != after.subject.timeout:
         timeouts = (cell.subject.timeout and f"{cell.subject.timeout:g}s" for cell in (before, after))
         yield "changed", _became("timeout", *timeouts)
 
 
-def _writable_differences(
-    before: tuple[str, ...], after: tuple[str, ...], looser: Kind
-) -> Iterator[Difference]:
-    if added := [path for path in after if path not in before]:
-        yield looser, f"writable: its tests may now really change {', '.join(added)}"
-    if removed := [path for path in before if path not in after]:
-        yield "changed", f"writable: its tests may no longer change {', '.join(removed)}"
+def _permission_differences(before: Subject, after: Subject, looser: Kind) -> Iterator[Difference]:
+    for key, verb, was, now in (
+        ("writable", "change", before.writable, after.writable),
+        ("reachable", "reach", before.reachable, after.reachable),
+    ):
+        if added := [name for name in now if name not in was]:
+            yield looser, f"{key}: its tests may now really {verb} {', '.join(added)}"
+        if removed := [name for name in was if name not in now]:
+            yield "changed", f"{key}: its tests may no longer {verb} {', '.join(removed)}"
+    if before.unconfined != after.unconfined:
+        permission = "start child processes and reach any server where the kernel cannot confine them"
+        if after.unconfined:
+            yield looser, f"unconfined: its tests may now {permission}"
+        else:
+            yield "changed", f"unconfined: its tests may no longer {permission}"
 
 
 def _earlier_store_differences(

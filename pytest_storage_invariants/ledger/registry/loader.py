@@ -19,7 +19,9 @@ from .trees import DISK, Tree
 VERSION = 2
 FILE_NAMES = (FILE_NAME, "invariants.yml")
 TOP_KEYS = ("version", "levels", "output", "issue_url", "include", "subjects", "invariants")
-SUBJECT_KEYS = ("kind", "adapter", "source", "writable", "upgrades_from", "timeout", "external", "cells")
+SOURCE_KEYS = ("writable", "reachable", "unconfined", "upgrades_from")
+"""The keys of a subject that need a `source`."""
+SUBJECT_KEYS = ("kind", "adapter", "source", *SOURCE_KEYS, "timeout", "external", "cells")
 RESERVED_LEVELS = ("gate", "requires")
 """A status entry has these keys beside its levels."""
 ADAPTER_PATTERN = r"[^\x00-\x1f]+:[^\s:/\\]+"
@@ -107,13 +109,14 @@ def _levels(read: Reader, field: Field | None) -> tuple[str, ...]:
 def _subject(read: Reader, file: RegistryFile, field: Field) -> Subject:
     fields = read.mapping(field, SUBJECT_KEYS)
     sources = read.some_items(fields["source"]) if "source" in fields else []
-
-    def paths(key: str) -> tuple[str, ...]:
-        items = read.some_items(fields[key]) if key in fields else []
-        if items and not sources:
+    for key in SOURCE_KEYS:
+        if key in fields and not sources:
             message = f"{key} is for the tests of a source, and {field.key} has no source. Remove it."
             read.complain(fields[key].line, message)
-        return tuple(read.shaped(item, PATH_PATTERN, "a path") for item in items)
+
+    def texts(key: str, shape: str) -> tuple[str, ...]:
+        items = read.some_items(fields[key]) if key in fields else []
+        return tuple(read.shaped(item, PATH_PATTERN, shape) for item in items)
 
     subject = Subject(
         name=field.key,
@@ -125,8 +128,10 @@ def _subject(read: Reader, file: RegistryFile, field: Field) -> Subject:
         external=read.boolean(fields.get("external"), default=False),
         source=tuple(read.shaped(item, PATH_PATTERN, "a path or an importable name") for item in sources),
         has_cells=read.boolean(fields.get("cells"), default=True),
-        writable=paths("writable"),
-        upgrades_from=paths("upgrades_from"),
+        writable=texts("writable", "a path"),
+        reachable=texts("reachable", "HOST, HOST:PORT or a socket's path"),
+        unconfined=read.boolean(fields.get("unconfined"), default=False),
+        upgrades_from=texts("upgrades_from", "a path"),
     )
     if subject.adapter and subject.source:
         message = f"{field.key} has both an adapter and a source. Keep one, or make two subjects."

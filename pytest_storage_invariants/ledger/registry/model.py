@@ -89,6 +89,10 @@ class Subject:
     """Paths and importable names of the code that the team's own tests drive."""
     writable: tuple[str, ...] = ()
     """Files and folders that those tests may really change when they are run again, as they are spelled."""
+    reachable: tuple[str, ...] = ()
+    """Running servers that those tests may really reach: each `HOST[:PORT]`, or a socket's path."""
+    unconfined: bool = False
+    """Where the kernel cannot confine those tests, they may start child processes and reach any server."""
     upgrades_from: tuple[str, ...] = ()
     """Stores that earlier releases filled, and folders of them, relative to the registry file."""
     has_cells: bool = True

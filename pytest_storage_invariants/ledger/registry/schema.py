@@ -8,7 +8,7 @@ from typing import Any
 from ..text.quantities import QUANTITIES, Kind
 from ..text.yaml_reader import NAME_PATTERN
 from .invariants_section import CLASSES, SITE_PATTERN
-from .loader import ADAPTER_PATTERN, ISSUE_URL_PATTERN, RESERVED_LEVELS, VERSION
+from .loader import ADAPTER_PATTERN, ISSUE_URL_PATTERN, RESERVED_LEVELS, SOURCE_KEYS, VERSION
 from .model import STATS, BuiltIn, BuiltInSetting
 
 Schema = dict[str, Any]
@@ -60,6 +60,16 @@ def _subject() -> Schema:
                 "With a source: files and folders that its tests may really change when they are run again.",
                 _one_or_more(_TEXT),
             ),
+            "reachable": _described(
+                "With a source: running servers that its tests may really reach when they are run again. "
+                "Each is HOST, HOST:PORT or a socket's path.",
+                _one_or_more(_TEXT),
+            ),
+            "unconfined": _described(
+                "With a source: where the kernel cannot confine its tests, "
+                "let them start child processes and reach any server.",
+                {"type": "boolean"},
+            ),
             "upgrades_from": _described(
                 "With a source: stores that earlier releases filled, or folders of them.", _one_or_more(_TEXT)
             ),
@@ -69,7 +79,7 @@ def _subject() -> Schema:
         }
     )
     both = {"type": "object", "required": ["adapter", "source"]}
-    return {**subject, "not": both, "dependencies": {"writable": ["source"], "upgrades_from": ["source"]}}
+    return {**subject, "not": both, "dependencies": {key: ["source"] for key in SOURCE_KEYS}}
 
 
 def _definitions() -> dict[str, Schema]:
