@@ -11,6 +11,7 @@ from ..harness.process.cutoff import Cutoff
 from ..harness.workload.suite.runner import Source, filled_stores
 from ..harness.workload.suite.upgrades.kept import Store
 from .commit_tree import git
+from .permission_flags import is_socket_path
 from .progress import progress, warn
 
 
@@ -20,7 +21,14 @@ def stores_of(source: Source, ref: str | None, cutoff: Cutoff | None = None) -> 
         if ref is None:
             return filled_stores(source, show, warn, cutoff)
         top, root = _unpack(source.root, ref, Path(folder))
-        earlier = dataclasses.replace(source, root=root, stands_for=(top, Path(folder).resolve()))
+        # A running server's socket is in the working tree, and not in the copy.
+        reachable = tuple(
+            str(source.root / Path(server).expanduser()) if is_socket_path(server, source.root) else server
+            for server in source.reachable
+        )
+        earlier = dataclasses.replace(
+            source, root=root, reachable=reachable, stands_for=(top, Path(folder).resolve())
+        )
         try:
             return filled_stores(earlier, lambda line: show(f"At {ref}: {line}"), warn, cutoff)
         except BadInput as error:

@@ -33,20 +33,15 @@ def check_html_path(path: Path | None) -> None:
 
 def write_html(
     options: argparse.Namespace,
-    pytest_args: Sequence[str],
+    repeated_arguments: Sequence[str],
     verdicts: Mapping[str, Verdict],
     is_red: Callable[[Verdict], bool],
 ) -> None:
-    words = [options.adapter] if options.adapter else []
-    words += [word for name in options.source for word in ("--source", name)]
-    words += [word for path in options.writable for word in ("--writable", path)]
-    words += ["--timeout", options.timeout] if options.timeout else []
-    words += ["--", *pytest_args] if pytest_args else []
     report = probe_report(
         verdicts,
         {check_id: is_red(verdict) for check_id, verdict in verdicts.items()},
         BUILT_INS,
-        Invocation(probe=tuple(words)),
+        Invocation(probe=tuple(repeated_arguments)),
         adapter=options.adapter or "",
         source=() if options.adapter else tuple(options.source or ["."]),
     )

@@ -34,7 +34,8 @@ from .checking import (
 from .explain import known_check
 from .gating import Commands
 from .init_files import Destination, known_faults, template_files
-from .sites import add_writable_option, print_checks_and_sites, source_checks, try_sites
+from .permission_flags import add_permission_flags, is_socket_path, permission_arguments
+from .sites import print_checks_and_sites, source_checks, try_sites
 
 
 class _Newcomer(NamedTuple):
@@ -44,6 +45,8 @@ class _Newcomer(NamedTuple):
     adapter: str = ""
     source: tuple[str, ...] = ()
     writable: tuple[str, ...] = ()
+    reachable: tuple[str, ...] = ()
+    unconfined: bool = False
 
     def declaration(self, timeout: str | None) -> dict[str, object]:
         source = self.source[0] if len(self.source) == 1 else list(self.source)
@@ -52,6 +55,8 @@ class _Newcomer(NamedTuple):
             "source": source,
             "timeout": timeout,
             "writable": list(self.writable),
+            "reachable": list(self.reachable),
+            "unconfined": self.unconfined,
         }
         return {key: value for key, value in keys.items() if value}
 
@@ -64,7 +69,7 @@ def add_parser(commands: Commands) -> None:
     subject.add_argument("--adapter", metavar="ADAPTER", help=text)
     text = "enforce the checks on this path or importable name, except where they fail today; repeatable"
     subject.add_argument("--source", action="append", default=[], metavar="SOURCE", help=text)
-    add_writable_option(parser)
+    add_permission_flags(parser)
     add_check_options(parser)
     text = f"the registry (default: {FILE_NAME} in the current folder)"
     parser.add_argument("--file", type=Path, metavar="PATH", help=text)
@@ -75,8 +80,8 @@ def run(options: argparse.Namespace) -> int:
     path = Path(os.path.abspath(options.file or FILE_NAME))
     if not options.file and not path.exists() and path.with_suffix(".yml").exists():
         path = path.with_suffix(".yml")
-    if options.writable and not options.source:
-        raise BadInput("--writable is for the tests of a source. Add --source SOURCE.")
+    if (permissions := permission_arguments(options)) and not options.source:
+        raise BadInput(f"{permissions[0]} is for the tests of a source. Add --source SOURCE.")
     if options.adapter:
         return _add_adapter(options, path)
     if options.source:
@@ -120,9 +125,22 @@ def _add_source(options: argparse.Namespace, path: Path) -> int:
         Path(os.path.relpath(name, path.parent)).as_posix() if os.path.exists(name) else name
         for name in dict.fromkeys(options.source)
     )
-    writable = tuple(_writable_from(path.parent, name) for name in options.writable)
-    source = Source(names, path.parent, (), Path.cwd(), seconds_of(options.timeout), writable)
-    new = _Newcomer(_source_name(options.source[0]), source=names, writable=writable)
+    new = _Newcomer(
+        _source_name(options.source[0]),
+        source=names,
+        writable=tuple(_path_from(path.parent, name) for name in options.writable),
+        reachable=tuple(_server_from(path.parent, server) for server in options.reachable),
+        unconfined=options.unconfined,
+    )
+    source = Source(
+        names,
+        path.parent,
+        pytest_folder=Path.cwd(),
+        timeout=seconds_of(options.timeout),
+        writable=new.writable,
+        reachable=new.reachable,
+        unconfined=new.unconfined,
+    )
     sites = try_sites(source, _admitted(new, source_checks(options.only), options, path))
     result = Probe({id: verdict_of(id, found, known_faults(found)) for id, found in sites.items()})
     verdicts = {id: v for id, v in result.verdicts.items() if v.status != "not_applicable"}
@@ -161,6 +179,7 @@ def _write(new: _Newcomer, verdicts: Mapping[str, Verdict], options: argparse.Na
         print(f"except_at lists {counted(len(faults), 'site')} with known faults. Any other fails the gate.")
     if faults or any(verdict.status != "covered" for verdict in verdicts.values()):
         named = [word for name in options.source for word in ("--source", name)] or [options.adapter]
+        named += permission_arguments(options)
         print(terminal_line(f"For the evidence of a gap: storage-invariants probe {shlex.join(named)}"))
     _print_written(
         files, path, "Review the change, then run" if destination.exists else "Commit them, then run"
@@ -242,12 +261,21 @@ def _source_name(source: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.-]", "", name).strip(".") or "store"
 
 
-def _writable_from(folder: Path, name: str) -> str:
+def _path_from(folder: Path, name: str) -> str:
     """A path as a registry that is shared between machines should name it."""
     path = Path(os.path.abspath(os.path.expanduser(name)))
     if path.is_relative_to(folder) or not (name.startswith("~") or os.path.isabs(name)):
         return Path(os.path.relpath(path, folder)).as_posix()
     return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)
+
+
+def _server_from(folder: Path, server: str) -> str:
+    """Return a value of `--reachable` as the registry in `folder` must spell it."""
+    if not is_socket_path(server, Path.cwd()):
+        return server
+    path = _path_from(folder, server)
+    # Without a slash, the path would be read as a host's name.
+    return path if "/" in path else f"./{path}"
 
 
 def _from(folder: Path, adapter: str) -> str:

@@ -16,8 +16,8 @@ from ..ledger.text.files import shown, write_atomically
 from ..ledger.text.spelling import counted
 from .earlier import stores_of
 from .gating import Commands
+from .permission_flags import add_permission_flags
 from .progress import warn
-from .sites import add_writable_option
 
 
 def add_parser(commands: Commands) -> None:
@@ -32,7 +32,7 @@ def add_parser(commands: Commands) -> None:
     parser.add_argument("--from", dest="ref", metavar="REF", help=text)
     text = "the code that makes the tables; repeatable (default: the project's own code)"
     parser.add_argument("--source", action="append", default=[], metavar="SOURCE", help=text)
-    add_writable_option(parser)
+    add_permission_flags(parser)
     parser.set_defaults(run=run)
 
 
@@ -41,7 +41,12 @@ def run(options: argparse.Namespace) -> int:
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{shown(folder)} is a file. Name a folder for the stores.")
     source = Source(
-        tuple(options.source), Path.cwd(), tuple(options.after_dashes), writable=tuple(options.writable)
+        tuple(options.source),
+        Path.cwd(),
+        tuple(options.after_dashes),
+        writable=tuple(options.writable),
+        reachable=tuple(options.reachable),
+        unconfined=options.unconfined,
     )
     stores = {folder / f"{store.name}.sql": store for store in stores_of(source, options.ref)}
     files = {path: text_of(store) for path, store in stores.items()}

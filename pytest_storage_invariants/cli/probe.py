@@ -31,14 +31,8 @@ from .checking import (
 from .earlier import stores_of
 from .gating import Commands
 from .html_report import add_html_option, check_html_path, write_html
-from .sites import (
-    Sites,
-    add_writable_option,
-    causes_in_source,
-    print_checks_and_sites,
-    source_checks,
-    try_sites,
-)
+from .permission_flags import add_permission_flags, permission_arguments
+from .sites import Sites, causes_in_source, print_checks_and_sites, source_checks, try_sites
 from .stopping import Stopping, add_budget_option
 
 _SITE_KEYS = ("site", "status", "reason", "where", "entry_points", "test")
@@ -56,7 +50,7 @@ def add_parser(commands: Commands) -> None:
     parser.add_argument("--site", action="append", default=[], metavar="SITE", help=text)
     text = "also open the stores that the tests of this git commit fill"
     parser.add_argument("--since", metavar="REF", help=text)
-    add_writable_option(parser)
+    add_permission_flags(parser)
     add_check_options(parser)
     add_budget_option(parser)
     add_html_option(parser)
@@ -74,17 +68,18 @@ def run(options: argparse.Namespace) -> int:
     if options.adapter is None:
         with stopping.on_signals():
             verdicts = _probe_source(options, after_dashes, stopping)
-    elif options.source or options.site or options.since or options.writable or after_dashes:
+    elif options.source or options.site or options.since or permission_arguments(options) or after_dashes:
         raise BadInput(
             f"{quoted(options.adapter)} is taken for an adapter, which goes with no --source, --site, "
-            "--since, --writable or arguments for pytest. Repeat --source for each source, "
-            "and put pytest's arguments after `--`."
+            "--since, --writable, --reachable, --unconfined or arguments for pytest. "
+            "Repeat --source for each source, and put pytest's arguments after `--`."
         )
     else:
         with stopping.on_signals():
             verdicts = _probe_adapter(options, stopping)
     if options.html:
-        write_html(options, after_dashes, verdicts, _is_red)
+        first, last = _repeated_arguments(options, after_dashes)
+        write_html(options, [*first, *last], verdicts, _is_red)
     return stopping.exit_status(any(map(_is_red, verdicts.values())))
 
 
@@ -102,7 +97,8 @@ def _is_adapter(word: str) -> bool:
 def _probe_adapter(options: argparse.Namespace, stopping: Stopping) -> Mapping[str, Verdict]:
     check_ids = chosen_checks(options)
     adapter = adapter_of(options.adapter, Path.cwd(), options.timeout)
-    findings = Findings([options.adapter], _timeout_flag(options))
+    first, last = _repeated_arguments(options, ())
+    findings = Findings(first, last)
 
     def show_what_is_certain(so_far: Probe) -> None:
         if not options.json:
@@ -125,7 +121,7 @@ def _probe_adapter(options: argparse.Namespace, stopping: Stopping) -> Mapping[s
             findings.print_list()
         if left := [id for id in check_ids if id not in result.verdicts]:
             only = [word for check_id in left for word in ("--only", check_id)]
-            again = ["storage-invariants", "probe", options.adapter, *only, *_timeout_flag(options)]
+            again = ["storage-invariants", "probe", *first, *only, *last]
             print(f"\n{counted(len(left), 'check')} not tried, as {stopping.cause}:", *left, sep="\n  ")
             print(terminal_line(f"To try what is left: {shlex.join(again)}"))
     return verdicts
@@ -135,12 +131,16 @@ def _probe_source(
     options: argparse.Namespace, pytest_args: Sequence[str], stopping: Stopping
 ) -> Mapping[str, Verdict]:
     check_ids = source_checks(options.only)
-    timeout, writable = seconds_of(options.timeout), tuple(options.writable)
-    source = Source(tuple(options.source), Path.cwd(), tuple(pytest_args), None, timeout, writable)
-    named = [word for name in options.source for word in ("--source", name)]
-    named += ["--since", options.since] if options.since else []
-    named += [word for path in writable for word in ("--writable", path)]
-    findings = Findings(named, [*_timeout_flag(options), *(["--", *pytest_args] if pytest_args else [])])
+    source = Source(
+        tuple(options.source),
+        Path.cwd(),
+        tuple(pytest_args),
+        timeout=seconds_of(options.timeout),
+        writable=tuple(options.writable),
+        reachable=tuple(options.reachable),
+        unconfined=options.unconfined,
+    )
+    findings = Findings(*_repeated_arguments(options, pytest_args))
 
     def show(sites: Sites) -> None:
         if not options.json:
@@ -165,8 +165,17 @@ def _probe_source(
     return verdicts
 
 
-def _timeout_flag(options: argparse.Namespace) -> list[str]:
-    return ["--timeout", options.timeout] if options.timeout else []
+def _repeated_arguments(
+    options: argparse.Namespace, pytest_args: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """Return the arguments that repeat this probe: those before `--only` and `--site`, and those after."""
+    first = [options.adapter] if options.adapter else []
+    first += [word for name in options.source for word in ("--source", name)]
+    first += ["--since", options.since] if options.since else []
+    first += permission_arguments(options)
+    last = ["--timeout", options.timeout] if options.timeout else []
+    last += ["--", *pytest_args] if pytest_args else []
+    return first, last
 
 
 def _plain_site(site: SiteVerdict) -> dict[str, object]:

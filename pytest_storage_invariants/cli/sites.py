@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
@@ -21,11 +20,6 @@ from .progress import progress, warn
 Sites = Mapping[str, Sequence[SiteVerdict]]
 """By check."""
 _SITES_SHOWN = 12
-
-
-def add_writable_option(parser: argparse.ArgumentParser) -> None:
-    text = "a file or folder that the tests may really change, in every extra run; repeatable"
-    parser.add_argument("--writable", action="append", default=[], metavar="PATH", help=text)
 
 
 def source_checks(only: Sequence[str]) -> list[str]:

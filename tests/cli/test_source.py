@@ -108,6 +108,10 @@ def test_init_excepts_todays_faults_and_a_new_one_fails_the_gate(project):
         (["probe", "--only", "handles.released"], "handles.released needs an adapter"),
         (["probe", "src/shop"], "put --source before it"),
         (["probe", "a.py:A", "--source", "shop"], "is taken for an adapter"),
+        (["probe", "a.py:A", "--reachable", "localhost"], "is taken for an adapter"),
+        (["probe", "a.py:A", "--unconfined"], "is taken for an adapter"),
+        (["init", "--reachable", "localhost"], "--reachable is for the tests of a source"),
+        (["init", "--adapter", "a.py:A", "--unconfined"], "--unconfined is for the tests of a source"),
         (["probe", "--", "absent.py:A"], "absent.py: no such file"),
     ],
 )

@@ -131,7 +131,7 @@ def _block(entries: Mapping[str, object], comments: Mapping[str, str]) -> str:
         if isinstance(value, Mapping) and value:
             inner = _block(value, {}).split("\n")[:-1]
             text += f"{_flow([key])[1:-1]}:\n" + "".join(f"{' ' * _INDENT}{line}\n" for line in inner)
-        elif isinstance(value, str):
+        elif isinstance(value, str | bool):
             text += _dump({key: value}, flow=False)
         elif isinstance(value, list) and len(_flow(value)) > _LONGEST_FLOW:
             items = "".join(f"{' ' * _INDENT}- {_flow([item])[1:-1]}\n" for item in value)
