@@ -57,7 +57,7 @@ def test_quoted_code_is_in_its_file(page):
         assert " ".join(block.split()) in " ".join(read(name).split())
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md"])
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read(page)):
         target = (ROOT / page).parent / path if path else ROOT / page
