@@ -67,8 +67,9 @@ class Spawner:
 
     def skip_syncs(self) -> None:
         from ..observe.tracing import linux
+        from . import seccomp
 
-        if not linux.unsupported():
+        if not seccomp.unsupported():
             linux.skip_syncs()
 
     def end_children(self) -> None:

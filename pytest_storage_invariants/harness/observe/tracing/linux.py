@@ -6,9 +6,9 @@ import ctypes
 import functools
 import os
 import struct
-import sys
-from collections.abc import Callable
 from typing import Any
+
+from ...process import seccomp
 
 CALLS: dict[str, tuple[str, int, int | None, str]] = {
     # Its kind, its numbers on x86_64 and on aarch64, and what its first arguments are: `d` is the descriptor
@@ -46,11 +46,7 @@ CALLS: dict[str, tuple[str, int, int | None, str]] = {
     "fcntl": ("lock", 72, 25, "d"),
     "nanosleep": ("sleep", 35, 101, ""),
     "clock_nanosleep": ("sleep", 230, 115, ""),
-    "seccomp": ("", 317, 277, ""),
 }
-_UNFILTERED = ("nanosleep", "clock_nanosleep", "seccomp")
-_MACHINES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
-"""Each one's number in a filter."""
 
 CONT, SYSCALL, LISTEN = 7, 24, 0x4208
 EVENT_EXEC, EVENT_SECCOMP, EVENT_STOP = 4, 7, 128
@@ -63,47 +59,18 @@ _OPTIONS = 0x1 | 0x2 | 0x4 | 0x8 | 0x10 | 0x80 | 0x100000
 """TRACESYSGOOD, TRACEFORK, TRACEVFORK, TRACECLONE, TRACEEXEC, TRACESECCOMP and EXITKILL."""
 _RAX, _ORIG_RAX = 80, 120
 _NT_PRSTATUS, _NT_ARM_SYSTEM_CALL = 1, 0x404
-_PR_SET_NO_NEW_PRIVS, _PR_SET_PTRACER = 38, 0x59616D61
-_LOAD, _JUMP_IF_EQUAL, _JUMP_IF_ANY, _RETURN = 0x20, 0x15, 0x45, 0x06
-_ALLOW, _TRACE, _NO_ERROR = 0x7FFF0000, 0x7FF00000, 0x50000
-_Instruction = tuple[int, int, int, int]
-"""(code, jump if true, jump if false, value)"""
+_PR_SET_PTRACER = 0x59616D61
 OPENS_FOR_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-
-
-def unsupported() -> str | None:
-    """Why this machine cannot trace, as far as that is known without trying."""
-    if sys.platform != "linux":
-        return "it needs Linux"
-    if os.uname().machine not in _MACHINES or sys.maxsize < 2**32:
-        return "it needs a 64-bit Python on x86_64 or aarch64"
-    return None
 
 
 @functools.cache
 def call_names() -> dict[int, str]:
-    on_x86 = os.uname().machine == "x86_64"
-    numbered = ((x86 if on_x86 else arm, name) for name, (_, x86, arm, _) in CALLS.items())
+    numbered = ((seccomp.number(x86, arm), name) for name, (_, x86, arm, _) in CALLS.items())
     return {number: name for number, name in numbered if number is not None}
 
 
-@functools.cache
-def _libc() -> Any:
-    libc = ctypes.CDLL(None, use_errno=True)
-    libc.ptrace.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p]
-    libc.ptrace.restype = ctypes.c_long
-    libc.prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
-    return libc
-
-
-def _checked(result: int, what: str) -> None:
-    if result < 0:
-        number = ctypes.get_errno()
-        raise OSError(number, f"the kernel refused {what}: {os.strerror(number)}")
-
-
 def ptrace(request: int, thread: int, address: Any = 0, data: Any = 0) -> None:
-    _checked(_libc().ptrace(request, thread, address, data), "ptrace")
+    seccomp.checked(seccomp.libc().ptrace(request, thread, address, data), "ptrace")
 
 
 def seize(thread: int) -> None:
@@ -137,49 +104,22 @@ def _vector(buffer: Any) -> Any:
 
 def allow_tracer(pid: int) -> None:
     """Under Yama a sibling may trace only with this permission. Without Yama the call fails harmlessly."""
-    _libc().prctl(_PR_SET_PTRACER, pid, 0, 0, 0)
+    seccomp.libc().prctl(_PR_SET_PTRACER, pid, 0, 0, 0)
 
 
 def install_filter() -> None:
     """From now on every thread and descendant of this process stops for its tracer at the calls above."""
-    _install(_stops_for_tracer)
+    only_some = {
+        "open": seccomp.if_argument_has(1, OPENS_FOR_WRITING, seccomp.TRACE),
+        "openat": seccomp.if_argument_has(2, OPENS_FOR_WRITING, seccomp.TRACE),
+        "fcntl": seccomp.if_argument_in(1, SET_LOCK_COMMANDS, seccomp.TRACE),
+    }
+    traced = {number: name for number, name in call_names().items() if CALLS[name][0] != "sleep"}
+    rules = {number: only_some.get(name, [seccomp.TRACE]) for number, name in traced.items()}
+    seccomp.install(rules, seccomp.EVERY_THREAD)
 
 
 def skip_syncs() -> None:
     """From now on every sync by this process or a descendant succeeds at once, unseen by any tracer."""
-
-    def rules(numbers: dict[str, int]) -> list[_Instruction]:
-        succeed = (_RETURN, 0, 0, _NO_ERROR)
-        is_fsync, is_fdatasync = ((_JUMP_IF_EQUAL, 0, 1, numbers[name]) for name in ("fsync", "fdatasync"))
-        return [is_fsync, succeed, is_fdatasync, succeed]
-
-    _install(rules)
-
-
-def _install(rules: Callable[[dict[str, int]], list[_Instruction]]) -> None:
-    """`rules` gets each call's number. Its instructions start with that of the current call loaded."""
-    numbers = {name: number for number, name in call_names().items()}
-    allow, machine = (_RETURN, 0, 0, _ALLOW), _MACHINES[os.uname().machine]
-    start = [(_LOAD, 0, 0, 4), (_JUMP_IF_EQUAL, 1, 0, machine), allow, (_LOAD, 0, 0, 0)]
-    code = b"".join(struct.pack("HBBI", *instruction) for instruction in (*start, *rules(numbers), allow))
-    program = ctypes.create_string_buffer(code)
-    header = ctypes.create_string_buffer(struct.pack("HP", len(code) // 8, ctypes.addressof(program)))
-    _checked(_libc().prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "no_new_privs")
-    set_filter, every_thread = ctypes.c_long(1), ctypes.c_long(1)
-    result = _libc().syscall(ctypes.c_long(numbers["seccomp"]), set_filter, every_thread, header)
-    _checked(-1 if result else 0, "a seccomp filter")
-
-
-def _stops_for_tracer(numbers: dict[str, int]) -> list[_Instruction]:
-    allow, trace = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _TRACE)
-    program = []
-    for name in numbers.keys() - _UNFILTERED:
-        body = [trace]
-        if name in ("open", "openat"):
-            flags = (_LOAD, 0, 0, 24 if name == "open" else 32)
-            body = [flags, (_JUMP_IF_ANY, 0, 1, OPENS_FOR_WRITING), trace, allow]
-        elif name == "fcntl":
-            tests = [step for each in SET_LOCK_COMMANDS for step in ((_JUMP_IF_EQUAL, 0, 1, each), trace)]
-            body = [(_LOAD, 0, 0, 24), *tests, allow]
-        program += [(_JUMP_IF_EQUAL, 0, len(body), numbers[name]), *body]
-    return program
+    syncs = (number for number, name in call_names().items() if name in ("fsync", "fdatasync"))
+    seccomp.install({number: [seccomp.result(0)] for number in syncs}, seccomp.EVERY_THREAD)

@@ -54,7 +54,7 @@ class Session:
         return self.tracer
 
     def _start_tracer(self) -> TracerView:
-        from ...observe.tracing.linux import unsupported
+        from ...process.seccomp import unsupported
 
         if cause := unsupported():
             raise TracingRefused(f"tracing is not available: {cause}")
