@@ -17,11 +17,12 @@ SITES_IN_A_MODULE = 30
 # Both sides import the same modules, and only one of them confines.
 SWITCH = """
 import os
-from pytest_storage_invariants.harness.process import confinement
+from pytest_storage_invariants.harness.process.confinement import confined
 
 if os.environ["CONFINED"] == "no":
-    confinement.redirect = lambda copies: None
-    confinement.landlock.restrict = lambda paths: True
+    confined.redirect = lambda copies: None
+    confined.kernel.restrict = lambda paths, supervisor: None
+    confined.kernel.passes_self_test = lambda scratch, supervisor: True
 """
 SITE = """
 def save_{n}(db):

@@ -11,7 +11,9 @@ import sys
 import tarfile
 from pathlib import Path
 
-from pytest_storage_invariants.harness.process.confinement import confine
+from pytest_storage_invariants.harness.process.confinement.confined import Confinement
+from pytest_storage_invariants.harness.process.confinement.permissions import Permissions
+from pytest_storage_invariants.harness.process.confinement.supervisor import Supervisor
 
 NAMES = ["a", "b", "d", "d/a", "d/e", "d/e/a", "link", "new", "new/a", "d/../b"]
 
@@ -50,7 +52,10 @@ STEPS = [
 
 if __name__ == "__main__":
     if sys.argv[2:]:
-        confine(sys.argv[2], sys.argv[2] + "/copies", [])
+        supervisor = Supervisor(sys.argv[2], Permissions(), os.getpid())
+        if child := os.fork():
+            sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        Confinement(sys.argv[2], Permissions(), supervisor.socket)
     for seed in os.listdir(sys.argv[1]):
         os.chdir(f"{sys.argv[1]}/{seed}")
         choose = random.Random(seed).choice

@@ -12,14 +12,12 @@ import sys
 import duckdb
 import pytest
 
-from pytest_storage_invariants.harness.process.confinement import UNGUARDED
+from pytest_storage_invariants.harness.workload.suite.watching import UNGUARDED
 
 from .files import project, state_of
 
 PROBE = [sys.executable, "-m", "pytest_storage_invariants", "probe", "--only", "write.errors_surface"]
-CAN_CONFINE = (
-    "from pytest_storage_invariants.harness.process.confinement.landlock import *; assert restrict([])"
-)
+CAN_CONFINE = "from pytest_storage_invariants.harness.process.confinement.landlock import *; restrict([])"
 needs_landlock = pytest.mark.skipif(
     subprocess.run([sys.executable, "-c", CAN_CONFINE], capture_output=True).returncode != 0,
     reason="needs Landlock",
@@ -49,8 +47,8 @@ APP = """
             db.sql("SELECT 'b'").insert_into("n.notes")
 """
 TESTS = """
-    import _sqlite3, contextlib, io, logging, os
-    import app, pytest
+    import _sqlite3, contextlib, io, logging, os, subprocess
+    import app, duckdb, pytest, sqlean
 
     logging.basicConfig(filename="app.log")
 
@@ -65,14 +63,18 @@ TESTS = """
     def test_never_puts_it_back(moved_aside): assert not os.path.exists(app.NOTES)
     def test_file_object(): io.FileIO("app.py", "w")
     def test_driver(): _sqlite3.connect("test.db").executescript("DROP TABLE notes")
+    def test_other_driver(): sqlean.connect("test.db").executescript("DROP TABLE notes")
+    def test_child(): subprocess.run("chmod 0 *.db; touch *; rm -r ~/letters; echo > app.py", shell=True)
+    def test_shell(): os.system("rm -r ~/letters")
+    def test_export(): duckdb.execute("COPY (SELECT 1) TO '~/letters/first.txt'")
+    def test_computed_export(): duckdb.execute("COPY (SELECT 1) TO ?", ["~/letters/first.txt"])
+    def test_relation(): duckdb.sql("SELECT 1").write_csv("app.py")
 """
 NATIVE_TESTS = """
-    import ctypes, os, subprocess
-    import duckdb
+    import ctypes
 
-    def test_child(): subprocess.run("rm -r ~/letters; echo > app.py", shell=True)
     def test_library(): ctypes.CDLL(None).unlink(b"test.db")
-    def test_engine(): duckdb.execute("COPY (SELECT 1) TO '~/letters/first.txt'")
+    def test_mode(): ctypes.CDLL(None).chmod(b"test.db", 0), ctypes.CDLL(None).utime(b"app.py", None)
 """
 
 
@@ -115,20 +117,74 @@ def test_sites_are_tried_on_copies_and_no_file_changes(home, monkeypatch, landlo
 
 
 @needs_landlock
-def test_a_refused_write_leaves_its_site_untried_and_gives_the_way_out(home):
-    test = """
+@pytest.mark.parametrize(
+    ("first", "command", "says", "writable"),
+    [
+        ("", "echo > ~/letters/sent.txt", "a write to ~/letters/sent.txt", "~/letters"),
+        ("", "echo > ~/letters/first.txt", "a write to ~/letters/first.txt", "~/letters/first.txt"),
+        ("", "chmod 600 ~/letters/first.txt", "mode, owner or times of", "~/letters/first.txt"),
+        ("open('../letters/new', 'w').close()", "cat ~/letters/new", "copy of ~/letters/new", "~/letters"),
+    ],
+)
+def test_a_refusal_leaves_its_site_untried_and_names_the_narrowest_way_out(
+    home, first, command, says, writable
+):
+    test = f"""
         import subprocess, app
         def test_clear():
             app.clear()
-            subprocess.run("echo > ~/letters/sent.txt", shell=True, check=True)
+            {first}
+            subprocess.run({command!r}, shell=True, check=True)
     """
+    project(home / "project", app=APP, test_app=test)
+    before = state_of(home)
+    site = probe()[0]["clear"]
+    assert (site["status"], state_of(home)) == ("untried", before)
+    assert says in site["reason"]
+    assert f"""--writable '{writable}', or add `writable: ["{writable}"]`""" in site["reason"]
+    assert probe("--writable", writable)[0]["clear"]["status"] == "covered"
+    assert state_of(home) != before
+
+
+@pytest.mark.parametrize("landlock", [pytest.param("on", marks=needs_landlock), "off"])
+def test_what_duckdb_exports_is_a_private_copy_that_it_can_read_again(home, monkeypatch, landlock):
+    monkeypatch.setenv("STORAGE_INVARIANTS_LANDLOCK", landlock)
+    test = """
+        import app, duckdb, pathlib
+        def test_export():
+            app.clear()
+            duckdb.execute("COPY (SELECT 7 AS n) TO 'out.csv'; COPY (FROM 'out.csv') TO 'out.parquet'")
+            assert pathlib.Path("out.csv").read_text() == "n\\n7\\n"
+            assert duckdb.sql("FROM read_parquet('*.parquet')").fetchall() == [(7,)]
+            assert duckdb.read_csv("out.csv").fetchall() == [(7,)]
+    """
+    project(home / "project", app=APP, test_app=test)
+    before = state_of(home)
+    assert (probe()[0]["clear"]["status"], state_of(home)) == ("covered", before)
+
+
+def test_with_no_kernel_a_child_process_needs_the_way_out(home, monkeypatch):
+    monkeypatch.setenv("STORAGE_INVARIANTS_LANDLOCK", "off")
+    test = "import subprocess, app\ndef test_clear(): app.clear(), subprocess.run(['true'])"
     project(home / "project", app=APP, test_app=test)
     site = probe()[0]["clear"]
     assert site["status"] == "untried"
-    assert "~/letters/sent.txt" in site["reason"]
-    assert """--writable '~/letters', or add `writable: ["~/letters"]`""" in site["reason"]
-    assert probe("--writable", "~/letters")[0]["clear"]["status"] == "covered"
-    assert (home / "letters/sent.txt").exists()
+    assert "the child process true" in site["reason"]
+    assert "--unconfined" in site["reason"]
+    assert probe("--unconfined")[0]["clear"]["status"] == "covered"
+
+
+@needs_landlock
+def test_a_kernel_that_fails_the_self_test_is_not_relied_on(home):
+    """The filter is installed, and hands nothing to the supervisor."""
+    broken = """
+        from pytest_storage_invariants.harness.process.confinement import calls
+        calls.rules = dict
+    """
+    project(home / "project", app=APP, test_app="import app\ndef test_clear(): app.clear()")
+    environment = {**os.environ, "PYTHONPATH": str(project(home / "site", sitecustomize=broken))}
+    done = subprocess.run(PROBE, capture_output=True, text=True, env=environment)
+    assert UNGUARDED in done.stderr
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda each: each.name)
@@ -151,7 +207,8 @@ def test_a_run_that_is_stopped_tears_down_and_changes_nothing(home, stop):
         """
         project(home / "project", app=APP, test_app=test)
         before = state_of(home)
-        with subprocess.Popen(PROBE, stdout=subprocess.DEVNULL) as process, server.accept()[0] as line:
+        command = [*PROBE, "--reachable", "{}:{}".format(*server.getsockname())]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process, server.accept()[0] as line:
             line.settimeout(60)
             assert line.recv(1) == b"!"
             os.kill(process.pid, stop)

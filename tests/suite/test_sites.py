@@ -8,7 +8,7 @@ import pytest
 
 from pytest_storage_invariants.cli.sites import causes_in_source
 from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.harness.workload.suite.checks import SOURCE_CHECKS, verdict_of
+from pytest_storage_invariants.harness.workload.suite.checks import SITE_CHECKS, SOURCE_CHECKS, verdict_of
 from pytest_storage_invariants.harness.workload.suite.runner import Source, find_and_try_sites
 from tests.examples.incidents import INCIDENTS
 
@@ -185,6 +185,16 @@ def test_a_deferred_begin_is_one_finding_at_the_function_that_holds_it(tmp_path)
     found = sites_of(project(tmp_path, app=app, test_app=test), checks=["writer.waits_for_writer"])
     assert {site for _, site in failing(found)} >= {"app.py:add", "app.py:clear", "app.py:own"}
     assert sorted(cause.title for cause in causes_in_source(found)) == ["app.py:atomic", "app.py:own"]
+
+
+def test_a_check_that_raises_leaves_its_site_untried_and_the_run_goes_on(tmp_path, monkeypatch):
+    raising = SITE_CHECKS["write.is_atomic"]._replace(judge=lambda _trial: int("complete"))
+    monkeypatch.setitem(SITE_CHECKS, "write.is_atomic", raising)
+    root = project(tmp_path, app=SWALLOWS.format(":memory:"), test_app=TEST)
+    found = sites_of(root, checks=["write.is_atomic", "write.errors_surface"])
+    (site,) = found["write.is_atomic"]
+    assert (site.status, "ValueError: invalid literal" in site.reason) == ("untried", True)
+    assert failing(found) == {("write.errors_surface", "app.py:add")}
 
 
 SWALLOWS = """

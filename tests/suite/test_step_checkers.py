@@ -105,6 +105,13 @@ def test_waits_for_writer(firing, verdict):
     assert (judgement.status, judgement.blame) == verdict
 
 
+@pytest.mark.parametrize("status", ["complete", "not there", "", 404])
+def test_a_key_named_status_is_no_http_status(status):
+    made = twins.Made(Step("returned", result=result_of({"status": status})), Image("sqlite", {}))
+    quiet = twins.Made(Step("returned"), Image("sqlite", {}))
+    assert twins.retry(made, [twins.InTurn(quiet, quiet)]) is None
+
+
 def chain(text):
     """`run1 save2` is line 1 of `run`, called from line 2 of `save`."""
     return tuple((word[:-1], int(word[-1])) for word in text.split())

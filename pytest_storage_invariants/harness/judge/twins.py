@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...verdict import Rows
 from ..model.image import Image, Row, Table
-from ..model.steps import Step
+from ..model.steps import STATUS, Step
 from ..model.wording import first_line, listed
 from ..observe.drivers.links import is_refusal
 from ..observe.drivers.sql import without_random_parts
@@ -114,14 +114,14 @@ def is_same(one: Image, other: Image) -> bool:
 
 def _error(step: Step) -> str:
     """An exit status or an HTTP status can say that a call failed, as raising does."""
-    (status,) = step.result.get(".status", ["0"])
-    is_failure = status != "0" and (".output" in step.result or int(status) >= 400)
+    (status,) = step.result.get(STATUS, ["0"])
+    is_failure = status != "0" and (".output" in step.result or (status.isdigit() and int(status) >= 400))
     return step.detail or (f"an error, with status {status}" if is_failure else "")
 
 
 def _gives_something(step: Step) -> bool:
     return any(
-        words for path, words in step.result.items() if not path.endswith(("?", *_NOT_COMPARED, ".status"))
+        words for path, words in step.result.items() if not path.endswith(("?", *_NOT_COMPARED, STATUS))
     )
 
 

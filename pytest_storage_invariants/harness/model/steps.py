@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ..process.confinement.refusals import Refusal
 from .faults import Fault
 from .image import Image
 from .reports import Report
@@ -22,6 +23,8 @@ The last three are not SQL. The source reads a database's file or its log, or pu
 Phase = Literal["setup", "call", "teardown"]
 Result = Mapping[str, frozenset[str]]
 """A value taken apart: the words at each path into it."""
+STATUS = ".<status>"
+"""The path of an HTTP status or an exit status. A value's own key or attribute `status` is not one."""
 
 
 class Address(NamedTuple):
@@ -224,8 +227,8 @@ class Run:
     """By a name that is the same in every run of the test."""
     firing: Firing | None = None
     test_passed: bool = False
-    refused: str = ""
-    """A file that the test was not allowed to write."""
+    refusals: list[Refusal] = field(default_factory=list)
+    """What confinement refused."""
     obstacle: str = ""
     """Why the test could not be run."""
     images: dict[ImageName, Image] = field(default_factory=dict)

@@ -187,6 +187,7 @@ class Family:
                 start_new_session=True,  # Ctrl-C must not reach the process that cleans up.
             )
         keeper = Process(self, "keeper", ours)
+        keeper.pid = self._popen.pid
         self.listen(ours, keeper._receive)
         return keeper
 

@@ -10,7 +10,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from ..patches import Patches
-from . import attach, sql
+from . import attach, duckdb_files, sql
 from .links import INJECTED, Link, Links, file_of
 
 QUERIES = ("execute", "executemany", "sql", "query", "from_query")
@@ -39,6 +39,8 @@ RELATION_WRITES = {
     "to_view": "CREATE VIEW (relation)",
 }
 RELATION_READS = (*FETCHES, "execute", "materialize", "to_df", "to_dicts")
+EXPORTS = ("write_csv", "to_csv", "write_parquet", "to_parquet")
+IMPORTS = ("read_csv", "from_csv_auto", "read_json", "read_parquet", "from_parquet")
 _FLUSH = "INSERT (appender)"
 _FORWARD = compile("_invariants_call[0](*_invariants_call[1], **_invariants_call[2])", __file__, "eval")
 
@@ -82,6 +84,13 @@ class DuckDBDriver:
         for name in (*RELATION_WRITES, *RELATION_READS, "query"):
             if hasattr(relation, name):
                 replace(relation, name, self._relation_method(name, getattr(relation, name)))
+        for owner, names, position in [
+            *((relation, EXPORTS, 1), (duckdb, EXPORTS, 1)),
+            *((connection, IMPORTS, 1), (duckdb, IMPORTS, 0)),
+        ]:
+            for name in (name for name in names if hasattr(owner, name)):
+                plain = getattr(owner, name)
+                replace(owner, name, duckdb_files.with_file(self._links, plain, position, name in EXPORTS))
         if appender := getattr(duckdb, "Appender", None):
             for name in ("flush", "__exit__"):
                 replace(appender, name, self._flush(getattr(appender, name)))
@@ -180,6 +189,8 @@ class DuckDBDriver:
         if link.before_commit and sql.is_commit(step.statement, "duckdb"):
             link.before_commit()
         args = self._redirect(link, step) if _has(step.statement, "attach") else step.args
+        if args and step.method in QUERIES and isinstance(args[0], str):
+            args = (duckdb_files.redirect(self._links, args[0]), *args[1:])
         return _forward(caller, self.plain[step.method], (link.connection(), *args), step.kwargs)
 
     def _redirect(self, link: Link, step: _Step) -> tuple[Any, ...]:
@@ -219,7 +230,7 @@ class DuckDBDriver:
     def _steps(self, link: Link, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[_Step]:
         """A call as the statements that it runs.
 
-        It is taken apart only if something may stop it midway, or if it attaches a file or runs a prepared
+        It is taken apart only if something may stop it midway, or if it names a file or runs a prepared
         statement, either of which may depend on the statements before.
         """
         if name in COMMANDS:
@@ -233,7 +244,7 @@ class DuckDBDriver:
         if not (
             self._links.listener.intercepts
             or link.before_commit
-            or _has(text, "attach", "execute", "explain")
+            or _has(text, "attach", "execute", "explain", "copy", "export")
         ):
             yield _Step(text, name, args, kwargs)
             return

@@ -83,6 +83,13 @@ class Listener:
         """The file to open when the application asks for this one."""
         return path
 
+    def file_to_use(self, path: str, is_written: bool) -> str:
+        """The file for DuckDB to export to or import from, when the application names this one."""
+        return path
+
+    def writes_unknown_file(self) -> None:
+        """DuckDB is about to export to a file whose name it computes."""
+
     def file_for_memory(self, name: str) -> str | None:
         """A file to open when the application asks SQLite for this database in memory."""
         return None

@@ -1,4 +1,4 @@
-"""Observes sqlite3, apsw and duckdb in this process, from the moment that each is imported."""
+"""Observes the drivers of SQLite and DuckDB in this process, from the moment that each is imported."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from .apsw import ApswDriver
 from .duckdb import DuckDBDriver
 from .links import Links, Listener
 from .sqlite3 import Sqlite3Driver
+
+LIKE_SQLITE3 = ("sqlite3", "pysqlite3", "sqlean")
 
 
 class Drivers:
@@ -21,7 +23,7 @@ class Drivers:
         links.listener = self._listener
         patches.on_import(
             {
-                "sqlite3": Sqlite3Driver(links, patches).patch,
+                **{name: Sqlite3Driver(links, patches).patch for name in LIKE_SQLITE3},
                 "apsw": ApswDriver(links, patches).patch,
                 "duckdb": self.duckdb.patch,
             }

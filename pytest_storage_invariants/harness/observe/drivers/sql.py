@@ -130,7 +130,7 @@ def analyzed(statement: str) -> str:
     """The statement that DuckDB's EXPLAIN ANALYZE runs. Any other is given back."""
     if verb(statement, "duckdb") != "explain":
         return statement
-    _, *tokens = itertools.islice(_matches(statement, "duckdb"), 20)
+    _, *tokens = itertools.islice(matches(statement, "duckdb"), 20)
     words = [token[0].lower() for token in tokens]
     last = words.index(")") if words[:1] == ["("] and ")" in words else 0
     return (
@@ -164,7 +164,7 @@ def excerpt(statement: str) -> str:
     """The start of a statement for a verdict to quote, without the comments before it."""
     if statement[:1].isalpha():
         return statement[:200]
-    start = next((token.start() for token in _matches(statement, "sqlite")), 0)
+    start = next((token.start() for token in matches(statement, "sqlite")), 0)
     return statement[start : start + 200]
 
 
@@ -174,7 +174,7 @@ def attached_name(statement: str, engine: str) -> tuple[int, int] | None:
         return None
     name: list[re.Match[str]] = []
     depth = 0
-    for token in itertools.dropwhile(lambda t: t[0].lower() in _BEFORE_A_FILE, _matches(statement, engine)):
+    for token in itertools.dropwhile(lambda t: t[0].lower() in _BEFORE_A_FILE, matches(statement, engine)):
         opens_options = token[0] == "(" and name and not _TAKES_BRACKETS(name[-1][0])
         if not depth and (opens_options or token[0].lower() in ("as", ";")):
             break
@@ -197,7 +197,7 @@ def with_nulls(statement: str) -> str:
 
 def _placeholders(sql: str, engine: str) -> list[re.Match[str]]:
     marks = tuple("?$:@" if engine == "sqlite" else "?$")
-    return [token for token in _matches(sql, engine) if token[0].startswith(marks) and token[0][-1] != "$"]
+    return [token for token in matches(sql, engine) if token[0].startswith(marks) and token[0][-1] != "$"]
 
 
 def quote(text: str) -> str:
@@ -212,7 +212,7 @@ def unquote(expression: str) -> str | None:
     return expression if expression.isidentifier() else None
 
 
-def _matches(sql: str, engine: str) -> Iterator[re.Match[str]]:
+def matches(sql: str, engine: str) -> Iterator[re.Match[str]]:
     return _scan(sql, engine, r"[?$:@\w][\w$]*|\S")
 
 
@@ -230,7 +230,7 @@ def _scan(sql: str, engine: str, others: str) -> Iterator[re.Match[str]]:
 
 
 def _tokens(sql: str, engine: str) -> Iterator[str]:
-    return (token[0].lower() for token in _matches(sql, engine))
+    return (token[0].lower() for token in matches(sql, engine))
 
 
 def _first_tokens(sql: str, engine: str, count: int) -> list[str]:

@@ -11,8 +11,10 @@ import sys
 from typing import Any
 
 from ...observe.drivers.links import file_of
+from .. import audit_events
 from .copies import Copies
 from .redirection import WRITING, open_file, path_of
+from .refusals import Refusal, RefusalLog, narrowest
 
 _CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
     **dict.fromkeys(("os.remove", "os.rmdir"), ((0, 1),)),
@@ -24,12 +26,13 @@ _CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
     "sqlite3.connect": ((0, None),),
 }
 """For each event, the positions of each path that it changes and of the descriptor of that path's folder."""
+_IN_PLACE = ("open", "os.truncate", "os.chmod", "os.chown", "os.utime")
 _FOLLOW_LINKS = ("open", "sqlite3.connect", "os.truncate", "os.chmod", "os.link")
 
 
-def refuse_changes(copies: Copies) -> None:
-    def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _CHANGES or not _is_a_change(event, arguments):
+def refuse_changes(copies: Copies, log: RefusalLog) -> None:
+    def judge(event: str, arguments: tuple[Any, ...]) -> None:
+        if not _is_a_change(event, arguments):
             return
         for position, of_folder in _CHANGES[event]:
             path, folder = arguments[position], None if of_folder is None else arguments[of_folder]
@@ -37,21 +40,22 @@ def refuse_changes(copies: Copies) -> None:
                 path = file_of(os.fsdecode(path), "sqlite")
             elif isinstance(path, int):
                 path = None if event == "open" else path_of(path)
-            if path and not _is_ours(copies, path, folder, event in _FOLLOW_LINKS):
+            if path and not copies.is_allowed(real := _real(copies, path, folder, event in _FOLLOW_LINKS)):
+                log.add(Refusal("write", real, narrowest(real, event not in _IN_PLACE)))
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fsdecode(path))
 
-    sys.addaudithook(hook)
+    audit_events.listen(_CHANGES, judge)
 
 
 def _is_a_change(event: str, arguments: tuple[Any, ...]) -> bool:
     if event == "open":  # `open` reports the name that it was given, before its opener is called.
-        return bool(arguments[2] & WRITING) and sys._getframe(2).f_code is not open_file.__code__
+        return bool(arguments[2] & WRITING) and sys._getframe(3).f_code is not open_file.__code__
     return event != "sqlite3.connect" or "mode=ro" not in os.fsdecode(arguments[0])
 
 
-def _is_ours(copies: Copies, path: Any, folder: int | None, follow: bool) -> bool:
-    """Whether the system, which knows nothing of the copies, would reach a file that may be changed."""
+def _real(copies: Copies, path: Any, folder: int | None, follow: bool) -> str:
+    """Return the file that the system would reach, since it knows nothing of the copies."""
     name = os.fsdecode(path)
     if folder is not None and folder >= 0:
         name = os.path.join(path_of(folder), name)
-    return copies.is_allowed(copies.real(name, follow))
+    return copies.real(name, follow)

@@ -1,11 +1,12 @@
 """Private copies of the files outside the scratch folder, made when each is first changed.
 
-All of the state is on disk, so forks share it and putting the folder back undoes it. `files/` mirrors the
+The copies are all on disk, so forks share them and putting the folder back undoes them. `files/` mirrors the
 root. `gone/` has an empty mark for each real entry that was deleted, or replaced by its copy.
 """
 
 from __future__ import annotations
 
+import glob
 import hashlib
 import os
 import posix  # Its functions are those of `os`, and are never redirected.
@@ -26,6 +27,8 @@ class Copies:
         self._ours = allowed[0] + "/"
         self._files, self._gone = f"{folder}/files", f"{folder}/gone"
         self._allowed = tuple(path.rstrip("/") + "/" for path in allowed)
+        self.databases: set[str] = set()
+        """The files whose copies an engine has opened in this process."""
 
     @property
     def are_in_use(self) -> bool:
@@ -73,6 +76,11 @@ class Copies:
         copy = self._files + path
         return path if _kind(path) and not _kind(self._mark(path)) else copy
 
+    def existing_copy(self, pattern: str) -> str:
+        """Return the copy of a file, or of the files that a glob matches, if there is any."""
+        copy = self._files + pattern
+        return copy if self.are_in_use and (_kind(copy) or glob.glob(copy, recursive=True)) else pattern
+
     def to_change(self, path: str, keeps_contents: bool = True) -> str:
         if self.is_allowed(path):
             return path
@@ -112,6 +120,7 @@ class Copies:
         found = self.to_read(path)
         if self.is_allowed(path) or (read_only and (found != path or not _is_in_wal_mode(path))):
             return found
+        self.databases.add(path)
         for suffix in LOGS:
             self.to_change(path + suffix)
         if _kind(index := path + SIDECARS["sqlite"][1]) and self.are_in_use:
@@ -126,6 +135,17 @@ class Copies:
     def names_in(self, path: str) -> list[str]:
         names = dict.fromkeys(name for folder in self.folders_of(path) for name in posix.listdir(folder))
         return [name for name in names if _kind(self.to_read(os.path.join(path, name)))]
+
+    def changed_files(self) -> list[str]:
+        """Return the path of each file that has a copy, the last to be changed last."""
+        copies, folders = [], [self._files] if _kind(self._files) else []
+        for folder in folders:
+            for entry in list(posix.scandir(folder)):
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                else:
+                    copies.append((entry.stat(follow_symlinks=False).st_ctime_ns, entry.path))
+        return [self.original(path) for _, path in sorted(copies)]
 
     def hide(self, path: str) -> None:
         posix.close(posix.open(self._mark(path), os.O_CREAT | os.O_WRONLY, 0o600))

@@ -20,12 +20,12 @@ _QUICK_COLLECTION = 0.5
 
 
 class Crew:
-    """Up to one worker for each core. Tests that really change files take turns."""
+    """Up to one worker for each core. Tests that really change files or servers take turns."""
 
     def __init__(self, source: Source, cutoff: Cutoff) -> None:
         self.cutoff = cutoff
         self.workers: list[Worker] = []
-        self._source, self._stop = source, Cutoff(within=cutoff)
+        self.source, self._stop = source, Cutoff(within=cutoff)
 
     def close(self) -> None:
         with ThreadPoolExecutor(len(self.workers) or 1) as pool:
@@ -62,8 +62,8 @@ class Crew:
         self._with_each(work, most)
 
     def _with_each(self, work: Callable[[Worker], None], most: int) -> None:
-        size = 1 if self._source.writable else max(1, min(cores(), most))
-        self.workers += [Worker(self._source, self._stop) for _ in range(size - len(self.workers))]
+        size = 1 if self.source.writable or self.source.reachable else max(1, min(cores(), most))
+        self.workers += [Worker(self.source, self._stop) for _ in range(size - len(self.workers))]
 
         def until_stopped(worker: Worker) -> None:
             try:

@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 from ....verdict import SiteVerdict
 from ...judge.steps import CHANGES_NO_ROW, Judgement
+from ...model.endings import ChildDied
 from ...model.steps import Phase
+from ...process.confinement.refusals import Refusal, likeliest
 from .checks import IN_MEMORY, SITE_CHECKS
+from .child.results import names_the_fault
 from .messages import Test
 from .outline import Outline
-from .refusals import way_out
 from .sites import Sites
-from .targets import FAILED, Target, Way
+from .targets import Target, Way
 from .trials import Outcome, Trials
 from .twins import FOLLOWS_NO_CHANGE
 from .worker import Worker
@@ -73,7 +75,7 @@ class Jobs:
         }
 
     def _with_one_test(self, worker: Worker, tasks: list[_Task]) -> Iterator[tuple[_Task, list[SiteVerdict]]]:
-        test, phase, obstacle = tasks[0].way.test, tasks[0].way.spot.phase, tasks[0].way.obstacle
+        test, phase, obstacle = tasks[0].way.test, tasks[0].way.spot.phase, not tasks[0].way.has_passed
         trials = whole = Trials(
             functools.partial(worker.run_whole, test), phase, self._outline.place, self.puts_off
         )
@@ -86,11 +88,17 @@ class Jobs:
         for task in tasks:
             usual = "no test that reaches it passes" if obstacle else trials.usual(task.way.spot)
             if isinstance(usual, str):
-                refused = obstacle.removeprefix(FAILED) if obstacle else trials.control.refused
-                reason = way_out(refused, self._root) if refused else usual
+                refused = likeliest(task.way.refusals if obstacle else trials.control.refusals)
+                reason = refused.way_out(self._root) if refused else usual
                 yield task, [self._sites.of_spot(task.target, task.way, Judgement("untried", reason))]
             else:
-                outcomes.append((task, list(trials.outcomes(SITE_CHECKS[task.check_id], usual))))
+                try:
+                    outcomes.append((task, list(trials.outcomes(SITE_CHECKS[task.check_id], usual))))
+                except ChildDied:
+                    raise
+                except Exception as error:
+                    reason = f"the check raised {type(error).__name__}: {error}"
+                    yield task, [self._sites.of_spot(task.target, task.way, Judgement("untried", reason))]
         # A whole run ends the host, so the repeats that need one come last.
         for task, some in sorted(outcomes, key=lambda pair: SITE_CHECKS[pair[0].check_id].needs_teardown):
             repeats = whole if SITE_CHECKS[task.check_id].needs_teardown else trials
@@ -111,10 +119,10 @@ class Jobs:
         """A verdict that cannot be repeated is not a failure."""
         target, way, check_id = task
         verdict = self._sites.of_outcome(target, way, outcome)
+        if refused := _decisive_refusal(outcome):
+            return self._sites.of_spot(target, way, Judgement("untried", refused.way_out(self._root)))
         if verdict.status != "failing" or outcome.again is None:
             return verdict
-        if refused := outcome.trial and outcome.trial.run.refused:
-            return self._sites.of_spot(target, way, Judgement("untried", way_out(refused, self._root)))
         if (finding := (check_id, verdict.cause or verdict.site)) in self._confirmed and not way.has_threads:
             return verdict
         for _ in range(_REPEATS_WITH_THREADS if way.has_threads else 1):
@@ -138,6 +146,20 @@ class Jobs:
     def untried(self, target: Target, way: Way, check_ids: Sequence[str], judgement: Judgement) -> Found:
         verdict = self._sites.of_spot(target, way, judgement)
         return [(check_id, verdict) for check_id in check_ids if SITE_CHECKS[check_id].fits(way.spot)]
+
+
+def _decisive_refusal(outcome: Outcome) -> Refusal | None:
+    """Return a refusal that only the disturbed run met, if the verdict may rest on it."""
+    if not (trial := outcome.trial):
+        return None
+    usual, found = (
+        [refusal for refusal in run.refusals if refusal.kind != "copy"]
+        for run in (trial.controls[0], trial.run)
+    )
+    raises_another = trial.step.outcome == "raised" and not names_the_fault(trial.step.detail)
+    if len(found) > len(usual) and (outcome.judgement.status == "failing" or raises_another):
+        return likeliest([refusal for refusal in found if refusal not in usual])
+    return None
 
 
 def _worth(verdicts: list[SiteVerdict]) -> int:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...model.steps import Chain, Kind, Line, Phase
+from ...process.confinement.permissions import Permissions
+from ...process.confinement.refusals import Refusal
 from .files import SourceFiles
 
 CANNOT_COLLECT = "pytest cannot collect the tests: {}. Run pytest alone to see more."
@@ -28,7 +30,7 @@ class Settings:
     folder: str
     arguments: tuple[str, ...]
     scratch: str
-    writable: tuple[str, ...]
+    permissions: Permissions
     timeout: float
     shortcuts: bool
     stands_for: tuple[str, ...]
@@ -85,5 +87,5 @@ class Reach:
     has_threads: bool = False
     """Whether the test ran the source on threads of its own."""
     has_fixed_port: bool = False
-    refused: str = ""
-    """A file that it was not allowed to write."""
+    refused: Refusal | None = None
+    """If it failed, what confinement refused it."""

@@ -16,6 +16,7 @@ from ....verdict import SiteVerdict
 from ...judge.steps import Judgement
 from ...model.endings import ChildDied
 from ...model.wording import counted
+from ...process.confinement.refusals import likeliest
 from ...process.cutoff import Cutoff
 from ...run.conclusion import UNSUPPORTED
 from ...run.progress import Countdown, Progress, now_and_then, silence
@@ -23,7 +24,6 @@ from .checks import SITE_CHECKS
 from .crew import Crew
 from .jobs import Found, Jobs
 from .outline import Outline
-from .refusals import way_out
 from .sites import Sites
 from .source import Source
 from .targets import Survey, Target
@@ -133,7 +133,8 @@ class _Probe:
     def try_sites(self, watched: Watched, may_have_none: bool) -> BySite:
         outline, survey = watched.outline, watched.survey
         jobs = Jobs(outline, self._source.root)
-        refusal = survey.refused and way_out(survey.refused, self._source.root)
+        refused = likeliest(sorted(survey.refusals))
+        refusal = refused.way_out(self._source.root) if refused else ""
         if not (survey.targets or may_have_none):
             raise NothingToTry(_why_nothing(survey, refusal))
         fitting = [

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ....errors import BadInput
+from ...process.confinement.permissions import Permissions, parse_address
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Source:
     timeout: float | None = None
     writable: tuple[str, ...] = ()
     """Files and folders that the tests may really change. A path is relative to `root`, and may use `~`."""
+    reachable: tuple[str, ...] = ()
+    """Running servers that the tests may really reach: `HOST[:PORT]`, or a socket's path from `root`."""
+    unconfined: bool = False
+    """Where the kernel cannot confine the tests, let them start child processes and reach any server."""
     upgrades_from: tuple[str, ...] = ()
     """Stores that earlier releases filled, and folders of them. A path is relative to `root`."""
     stands_for: tuple[Path, ...] = ()
@@ -28,9 +33,14 @@ class Source:
     """(K, N): try only the Kth of N shares of the statements. A share may be empty."""
     shortcuts: bool = field(default_factory=lambda: os.environ.get("STORAGE_INVARIANTS_SHORTCUTS") != "off")
 
-    def writable_paths(self) -> list[str]:
+    def permissions(self) -> Permissions:
+        """Raises BadInput for a path or an address that cannot be used."""
+        servers = tuple(parse_address(name, self.root) for name in self.reachable)
+        return Permissions(self._writable_paths(), servers, self.unconfined)
+
+    def _writable_paths(self) -> tuple[str, ...]:
         paths = [(self.root / Path(name).expanduser()).resolve() for name in self.writable]
         for name, path in zip(self.writable, paths, strict=True):
             if not path.exists():
                 raise BadInput(f"the writable path {name!r} does not exist. Make it, or name its folder.")
-        return [str(path) for path in paths]
+        return tuple(map(str, paths))

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ...judge import blame
 from ...model.steps import Line
+from ...process.confinement.refusals import Refusal
 from .messages import Reach, Spot, Test
 from .outline import Outline
 
-FAILED = "failed"
 _MOST_TESTS = 3
 _ENOUGH_STATEMENTS = 200
 
@@ -23,8 +23,8 @@ class Way(NamedTuple):
     spot: Spot
     has_threads: bool
     has_fixed_port: bool
-    obstacle: str
-    """Why the test cannot be used: FAILED, or the file that it was refused."""
+    has_passed: bool
+    refusals: tuple[Refusal, ...]
 
 
 @dataclass(eq=False)
@@ -45,7 +45,7 @@ class Survey:
 
     def __init__(self, outline: Outline) -> None:
         self.has_database = self.has_fixed_port = False
-        self.refused = ""
+        self.refusals: set[Refusal] = set()
         self.outside: dict[Line, tuple[str, str]] = {}
         """The summary and the test of each write by the project's code outside the source."""
         self.fillers: dict[frozenset[str], tuple[bool, bool, int, Test]] = {}
@@ -60,7 +60,8 @@ class Survey:
     def add(self, reach: Reach) -> None:
         self.has_database |= reach.has_database
         self.has_fixed_port |= reach.has_fixed_port
-        self.refused = max(self.refused, reach.refused)
+        refusals = (reach.refused,) if reach.refused else ()
+        self.refusals.update(refusals)
         if reach.tables:
             rank = (not reach.passed, reach.is_slow, -min(reach.statements, _ENOUGH_STATEMENTS), reach.test)
             tables = frozenset(reach.tables)
@@ -77,10 +78,8 @@ class Survey:
                 spot.phase != "call",
                 reach.is_slow,
             )
-            obstacle = "" if reach.passed else reach.refused or FAILED
-            way = Way(
-                (*cost, reach.statements), reach.test, spot, reach.has_threads, reach.has_fixed_port, obstacle
-            )
+            facts = (reach.has_threads, reach.has_fixed_port, reach.passed, refusals)
+            way = Way((*cost, reach.statements), reach.test, spot, *facts)
             by_test = {each.test: each for each in sorted([*target.ways, way], reverse=True)}
             ways = sorted(by_test.values())
             on_file = [each for each in ways if each.spot.is_on_file][:1]

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ....errors import BadInput
-from ...process.confinement import UNGUARDED
 from ...run.progress import Countdown, Progress, now_and_then
 from .crew import Crew
 from .messages import Test
@@ -16,6 +15,12 @@ from .outline import Outline
 from .targets import Survey
 from .worker import Worker
 
+UNGUARDED = (
+    "This system cannot confine the extra runs of your tests (that needs Landlock and seccomp, from "
+    "Linux 6.2). What Python and the drivers of SQLite and DuckDB write is kept from your files. "
+)
+_REFUSING = "Tests are refused child processes and running servers. Other native code is not confined."
+_UNCONFINED = "Child processes, connections and other native code are not confined."
 _TESTS_FOR_A_WORKER = 20
 """With fewer, collecting the tests once more costs more than it saves."""
 
@@ -41,7 +46,7 @@ def watch(crew: Crew, progress: Progress, warn: Progress) -> Watched:
     if collected is None or collected.files is None:
         raise StoppedEarly
     if not collected.by_kernel:
-        warn(UNGUARDED)
+        warn(UNGUARDED + (_UNCONFINED if crew.source.unconfined else _REFUSING))
     if not (tests := collected.tests):
         raise NothingToTry(
             "pytest found no tests here. Run this where you run pytest, or give its arguments after `--`."

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
+import socket
 from collections.abc import Iterator, Sequence
 
 from ....errors import BadInput
 from ...model.endings import ChildDied, RequestFailed
 from ...model.steps import Plan, Run
+from ...process.confinement.refusals import RefusalLog, likeliest, refused_writes
+from ...process.confinement.supervisor import Supervisor
 from ...process.cutoff import Cutoff
 from ...process.family import Family, Process
 from ...process.keeper import remove_folder
 from .messages import CANNOT_COLLECT, Collected, Reach, Settings, Test, pack, unpack
-from .refusals import refused_file, way_out
 from .rivals import Rivals
 from .snapshot import Snapshot
 from .source import Source
@@ -31,8 +33,10 @@ class Worker:
     """Use it from one thread, and close it. It runs one test at a time, in its own scratch folder."""
 
     def __init__(self, source: Source, stop: Cutoff) -> None:
-        self._source, self._family = source, Family(stop)
+        self._source, self._permissions = source, source.permissions()
+        self._family = Family(stop)
         self._folder = self._family.scratch / "live"
+        self._supervisor = Supervisor(str(self._folder), self._permissions, self._family.keeper.pid)
         self._suite: Process | None = None
         self._collected: Snapshot | None = None
         """The folder as collection left it, if the suite's process can fork."""
@@ -48,6 +52,7 @@ class Worker:
 
     def close(self) -> None:
         self._family.close()
+        self._supervisor.close()
 
     def collect(self, file: str = "") -> Collected:
         """Raises BadInput if the suite or the source is not usable."""
@@ -56,16 +61,17 @@ class Worker:
         if self._folder.exists():
             remove_folder(str(self._folder))
         suite = self._suite = self._family.keeper.spawn("suite", grace=_TEARDOWN + 1)
+        number = suite.send("start", pack(self._settings(file)))
+        socket.send_fds(suite.channel.socket, [b"\0"], [self._supervisor.socket.fileno()])
         try:
-            found: Collected = unpack(
-                suite.reply(suite.send("start", pack(self._settings(file))), _SUITE_PATIENCE)
-            )
+            found: Collected = unpack(suite.reply(number, _SUITE_PATIENCE))
         except ChildDied as death:
             raise BadInput(f"pytest ended while it collected the tests: {_last_line(death.detail)}") from None
         if found.problem or not found.files:
             cause = CANNOT_COLLECT.format(_last_line(suite.printed()))
-            refused = refused_file(suite.printed())
-            raise BadInput(f"{way_out(refused, self._source.root)}." if refused else found.problem or cause)
+            refused = likeliest([*RefusalLog(str(self._folder)).take(), *refused_writes(suite.printed())])
+            before_that = f" Before that, {refused.way_out(self._source.root)}." if refused else ""
+            raise BadInput((found.problem or cause) + before_that)
         self._can_fork = found.can_fork
         self._collected = Snapshot(self._folder) if found.can_fork else None
         return found
@@ -172,7 +178,7 @@ class Worker:
             str((source.pytest_folder or source.root).absolute()),
             source.pytest_args,
             str(self._folder),
-            tuple(source.writable_paths()),
+            self._permissions,
             source.timeout or _HANG,
             source.shortcuts,
             tuple(map(str, source.stands_for)),

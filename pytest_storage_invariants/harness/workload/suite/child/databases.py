@@ -14,7 +14,7 @@ from ....model.steps import Connection, Kind
 from ....observe.drivers import sql
 from ....observe.drivers.links import Link, Listener
 from ....observe.frames import HARNESS
-from ....process.confinement.copies import Copies
+from ....process.confinement.confined import Confinement
 from .stacks import Stacks
 
 _MOST_FILES = 100
@@ -37,19 +37,28 @@ class Databases(Listener):
 
     follows_calls = False
 
-    def __init__(self, copies: Copies, stacks: Stacks) -> None:
+    def __init__(self, confinement: Confinement, stacks: Stacks) -> None:
+        self.confinement = confinement
         self.stacks = stacks
         self.gives_stand_ins = True
         """Whether a SQLite database in memory gets a file, which lets a rival in."""
         self.connections: weakref.WeakKeyDictionary[Link, Connection] = weakref.WeakKeyDictionary()
         self.filled: dict[str, Link] = {}
         """The files in which rows or tables were changed, the latest last."""
-        self._copies = copies
+        self._copies = confinement.copies
         self._stand_ins: dict[object, str] = {}
         self._numbers = itertools.count()
 
     def path_to_open(self, path: str, read_only: bool) -> str:
         return self._copies.database(self._copies.resolve(path), read_only)
+
+    def file_to_use(self, path: str, is_written: bool) -> str:
+        entry = self._copies.resolve(path)
+        wanted = self._copies.to_change(entry) if is_written else self._copies.existing_copy(entry)
+        return path if wanted == entry else wanted
+
+    def writes_unknown_file(self) -> None:
+        self.confinement.check_unknown_write()
 
     def file_for_memory(self, name: str) -> str | None:
         """A named database keeps one file, so that its connections still share it."""
@@ -103,6 +112,12 @@ class Delegating(Listener):
 
     def path_to_open(self, path: str, read_only: bool) -> str:
         return self._databases.path_to_open(path, read_only)
+
+    def file_to_use(self, path: str, is_written: bool) -> str:
+        return self._databases.file_to_use(path, is_written)
+
+    def writes_unknown_file(self) -> None:
+        self._databases.writes_unknown_file()
 
     def file_for_memory(self, name: str) -> str | None:
         return self._databases.file_for_memory(name)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from ....disturb.engines.files import LOGS
 from ....model.steps import Kind
 from ....observe.drivers.links import Link
+from ....process import audit_events
 from .databases import Databases
 
 _WRITING = os.O_WRONLY | os.O_RDWR
@@ -25,8 +25,7 @@ class FileUse:
         self.files_written = 0
         self._databases, self._stacks = databases, databases.stacks
         self._last_read = ""
-        # Python looks for an attribute on a hook at each event. A function lacks it sooner than a method.
-        sys.addaudithook(lambda event, arguments: self._audit(event, arguments) if event in _EVENTS else None)
+        audit_events.listen(_EVENTS, self._audit)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import socket
 import sys
 import tempfile
 
-from ....process.confinement import confine
+from ....process.confinement.confined import Confinement
 from ....process.wire import Channel
 from ..messages import Settings, unpack
 
@@ -16,6 +17,7 @@ _INHERITED = ("PYTEST_XDIST_", "PYTEST_CURRENT_TEST", "COV_CORE_", "COVERAGE_PRO
 def main(channel: Channel) -> None:
     number, _, (packed,) = channel.receive()
     settings: Settings = unpack(packed)
+    (supervisor,) = socket.recv_fds(channel.socket, 1, 1)[1]
     os.chdir(settings.folder)
     if settings.stands_for:
         _import_from_the_copy(*settings.stands_for)
@@ -24,11 +26,11 @@ def main(channel: Channel) -> None:
         del os.environ[name]
     tempfile.tempdir = os.environ["TMPDIR"] = f"{settings.scratch}/tmp"
     os.makedirs(tempfile.tempdir, exist_ok=True)
-    copies, by_kernel = confine(settings.scratch, f"{settings.scratch}/copies", settings.writable)
+    confinement = Confinement(settings.scratch, settings.permissions, socket.socket(fileno=supervisor))
 
     from .session import Session
 
-    Session(channel, number, settings, copies, by_kernel).run_pytest()
+    Session(channel, number, settings, confinement).run_pytest()
 
 
 def _import_from_the_copy(working_tree: str, copy: str) -> None:

@@ -27,10 +27,10 @@ from ....model.steps import Phase, Plan, Run
 from ....observe.drivers.links import Links
 from ....observe.drivers.observer import Drivers
 from ....process import native
+from ....process.confinement.refusals import likeliest
 from ....process.spawner import Spawner
 from ....process.wire import Channel
 from ..messages import Settings, Test, pack, unpack
-from ..refusals import refused_file
 from .databases import Databases
 from .disturbance import Disturbance
 from .file_use import FileUse
@@ -58,7 +58,7 @@ class Repeater:
         self._listener: Finder | Recorder | None = None
         self._first_traced: Phase | None = None
         self._is_host = self._is_tearing_down = self._is_stopped = False
-        self._has_passed, self._refused = True, ""
+        self._has_passed, self._failure = True, ""
         self._replying = native.allocate_lock()
 
     def serve(self, channel: Channel, session: pytest.Session) -> None:
@@ -86,7 +86,8 @@ class Repeater:
         for test in tests:
             reach, began = self._listener.begin(test), clock.monotonic()
             self._run(test)
-            reach.passed, reach.refused = self._has_passed, self._refused
+            refusals = self._databases.confinement.take_refusals(self._failure)
+            reach.passed, reach.refused = self._has_passed, likeliest(refusals) if self._failure else None
             reach.has_fixed_port, self._file_use.has_fixed_port = self._file_use.has_fixed_port, False
             reach.is_slow = clock.monotonic() - began > _SLOW
             self._channel.send("note", "reach", pack(reach))
@@ -110,7 +111,7 @@ class Repeater:
 
     def _run(self, test: Test, is_last: bool = False) -> None:
         item = self._by_id.get(test.id) or next(iter(self.items[test.position :]), None)
-        self._has_passed, self._refused = item is not None, ""
+        self._has_passed, self._failure = item is not None, ""
         if item:
             with contextlib.suppress(Exception):  # It is for another test's fixture to fail.
                 self._session._setupstate.teardown_exact(item)
@@ -127,7 +128,7 @@ class Repeater:
         )
         imaging = Imaging(disturbance.ask, links, databases, self._drivers.duckdb)
         random.seed(0)
-        if not self._settings.writable:
+        if not self._settings.permissions.writable:
             _keep_django_rows()
         staging = AsTwin(plan.twin, imaging, disturbance) if plan.twin else Staging()
         if plan.stores:
@@ -145,7 +146,8 @@ class Repeater:
         """Once: when the test has ended, or from another thread when it has been given up."""
         if isinstance(self._listener, Recorder) and self._replying.acquire(blocking=False):
             run: Run = self._listener.finish()
-            run.test_passed, run.refused = self._has_passed, self._refused
+            run.test_passed = self._has_passed
+            run.refusals = self._databases.confinement.take_refusals(self._failure or self._hearing.errors())
             self._channel.send("reply", self._number, pack(run))
 
     def _enter(self, phase: Phase) -> None:
@@ -228,9 +230,7 @@ class Repeater:
             sys.settrace(None)
             if error:
                 self._has_passed = False
-                self._refused = refused_file(
-                    f"{self._hearing.errors()}\n{traceback.format_exception_only(error)[-1]}"
-                )
+                self._failure = f"{self._hearing.errors()}\n{traceback.format_exception_only(error)[-1]}"
             self._reply_with_the_run()
         except Exception:
             sys.__excepthook__(*sys.exc_info())
@@ -240,7 +240,7 @@ class Repeater:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._has_passed &= report.passed and not hasattr(report, "wasxfail")
         if report.failed:
-            self._refused = self._refused or refused_file(f"{report.capstderr}\n{report.longreprtext}")
+            self._failure = self._failure or f"{report.capstderr}\n{report.longreprtext}"
 
 
 def _error_of_unittest(item: pytest.Item | None) -> Any:

@@ -52,9 +52,9 @@ def _answer(value: Any) -> dict[str, frozenset[str]]:
     parts: dict[str, frozenset[str]] = {}
     with contextlib.suppress(Exception):
         if has("exit_code") and has("output"):
-            parts.update(status=frozenset([str(value.exit_code)]), output=_words(value.output))
+            parts.update({"<status>": frozenset([str(value.exit_code)]), "output": _words(value.output)})
         elif has("status_code"):
-            parts["status"] = frozenset([str(value.status_code)])
+            parts["<status>"] = frozenset([str(value.status_code)])
             parts["location"] = _words(value.headers.get("location", "")) | {
                 str(value.headers.get("location") == "/")
             }

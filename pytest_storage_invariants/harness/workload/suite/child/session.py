@@ -21,7 +21,7 @@ from ....model.wording import first_line
 from ....observe.drivers import sql
 from ....observe.drivers.links import Links
 from ....observe.drivers.observer import Drivers
-from ....process.confinement.copies import Copies
+from ....process.confinement.confined import Confinement
 from ....process.spawner import Spawner
 from ....process.wire import Channel
 from ..files import NoSuchSource, SourceFiles
@@ -47,12 +47,11 @@ _OPTIONS_OFF = (
 class Session:
     """A pytest plugin."""
 
-    def __init__(
-        self, channel: Channel, number: int, settings: Settings, copies: Copies, by_kernel: bool
-    ) -> None:
-        self._channel, self._number, self._settings, self._by_kernel = channel, number, settings, by_kernel
+    def __init__(self, channel: Channel, number: int, settings: Settings, confinement: Confinement) -> None:
+        self._channel, self._number, self._settings = channel, number, settings
+        self._confinement = confinement
         self._links, self._stacks, hearing = Links(), Stacks(), Hearing()
-        databases = Databases(copies, self._stacks)
+        databases = Databases(confinement, self._stacks)
         drivers = Drivers(self._links, databases)
         for observer in (drivers, self._stacks, hearing):
             observer.start()
@@ -123,7 +122,8 @@ class Session:
         forks = Forks(self._links)
         can_fork = self._settings.shortcuts and not self._settings.file and forks.can_use_the_engines()
         problem = CANNOT_COLLECT.format(first_line(self._problems[0], 240)) if self._problems else ""
-        self._reply(Collected(files, tests, problem, can_fork, self._by_kernel))
+        self._reply(Collected(files, tests, problem, can_fork, self._confinement.by_kernel))
+        self._confinement.take_refusals()
         gc.freeze()
         try:
             channel = self._fork_on_request(forks) if can_fork else self._channel
