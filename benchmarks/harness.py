@@ -10,8 +10,8 @@ import statistics
 import subprocess
 import sys
 
-from pytest_storage_invariants.harness.run.catalog import CATALOG
-from pytest_storage_invariants.harness.run.runner import Adapter, Runner
+from pytest_storage_invariants.adapter.run.catalog import CATALOG
+from pytest_storage_invariants.adapter.run.runner import Adapter, Runner
 
 from .timing import ROOT, compile_sources, floor, seconds, show
 

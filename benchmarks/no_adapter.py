@@ -17,7 +17,7 @@ SITES_IN_A_MODULE = 30
 # Both sides import the same modules, and only one of them confines.
 SWITCH = """
 import os
-from pytest_storage_invariants.harness.process.confinement import confined
+from pytest_storage_invariants.system.confinement import confined
 
 if os.environ["CONFINED"] == "no":
     confined.redirect = lambda copies: None

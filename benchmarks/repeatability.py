@@ -18,13 +18,13 @@ from typing import NamedTuple
 
 import psutil
 
-from pytest_storage_invariants.harness.process.outside import cores
-from pytest_storage_invariants.harness.run.catalog import CATALOG
-from pytest_storage_invariants.harness.run.probing import probe
-from pytest_storage_invariants.harness.run.runner import Adapter, Runner
-from pytest_storage_invariants.harness.workload.suite.checks import SOURCE_CHECKS
-from pytest_storage_invariants.harness.workload.suite.runner import Source, find_and_try_sites
-from pytest_storage_invariants.verdict import Verdict
+from pytest_storage_invariants.adapter.run.catalog import CATALOG
+from pytest_storage_invariants.adapter.run.probing import probe
+from pytest_storage_invariants.adapter.run.runner import Adapter, Runner
+from pytest_storage_invariants.core.verdict import Verdict
+from pytest_storage_invariants.engine.checks import SOURCE_CHECKS
+from pytest_storage_invariants.engine.runner import Source, find_and_try_sites
+from pytest_storage_invariants.system.process.outside import cores
 from tests.examples.incidents import INCIDENTS
 from tests.examples.recipes import FINDINGS, RECIPES
 from tests.programs.matrix import matrix

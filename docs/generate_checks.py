@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from pytest_storage_invariants.adapter.scene.check import Check
 from pytest_storage_invariants.cli.explain import facts
-from pytest_storage_invariants.harness.disturb.engines.database import ENGINE_TITLES
-from pytest_storage_invariants.harness.script.check import Check
-from pytest_storage_invariants.harness.workload.suite.checks import EVERY_CHECK, SOURCE_CHECKS
+from pytest_storage_invariants.engine.checks import EVERY_CHECK, SOURCE_CHECKS
+from pytest_storage_invariants.system.engines.database import ENGINE_TITLES
 
 PAGE = Path(__file__).with_name("checks.md")
 TEMPLATE = """\

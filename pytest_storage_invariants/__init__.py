@@ -12,18 +12,18 @@ import importlib
 
 TYPE_CHECKING = False  # Importing `typing` would slow every child process of the harness.
 if TYPE_CHECKING:
-    from .harness.model.endings import Refused
-    from .harness.run.scenario import LiveStore, Scenario
-    from .harness.workload.adapter.child.hold import Hold
+    from .adapter.run.scenario import LiveStore, Scenario
+    from .adapter.session.child.hold import Hold
+    from .core.endings import Refused
     from .server import Server
 
 __all__ = ["Hold", "LiveStore", "Refused", "Scenario", "Server"]
 
 _HOMES = {
-    "Hold": "harness.workload.adapter.child.hold",
-    "LiveStore": "harness.run.scenario",
-    "Refused": "harness.model.endings",
-    "Scenario": "harness.run.scenario",
+    "Hold": "adapter.session.child.hold",
+    "LiveStore": "adapter.run.scenario",
+    "Refused": "core.endings",
+    "Scenario": "adapter.run.scenario",
     "Server": "server",
 }
 

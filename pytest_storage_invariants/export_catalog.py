@@ -2,8 +2,8 @@
 
 import json
 
-from .harness.run.catalog import CATALOG
-from .harness.workload.suite.checks import EVERY_CHECK, SOURCE_CHECKS
+from .adapter.run.catalog import CATALOG
+from .engine.checks import EVERY_CHECK, SOURCE_CHECKS
 
 
 def exported() -> str:

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import pytest_storage_invariants
-from pytest_storage_invariants.harness.run.catalog import CATALOG
-from pytest_storage_invariants.harness.workload.suite.checks import EVERY_CHECK
+from pytest_storage_invariants.adapter.run.catalog import CATALOG
+from pytest_storage_invariants.engine.checks import EVERY_CHECK
 from tests.cli.test_docs import blocks, run_console
 from tests.examples.recipes import FINDINGS
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from ..errors import BadInput
+from ..core.errors import BadInput
 from ..ledger.render.escaping import terminal_line
 
 COMMANDS = ("probe", "init", "keep", "explain", "report", "page", "diff")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 
-from ..harness.run.catalog import CATALOG
-from ..verdict import Verdict
+from ..adapter.run.catalog import CATALOG
+from ..core.verdict import Verdict
 from .causes import Cause, rank
 
 _NEEDS_WAL = ("writer.survives_readers", "reader.survives_writer", "open.converts_rollback_journal")

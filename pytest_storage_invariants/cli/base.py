@@ -10,7 +10,7 @@ from operator import eq
 from pathlib import Path
 
 from ..built_ins import BUILT_INS
-from ..errors import BadInput
+from ..core.errors import BadInput
 from ..ledger.committed.changes import Snapshot
 from ..ledger.committed.generated import STATUS_NAME, read_status
 from ..ledger.committed.status_file import Entries

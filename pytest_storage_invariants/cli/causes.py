@@ -6,10 +6,10 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..harness.workload.suite.checks import EVERY_CHECK
+from ..core.verdict import Event, Verdict
+from ..engine.checks import EVERY_CHECK
 from ..ledger.render.escaping import terminal_line, terminal_text
 from ..ledger.text.spelling import counted
-from ..verdict import Event, Verdict
 from .progress import print_during_progress
 
 RED = ("failing", "inconclusive")

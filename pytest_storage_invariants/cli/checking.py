@@ -8,14 +8,14 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ..errors import BadInput
-from ..harness.process.cutoff import Cutoff
-from ..harness.run.catalog import CATALOG
-from ..harness.run.probing import Probe, probe
-from ..harness.run.runner import Adapter
+from ..adapter.run.catalog import CATALOG
+from ..adapter.run.probing import Probe, probe
+from ..adapter.run.runner import Adapter
+from ..core.errors import BadInput
 from ..ledger.registry.loader import ADAPTER_PATTERN
 from ..ledger.render.escaping import terminal_line
 from ..ledger.text.spelling import quoted
+from ..system.process.cutoff import Cutoff
 from .causes import RED
 from .explain import known_check
 from .progress import progress

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..errors import BadInput
+from ..core.errors import BadInput
 from ..ledger.evidence import first_line
 from ..ledger.registry.trees import DISK
 from ..ledger.text.files import decode

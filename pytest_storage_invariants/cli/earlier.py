@@ -6,10 +6,10 @@ import dataclasses
 import tempfile
 from pathlib import Path
 
-from ..errors import BadInput
-from ..harness.process.cutoff import Cutoff
-from ..harness.workload.suite.runner import Source, filled_stores
-from ..harness.workload.suite.upgrades.kept import Store
+from ..core.errors import BadInput
+from ..engine.runner import Source, filled_stores
+from ..engine.upgrades.kept import Store
+from ..system.process.cutoff import Cutoff
 from .commit_tree import git
 from .permission_flags import is_socket_path
 from .progress import progress, warn

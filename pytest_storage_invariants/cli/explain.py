@@ -5,17 +5,17 @@ from __future__ import annotations
 import argparse
 import textwrap
 
-from ..errors import BadInput
-from ..harness.disturb.engines.database import ENGINE_TITLES
-from ..harness.disturb.engines.files import EngineName
-from ..harness.model.abilities import lacking_in_program
-from ..harness.run.catalog import CATALOG
-from ..harness.script.check import Check
-from ..harness.script.settings import Setting
-from ..harness.script.survey import REQUIRED_OPERATIONS
-from ..harness.workload.suite.checks import EVERY_CHECK, SOURCE_CHECKS
+from ..adapter.run.catalog import CATALOG
+from ..adapter.scene.check import Check
+from ..adapter.scene.settings import Setting
+from ..adapter.scene.survey import REQUIRED_OPERATIONS
+from ..core.abilities import lacking_in_program
+from ..core.errors import BadInput
+from ..engine.checks import EVERY_CHECK, SOURCE_CHECKS
 from ..ledger.text.quantities import duration_text
 from ..ledger.text.spelling import quoted, suggestion
+from ..system.engines.database import ENGINE_TITLES
+from ..system.engines.files import EngineName
 from .gating import Commands
 
 _WIDTH = 100

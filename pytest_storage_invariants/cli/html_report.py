@@ -8,14 +8,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ..built_ins import BUILT_INS
-from ..errors import BadInput
+from ..core.errors import BadInput
+from ..core.verdict import Verdict
 from ..ledger.gate.invocation import Invocation
 from ..ledger.gate.probe_report import probe_report
 from ..ledger.render.escaping import terminal_line
 from ..ledger.render.report_files import check_writable, write_reports
 from ..ledger.text.files import shown
 from ..provenance import with_provenance
-from ..verdict import Verdict
 
 
 def add_html_option(parser: argparse.ArgumentParser) -> None:

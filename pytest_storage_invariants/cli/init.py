@@ -11,16 +11,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import BadInput
-from ..harness.run.probing import Interrupted, Probe
-from ..harness.workload.suite.checks import verdict_of
-from ..harness.workload.suite.runner import Source
-from ..harness.workload.suite.upgrades.check import UPGRADE
+from ..adapter.run.probing import Interrupted, Probe
+from ..core.errors import BadInput
+from ..core.verdict import Verdict
+from ..engine.checks import verdict_of
+from ..engine.runner import Source
+from ..engine.upgrades.check import UPGRADE
 from ..ledger.registry.model import FILE_NAME, CellKey, Registry
 from ..ledger.render.escaping import terminal_line
 from ..ledger.text.files import one_at_a_time, shown, write_atomically
 from ..ledger.text.spelling import counted, some_of
-from ..verdict import Verdict
 from . import INTERRUPTED
 from .checking import (
     adapter_of,

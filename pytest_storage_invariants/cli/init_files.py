@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..built_ins import BUILT_INS
-from ..errors import BadInput
+from ..core.errors import BadInput
+from ..core.verdict import SiteVerdict, Verdict
 from ..ledger.committed.generated import STATUS_NAME, generated_files, read_committed
 from ..ledger.committed.status_file import entries_for, operations_in, sites_in, statuses_in
 from ..ledger.committed.weakening import weakened
@@ -20,7 +21,6 @@ from ..ledger.registry.model import CellKey, Invariant, Registry
 from ..ledger.render.escaping import terminal_line
 from ..ledger.text.files import read_text, shown
 from ..ledger.text.spelling import some_of
-from ..verdict import SiteVerdict, Verdict
 
 _HEAD = f"# What must hold of this project's storage. `pytest --invariants` proves it.\nversion: {VERSION}\n"
 _EMPTY = f"{_HEAD}\nsubjects:\n\ninvariants:\n"

@@ -6,11 +6,11 @@ import argparse
 import json
 from pathlib import Path
 
-from ..errors import BadInput
-from ..harness.workload.suite.runner import Source
-from ..harness.workload.suite.upgrades.check import UPGRADE
-from ..harness.workload.suite.upgrades.fillers import has_own_rows
-from ..harness.workload.suite.upgrades.kept import text_of
+from ..core.errors import BadInput
+from ..engine.runner import Source
+from ..engine.upgrades.check import UPGRADE
+from ..engine.upgrades.fillers import has_own_rows
+from ..engine.upgrades.kept import text_of
 from ..ledger.render.escaping import terminal_line
 from ..ledger.text.files import shown, write_atomically
 from ..ledger.text.spelling import counted

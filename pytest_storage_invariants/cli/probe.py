@@ -10,13 +10,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from ..errors import BadInput
-from ..harness.run.probing import Interrupted, Probe
-from ..harness.workload.suite.checks import verdict_of
-from ..harness.workload.suite.runner import Source, StoppedEarly
+from ..adapter.run.probing import Interrupted, Probe
+from ..core.errors import BadInput
+from ..core.verdict import SiteVerdict, Tried, Verdict
+from ..engine.checks import verdict_of
+from ..engine.runner import Source, StoppedEarly
 from ..ledger.render.escaping import terminal_line, terminal_text
 from ..ledger.text.spelling import counted, quoted
-from ..verdict import SiteVerdict, Tried, Verdict
 from .adapter_causes import doubts, failures
 from .causes import RED, Findings
 from .checking import (

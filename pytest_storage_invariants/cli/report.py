@@ -8,7 +8,7 @@ import os
 import re
 from pathlib import Path
 
-from ..errors import BadInput
+from ..core.errors import BadInput
 from ..ledger.gate.findings import Policy
 from ..ledger.gate.invocation import Invocation
 from ..ledger.gate.matrix import Scope

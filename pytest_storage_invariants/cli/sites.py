@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
-from ..errors import BadInput
-from ..harness.process.cutoff import Cutoff
-from ..harness.workload.suite.checks import EVERY_CHECK, SOURCE_CHECKS
-from ..harness.workload.suite.runner import Source, find_and_try_sites
-from ..harness.workload.suite.upgrades.kept import Store
+from ..core.errors import BadInput
+from ..core.verdict import SiteVerdict, Verdict
+from ..engine.checks import EVERY_CHECK, SOURCE_CHECKS
+from ..engine.runner import Source, find_and_try_sites
+from ..engine.upgrades.kept import Store
 from ..ledger.render.escaping import terminal_line
 from ..ledger.text.spelling import counted, some_of
-from ..verdict import SiteVerdict, Verdict
+from ..system.process.cutoff import Cutoff
 from .causes import Cause, rank
 from .explain import known_check
 from .progress import progress, warn

@@ -8,11 +8,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from ..errors import BadInput
-from ..harness.process.cutoff import Cutoff
+from ..core.errors import BadInput
+from ..core.verdict import Verdict
 from ..ledger.text.quantities import QUANTITIES
 from ..ledger.text.spelling import quoted
-from ..verdict import Verdict
+from ..system.process.cutoff import Cutoff
 
 _SIGNAL_NAMES: dict[int, str] = {signal.SIGINT: "Ctrl-C", signal.SIGTERM: "SIGTERM"}
 

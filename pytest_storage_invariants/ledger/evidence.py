@@ -9,7 +9,7 @@ from .registry.model import Claim
 from .statuses import Outcome
 
 if TYPE_CHECKING:
-    from ..verdict import Verdict
+    from ..core.verdict import Verdict
 
 EVERYTHING = ""
 """Stands in `Evidence.uncollected` when nothing is known of what was left out."""

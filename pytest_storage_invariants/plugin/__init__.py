@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from ..harness.run.scenario import Scenario
+    from ..adapter.run.scenario import Scenario
 
 _SWITCHES = {
     "--invariants": "Run the built-in checks too, gate, and after a whole run write the page and statuses.",

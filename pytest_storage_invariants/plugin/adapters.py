@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ..harness.run.runner import Adapter, Runner
+from ..adapter.run.runner import Adapter, Runner
 from ..ledger.registry.model import Subject
 
 _PLUGIN = "storage_invariants_runners"

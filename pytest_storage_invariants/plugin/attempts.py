@@ -14,7 +14,7 @@ from ..ledger.statuses import NOT_RUN, STATUSES, Outcome, Status
 from .notes import NOTE
 
 if TYPE_CHECKING:
-    from ..verdict import Verdict
+    from ..core.verdict import Verdict
 
 _Key = str | tuple[str, object]
 """A node id, with its worker under xdist: `--dist each` has several workers at the same test at once."""

@@ -15,7 +15,7 @@ from .claims import invocation_of, registry_of
 from .notes import attach_verdict
 
 if TYPE_CHECKING:
-    from ..verdict import Verdict
+    from ..core.verdict import Verdict
 
 SITE_TRIALS = "storage_invariants_site_trials"
 """The name of the plugin that has the verdicts on sources. It is registered only if there is a source."""

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from ..built_ins import BUILT_INS
-from ..errors import BadInput
+from ..core.errors import BadInput
 from ..ledger.gate.invocation import Invocation
 from ..ledger.registry.loader import find_registry, load_registry
 from ..ledger.registry.model import Claim, Registry, Subject

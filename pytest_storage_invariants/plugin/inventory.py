@@ -12,7 +12,7 @@ from typing import Literal
 
 import pytest
 
-from ..errors import BadInput
+from ..core.errors import BadInput
 from ..ledger.evidence import EVERYTHING, Result
 from ..ledger.gate.budgets import reference_patterns
 from ..ledger.registry.model import Claim, Registry, RegistryFile

@@ -18,7 +18,7 @@ from ..ledger.registry.model import STATS
 from .claims import registry_of
 
 if TYPE_CHECKING:
-    from ..verdict import Verdict
+    from ..core.verdict import Verdict
 
 NOTE = "storage_invariants_note"
 """The attribute of a report that holds its note, as JSON."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
-from ..errors import BadInput
+from ..core.errors import BadInput
 from ..ledger.registry.model import Registry
 from ..ledger.render.report_files import check_report_paths
 from ..ledger.text import limits

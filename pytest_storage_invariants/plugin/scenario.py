@@ -7,16 +7,16 @@ from collections.abc import Generator, Iterator
 
 import pytest
 
-from ..errors import BadInput
-from ..harness.model.endings import Ending, Violation
-from ..harness.model.history import History
-from ..harness.model.wording import first_line
-from ..harness.run.conclusion import conclude, conclude_scene, for_users
-from ..harness.run.runner import Adapter, Unusable, surveyed
-from ..harness.run.scenario import Scenario
-from ..harness.script.scene import Scene
+from ..adapter.run.conclusion import conclude, conclude_scene, for_users
+from ..adapter.run.runner import Adapter, Unusable, surveyed
+from ..adapter.run.scenario import Scenario
+from ..adapter.scene.scene import Scene
+from ..core.endings import Ending, Violation
+from ..core.errors import BadInput
+from ..core.history import History
+from ..core.verdict import Verdict
+from ..core.wording import first_line
 from ..ledger.render.escaping import terminal_text
-from ..verdict import Verdict
 from .adapters import adapter_of
 from .claims import claimed_subjects
 from .notes import attach_verdict

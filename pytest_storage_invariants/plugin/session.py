@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from ..errors import BadInput
+from ..core.errors import BadInput
 from ..ledger.committed.generated import read_committed
 from ..ledger.evidence import EVERYTHING, Evidence, Result
 from ..ledger.gate.findings import Policy

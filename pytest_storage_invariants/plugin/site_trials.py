@@ -12,14 +12,14 @@ from typing import Any
 
 import pytest
 
-from ..errors import BadInput
+from ..core.errors import BadInput
+from ..core.verdict import SiteVerdict, Verdict
 from ..ledger.committed.generated import read_committed
 from ..ledger.committed.status_file import committed_sites
 from ..ledger.gate.site_record import known_faults, record_of
 from ..ledger.readers.shard import verdict_from_plain
 from ..ledger.registry.model import Cell, CellKey
 from ..ledger.text.files import one_at_a_time, write_atomically
-from ..verdict import SiteVerdict, Verdict
 from .checks import CheckItem
 from .claims import registry_of
 from .options import Options
@@ -89,8 +89,8 @@ class SiteTrials:
 
 
 def _try_sites(config: pytest.Config, cells: list[Cell], part: tuple[int, int] | None) -> dict[str, Verdict]:
-    from ..harness.workload.suite.checks import verdict_of
-    from ..harness.workload.suite.runner import NothingToTry, Source, find_and_try_sites
+    from ..engine.checks import verdict_of
+    from ..engine.runner import NothingToTry, Source, find_and_try_sites
 
     def show(line: str) -> None:
         show_progress(config, f"Checking the source of {subject.name}: {line}")

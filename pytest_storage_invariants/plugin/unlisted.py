@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from ..errors import BadInput
+from ..core.errors import BadInput
 from ..ledger.evidence import Result
 from ..ledger.registry.model import Claim, Registry
 from ..ledger.statuses import Status

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_storage_invariants.harness.workload.suite.checks import EVERY_CHECK, SOURCE_CHECKS
+from pytest_storage_invariants.engine.checks import EVERY_CHECK, SOURCE_CHECKS
 
 
 def test_catalog_lists_every_check(project):

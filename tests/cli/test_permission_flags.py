@@ -6,10 +6,10 @@ import pytest
 
 from pytest_storage_invariants.built_ins import BUILT_INS
 from pytest_storage_invariants.cli import earlier, main, sites
-from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.harness.workload.suite import runner
+from pytest_storage_invariants.core.errors import BadInput
+from pytest_storage_invariants.core.verdict import SiteVerdict
+from pytest_storage_invariants.engine import runner
 from pytest_storage_invariants.ledger.registry.loader import load_registry
-from pytest_storage_invariants.verdict import SiteVerdict
 
 from .shop import PUT, SURFACE, write_shop
 

@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
+from pytest_storage_invariants.adapter.run.catalog import CATALOG
 from pytest_storage_invariants.cli.adapter_causes import failures
 from pytest_storage_invariants.cli.causes import Findings
-from pytest_storage_invariants.harness.model import clock
-from pytest_storage_invariants.harness.process.cutoff import Cutoff
-from pytest_storage_invariants.harness.run.catalog import CATALOG
-from pytest_storage_invariants.harness.run.progress import Countdown
-from pytest_storage_invariants.verdict import Verdict
+from pytest_storage_invariants.core import clock
+from pytest_storage_invariants.core.verdict import Verdict
+from pytest_storage_invariants.system.process.cutoff import Cutoff
+from pytest_storage_invariants.system.progress import Countdown
 
 from .notes import ADAPTER, SILENT, SOURCE
 

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_storage_invariants.harness.run.runner import Adapter
+from pytest_storage_invariants.adapter.run.runner import Adapter
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

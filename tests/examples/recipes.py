@@ -1,6 +1,6 @@
 """Each recipe, with the checks that it fails, leaving out those of a power cut. All others that fit pass."""
 
-from pytest_storage_invariants.harness.run.catalog import CATALOG
+from pytest_storage_invariants.adapter.run.catalog import CATALOG
 
 from .incidents import EXAMPLES
 

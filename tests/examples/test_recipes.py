@@ -2,8 +2,8 @@
 
 import pytest
 
-from pytest_storage_invariants.harness.run.catalog import CATALOG
-from pytest_storage_invariants.harness.run.runner import Adapter, run_check
+from pytest_storage_invariants.adapter.run.catalog import CATALOG
+from pytest_storage_invariants.adapter.run.runner import Adapter, run_check
 
 from .recipes import FINDINGS, FORK, RECIPES, fits, fixed
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from pytest_storage_invariants.adapter.run.catalog import CATALOG
+from pytest_storage_invariants.adapter.run.runner import Adapter, misfit, surveyed
 from pytest_storage_invariants.built_ins import BUILT_INS
-from pytest_storage_invariants.harness.run.catalog import CATALOG
-from pytest_storage_invariants.harness.run.runner import Adapter, misfit, surveyed
 from pytest_storage_invariants.ledger.registry.loader import load_registry
 
 from .incidents import EXAMPLES

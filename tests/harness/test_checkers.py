@@ -2,11 +2,12 @@
 
 import pytest
 
-from pytest_storage_invariants.harness.disturb.engines.database import Contents
-from pytest_storage_invariants.harness.judge import checkers, differences, growth, verdicts
-from pytest_storage_invariants.harness.model import reports
-from pytest_storage_invariants.harness.model.history import Disturbance, History, Operation
-from pytest_storage_invariants.verdict import Rows, Tried, Verdict
+from pytest_storage_invariants.adapter.judge import checkers, differences, growth
+from pytest_storage_invariants.core import merge as verdicts
+from pytest_storage_invariants.core import reports
+from pytest_storage_invariants.core.history import Disturbance, History, Operation
+from pytest_storage_invariants.core.verdict import Rows, Tried, Verdict
+from pytest_storage_invariants.system.engines.database import Contents
 
 
 def heard(*pieces):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pytest_storage_invariants.harness.disturb.power import account
-from pytest_storage_invariants.harness.disturb.power.model import ROOT, Record, State
+from pytest_storage_invariants.adapter.power import account
+from pytest_storage_invariants.adapter.power.model import ROOT, Record, State
 
 DB, LOG, NEW, FOLDER = 1, 2, 3, 4
 

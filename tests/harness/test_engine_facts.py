@@ -7,7 +7,7 @@ import apsw
 import duckdb
 import pytest
 
-from pytest_storage_invariants.harness.disturb.engines.sqlite import read_log
+from pytest_storage_invariants.system.engines.sqlite import read_log
 
 MODES = ("PASSIVE", "FULL", "RESTART", "TRUNCATE")
 CHECKPOINT_ANSWERS = {

@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from pytest_storage_invariants.harness.run.runner import Adapter, Runner
+from pytest_storage_invariants.adapter.run.runner import Adapter, Runner
 
 from .conftest import HEADER, ROOT
 from .leftovers import leftovers

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_storage_invariants.harness.run.catalog import CATALOG
-from pytest_storage_invariants.harness.run.runner import Adapter, Runner, run_check
+from pytest_storage_invariants.adapter.run.catalog import CATALOG
+from pytest_storage_invariants.adapter.run.runner import Adapter, Runner, run_check
 from tests.specimens import expectations
 
 ROOT = Path(__file__).parents[2]
@@ -65,7 +65,7 @@ def test_history_marks_a_call_that_broke_the_claim_silently():
 
 
 def test_soak_keeps_its_samples_and_shows_progress(monkeypatch):
-    monkeypatch.setattr("pytest_storage_invariants.harness.run.progress._EVERY", 0)
+    monkeypatch.setattr("pytest_storage_invariants.system.progress._EVERY", 0)
     lines = []
     target = Adapter("tests.specimens.sqlite_broken:KeepsEveryResult", ROOT)
     verdict = run_check("memory.flat_under_soak", target, settings={"cycles": 400}, progress=lines.append)
@@ -77,7 +77,7 @@ def test_soak_keeps_its_samples_and_shows_progress(monkeypatch):
 
 
 def test_soak_with_a_missing_sample_is_inconclusive(monkeypatch):
-    monkeypatch.setattr("pytest_storage_invariants.harness.process.outside.resident_bytes", lambda pid: None)
+    monkeypatch.setattr("pytest_storage_invariants.system.process.outside.resident_bytes", lambda pid: None)
     target = Adapter("tests.specimens.sqlite_store:Store", ROOT)
     verdict = run_check("memory.flat_under_soak", target, settings={"cycles": 20})
     assert (verdict.status, verdict.reason) == ("inconclusive", "the memory sample after 1 cycles is missing")
@@ -98,7 +98,7 @@ def test_sweep_that_is_cut_short_is_inconclusive():
     ],
 )
 def test_sweep_shows_each_step_out_of_as_many_as_it_makes(monkeypatch, check, counted):
-    monkeypatch.setattr("pytest_storage_invariants.harness.run.progress._EVERY", 0)
+    monkeypatch.setattr("pytest_storage_invariants.system.progress._EVERY", 0)
     lines = []
     verdict = run_check(check, Adapter("tests.specimens.sqlite_store:Store", ROOT), progress=lines.append)
     total = int(re.search(counted, verdict.reason)[1])

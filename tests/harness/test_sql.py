@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from pytest_storage_invariants.harness.observe.drivers import sql
+from pytest_storage_invariants.core import sql
 
 KINDS = {
     "/* c */ -- c\n insert into t values (1)": "rows",
@@ -90,8 +90,8 @@ def test_a_script_is_split_where_sqlite_splits_it():
 
 LINEAR = """
 import random
-from pytest_storage_invariants.harness.model import reports
-from pytest_storage_invariants.harness.observe.drivers import sql
+from pytest_storage_invariants.core import reports
+from pytest_storage_invariants.system.drivers import sql
 
 pieces = [*"-;'\\"`[]()$ \\n.*/\\\\aeE1", "--", "/*", "*/", "$a$", "$a", "e'"]
 pieces += ["with ", "copy ", "attach ", "end", "create trigger ", "pragma ", "checkpoint", "level", "Error"]

@@ -2,11 +2,11 @@
 
 import pytest
 
-from pytest_storage_invariants.harness.model.endings import Inconclusive, Mishap
-from pytest_storage_invariants.harness.model.faults import Reader
-from pytest_storage_invariants.harness.run.catalog import SCRIPTS
-from pytest_storage_invariants.harness.script.check import Script
-from pytest_storage_invariants.verdict import Tried
+from pytest_storage_invariants.adapter.run.catalog import SCRIPTS
+from pytest_storage_invariants.adapter.scene.check import Script
+from pytest_storage_invariants.core.endings import Inconclusive, Mishap
+from pytest_storage_invariants.core.faults import Reader
+from pytest_storage_invariants.core.verdict import Tried
 
 WHERE = {
     "a dropped answer": (

@@ -8,12 +8,13 @@ import apsw
 import duckdb
 import pytest
 
-from pytest_storage_invariants.harness.observe.drivers import apsw as watched_apsw
-from pytest_storage_invariants.harness.observe.drivers import attach, sql
-from pytest_storage_invariants.harness.observe.drivers import duckdb as watched_duckdb
-from pytest_storage_invariants.harness.observe.drivers import sqlite3 as watched_sqlite3
-from pytest_storage_invariants.harness.observe.drivers.links import Links, Listener
-from pytest_storage_invariants.harness.observe.drivers.observer import Drivers
+from pytest_storage_invariants.core import sql
+from pytest_storage_invariants.system.drivers import apsw as watched_apsw
+from pytest_storage_invariants.system.drivers import attach
+from pytest_storage_invariants.system.drivers import duckdb as watched_duckdb
+from pytest_storage_invariants.system.drivers import sqlite3 as watched_sqlite3
+from pytest_storage_invariants.system.drivers.links import Links, Listener
+from pytest_storage_invariants.system.drivers.observer import Drivers
 
 # Each public name of a driver is watched, or is listed here because it cannot change a database file.
 RULED_OUT = {

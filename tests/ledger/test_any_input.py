@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.core.errors import BadInput
 from pytest_storage_invariants.ledger.committed.generated import generated_files, read_status
 from pytest_storage_invariants.ledger.committed.status_file import (
     Entry,

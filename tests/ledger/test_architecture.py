@@ -62,5 +62,5 @@ def test_no_module_imports_itself_through_others():
         for name, path in modules.items()
         if name != PACKAGE
     }
-    assert any(graph[f"{PACKAGE}.harness.run.runner"] & graph.keys())
+    assert any(graph[f"{PACKAGE}.adapter.run.runner"] & graph.keys())
     graphlib.TopologicalSorter(graph).prepare()

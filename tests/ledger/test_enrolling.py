@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.core.errors import BadInput
 from pytest_storage_invariants.ledger.registry.enrolling import Enrolment, enrol
 from pytest_storage_invariants.ledger.registry.model import BuiltIn, CellKey
 

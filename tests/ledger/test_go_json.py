@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.core.errors import BadInput
 from pytest_storage_invariants.ledger.gate.findings import reading_findings
 from pytest_storage_invariants.ledger.gate.matrix import Scope, build_matrix
 from pytest_storage_invariants.ledger.readers.reports import read_reports

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.core.errors import BadInput
 from pytest_storage_invariants.ledger.committed.status_file import entries_for
 from pytest_storage_invariants.ledger.registry.loader import load_registry
 

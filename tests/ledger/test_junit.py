@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.core.errors import BadInput
 from pytest_storage_invariants.ledger.gate.matrix import Scope, build_matrix
 from pytest_storage_invariants.ledger.readers.reports import read_reports
 from pytest_storage_invariants.ledger.readers.shard import uncollected_by_all

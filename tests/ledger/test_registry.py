@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 import yaml
 
-from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.core.errors import BadInput
 from pytest_storage_invariants.ledger.registry.loader import load_registry
 from pytest_storage_invariants.ledger.registry.model import Budget
 from pytest_storage_invariants.ledger.text import yaml_tree

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_storage_invariants.core.verdict import Event, Verdict
 from pytest_storage_invariants.ledger.committed.generated import generated_files
 from pytest_storage_invariants.ledger.committed.status_file import entries_for
 from pytest_storage_invariants.ledger.evidence import Evidence, Result
@@ -15,7 +16,6 @@ from pytest_storage_invariants.ledger.gate.settlement import settle
 from pytest_storage_invariants.ledger.render.json import render_json
 from pytest_storage_invariants.ledger.render.markdown import render_markdown
 from pytest_storage_invariants.ledger.render.terminal import render_terminal
-from pytest_storage_invariants.verdict import Event, Verdict
 
 from .samples import FULL, load
 

@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 import yaml
 
-from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.core.errors import BadInput
 from pytest_storage_invariants.ledger.registry import invariants_section, loader
 from pytest_storage_invariants.ledger.registry.schema import registry_schema
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.core.errors import BadInput
+from pytest_storage_invariants.core.verdict import SiteStatement, SiteVerdict, Verdict
 from pytest_storage_invariants.ledger.committed.changes import Snapshot, compare
 from pytest_storage_invariants.ledger.committed.conflicts import parse_conflicted
 from pytest_storage_invariants.ledger.committed.generated import read_committed
@@ -16,7 +17,6 @@ from pytest_storage_invariants.ledger.gate.matrix import Scope
 from pytest_storage_invariants.ledger.gate.settlement import settle
 from pytest_storage_invariants.ledger.gate.site_record import record_of
 from pytest_storage_invariants.ledger.render.terminal import render_terminal
-from pytest_storage_invariants.verdict import SiteStatement, SiteVerdict, Verdict
 
 from .samples import load
 from .test_sources import KEY, shop

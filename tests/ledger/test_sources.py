@@ -6,7 +6,8 @@ from dataclasses import asdict
 import pytest
 
 from pytest_storage_invariants import built_ins
-from pytest_storage_invariants.errors import BadInput
+from pytest_storage_invariants.core.errors import BadInput
+from pytest_storage_invariants.core.verdict import Event, SiteVerdict, Verdict
 from pytest_storage_invariants.ledger.committed.changes import Snapshot, compare
 from pytest_storage_invariants.ledger.committed.conflicts import parse_conflicted
 from pytest_storage_invariants.ledger.committed.status_file import entries_for, parse_status, render_status
@@ -17,7 +18,6 @@ from pytest_storage_invariants.ledger.gate.settlement import settle
 from pytest_storage_invariants.ledger.readers.shard import verdict_from_plain
 from pytest_storage_invariants.ledger.registry.enrolling import Enrolment, enrol
 from pytest_storage_invariants.ledger.registry.model import UPGRADE_CHECK, CellKey
-from pytest_storage_invariants.verdict import Event, SiteVerdict, Verdict
 
 from .samples import BUILT_INS, load
 

@@ -10,7 +10,7 @@ from textwrap import dedent
 import yaml
 
 # pytester forgets the modules that a run imports, so without these every run would import them anew.
-import pytest_storage_invariants.harness.run.runner
+import pytest_storage_invariants.adapter.run.runner
 import pytest_storage_invariants.ledger.readers.reports
 import pytest_storage_invariants.plugin.session  # noqa: F401
 from pytest_storage_invariants.cli import main

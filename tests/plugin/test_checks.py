@@ -181,7 +181,7 @@ def test_progress_reaches_the_terminal_although_output_is_captured(store, worker
         """
         import pytest
         from pytest_storage_invariants import verdict
-        from pytest_storage_invariants.harness.run import runner
+        from pytest_storage_invariants.adapter.run import runner
 
         def run(self, check_id, settings, progress):
             progress("halfway")
@@ -202,7 +202,7 @@ def test_progress_reaches_the_terminal_although_output_is_captured(store, worker
 
 
 ATTACHING = """
-    from pytest_storage_invariants.verdict import Event, Verdict
+    from pytest_storage_invariants.core.verdict import Event, Verdict
     from pytest_storage_invariants.plugin.notes import attach_verdict
 
     def verdict(status):

@@ -146,7 +146,7 @@ def test_public_names_are_typed_for_users(tmp_path, request):
 
 
 def test_on_windows_it_says_what_probe_says(scenario, monkeypatch):
-    monkeypatch.setattr("pytest_storage_invariants.harness.run.runner.os", types.SimpleNamespace(name="nt"))
+    monkeypatch.setattr("pytest_storage_invariants.adapter.run.runner.os", types.SimpleNamespace(name="nt"))
     run, level = scenario(SQLITE, "store.write()")
     assert level["status"] == "inconclusive"
     assert "the checks run on Linux and macOS only" in run.text

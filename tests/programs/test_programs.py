@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from pytest_storage_invariants.harness.model.abilities import lacking_in_program
-from pytest_storage_invariants.harness.run.catalog import CATALOG
-from pytest_storage_invariants.harness.run.runner import Adapter, run_check
+from pytest_storage_invariants.adapter.run.catalog import CATALOG
+from pytest_storage_invariants.adapter.run.runner import Adapter, run_check
+from pytest_storage_invariants.core.abilities import lacking_in_program
 from tests.harness.conftest import ROOT
 from tests.review.programs import program
 

@@ -12,9 +12,9 @@ import sys
 import duckdb
 import pytest
 
-from pytest_storage_invariants.harness.model.faults import FailingDisk, FailingSync
-from pytest_storage_invariants.harness.run.runner import Adapter, surveyed
-from pytest_storage_invariants.harness.script.scene import Scene
+from pytest_storage_invariants.adapter.run.runner import Adapter, surveyed
+from pytest_storage_invariants.adapter.scene.scene import Scene
+from pytest_storage_invariants.core.faults import FailingDisk, FailingSync
 from tests.harness.conftest import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="tracing needs Linux")

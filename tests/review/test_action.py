@@ -144,7 +144,7 @@ def test_the_upload_can_be_skipped(origin):
 BLAMING = """\
 import os, pytest
 from pytest_storage_invariants.plugin.notes import attach_verdict
-from pytest_storage_invariants.verdict import Verdict
+from pytest_storage_invariants.core.verdict import Verdict
 
 @pytest.mark.invariant("keeps")
 def test_it(request):

@@ -7,9 +7,9 @@ from itertools import pairwise
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from pytest_storage_invariants.core.verdict import Allowance, Event, Rows, Tried, Verdict
 from pytest_storage_invariants.ledger.evidence import EVERYTHING
 from pytest_storage_invariants.ledger.render.report_files import write_reports
-from pytest_storage_invariants.verdict import Allowance, Event, Rows, Tried, Verdict
 
 from .programs import program
 from .reports import grid, report_of, result

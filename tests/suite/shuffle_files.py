@@ -11,9 +11,9 @@ import sys
 import tarfile
 from pathlib import Path
 
-from pytest_storage_invariants.harness.process.confinement.confined import Confinement
-from pytest_storage_invariants.harness.process.confinement.permissions import Permissions
-from pytest_storage_invariants.harness.process.confinement.supervisor import Supervisor
+from pytest_storage_invariants.system.confinement.confined import Confinement
+from pytest_storage_invariants.system.confinement.permissions import Permissions
+from pytest_storage_invariants.system.confinement.supervisor import Supervisor
 
 NAMES = ["a", "b", "d", "d/a", "d/e", "d/e/a", "link", "new", "new/a", "d/../b"]
 

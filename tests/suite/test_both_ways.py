@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_storage_invariants.harness.workload.suite import runner
-from pytest_storage_invariants.harness.workload.suite.checks import SITE_CHECKS
+from pytest_storage_invariants.engine import runner
+from pytest_storage_invariants.engine.checks import SITE_CHECKS
 from tests.specimens import expectations
 
 from .files import project

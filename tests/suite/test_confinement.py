@@ -12,12 +12,12 @@ import sys
 import duckdb
 import pytest
 
-from pytest_storage_invariants.harness.workload.suite.watching import UNGUARDED
+from pytest_storage_invariants.engine.watching import UNGUARDED
 
 from .files import project, state_of
 
 PROBE = [sys.executable, "-m", "pytest_storage_invariants", "probe", "--only", "write.errors_surface"]
-CAN_CONFINE = "from pytest_storage_invariants.harness.process.confinement.landlock import *; restrict([])"
+CAN_CONFINE = "from pytest_storage_invariants.system.confinement.landlock import *; restrict([])"
 needs_landlock = pytest.mark.skipif(
     subprocess.run([sys.executable, "-c", CAN_CONFINE], capture_output=True).returncode != 0,
     reason="needs Landlock",
@@ -178,7 +178,7 @@ def test_with_no_kernel_a_child_process_needs_the_way_out(home, monkeypatch):
 def test_a_kernel_that_fails_the_self_test_is_not_relied_on(home):
     """The filter is installed, and hands nothing to the supervisor."""
     broken = """
-        from pytest_storage_invariants.harness.process.confinement import calls
+        from pytest_storage_invariants.system.confinement import calls
         calls.rules = dict
     """
     project(home / "project", app=APP, test_app="import app\ndef test_clear(): app.clear()")

@@ -9,12 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.harness.process.confinement.permissions import (
-    Address,
-    Permissions,
-    parse_address,
-)
+from pytest_storage_invariants.core.errors import BadInput
+from pytest_storage_invariants.system.confinement.permissions import Address, Permissions, parse_address
 
 from .files import project
 from .test_confinement import needs_landlock, probe

@@ -2,11 +2,13 @@
 
 import pytest
 
-from pytest_storage_invariants.harness.judge import blame, steps, twins
-from pytest_storage_invariants.harness.model.image import Image, Table
-from pytest_storage_invariants.harness.model.reports import Report
-from pytest_storage_invariants.harness.model.steps import Address, Firing, Leftover, Run, Statement, Step
-from pytest_storage_invariants.harness.workload.suite.child.results import result_of
+from pytest_storage_invariants.core import blame
+from pytest_storage_invariants.core.image import Image, Table
+from pytest_storage_invariants.core.reports import Report
+from pytest_storage_invariants.core.steps import Address, Firing, Leftover, Run, Statement, Step
+from pytest_storage_invariants.engine.old import judge_steps as steps
+from pytest_storage_invariants.engine.old import judge_twins as twins
+from pytest_storage_invariants.runners.pytest.child.results import result_of
 
 HERE = (("app.py", 1),)
 

@@ -11,12 +11,12 @@ import pytest
 
 from pytest_storage_invariants.cli import main
 from pytest_storage_invariants.cli.sites import causes_in_source
-from pytest_storage_invariants.errors import BadInput
-from pytest_storage_invariants.harness.workload.suite.crew import Crew
-from pytest_storage_invariants.harness.workload.suite.runner import Source, find_and_try_sites
-from pytest_storage_invariants.harness.workload.suite.upgrades import fillers
-from pytest_storage_invariants.harness.workload.suite.upgrades.kept import read_stores, text_of
-from pytest_storage_invariants.harness.workload.suite.worker import Worker
+from pytest_storage_invariants.core.errors import BadInput
+from pytest_storage_invariants.engine.pool import Crew
+from pytest_storage_invariants.engine.runner import Source, find_and_try_sites
+from pytest_storage_invariants.engine.upgrades import fillers
+from pytest_storage_invariants.engine.upgrades.kept import read_stores, text_of
+from pytest_storage_invariants.runners.pytest.runner import Worker
 
 from .files import project, state_of
 

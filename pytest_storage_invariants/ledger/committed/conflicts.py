@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..registry.model import CellKey
 from ..statuses import strictest, worst
 from .sites import stricter

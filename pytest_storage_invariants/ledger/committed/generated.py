@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..registry.model import Registry
 from ..render.page import BANNER, render_page
 from ..text.files import read_text, shown

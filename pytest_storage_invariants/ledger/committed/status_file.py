@@ -16,7 +16,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..registry.model import Cell, CellKey, Registry
 from ..registry.site_names import canonical
 from ..statuses import GATES, STATUSES, Gate, Status, holds

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...site_merge import one_for_each_site
-from ...verdict import Verdict
+from ...core.site_merge import one_for_each_site
+from ...core.verdict import Verdict
 from ..committed.sites import Sites
 from ..committed.status_file import Entries, committed_sites
 from ..evidence import Evidence, Result

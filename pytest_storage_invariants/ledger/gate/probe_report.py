@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ...verdict import Verdict
+from ...core.verdict import Verdict
 from ..evidence import Evidence, Result
 from ..registry.model import FILE_NAME, BuiltIn, Cell, Claim, Invariant, Registry, RegistryFile, Subject
 from .findings import Policy, cell_findings

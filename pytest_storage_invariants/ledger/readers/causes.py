@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..registry.model import CellKey, Claim
 from ..text.files import shown
 

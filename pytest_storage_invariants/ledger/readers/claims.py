@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..evidence import Result
 from ..registry.model import Claim
 from ..registry.patterns import matches

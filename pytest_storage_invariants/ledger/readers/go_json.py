@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..evidence import BuildFailure, Result, first_line
 from ..registry.model import Claim
 from ..registry.patterns import matches

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..evidence import first_line
 from ..registry.model import CellKey
 from ..text.spelling import counted

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..text import limits
 from ..text.spelling import quoted
 

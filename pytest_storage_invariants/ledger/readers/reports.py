@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import chain
 from pathlib import Path
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..evidence import Evidence
 from ..registry.model import Registry
 from ..text.files import shown

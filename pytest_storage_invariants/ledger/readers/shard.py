@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any, TypeVar, get_args
 
-from ...errors import BadInput
-from ...verdict import Allowance, Event, Rows, SiteStatement, SiteVerdict, Tried, Verdict, VerdictStatus
+from ...core.errors import BadInput
+from ...core.verdict import Allowance, Event, Rows, SiteStatement, SiteVerdict, Tried, Verdict, VerdictStatus
 from ..evidence import EVERYTHING, Evidence, Result
 from ..registry.model import Registry
 from ..statuses import NOT_RUN, STATUSES

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..text import limits
 from ..text.files import evident_encoding, shown
 from ..text.spelling import quoted

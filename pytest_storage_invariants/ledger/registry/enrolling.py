@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..text.yaml_editor import Editor, Place
 from .loader import parse_registry
 from .model import BuiltIn, Cell, CellKey, Registry

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..text import limits
 from ..text.spelling import quoted
 from .model import FILE_NAME, Cell, CellKey, Invariant, Registry, RegistryFile, Subject

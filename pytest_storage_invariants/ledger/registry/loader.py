@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..text import limits, yaml_tree
 from ..text.files import read_text, shown
 from ..text.yaml_reader import Field, Reader

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..statuses import Gate
 from ..text.quantities import duration_text
 from ..text.spelling import quoted, suggestion

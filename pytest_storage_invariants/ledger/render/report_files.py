@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from ..committed.generated import PAGE_NAME
 from ..gate.run_report import RunReport
 from ..registry.model import Registry
@@ -16,7 +16,7 @@ from .markdown import render_markdown
 
 
 def _render_html(report: RunReport) -> str:
-    from .html import render_html  # Too large to import for every gated run.
+    from .html import render_html
 
     return render_html(report)
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from . import limits
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple, TypeVar
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from . import limits
 from .quantities import QUANTITIES, Kind
 from .spelling import quoted, suggestion

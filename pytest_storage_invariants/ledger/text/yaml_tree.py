@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import yaml
 
-from ...errors import BadInput
+from ...core.errors import BadInput
 from . import limits
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from ....verdict import Rows
+from ....core.verdict import Rows
 from .markup import Markup, element, folded, joined, optional
 
 _ROWS_SHOWN = 12

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from ....verdict import Verdict
+from ....core.verdict import Verdict
 from ...evidence import Result
 from ...gate.findings import Finding, next_step
 from ...gate.matrix import Absence, CellResult, LevelResult

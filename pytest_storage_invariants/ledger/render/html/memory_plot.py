@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil, floor, log10
 
-from ....verdict import Allowance
+from ....core.verdict import Allowance
 from .markup import Markup, element
 
 _MIB = 2**20

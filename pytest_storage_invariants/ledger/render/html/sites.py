@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ....verdict import SiteVerdict, Verdict
+from ....core.verdict import SiteVerdict, Verdict
 from ...gate.matrix import CellResult
 from ...gate.run_report import RunReport
 from ...text.spelling import counted

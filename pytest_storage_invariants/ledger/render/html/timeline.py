@@ -11,7 +11,7 @@ from itertools import pairwise
 from math import sqrt
 from typing import NamedTuple
 
-from ....verdict import Event, Verdict
+from ....core.verdict import Event, Verdict
 from ...text.quantities import duration_text
 from ...text.spelling import counted
 from .markup import Markup, element, optional, table

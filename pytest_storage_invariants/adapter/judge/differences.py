@@ -1,0 +1,183 @@
+"""Pure comparisons of what a store's databases held at different times."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from ...core import verdict
+from ...core.history import Operation
+from ...core.wording import first_line, listed
+from ...system.engines.database import Contents
+from .checkers import Anomaly
+
+Snapshot = Mapping[str, Contents]
+"""By the path of each database under the store's directory."""
+
+MOST_REFERENCES = 7
+"""A column that is random among few values agrees by chance in two references, but hardly in so many."""
+
+_ROWS_SHOWN = 50
+
+
+class RowChange(NamedTuple):
+    """Of one table. An updated row is one removed and one added."""
+
+    added: int
+    removed: int
+
+
+def _changes(before: Snapshot, after: Snapshot) -> dict[str, RowChange]:
+    """Each table that differs. With several databases, a table is named as `database:table`."""
+    old, new = _tables(before), _tables(after)
+    found = {}
+    for table in {**old, **new}:
+        was, now = Counter(old.get(table, ())), Counter(new.get(table, ()))
+        if was != now:
+            found[table] = RowChange((now - was).total(), (was - now).total())
+    return found
+
+
+def is_migrated(old: Snapshot, used_once: Snapshot, used_twice: Snapshot) -> bool:
+    """Whether the first use of an old store changed anything that the second use did not change again."""
+    if _structures(old) != _structures(used_once):
+        return True
+    again = _changes(used_once, used_twice)
+    return any(
+        table not in again or change.added > again[table].added or change.removed > again[table].removed
+        for table, change in _changes(old, used_once).items()
+    )
+
+
+def _structures(snapshot: Snapshot) -> dict[str, tuple[str, ...]]:
+    return {name: contents.structure for name, contents in snapshot.items()}
+
+
+def _tables(snapshot: Snapshot) -> dict[str, list[tuple[str, ...]]]:
+    return {
+        table if len(snapshot) == 1 else f"{name}:{table}": rows
+        for name, contents in snapshot.items()
+        for table, rows in contents.tables.items()
+    }
+
+
+Rows = Sequence[tuple[str, ...]]
+Share = Literal["all", "none", "part"]
+
+
+def shares(found: Snapshot, untouched: Sequence[Snapshot], written: Sequence[Snapshot]) -> dict[str, Share]:
+    """For each table that a write changes, how much of that change a snapshot holds.
+
+    The references are snapshots after the same steps with no write, and with an undisturbed one. Whatever
+    differs among the references of one kind, such as a time or a random id, is not compared.
+    """
+    without, within = [_tables(each) for each in untouched], [_tables(each) for each in written]
+    result: dict[str, Share] = {}
+    for table in {**without[0], **within[0]}:
+        none, whole = ([each.get(table, []) for each in kind] for kind in (without, within))
+        is_steady = all(is_like(rows, kind) for kind in (none, whole) for rows in kind)
+        if is_steady and not is_like(whole[0], none) and not is_like(none[0], whole):
+            rows = _tables(found).get(table, [])
+            result[table] = "all" if is_like(rows, whole) else "none" if is_like(rows, none) else "part"
+    return result
+
+
+def half_done(
+    write: Operation, found: Snapshot, untouched: Sequence[Snapshot], written: Sequence[Snapshot]
+) -> Iterator[Anomaly]:
+    """After a write, whatever its outcome, every table must hold all of its change or every table none."""
+    by_share: dict[Share, list[str]] = {"all": [], "part": [], "none": []}
+    for table, share in shares(found, untouched, written).items():
+        # One that returned may have tried again, and so have drawn other numbers from a sequence.
+        is_retried = (
+            share == "part" and write.outcome == "ok" and _size(found, table) == _size(written[0], table)
+        )
+        by_share["all" if is_retried else share].append(table)
+    if by_share["part"] or (by_share["all"] and by_share["none"]):
+        wording = {"all": "changed {}", "part": "changed {} in part", "none": "did not change {}"}
+        parts = [wording[share].format(listed(tables)) for share, tables in by_share.items() if tables]
+        resized = {
+            share
+            for share, tables in by_share.items()
+            if any(_size(written[0], table) != _size(untouched[0], table) for table in tables)
+        }
+        text = f"{write.label} was half done: it {', but '.join(parts)}"
+        yield Anomaly(text, write, may_be_noise=not resized >= {"all", "none"})
+
+
+def bad_repeat(
+    what: str,
+    repeat: Operation,
+    second_calls: Sequence[Operation],
+    found: Snapshot,
+    once: Sequence[Snapshot],
+    twice: Sequence[Snapshot],
+) -> Iterator[Anomaly]:
+    """A call that was killed and repeated must end as one whole call does, or as a second one."""
+    if repeat.outcome == "refused" and repeat.error_type not in {each.error_type for each in second_calls}:
+        yield Anomaly(f"{what} was repeated and raised {first_line(repeat.error)}", repeat)
+    elif (from_one := _unlike(found, once)) and (from_two := _unlike(found, twice)):
+        table = next((each for each in from_one if each in from_two), from_one[0])
+        expected, rows = (tuple(map(", ".join, _parts(each).get(table, ()))) for each in (once[0], found))
+        tables = f"{listed(from_one)} unlike one whole call, and {listed(from_two)} unlike two"
+        tables = f"{listed(from_one)} unlike one whole call or two" if from_one == from_two else tables
+        shown = verdict.Rows(
+            f"Rows of {table} after one whole call", expected[-_ROWS_SHOWN:], rows[-_ROWS_SHOWN:]
+        )
+        is_resized = all(
+            any(len(_parts(found).get(name, ())) != len(_parts(kind[0]).get(name, ())) for name in names)
+            for kind, names in ((once, from_one), (twice, from_two))
+        )
+        yield Anomaly(f"{what} was repeated and left {tables}", repeat, shown, not is_resized)
+
+
+def _unlike(found: Snapshot, references: Sequence[Snapshot]) -> list[str]:
+    """The parts of a snapshot that differ from the references, of those in which the references agree."""
+    parts, known = _parts(found), [_parts(each) for each in references]
+    kinds = {name: [each.get(name, []) for each in known] for name in {**known[0], **parts}}
+    return [
+        name
+        for name, kind in kinds.items()
+        if all(is_like(rows, kind) for rows in kind) and not is_like(parts.get(name, []), kind)
+    ]
+
+
+def _parts(snapshot: Snapshot) -> dict[str, list[tuple[str, ...]]]:
+    schema: list[tuple[str, ...]] = [(line,) for each in snapshot.values() for line in each.structure]
+    return {**_tables(snapshot), "the schema": schema}
+
+
+def _size(snapshot: Snapshot, table: str) -> int | None:
+    rows = _tables(snapshot).get(table)
+    return None if rows is None else len(rows)
+
+
+def is_like(rows: Rows, references: Sequence[Rows], alternatives: Sequence[Rows] = ()) -> bool:
+    """Rows that every reference has must be there. Of the others, only the columns that agree count.
+
+    The rows may be like an alternative instead. That does not make any more columns into noise.
+    """
+    common = functools.reduce(operator.and_, map(Counter, references))
+    others = [list((Counter(each) - common).elements()) for each in references]
+    columns = [list(map(Counter, zip(*each, strict=True))) for each in others]
+    varying = {
+        index
+        for index, values in enumerate(zip(*columns, strict=False))
+        if values.count(values[0]) < len(values)
+    }
+
+    def blurred(some: Iterable[tuple[str, ...]]) -> Counter[tuple[object, ...]]:
+        """Of a varying column, only whether it is NULL is kept."""
+        return Counter(
+            tuple(value == "None" if index in varying else value for index, value in enumerate(row))
+            for row in some
+        )
+
+    def is_as(model: Counter[tuple[str, ...]]) -> bool:
+        found, owed = Counter(rows), common & model
+        return owed <= found and blurred((found - owed).elements()) == blurred((model - owed).elements())
+
+    return any(is_as(Counter(each)) for each in (references[0], *alternatives))

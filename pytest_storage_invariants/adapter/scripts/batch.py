@@ -1,0 +1,72 @@
+"""A batch that is larger than one statement can hold."""
+
+from __future__ import annotations
+
+from ...core.abilities import Ability
+from ...core.endings import Mishap, Violation
+from ..judge import checkers
+from ..scene.check import BOTH, Check
+from ..scene.scene import Scene
+from ..scene.settings import Setting
+from ..session.session import Call
+from ..session.store import Store
+
+_KEYS = Setting(
+    "keys",
+    "count",
+    0,
+    "the size of the batch; 0 is one more than SQLite takes variables",
+    duckdb_default=5000,
+)
+_LOOK_EVERY = 0.5
+_HIGHEST_LIMIT = 250_000
+"""Debian's. Another program's build of SQLite cannot be asked."""
+
+
+@Check(
+    id="write.takes_large_batch",
+    claim="A batch of more keys than the engine takes variables is stored.",
+    class_="liveness",
+    needs=("write_many",),
+    in_memory=BOTH,
+    whole_store=True,
+    optional=True,
+    settings=(_KEYS,),
+    requires=(),
+    scenario="Stores a small batch, and then one with a key more than the application's build of SQLite "
+    "takes variables in a statement. DuckDB has no such limit, so there the batch only exceeds its limit on "
+    "the depth of an expression. Every key must be stored. The timeout starts again with each statement.",
+    limits="It is optional: a store whose batches are always small need not promise this.",
+    fix="Use `executemany`, or cut the batch into pieces inside one transaction. Look for `IN (?, ?, ...)` "
+    "too.",
+)
+def takes_large_batch(scene: Scene) -> str:
+    store = scene.open()
+    store.start_batch(3).result()
+    can_ask = scene.allows(Ability.SEE_STATEMENTS)
+    limit = store.session.control.monitor.variable_limit() if can_ask else _HIGHEST_LIMIT
+    size = scene.count(_KEYS) or limit + 1
+    try:
+        _while_it_works(scene, store, store.start_batch(size)).result()
+        store = scene.reopen(store) if scene.survey.durable else store
+        listing = _while_it_works(scene, store, store.start("keys"))
+        listing.result()
+        scene.expect_none(checkers.lost_keys(scene.history, listing.operation))
+    except Mishap as mishap:  # The small batch was the control.
+        raise Violation(
+            f"with {size} keys, {mishap.reason}", mishap.detail, culprit=mishap.culprit, rows=mishap.rows
+        ) from None
+    return f"a batch of {size} keys was stored"
+
+
+def _while_it_works(scene: Scene, store: Store, call: Call) -> Call:
+    """Wait for a call for as long as it runs new statements."""
+    store.watch()
+    statements = 0
+    while True:
+        call.wait(_LOOK_EVERY)
+        if (activity := call.activity()) is None:
+            return call
+        if activity.statements > statements:
+            call.restart_watchdog()
+        statements = activity.statements

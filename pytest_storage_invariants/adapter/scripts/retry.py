@@ -1,0 +1,125 @@
+"""A call that is killed between two of its commits, and then made again."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ...core.abilities import Ability
+from ...core.faults import Stop
+from ...core.history import Operation
+from ..judge import differences
+from ..judge.differences import Snapshot
+from ..scene import waiting
+from ..scene.check import BOTH, Check
+from ..scene.scene import Scene
+from ..scene.settings import BATCH, STATEMENTS
+from ..scene.snapshots import References, saved, snapshot_and_close, unexplained
+from ..scene.stepping import Calls, Stopped, sweep, ways_to_write
+from ..session.store import Start, Store
+
+
+@Check(
+    id="write.survives_retry",
+    claim="Killed after any of its commits and then made again, a call ends as one or two whole calls do.",
+    reopens=BOTH,
+    whole_store=True,
+    settings=(BATCH, STATEMENTS),
+    scenario="Kills `write` and `write_many` after each commit that another statement follows, and repeats "
+    "the call with the same keys in a fresh process. It does the same to the opening of a new store, and of "
+    "one from `create_old`. The schema and the tables must be as after one whole call or as after two, and "
+    "the repeat may raise only what a second whole call raises. Times and random ids are not compared.",
+    limits="A row that records the killed attempt counts as a difference, and so does an id that it used up. "
+    "Other files are not compared.",
+    fix="Make the changes in one transaction. If the call must commit in steps, make each step safe to "
+    "repeat, and commit the record of a step together with its work.",
+)
+def survives_retry(scene: Scene) -> str:
+    written = saved(scene, scene.closed(writes=2))
+    stages = [_Stage(scene, way.label, written, way.calls) for way in ways_to_write(scene)]
+    if scene.allows(Ability.CONNECT):
+        stages.append(_Stage(scene, "opening a new store", saved(scene, scene.start())))
+    else:
+        scene.unreached.append("the first opening, as DuckDB itself does not create its file atomically")
+    if scene.can("create_old"):
+        stages.append(_Stage(scene, "opening an old store", saved(scene, scene.old())))
+    kills = sum(stage.kill_after_each_commit() for stage in stages)
+    return f"a repeat made good each of {kills} kills" if kills else "no call went on after its first commit"
+
+
+@dataclass
+class _Stage:
+    """One write, or else the opening, on copies of one store."""
+
+    scene: Scene
+    label: str
+    start_again: Callable[[], Store]
+    write: Calls | None = None
+    _second_calls: list[Operation] = field(default_factory=list)
+    """Those that followed a whole first call."""
+
+    def kill_after_each_commit(self) -> int:
+        """Gives the number of kills."""
+        scene, first = self.scene, self._stopped(1)
+        if not first.fired:
+            scene.require(
+                not self.write or first.store.activity().statements, f"{self.label} ran no statement"
+            )
+            return 0
+        first.crash()
+        once, twice = References(self._once), References(self._twice)
+        for nth in sweep(scene):
+            if not (stopped := self._stopped(nth)).fired:
+                break
+            stopped.crash()
+            repeat, found = self._repeat(stopped.store)
+            checker = functools.partial(differences.bad_repeat, self.label, repeat, self._second_calls, found)
+            anomalies = unexplained(scene, checker, once, twice)
+            scene.judge(anomaly._replace(culprit=stopped.call.operation) for anomaly in anomalies)
+        return nth - 1
+
+    def _stopped(self, nth: int) -> Stopped:
+        store = self._ready(self.start_again())
+        return Stopped(self.scene, store, Stop(nth, self._purpose), self._calls(store))
+
+    @property
+    def _purpose(self) -> Literal["commit", "yield", "stop"]:
+        """A program's commits are not seen. After one, SQLite next takes a lock, and DuckDB writes."""
+        if self.scene.allows(Ability.SEE_STATEMENTS):
+            return "commit"
+        return "yield" if self.scene.target.engine == "sqlite" else "stop"
+
+    def _ready(self, store: Store) -> Store:
+        if self.write:
+            store.open().keys()  # A lazy application connects here.
+        store.watch()
+        return store.with_fixed_keys()
+
+    def _calls(self, store: Store) -> list[Start]:
+        return list(self.write(store)) if self.write else [*store.opening(), lambda: store.start("keys")]
+
+    def _once(self) -> Snapshot:
+        """With as many processes as a trial has, since each opening may leave a row."""
+        return self._repeat(self._ready(self.start_again()))[1]
+
+    def _twice(self) -> Snapshot:
+        store = self._ready(self.start_again())
+        for start in self._calls(store):
+            start().result()
+        waiting.until_queue_drains(store.session, lambda: False, patient=True)
+        second, found = self._repeat(store)
+        self._second_calls.append(second)
+        return found
+
+    def _repeat(self, earlier: Store) -> tuple[Operation, Snapshot]:
+        """Make the calls in a new process. Gives the last one, and the tables after it."""
+        store = self._ready(self.scene.successor(earlier))
+        for start in self._calls(store):
+            call = start()
+            call.finish() if self.write else call.result()
+        if not self.write:
+            store.write()  # A lazy application makes its file here.
+        waiting.until_queue_drains(store.session, lambda: False, patient=True)
+        return call.operation, snapshot_and_close(self.scene, store)

@@ -1,0 +1,129 @@
+"""Space that a rival pinned."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+from ...core.abilities import Ability
+from ...core.endings import NotApplicable, Violation
+from ...core.faults import Reader, Writer
+from ..scene import waiting
+from ..scene.check import DUCKDB, Check
+from ..scene.scene import Scene
+from ..scene.settings import Setting
+from ..session.store import Start, Store
+from .checkpoint import runs_checkpoint
+
+_WRITES = Setting("writes", "count", 300, "the most writes that reclaiming may take", 2, duckdb_default=20)
+_FRAMES = Setting("frames", "count", 20_000, "SQLite: the log length by which a checkpoint must be due", 1)
+_BEYOND_AUTOCHECKPOINT = 1100
+_ROUNDS_UNDER_RIVAL = 3
+_PATIENCE = {"sqlite": 10.0, "duckdb": 1.0}
+"""How long the rival outlasts a call that waits for it. On SQLite that covers the usual busy timeouts."""
+
+
+@Check(
+    id="storage.reclaimed_after_release",
+    claim="Once a rival leaves and work goes on, the space that it pinned is reclaimed.",
+    class_="liveness",
+    in_memory=DUCKDB,
+    needs_wal=True,
+    settings=(_WRITES, _FRAMES),
+    requires=(Ability.CONNECT,),
+    scenario="Work is a write, followed by `checkpoint()` if there is one. SQLite: works beside a reader, "
+    "while the rival lengthens the log past the automatic checkpoint's threshold (in a second round, to "
+    "`frames`). After the reader leaves, the log must restart. DuckDB: works beside a reader and then beside "
+    "uncommitted work. Afterwards a checkpoint must complete, and the tables must carry no more dead rows "
+    "than after the same work with no rival.",
+    limits="File size is never judged. On DuckDB it needs `checkpoint()` or a write that checkpoints.",
+    fix="Keep checkpointing after a skip: no flag that stays off, no transaction or cursor left open by the "
+    "failed attempt. On SQLite, leave `wal_autocheckpoint` on unless you checkpoint yourself.",
+)
+def reclaimed_after_release(scene: Scene) -> str:
+    return _log_restarts(scene) if scene.target.engine == "sqlite" else _dead_rows_go(scene)
+
+
+def _log_restarts(scene: Scene) -> str:
+    store = scene.open()
+    sqlite, writes = store.sqlite, scene.count(_WRITES)
+    for frames in sorted({min(_BEYOND_AUTOCHECKPOINT, scene.count(_FRAMES)), scene.count(_FRAMES)}):
+        with contextlib.ExitStack() as hold:
+            hold.enter_context(scene.inject(Reader(), store))
+            sqlite.lengthen_log(frames)
+            peak = sqlite.log().frames
+            scene.require(peak >= frames, "the log did not grow beside the reader")
+            _work_beside_rival(scene, store, hold)
+        for _ in range(writes):
+            _work(scene, store)
+            if sqlite.log().frames < peak:
+                return "the log restarted after the reader left"
+    return _fail(
+        scene,
+        f"the log held over {peak} frames when the reader left, and had not restarted "
+        f"{writes} writes later ({sqlite.log()})",
+    )
+
+
+def _dead_rows_go(scene: Scene) -> str:
+    writes = scene.count(_WRITES)
+    quiet = scene.open()
+    if not scene.can("checkpoint") and not runs_checkpoint(quiet, quiet.start_write, writes):
+        raise NotApplicable(f"the adapter has no checkpoint(), and {writes} writes ran none")
+    for _ in range(2 * _ROUNDS_UNDER_RIVAL):
+        _work(scene, quiet)
+    usual = next(_dead_rows_after_checkpoints(scene, quiet), None)
+    if usual is None:
+        scene.require_use(not scene.has_other_databases, "the application does not checkpoint it")
+        raise Violation(f"no checkpoint completed in {writes} writes, even with no rival")
+    scene.clear()
+
+    store = scene.open()
+    store.duckdb.install_witness()
+    for rival in (Reader(), Writer()):
+        with contextlib.ExitStack() as hold:
+            hold.enter_context(scene.inject(rival, store))
+            _work_beside_rival(scene, store, hold)
+    dead = None
+    for dead in _dead_rows_after_checkpoints(scene, store):
+        if dead <= usual:
+            return f"a checkpoint completed after the rival left, with {dead} dead rows left"
+    if dead is None:
+        return _fail(scene, f"after the rival left, no checkpoint completed in {writes} writes")
+    return _fail(
+        scene, f"{writes} writes after the rival left, {dead} dead rows remain, against {usual} without it"
+    )
+
+
+def _fail(scene: Scene, reason: str) -> str:
+    """Raises, except in a control run."""
+    scene.fail(reason, scene.history.latest("checkpoint" if scene.can("checkpoint") else "write"))
+    return reason
+
+
+def _dead_rows_after_checkpoints(scene: Scene, store: Store) -> Iterator[int]:
+    for _ in range(scene.count(_WRITES)):
+        with store.duckdb.logged_rows() as checkpointed:
+            _work(scene, store)
+            completed = checkpointed()
+        if completed:
+            yield store.duckdb.dead_rows()
+
+
+def _work(scene: Scene, store: Store) -> None:
+    store.write()
+    if scene.can("checkpoint"):
+        store.start("checkpoint").finish()
+
+
+def _work_beside_rival(scene: Scene, store: Store, hold: contextlib.ExitStack) -> None:
+    """Errors and stalls here are ignored, as other checks judge them. A stalled call ends `hold` early."""
+    starts: list[Start] = [store.start_write]
+    if scene.can("checkpoint"):
+        starts.append(lambda: store.start("checkpoint"))
+    for start in starts * _ROUNDS_UNDER_RIVAL:
+        call = start()
+        waiting.outwait(scene, call, _PATIENCE[store.database.engine])
+        if not call.done:
+            hold.close()
+        call.finish()

@@ -1,0 +1,83 @@
+"""The ways in which a script ends early. The runner turns each into a verdict."""
+
+from __future__ import annotations
+
+from .history import Operation
+from .verdict import Rows
+
+
+class Ending(Exception):
+    def __init__(
+        self,
+        reason: str,
+        detail: str = "",
+        *,
+        culprit: Operation | None = None,
+        where: str = "",
+        rows: Rows | None = None,
+        fix: str = "",
+    ) -> None:
+        super().__init__(reason)
+        self.fix = fix
+        """The advice for the cause that was seen, in place of the check's usual one."""
+        self.reason = reason
+        self.detail = detail
+        self.culprit = culprit
+        """The operation that is at fault."""
+        self.rows = rows
+        self.where = where or (culprit.where if culprit else "")
+
+
+class Violation(Ending):
+    """The claim is false."""
+
+
+class NotApplicable(Ending):
+    """The check does not fit this subject."""
+
+
+class TracingRefused(NotApplicable):
+    """This machine does not let the harness see a subject's system calls."""
+
+
+class Inconclusive(Ending):
+    """The script proved nothing."""
+
+
+class Unused(Inconclusive):
+    """The operation under test does not use this database. It may use another of the store's."""
+
+
+class RequestFailed(Inconclusive):
+    """One of the harness's processes answered a request with an error, such as the engine's to a rival."""
+
+
+class ChildDied(Inconclusive):
+    """One of the harness's own processes died or hung, so nothing that it should have done is evidence."""
+
+
+class Mishap(Ending):
+    """The application raised, hung, died, stalled or lost keys.
+
+    That is a violation if a fault caused it, and inconclusive if it happens in the control run too.
+    """
+
+
+class Refused(Mishap):
+    """An adapter call raised. `error` is the exception's type and text."""
+
+    def __init__(
+        self, reason: str, detail: str = "", error: str = "", *, culprit: Operation | None = None
+    ) -> None:
+        super().__init__(reason, detail, culprit=culprit)
+        self.error = error
+
+
+class Gone(Mishap):
+    """The subject's process died, or hung and was killed."""
+
+    def __init__(
+        self, reason: str, detail: str = "", *, hung: bool = False, culprit: Operation | None = None
+    ) -> None:
+        super().__init__(reason, detail, culprit=culprit)
+        self.hung = hung

@@ -1,0 +1,167 @@
+"""What the syntax of a source's files says of their lines and functions."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..core import sql
+from ..core.blame import Place
+from ..core.steps import Chain, Line
+from ..runners.source_files import SourceFiles
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_TRANSACTIONS = re.compile(r"(?i)\b(commit|rollback|begin|savepoint)\b")
+_WRITE = re.compile(
+    r"(?is)\s*(?:(?:insert(?:\s+or\s+\w+)?|replace)\s+into\s.*(?:values|select)|update\s.*\sset\s.*=|delete\s+from\s)"
+)
+_RUNS_SQL = re.compile(r"(?i)exec|query|sql|run")
+_NAMES_A_DATABASE = re.compile(
+    r"(?:(?:Sqlite|APSW)\w*Database|create_(?:async_)?engine|\bSQLAlchemy|aiosqlite\.connect)\(|\bDATABASES\s*="
+)
+
+
+class Outline:
+    def __init__(self, files: SourceFiles) -> None:
+        self.files = files
+        self.place = functools.cache(self._place)
+        self._tree = functools.cache(_parse)
+
+    def _place(self, line: Line) -> Place:
+        filename, number = line
+        around = list(_around(self._tree(filename), number))
+        scopes = [node for node in around if isinstance(node, (*_FUNCTIONS, ast.ClassDef))]
+        functions = [node for node in scopes if isinstance(node, _FUNCTIONS)]
+        inside = around[around.index(functions[-1]) :] if functions else around
+        given = {arg.arg for each in functions for arg in ast.walk(each.args) if isinstance(arg, ast.arg)}
+        own = next((node for node in reversed(inside) if isinstance(node, ast.stmt)), None)
+        calls = [node for node in (ast.walk(own) if own else ()) if isinstance(node, ast.Call)]
+        calls = [call for call in calls if call.lineno <= number <= (call.end_lineno or 0)]
+        shown = self.files.shown(filename)
+        return Place(
+            function=f"{shown}:{'.'.join(node.name for node in scopes) or '<module>'}",
+            where=f"{shown}:{number}",
+            relays=any(_relays(call, given) for call in calls),
+            wraps=any(_name(call.func) in given - {"cls", "self"} for call in calls),
+            is_guarded=any(isinstance(node, ast.Try | ast.With | ast.AsyncWith) for node in inside)
+            or bool(functions and _ends_transactions(functions[-1])),
+            catches=any(_catches(node, number) for node in inside),
+            returns=isinstance(own, ast.Return),
+        )
+
+    def writing_lines(self) -> Iterator[tuple[Line, str]]:
+        """Each INSERT, UPDATE or DELETE that is spelled out in a function that runs SQL, with its summary."""
+        for filename in self.files.every_file():
+            if re.search(rb"(?i)insert|replace|update|delete", Path(filename).read_bytes()):
+                for number, text in _texts(self._tree(filename), False):
+                    yield (filename, number), sql.summary(text, "sqlite")
+
+    def catching_functions(self) -> set[str]:
+        """These can be sites with no statement under them, as a context manager can."""
+        return {
+            self.place((filename, node.lineno)).function
+            for filename in self.files.every_file()
+            for node in ast.walk(self._tree(filename))
+            if isinstance(node, ast.Try | ast.With)
+        }
+
+    def names_a_database(self, chain: Chain) -> bool:
+        """Whether these files, or any that they import, configure a database for a library to open."""
+        imports = " ".join(_imports(filename) for filename, _ in chain)
+        for path, is_for_django in self._configuring:
+            is_package = path.stem == "__init__" and any(
+                Path(name).is_relative_to(path.parent) for name, _ in chain
+            )
+            is_used = (
+                is_package
+                or any(path == Path(name) for name, _ in chain)
+                or re.search(rf"\b{re.escape(path.stem)}\b", imports)
+            )
+            if is_for_django or is_used:
+                return True
+        return False
+
+    @functools.cached_property
+    def _configuring(self) -> list[tuple[Path, bool]]:
+        found = (
+            (path, _NAMES_A_DATABASE.search(path.read_text(errors="replace")))
+            for path in map(Path, self.files.every_file())
+        )
+        return [(path, match[0].startswith("DATABASES")) for path, match in found if match]
+
+
+@functools.lru_cache(maxsize=1024)
+def _imports(filename: str) -> str:
+    return " ".join(re.findall(r"(?m)^\s*(?:from|import) .*", Path(filename).read_text(errors="replace")))
+
+
+def _parse(filename: str) -> ast.AST:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(Path(filename).read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return ast.Module([], [])
+
+
+def _around(node: ast.AST, number: int) -> Iterator[ast.AST]:
+    """The statements that hold a line, an outer one before those inside it."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.match_case):
+            yield from _around(child, number)
+        elif isinstance(child, ast.stmt | ast.ExceptHandler) and child.lineno <= number <= (
+            child.end_lineno or 0
+        ):
+            yield child
+            yield from _around(child, number)
+
+
+def _name(node: ast.AST) -> str:
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _called(call: ast.Call) -> str:
+    return call.func.attr if isinstance(call.func, ast.Attribute) else _name(call.func)
+
+
+def _relays(call: ast.Call, given: set[str]) -> bool:
+    first = call.args[0] if call.args else None
+    first = first.value if isinstance(first, ast.Starred) else first
+    return first is not None and _name(first) in given and bool(_RUNS_SQL.search(_called(call)))
+
+
+@functools.lru_cache(maxsize=256)
+def _ends_transactions(function: ast.AST) -> bool:
+    words = (getattr(node, "attr", None) or getattr(node, "value", None) for node in ast.walk(function))
+    return any(isinstance(word, str) and _TRANSACTIONS.match(word.strip("_ ")) for word in words)
+
+
+def _catches(node: ast.AST, number: int) -> bool:
+    if isinstance(node, ast.Try) and number <= (node.body[-1].end_lineno or 0):
+        return not all(map(_always_raises, node.handlers))
+    return isinstance(node, ast.With) and any("suppress" in ast.unparse(item) for item in node.items)
+
+
+def _always_raises(handler: ast.ExceptHandler) -> bool:
+    leaves = any(isinstance(node, ast.Return | ast.Continue | ast.Break) for node in ast.walk(handler))
+    return isinstance(handler.body[-1], ast.Raise) and not leaves
+
+
+def _texts(node: ast.AST, in_function: bool) -> Iterator[tuple[int, str]]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Constant | ast.JoinedStr):
+            parts = child.values if isinstance(child, ast.JoinedStr) else [child]
+            text = "".join(str(part.value) if isinstance(part, ast.Constant) else "x" for part in parts)
+            is_said = isinstance(node, ast.Expr) or (isinstance(node, ast.keyword) and node.arg == "help")
+            if in_function and not is_said and _WRITE.match(text):
+                yield child.lineno, text
+        elif not isinstance(child, ast.Raise):
+            yield from _texts(child, _runs_sql(child) if isinstance(child, _FUNCTIONS) else in_function)
+
+
+def _runs_sql(function: ast.AST) -> bool:
+    return any(isinstance(node, ast.Call) and _RUNS_SQL.search(_called(node)) for node in ast.walk(function))

@@ -1,1 +1,0 @@
-"""Drives an application's real code beside a rival, and judges what happened. Knows nothing of the ledger."""

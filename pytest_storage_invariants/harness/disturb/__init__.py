@@ -1,1 +1,0 @@
-"""Carries out faults: rivals, errors, kills and power cuts, on each engine."""

@@ -1,0 +1,1 @@
+"""Runs a team's tests: a Plan in, a Recording out."""

@@ -1,0 +1,129 @@
+"""Decides which file each connection of a test opens, and remembers who opened it."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import sys
+import weakref
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from ....core import sql
+from ....core.steps import Connection, Kind
+from ....system.confinement.confined import Confinement
+from ....system.drivers.links import Link, Listener
+from ....system.observe.frames import HARNESS
+from .stacks import Stacks
+
+_MOST_FILES = 100
+
+
+def kind_of(statement: str, engine: str) -> Kind:
+    if statement[:6].lower() == "select" and engine == "sqlite":
+        return "other"
+    if sql.changes_rows(statement, engine):
+        return "rows"
+    if sql.changes_schema(statement, engine) or sql.sets_version(statement, engine):
+        return "schema"
+    if sql.is_checkpoint(statement, engine):
+        return "checkpoint"
+    return "lock" if sql.verb(statement, engine) == "begin" and sql.takes_write_lock(statement) else "other"
+
+
+class Databases(Listener):
+    """The listener while nothing is being recorded."""
+
+    follows_calls = False
+
+    def __init__(self, confinement: Confinement, stacks: Stacks) -> None:
+        self.confinement = confinement
+        self.stacks = stacks
+        self.gives_stand_ins = True
+        """Whether a SQLite database in memory gets a file, which lets a rival in."""
+        self.connections: weakref.WeakKeyDictionary[Link, Connection] = weakref.WeakKeyDictionary()
+        self.filled: dict[str, Link] = {}
+        """The files in which rows or tables were changed, the latest last."""
+        self._copies = confinement.copies
+        self._stand_ins: dict[object, str] = {}
+        self._numbers = itertools.count()
+
+    def path_to_open(self, path: str, read_only: bool) -> str:
+        return self._copies.database(self._copies.resolve(path), read_only)
+
+    def file_to_use(self, path: str, is_written: bool) -> str:
+        entry = self._copies.resolve(path)
+        wanted = self._copies.to_change(entry) if is_written else self._copies.existing_copy(entry)
+        return path if wanted == entry else wanted
+
+    def writes_unknown_file(self) -> None:
+        self.confinement.check_unknown_write()
+
+    def file_for_memory(self, name: str) -> str | None:
+        """A named database keeps one file, so that its connections still share it."""
+        if not self.gives_stand_ins:
+            return None
+        number = next(self._numbers)
+        key = name.partition("?")[0] if "cache=shared" in name or "vfs=memdb" in name else number
+        folder = os.path.dirname(self._copies.folder)
+        return self._stand_ins.setdefault(key, f"{folder}/memory-{number}.db")
+
+    def carry(self, work: Callable[..., Any]) -> Callable[..., Any]:
+        return self.stacks.carry(work)
+
+    def opened(self, link: Link) -> None:
+        if link in self.connections:
+            return
+        is_stand_in = not link.paths.isdisjoint(self._stand_ins.values())
+        if is_stand_in:
+            link.query("PRAGMA synchronous = OFF")
+            link.query("PRAGMA journal_mode = MEMORY")
+        frame: FrameType | None = sys._getframe()
+        while frame and frame.f_code.co_filename.startswith(HARNESS):
+            frame = frame.f_back
+        opened_at = (frame.f_code.co_filename, frame.f_lineno) if frame else None
+        file = min(link.paths, default=f"memory {link.family}")
+        self.connections[link] = Connection(link.engine, not (link.in_memory or is_stand_in), opened_at, file)
+
+    def statement(self, link: Link, statement: str) -> None:
+        if self.of(link).file not in self.filled and kind_of(statement, link.engine) in ("rows", "schema"):
+            self.changed(link)
+
+    def changed(self, link: Link) -> None:
+        if (connection := self.of(link)).is_on_file and connection.file:
+            self.filled[connection.file] = link
+            if len(self.filled) > _MOST_FILES:
+                del self.filled[next(iter(self.filled))]
+
+    def is_private(self, file: str) -> bool:
+        """False for a real file that the team has made writable."""
+        return not os.path.isabs(file) or file.startswith(os.path.dirname(self._copies.folder) + "/")
+
+    def of(self, link: Link) -> Connection:
+        return self.connections.get(link) or Connection(link.engine, not link.in_memory)
+
+
+class Delegating(Listener):
+    """A listener that leaves the opening of databases to `Databases`."""
+
+    def __init__(self, databases: Databases) -> None:
+        self._databases, self._stacks = databases, databases.stacks
+
+    def path_to_open(self, path: str, read_only: bool) -> str:
+        return self._databases.path_to_open(path, read_only)
+
+    def file_to_use(self, path: str, is_written: bool) -> str:
+        return self._databases.file_to_use(path, is_written)
+
+    def writes_unknown_file(self) -> None:
+        self._databases.writes_unknown_file()
+
+    def file_for_memory(self, name: str) -> str | None:
+        return self._databases.file_for_memory(name)
+
+    def carry(self, work: Callable[..., Any]) -> Callable[..., Any]:
+        return self._databases.carry(work)
+
+    def opened(self, link: Link) -> None:
+        self._databases.opened(link)

@@ -1,0 +1,262 @@
+"""Runs collected tests as the harness asks: to watch them, whole under a plan, or as a host.
+
+A host sets a test up once, and forks for each plan when the test's body is about to start. The forks run
+the body and no teardown. The host then skips the body, tears down, and goes on to the next test, so
+fixtures of wide scope are made once.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import os
+import random
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Generator, Iterator
+from typing import Any, NoReturn
+
+import pytest
+
+from ....core import clock
+from ....core.faults import PlantedCommit
+from ....core.steps import Phase, Plan, Run
+from ....system.confinement.refusals import likeliest
+from ....system.drivers.links import Links
+from ....system.drivers.observer import Drivers
+from ....system.process import native
+from ....system.process.spawner import Spawner
+from ....system.process.wire import Channel
+from ..messages import Settings, Test, pack, unpack
+from .databases import Databases
+from .disturbance import Disturbance
+from .file_use import FileUse
+from .filling import Following
+from .finder import Finder
+from .forks import Forks, reseed_sqlite
+from .hearing import Hearing
+from .imaging import Imaging
+from .planting import Planting
+from .recorder import Recorder, Staging
+from .twin import AsTwin
+
+_SLOW = 2.0
+
+
+class Repeater:
+    """A pytest plugin."""
+
+    def __init__(
+        self, settings: Settings, links: Links, drivers: Drivers, databases: Databases, hearing: Hearing
+    ) -> None:
+        self.items: list[pytest.Item] = []
+        self._settings, self._links, self._drivers = settings, links, drivers
+        self._databases, self._hearing, self._file_use = databases, hearing, FileUse(databases)
+        self._listener: Finder | Recorder | None = None
+        self._first_traced: Phase | None = None
+        self._is_host = self._is_tearing_down = self._is_stopped = False
+        self._has_passed, self._failure = True, ""
+        self._replying = native.allocate_lock()
+
+    def serve(self, channel: Channel, session: pytest.Session) -> None:
+        """Returns when the harness hangs up or sends SIGTERM, with every fixture torn down."""
+        self._channel, self._session, self._forks = channel, session, Forks(self._links)
+        self._by_id = {item.nodeid: item for item in self.items}
+        os.register_at_fork(after_in_child=channel.socket.close)
+        signal.signal(signal.SIGTERM, self._stop)
+        with contextlib.suppress(KeyboardInterrupt, ConnectionError):
+            while not self._is_stopped and (request := channel.receive()):
+                self._number, operation, (packed,) = request
+                getattr(self, operation)(unpack(packed))
+        self._is_tearing_down = True
+        session._setupstate.teardown_exact(None)
+
+    def _stop(self, *_: object) -> None:
+        was_stopped, self._is_stopped = self._is_stopped, True
+        if not (self._is_tearing_down or was_stopped):
+            raise KeyboardInterrupt
+
+    def watch(self, tests: list[Test]) -> None:
+        self._databases.gives_stand_ins = False
+        if not isinstance(self._listener, Finder):
+            self._listener = self._links.listener = Finder(self._databases, self._file_use)
+        for test in tests:
+            reach, began = self._listener.begin(test), clock.monotonic()
+            self._run(test)
+            refusals = self._databases.confinement.take_refusals(self._failure)
+            reach.passed, reach.refused = self._has_passed, likeliest(refusals) if self._failure else None
+            reach.has_fixed_port, self._file_use.has_fixed_port = self._file_use.has_fixed_port, False
+            reach.is_slow = clock.monotonic() - began > _SLOW
+            self._channel.send("note", "reach", pack(reach))
+        self._channel.send("reply", self._number, None)
+
+    def run(self, request: tuple[Test, Plan]) -> None:
+        _unwrap_django_transactions()
+        self._record(request[1])
+        self._run(request[0], is_last=True)
+        self._reply_with_the_run()
+
+    def host(self, test: Test) -> None:
+        """It replies when the test is set up, with whether it forks."""
+        _unwrap_django_transactions()
+        self._is_host = True
+        if factory := getattr(self._session.config, "_tmp_path_factory", None):
+            factory._retention_policy = "failed"  # Or each snapshot would hold every earlier test's files.
+        self._run(test)
+        if self._is_host:
+            self._channel.send("reply", self._number, False)
+
+    def _run(self, test: Test, is_last: bool = False) -> None:
+        item = self._by_id.get(test.id) or next(iter(self.items[test.position :]), None)
+        self._has_passed, self._failure = item is not None, ""
+        if item:
+            with contextlib.suppress(Exception):  # It is for another test's fixture to fail.
+                self._session._setupstate.teardown_exact(item)
+            # With its parent as the next test, only its own fixtures are torn down.
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=None if is_last else item.parent)
+        self._is_tearing_down = False
+        if self._is_stopped:
+            raise KeyboardInterrupt
+
+    def _record(self, plan: Plan) -> None:
+        channel, links, databases = self._channel, self._links, self._databases
+        disturbance = Disturbance(
+            channel, self._settings, links, self._drivers.duckdb, self._reply_with_the_run
+        )
+        imaging = Imaging(disturbance.ask, links, databases, self._drivers.duckdb)
+        random.seed(0)
+        if not self._settings.permissions.writable:
+            _keep_django_rows()
+        staging = AsTwin(plan.twin, imaging, disturbance) if plan.twin else Staging()
+        if plan.stores:
+            staging = Following(plan.stores, databases, imaging)
+        for address, fault in plan.faults.items():
+            if isinstance(fault, PlantedCommit):
+                staging = Planting(address, fault, databases, imaging, disturbance)
+        self._listener = links.listener = Recorder(
+            plan, imaging.run, staging, databases, links, self._hearing, self._file_use, disturbance
+        )
+        self._first_traced = plan.phase
+        threading.settrace(self._listener.tracer.on_call)
+
+    def _reply_with_the_run(self) -> None:
+        """Once: when the test has ended, or from another thread when it has been given up."""
+        if isinstance(self._listener, Recorder) and self._replying.acquire(blocking=False):
+            run: Run = self._listener.finish()
+            run.test_passed = self._has_passed
+            run.refusals = self._databases.confinement.take_refusals(self._failure or self._hearing.errors())
+            self._channel.send("reply", self._number, pack(run))
+
+    def _enter(self, phase: Phase) -> None:
+        self._is_tearing_down = phase == "teardown"
+        if self._listener:
+            self._listener.phase = phase
+        if isinstance(self._listener, Recorder) and (phase != "setup" or self._first_traced == "setup"):
+            self._listener.tracer.start()  # Again in each phase, as a fixture may replace the trace function.
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_setup(self) -> Generator[None, None, None]:
+        self._enter("setup")
+        with self._telling_the_end():
+            return (yield)
+
+    @contextlib.contextmanager
+    def _telling_the_end(self, item: pytest.Item | None = None) -> Iterator[None]:
+        error = None
+        try:
+            yield
+        except Exception as raised:
+            error = raised
+            raise
+        finally:
+            sys.settrace(None) if self._first_traced else None
+            if isinstance(self._listener, Recorder) and not self._is_stopped:
+                error = error or _error_of_unittest(item)
+                self._listener.phase_ended(f"{type(error).__name__}: {error}" if error else "")
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_teardown(self) -> Generator[None, None, None]:
+        self._enter("teardown")
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        is_fork = self._is_host and self._fork_on_request(item)
+        self._enter("call")
+        if not is_fork:
+            with self._telling_the_end(item):
+                return (yield)
+        error: BaseException | None = None
+        try:
+            yield
+        except BaseException as raised:
+            error = raised
+        self._end_fork(error or _error_of_unittest(item))
+
+    def _fork_on_request(self, item: Any) -> bool:
+        """Gives True in each fork, with its plan in place, and False in the host when that is to go on."""
+        self._is_host = False
+        can_fork = self._forks.can_use_the_engines() and self._forks.share_only_files()
+        self._channel.send("reply", self._number, can_fork)
+        if can_fork:
+            gc.freeze()
+            self._forks.note_files()
+            spawner, outputs = Spawner(self._channel, self._forks.rewind_files), (os.dup(1), os.dup(2))
+            try:
+                birth = spawner.serve()
+            except KeyboardInterrupt:
+                spawner.end_children()
+                raise
+            for number, output in enumerate(outputs, 1):  # A fork's output goes to pytest's capture again.
+                os.dup2(output, number)
+                os.close(output)
+            if birth:
+                reseed_sqlite()
+                self._channel = birth.channel
+                os.register_at_fork(after_in_child=birth.channel.socket.close)
+                self._number, _, (packed,) = birth.channel.receive()
+                self._record(unpack(packed)[1])
+                return True
+            spawner.end_children()
+            gc.unfreeze()
+        item.runtest = lambda: None
+        return False
+
+    def _end_fork(self, error: BaseException | None) -> NoReturn:
+        try:
+            sys.settrace(None)
+            if error:
+                self._has_passed = False
+                self._failure = f"{self._hearing.errors()}\n{traceback.format_exception_only(error)[-1]}"
+            self._reply_with_the_run()
+        except Exception:
+            sys.__excepthook__(*sys.exc_info())
+        finally:
+            os._exit(0)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._has_passed &= report.passed and not hasattr(report, "wasxfail")
+        if report.failed:
+            self._failure = self._failure or f"{report.capstderr}\n{report.longreprtext}"
+
+
+def _error_of_unittest(item: pytest.Item | None) -> Any:
+    """pytest keeps it on the item, and does not raise it."""
+    return next((each.value for each in getattr(item, "_excinfo", None) or ()), None)
+
+
+def _keep_django_rows() -> None:
+    """Its TestCase empties the tables as the test's body ends. That is slow, and of no use in a copy."""
+    if "django.db" in sys.modules:
+        importlib.import_module("django.test").TransactionTestCase._fixture_teardown = lambda _self: None
+
+
+def _unwrap_django_transactions() -> None:
+    """Django's TestCase runs each test in a transaction, in which nothing commits and no rival can lock."""
+    if "django.db" in sys.modules:
+        test_case = importlib.import_module("django.test").TestCase
+        for name in ("_databases_support_transactions", "_databases_support_savepoints"):
+            setattr(test_case, name, classmethod(lambda _cls: False))

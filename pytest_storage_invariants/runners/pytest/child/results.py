@@ -1,0 +1,119 @@
+"""Takes apart what a step gave, so that two runs can be compared. Little of the value's own code is run."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import inspect
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ....core.steps import Result
+from ....system.drivers.links import INJECTED, is_refusal
+
+_MOST_ITEMS = 200
+_LONGEST_TEXT = 100_000
+_UUIDS_AND_TIMES = re.compile(r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})|\d+(?:[-:/.,T]\d+)+Z?")
+_IDS = re.compile(r"(?=.*\d).{4}|.{24}")
+
+
+def result_of(value: Any) -> Result:
+    """What may differ by chance is left out: times, ids, addresses and fractions."""
+    found: dict[str, frozenset[str]] = {}
+    _take_apart(value, "", 3, found)
+    return found
+
+
+def _take_apart(value: Any, path: str, depth: int, found: dict[str, frozenset[str]]) -> None:
+    kind = type(value)
+    found[f"{path}?"] = frozenset([kind.__name__])
+    if issubclass(kind, enum.Enum):
+        found[path] = frozenset([value._name_ or ""])
+    elif issubclass(kind, int):
+        found[path] = frozenset([int.__repr__(value)] if abs(value) < 10**6 else [])
+    elif issubclass(kind, str | bytes):
+        found[path] = _words(value) if value else frozenset(["nothing"])
+    elif parts := _answer(value):
+        found.update({f"{path}.{name}": words for name, words in parts.items()})
+    elif depth:
+        if issubclass(kind, list | tuple | dict | set | frozenset):
+            found[path] = frozenset([str(len(value))])
+        for name, member in _members(value):
+            _take_apart(member, f"{path}.{name}", depth - 1, found)
+
+
+def _answer(value: Any) -> dict[str, frozenset[str]]:
+    """The parts of an HTTP response, or of the result of click's test runner."""
+
+    def has(name: str) -> bool:
+        return inspect.getattr_static(value, name, None) is not None
+
+    parts: dict[str, frozenset[str]] = {}
+    with contextlib.suppress(Exception):
+        if has("exit_code") and has("output"):
+            parts.update({"<status>": frozenset([str(value.exit_code)]), "output": _words(value.output)})
+        elif has("status_code"):
+            parts["<status>"] = frozenset([str(value.status_code)])
+            parts["location"] = _words(value.headers.get("location", "")) | {
+                str(value.headers.get("location") == "/")
+            }
+            is_whole = has("get_data") and "content-length" in value.headers
+            parts["body"] = _words(value.get_data() if is_whole else value.content)
+    return parts
+
+
+def _words(text: str | bytes) -> frozenset[str]:
+    start = text[:_LONGEST_TEXT]
+    words = re.findall(
+        r"\w+", _UUIDS_AND_TIMES.sub(" ", start if isinstance(start, str) else start.decode("latin-1"))
+    )
+    return frozenset(word for word in set(words) if not _IDS.match(word))
+
+
+def names_the_fault(value: Any, depth: int = 3) -> bool:
+    """Whether a value is or holds a fault's error, an error that followed from it, or its text."""
+    kind = type(value)
+    if issubclass(kind, str):
+        return INJECTED in value or is_refusal(value)
+    if issubclass(kind, BaseException):
+        error, chain = value, list[tuple[Any, ...]]()
+        while error is not None and len(chain) < _MOST_ITEMS:
+            chain.append(error.args)
+            error = error.__cause__ or error.__context__
+        return depth > 0 and any(names_the_fault(each, depth - 1) for args in chain for each in args)
+    return depth > 0 and any(names_the_fault(member, depth - 1) for _, member in _members(value))
+
+
+def counters(holders: list[Any], depth: int = 3, path: str = "") -> dict[str, float]:
+    """The numbers, flags and lengths that these objects hold, by the path that leads to each."""
+    found: dict[str, float] = {}
+    for holder in holders:
+        for name, value in _members(holder):
+            if type(value) in (int, bool, float):
+                found[f"{path}{name}"] = value
+            elif type(value) is list:
+                found[f"{path}{name}"] = len(value)
+            elif depth and not callable(value):
+                found.update(counters([value], depth - 1, f"{path}{name}."))
+    return found
+
+
+def _members(value: Any) -> Iterator[tuple[str, Any]]:
+    kind = type(value)
+    if issubclass(kind, list | tuple):
+        items: Any = enumerate((list if issubclass(kind, list) else tuple).__iter__(value))
+    elif issubclass(kind, dict):
+        items = list(dict.items(value))
+    elif issubclass(kind, type | type(re)):
+        items = []
+    else:
+        try:
+            items = list(object.__getattribute__(value, "__dict__").items())
+        except AttributeError:
+            slots = [name for name in getattr(kind, "__slots__", ()) if isinstance(name, str)]
+            items = [(name, getattr(value, name, None)) for name in slots]
+    named = (
+        (str(name), each) for name, each in items if isinstance(name, str | int) and str(name)[:2] != "__"
+    )
+    return (item for _, item in zip(range(_MOST_ITEMS), named, strict=False))

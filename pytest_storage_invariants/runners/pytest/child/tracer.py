@@ -1,0 +1,165 @@
+"""Follows a test's steps, and where a fault's error goes."""
+
+from __future__ import annotations
+
+import collections
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from types import BuiltinFunctionType, FrameType
+from typing import Any
+
+from ....core.steps import Firing
+from .calls import Call
+from .hearing import Hearing
+from .results import names_the_fault
+from .stacks import CALLERS, SCHEDULERS, Stack, Stacks
+
+_FLASHES = ("flash", "add_message")
+"""Flask's and Django's functions that show the user a message on the next page."""
+_RECEIVERS = ("__call__", "send", "send_robust", "capture_exception", "capture_message")
+"""Libraries' functions that pass on what they are given: mocks, signals and error trackers."""
+_THREAD_ERROR = "invoke_excepthook"
+_HEARD = frozenset((*_FLASHES, *_RECEIVERS, _THREAD_ERROR))
+
+
+class Tracer:
+    """The trace function of every thread."""
+
+    def __init__(
+        self,
+        stacks: Stacks,
+        hearing: Hearing,
+        on_step: Callable[[str], None],
+        on_end: Callable[[Call, FrameType, Any], None],
+        on_return_to_test: Callable[[], None],
+    ) -> None:
+        self._firing: Firing | None = None
+        self._stacks, self._roles, self._hearing = stacks, stacks.roles, hearing
+        self._on_step, self._on_end, self._on_return_to_test = on_step, on_end, on_return_to_test
+        self._counts: collections.Counter[str] = collections.Counter()
+        self._running: list[Call] = []
+        self._latest: Call | None = None
+        """The last step that entered the source."""
+        self._catcher: Call | None = None
+
+    def start(self) -> None:
+        threading.settrace(self.on_call)
+        sys.settrace(self.on_call)
+
+    def follow(self, firing: Firing) -> None:
+        """From now on, note in `firing` where the fault's error goes."""
+        self._firing = firing
+        for top in sys._current_frames().values():
+            for frame, _ in traceback.walk_stack(top):
+                if self._roles[frame.f_code.co_filename] == "source":
+                    self.call_of(frame)
+
+    def call_of(self, frame: FrameType) -> Call:
+        if not isinstance(frame.f_trace, Call):
+            frame.f_trace = Call(frame, self._on_error, self._ended)
+        return frame.f_trace
+
+    def step_of(self, stack: Stack) -> Call | None:
+        """Work on a thread of the source's or a framework's own is for the step that the test is in."""
+        own: Call | None = stack.step if getattr(stack.step, "is_step", False) else None
+        if own and not own.outcome:
+            return own
+        return self._latest if self._latest and not self._latest.outcome else own or self._latest
+
+    def on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
+        """This runs for every call. Each read of `f_code` is slow, as it calls the audit hooks."""
+        roles, code = self._roles, frame.f_code
+        if (role := roles[code.co_filename]) == "harness":
+            return None
+        back = frame.f_back
+        if role == "library":
+            if code.co_name in _HEARD and (self._firing or code.co_name in _FLASHES):
+                self._in_library(frame)
+            # A caller's frame always has a trace function.
+            if not (back and back.f_trace) or roles[back.f_code.co_filename] not in CALLERS:
+                return None
+        elif role in CALLERS:
+            if self._firing and back and roles[back.f_code.co_filename] == "source":
+                self._hear_callback(frame)
+            return self._in_test
+        elif role != "source" or not back:
+            return None
+        call = frame.f_trace
+        if not isinstance(call, Call) or call.outcome:
+            caller = back.f_code.co_filename
+            if roles[caller] != "source" and (roles[caller] in CALLERS or self._is_scheduled(caller)):
+                call = self._new_step(frame, back)
+            else:  # Tracing slows a frame, so it waits until there is an error to follow.
+                call = frame.f_trace = Call(frame, self._on_error, self._ended) if self._firing else None
+        is_new = role == "source" and self._running and self._latest is not self._running[-1]
+        if is_new and not self._stacks.is_handed_on:
+            self._latest = call if call and call.is_step else self._running[-1]
+        return call
+
+    def _is_scheduled(self, caller: str) -> bool:
+        """Whether asyncio or a thread is running the call for the test itself."""
+        return caller.startswith(SCHEDULERS) and not self._stacks.is_handed_on
+
+    def _new_step(self, frame: FrameType, back: FrameType) -> Call:
+        name = f"{frame.f_code.co_name} from {back.f_code.co_filename}:{back.f_lineno}"
+        self._counts[name] += 1
+        self._running.append(Call(frame, self._on_error, self._ended, f"{name} #{self._counts[name]}"))
+        call = self._running[-1]
+        self._on_step(call.name)
+        return call
+
+    def _in_test(self, frame: FrameType, event: str, argument: Any) -> Any:
+        self._on_return_to_test()
+        if self._firing and event == "exception" and names_the_fault(argument[1]):
+            callers = (each.f_code.co_filename for each, _ in traceback.walk_stack(frame))
+            if any(self._roles[each] == "source" for each in callers):
+                self._firing.is_caught_by_test = True
+            else:
+                self._tell("a later call raised the error")
+        return self._in_test
+
+    def _on_error(self, call: Call, frame: FrameType, error: BaseException) -> None:
+        if self._firing and self._roles[frame.f_code.co_filename] == "source" and names_the_fault(error):
+            self._catcher = call
+            self._firing.seen_at = (frame.f_code.co_filename, frame.f_lineno)
+            self._firing.left_at, self._firing.is_caught_by_test = None, False
+
+    def _ended(self, call: Call, frame: FrameType, value: Any) -> None:
+        if self._firing and call is self._catcher and call.outcome == "returned":
+            self._firing.left_at = (frame.f_code.co_filename, frame.f_lineno)
+            held = [*frame.f_locals.values(), *getattr(frame.f_locals.get("self"), "__dict__", {}).values()]
+            if any(type(each) is BuiltinFunctionType and names_the_fault(each.__self__) for each in held):
+                self._tell("the error was handed to a callback")  # One such as `errors.append` has no frame.
+        if call.is_step:
+            self._running.remove(call)
+            is_new = value is not _first_argument(frame) and call is self._latest
+            if self._firing and is_new and names_the_fault(value, 2):
+                self._tell("a call returned the error")
+            self._on_end(call, frame, value if value is not _first_argument(frame) else None)
+        else:
+            self._on_end(call, frame, None)
+
+    def _in_library(self, frame: FrameType) -> None:
+        name = frame.f_code.co_name
+        if name in _FLASHES and isinstance(message := frame.f_locals.get("message"), str):
+            self._hearing.log(message, message)
+        elif name in _RECEIVERS and frame.f_back and self._roles[frame.f_back.f_code.co_filename] == "source":
+            self._hear_callback(frame)
+        elif name == _THREAD_ERROR and names_the_fault(sys.exc_info()[1]):
+            self._tell("a thread ended with the error")
+
+    def _hear_callback(self, frame: FrameType) -> None:
+        given = [value for name, value in frame.f_locals.items() if name != "self"]
+        if any(names_the_fault(value) for value in given if not callable(value)):
+            self._tell("the error was handed to a callback")
+
+    def _tell(self, how: str) -> None:
+        if self._firing and not self._firing.told:
+            self._firing.told = how
+
+
+def _first_argument(frame: FrameType) -> object:
+    """A method that returns its own object gives no result."""
+    return frame.f_locals.get("self", frame) if frame.f_code.co_varnames[:1] == ("self",) else frame

@@ -1,0 +1,146 @@
+"""Follows each connection's transaction: which changes were committed together, and which are pending."""
+
+from __future__ import annotations
+
+from ....core import sql
+from ....core.steps import Address, Chain, Leftover, Statement
+from ....system.drivers.links import Link, Links, is_refusal
+from .calls import Call
+
+CONTROL = ("begin", "start", "commit", "end", "rollback", "abort", "savepoint", "release")
+
+
+class Transaction:
+    """The one that is open on a connection, or the statement that is running on it."""
+
+    def __init__(self, is_open: bool = False) -> None:
+        self.is_open = is_open
+        self.is_aborted = False
+        """DuckDB ends a transaction at its first error, and refuses everything until it is rolled back."""
+        self.pending: list[Statement] = []
+        self.savepoints: list[tuple[str, int]] = []
+        self.began: tuple[str, Chain] = ("", ())
+        """In which step, and where."""
+        self.step_of_job: dict[object, Call] = {}
+        self.began_with = ""
+        """The savepoint that opened it, whose release is its commit."""
+        self.is_explicit = False
+        self.has_run = is_open
+        self.locked_by: Statement | None = None
+        self.running: Statement | None = None
+        self.control: Chain | None = None
+        """The place of a BEGIN, a COMMIT or the like that is running."""
+        self.changes_before = 0
+
+    def is_ended_by(self, statement: str, engine: str) -> bool:
+        if sql.verb(statement, engine) == "release":
+            name = sql.savepoint(statement, engine)
+            return name == self.began_with and [each for each, _ in self.savepoints].count(name) == 1
+        return sql.is_commit(statement, engine)
+
+
+class Transactions:
+    def __init__(self, links: Links) -> None:
+        self.commits = 0
+        self._links = links
+        self._of: dict[Link, Transaction] = {}
+
+    def of(self, link: Link) -> Transaction:
+        """A relation does not reveal its connection, so it counts for the one that has a transaction open."""
+        if link.engine == "duckdb" and link.connection() is None:
+            others = [each for other, each in self._of.items() if other.engine == "duckdb" and each.is_open]
+            if others:
+                return others[0]
+        if link not in self._of:
+            self._of[link] = Transaction(link.engine == "sqlite" and link.in_transaction())
+        return self._of[link]
+
+    def is_alive(self, link: Link) -> bool:
+        is_relation = link.engine == "duckdb" and not link.paths and not link.in_memory
+        return is_relation or self._links.open.get(id(link.connection())) is link
+
+    def leftover(self, link: Link) -> Leftover | None:
+        """A connection that is closed has rolled back."""
+        if not self.is_alive(link):
+            return None
+        self.settle(link)
+        transaction = self.of(link)
+        tables = tuple(sorted({each.table for each in transaction.pending if each.changed_rows}))
+        holds_lock = link.engine == "sqlite" and transaction.locked_by is not None
+        left = Leftover(tables, holds_lock, transaction.is_aborted, transaction.is_explicit)
+        return left if transaction.is_open and any(left) else None
+
+    def mark_pending(self) -> None:
+        for link, transaction in list(self._of.items()):
+            for each in transaction.pending:
+                each.is_pending = self.is_alive(link)
+
+    def begin(self, link: Link, statement: Statement) -> None:
+        transaction = self.of(link)
+        transaction.running, transaction.changes_before = statement, _total_changes(link)
+        statement.opens_transaction = not transaction.has_run
+        transaction.has_run = True
+        step, chain = transaction.began if transaction.is_open else (statement.step, statement.address.chain)
+        statement.began_at = chain if step == statement.step else ()
+        if statement.address.kind in ("rows", "schema", "lock"):
+            locker = transaction.locked_by = transaction.locked_by or statement
+            statement.locked_by = locker.address if locker.step == statement.step else None
+
+    def control(self, link: Link, statement: str, step: str, chain: Chain) -> None:
+        """One of the CONTROL statements is about to run, though it may be the driver's own."""
+        transaction, verb = self.of(link), sql.verb(statement, link.engine)
+        if transaction.running and transaction.running.address.kind in ("rows", "schema"):
+            self.settle(link)
+        name = sql.savepoint(statement, link.engine)
+        marks = [index for index, (each, _) in enumerate(transaction.savepoints) if each == name]
+        transaction.control = chain
+        if verb in ("begin", "start", "savepoint") and not transaction.is_open:
+            transaction.began, transaction.began_with, transaction.is_open = (step, chain), name, True
+            transaction.is_explicit = transaction.running is not None
+        if verb == "savepoint":
+            transaction.savepoints.append((name, len(transaction.pending)))
+        elif verb in ("rollback", "abort"):
+            del transaction.pending[transaction.savepoints[marks[-1]][1] if marks else 0 :]
+        elif verb == "release" and marks and marks[-1]:
+            del transaction.savepoints[marks[-1] :]
+        if link.engine == "duckdb" and verb not in ("begin", "start"):
+            transaction.is_open = False
+
+    def settle(self, link: Link, error: str = "") -> None:
+        """Whatever was running on the connection has ended."""
+        transaction = self.of(link)
+        running, transaction.running = transaction.running, None
+        control, transaction.control = transaction.control, None
+        if running is None and control is None:
+            return
+        is_alive = self.is_alive(link)
+        if link.engine == "sqlite":
+            transaction.is_open = is_alive and link.in_transaction()
+        if running and error:
+            running.error = error
+            if transaction.locked_by is running and is_refusal(error):
+                transaction.locked_by = None
+        elif running and running.address.kind in ("rows", "schema"):
+            # SQLite counts the rows of a statement with RETURNING only when all have been fetched.
+            if is_alive and link.engine == "sqlite" and running.address.kind == "rows":
+                running.changed_rows |= _total_changes(link) != transaction.changes_before
+            transaction.pending.append(running)
+        if error and link.engine == "duckdb":
+            transaction.is_open &= not (running and running.address.kind == "commit")
+            transaction.is_aborted, transaction.pending = transaction.is_open, []
+        if not transaction.is_open:
+            if transaction.pending and not error:
+                by = running.address if running and running.address.kind == "commit" else None
+                self._commit(transaction.pending, control, by)
+            vars(transaction).update(vars(Transaction()))
+
+    def _commit(self, changes: list[Statement], control: Chain | None, by: Address | None) -> None:
+        for each in changes:
+            each.commit, each.committed_by = self.commits, by
+            each.committed_at = each.address.chain if control is None else control
+        self.commits += 1
+
+
+def _total_changes(link: Link) -> int:
+    total = link.connection().total_changes if link.engine == "sqlite" else 0
+    return int(total() if callable(total) else total)

@@ -1,0 +1,138 @@
+"""Images of SQLite files. Never use this in a process that has the file open through another driver."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from ...core.image import Image, Row, Table
+from ...core.sql import split
+from ..engines.database import quoted
+from ..engines.sqlite import TABLES
+
+_KEYS = """SELECT list.name, info.name FROM pragma_index_list(?) AS list, pragma_index_info(list.name) AS info
+    WHERE list."unique" """
+_FORMAT = slice(18, 20)
+"""The bytes of the header that say whether the file is in WAL mode."""
+
+
+def take(path: str) -> Image:
+    """Of what is committed. A log is left as it is. Raises apsw.Error if the file is locked or damaged."""
+    with _connected(path) as file, _in_memory(data := file.serialize("main") or b"") as copy:
+        tables = {}
+        for (name,) in copy.execute(TABLES).fetchall():
+            with contextlib.suppress(apsw.SQLError):  # It needs a module that only the application has.
+                tables[name] = _table(copy, name)
+        others = copy.execute("SELECT name FROM sqlite_master WHERE type != 'table' AND sql NOT NULL")
+        return Image(
+            "sqlite", tables, copy.pragma("user_version"), data, frozenset(name for (name,) in others)
+        )
+
+
+def put_back(image: Image, path: str) -> None:
+    """In one transaction, as another process would write. Raises apsw.BusyError if a lock is in the way."""
+    with _in_memory(image.data) as copy, _connected(path) as file:
+        file.pragma("synchronous", "OFF")
+        with file.backup("main", copy, "main") as backup:
+            backup.step()
+
+
+def commit_to_the_log(path: str, table: str) -> None:
+    """Makes a table, and leaves that in the log as a process does that dies."""
+    with _connected(path) as file:
+        file.execute(f"PRAGMA synchronous = OFF; CREATE TABLE {table} (x)")
+
+
+def to_sql(image: Image) -> Iterator[str]:
+    """The same statements for the same data. Rows come before the triggers that they would fire."""
+    with _in_memory(image.data) as copy:
+        if image.data[_FORMAT] == b"\2\2":
+            yield "PRAGMA journal_mode = WAL;"
+        yield from (f"PRAGMA {name} = {copy.pragma(name)};" for name in ("user_version", "application_id"))
+        entries = copy.execute("SELECT type, name, sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
+        for kind, name, sql in sorted(entries, key=lambda entry: (entry[1].startswith("sqlite_"), entry[1])):
+            if kind == "table" and sql.upper().startswith("CREATE VIRTUAL"):
+                # Its own tables are restored like any other, so its module is not needed.
+                entry = ", ".join(map(apsw.format_sql_value, ("table", name, name, 0, sql)))
+                yield f"PRAGMA writable_schema = ON; INSERT INTO sqlite_master VALUES ({entry});"
+            elif kind == "table" and not name.startswith("sqlite_stat"):
+                yield "DELETE FROM sqlite_sequence;" if name == "sqlite_sequence" else f"{sql};"
+                yield from _inserts(copy, name)
+        yield "PRAGMA writable_schema = RESET;"
+        for later in ("index", "view", "trigger"):
+            yield from (f"{sql};" for kind, _, sql in entries if kind == later)
+
+
+def from_sql(script: str, path: Path) -> Image:
+    """Makes a new file on the way. Raises apsw.Error, with the `line` at which the statement ends."""
+    path.touch()
+    with _connected(str(path)) as file:
+        file.limit(apsw.SQLITE_LIMIT_ATTACHED, 0)
+        file.execute("PRAGMA synchronous = OFF; PRAGMA ignore_check_constraints = ON")
+        line = 1
+        for statement in split(script, "sqlite"):
+            line += statement.count("\n")
+            try:
+                file.execute(statement).fetchall()
+            except apsw.Error as error:
+                vars(error)["line"] = line - statement.endswith("\n")
+                raise
+    return take(str(path))
+
+
+def _inserts(copy: Any, table: str) -> Iterator[str]:
+    """A table's rowids are kept, as a full-text index refers to them."""
+    columns = copy.execute(
+        "SELECT name, type, pk FROM pragma_table_xinfo(?) WHERE NOT hidden", [table]
+    ).fetchall()
+    names = [quoted(name) for name, _, _ in columns]
+    is_without_rowid = copy.execute("SELECT wr FROM pragma_table_list(?)", [table]).get
+    if not (is_without_rowid or [kind.upper() for _, kind, is_key in columns if is_key] == ["INTEGER"]):
+        names.insert(0, "_rowid_")
+    for row in _rows(copy, f"SELECT {', '.join(names)} FROM {quoted(table)} NOT INDEXED"):
+        yield f"INSERT INTO {quoted(table)} ({', '.join(names)}) VALUES ({', '.join(row)});"
+
+
+def _table(copy: Any, name: str) -> Table:
+    columns = copy.execute(
+        "SELECT name, type, pk FROM pragma_table_xinfo(?) WHERE hidden != 1", [name]
+    ).fetchall()
+    keys: dict[str, set[str]] = {"": {column for column, _, is_key in columns if is_key}}
+    for index, column in copy.execute(_KEYS, [name]).fetchall():
+        keys.setdefault(index, set()).add(column or "an expression")
+    numbered = {column for column, kind, is_key in columns if is_key and kind.upper() == "INTEGER"}
+    numbered.update(
+        column for (column,) in copy.execute('SELECT "from" FROM pragma_foreign_key_list(?)', [name])
+    )
+    return Table(
+        tuple(column for column, _, _ in columns),
+        _rows(copy, f"SELECT * FROM {quoted(name)}"),
+        frozenset(frozenset(key) for key in keys.values() if key),
+        frozenset(numbered),
+    )
+
+
+def _rows(copy: Any, query: str) -> tuple[Row, ...]:
+    return tuple(tuple(map(apsw.format_sql_value, row)) for row in copy.execute(query))
+
+
+@contextlib.contextmanager
+def _connected(path: str) -> Iterator[Any]:
+    with contextlib.closing(apsw.Connection(path, flags=apsw.SQLITE_OPEN_READWRITE)) as connection:
+        connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+        connection.collation_needed(
+            lambda it, name: it.create_collation(name, lambda a, b: (a > b) - (a < b))
+        )
+        yield connection
+
+
+@contextlib.contextmanager
+def _in_memory(data: bytes) -> Iterator[Any]:
+    with _connected(":memory:") as copy:
+        if data:  # A database in memory cannot be in WAL mode.
+            copy.deserialize("main", data[: _FORMAT.start] + b"\1\1" + data[_FORMAT.stop :])
+        yield copy
