@@ -64,7 +64,6 @@ packages: $(READY)  ## Download published packages, and try them with their own 
 	$(BIN)/python -m benchmarks.packages_confirm
 
 generated: $(READY)  ## Rewrite the files that are derived from the code.
-	$(BIN)/python -m pytest_storage_invariants.export_catalog > pytest_storage_invariants/built_ins.json
 	$(BIN)/python docs/generate_checks.py
 	$(BIN)/python -m pytest_storage_invariants.schema > pytest_storage_invariants/invariants.schema.json
 	$(BIN)/pytest --invariants $(UNTIMED) -n 2 -k 'invariants.yaml or test_progress_page'

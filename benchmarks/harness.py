@@ -10,8 +10,8 @@ import statistics
 import subprocess
 import sys
 
-from pytest_storage_invariants.adapter.run.catalog import CATALOG
 from pytest_storage_invariants.adapter.run.runner import Adapter, Runner
+from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
 
 from .timing import ROOT, compile_sources, floor, seconds, show
 
@@ -34,7 +34,7 @@ TARGETS = {
 }
 RELEASED = [
     id
-    for id, check in CATALOG.items()
+    for id, check in ADAPTER_CHECKS.items()
     if "sqlite" in check.engines and id not in TARGETS and "soak" not in id
 ]
 """The SQLite checks of release 0.1, but for its soak."""

@@ -18,11 +18,10 @@ from typing import NamedTuple
 
 import psutil
 
-from pytest_storage_invariants.adapter.run.catalog import CATALOG
 from pytest_storage_invariants.adapter.run.probing import probe
 from pytest_storage_invariants.adapter.run.runner import Adapter, Runner
+from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS, SOURCE_CHECKS
 from pytest_storage_invariants.core.verdict import Verdict
-from pytest_storage_invariants.engine.checks import SOURCE_CHECKS
 from pytest_storage_invariants.engine.runner import Source, find_and_try_sites
 from pytest_storage_invariants.system.process.outside import cores
 from tests.examples.incidents import INCIDENTS
@@ -104,7 +103,7 @@ def interpreters(times: int, only: str) -> Lines:
 
 
 def probed(adapter: str) -> dict[str, Verdict]:
-    ids = [id for id, check in CATALOG.items() if not (check.optional or id.startswith("power."))]
+    ids = [id for id, check in ADAPTER_CHECKS.items() if not (check.optional or id.startswith("power."))]
     return probe(Adapter(adapter, RECIPES), ids, lambda _: None).verdicts
 
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from pytest_storage_invariants.adapter.scene.check import Check
+from pytest_storage_invariants.checks.catalog import CHECKS, SOURCE_CHECKS
 from pytest_storage_invariants.cli.explain import facts
-from pytest_storage_invariants.engine.checks import EVERY_CHECK, SOURCE_CHECKS
-from pytest_storage_invariants.system.engines.database import ENGINE_TITLES
+from pytest_storage_invariants.core.check import Check
+from pytest_storage_invariants.core.engines import ENGINE_TITLES
 
 PAGE = Path(__file__).with_name("checks.md")
 TEMPLATE = """\
@@ -53,7 +53,7 @@ def entry(check: Check) -> str:
 def settings() -> list[str]:
     """Each setting once, with its check if no other has it."""
     owners: dict[str, list[str]] = {}
-    for check in EVERY_CHECK.values():
+    for check in CHECKS.values():
         for title, text in facts(check):
             if title == "Setting":
                 owners.setdefault(text, []).append(check.id)
@@ -61,7 +61,7 @@ def settings() -> list[str]:
 
 
 def page() -> str:
-    checks = EVERY_CHECK.values()
+    checks = CHECKS.values()
     return TEMPLATE.format(
         with_source="\n".join(entry(check) for check in checks if check.id in SOURCE_CHECKS),
         with_adapter="\n".join(entry(check) for check in checks if check.id not in SOURCE_CHECKS),

@@ -1,13 +1,8 @@
-"""What the ledger needs to know of the built-in checks, without importing the harness.
-
-`make generated` derives built_ins.json from the harness's catalog, by running `export_catalog`.
-"""
+"""What the ledger needs to know of the built-in checks."""
 
 from __future__ import annotations
 
-import json
-from pathlib import Path
-
+from .checks.catalog import CHECKS, SOURCE_CHECKS
 from .ledger.registry.model import BuiltIn, BuiltInSetting
 
 _FOR_SOURCES_IN_VERSION_1 = {
@@ -22,12 +17,12 @@ _FOR_SOURCES_IN_VERSION_1 = {
 
 BUILT_INS = {
     check_id: BuiltIn(
-        check["claim"],
-        check["class"],
-        tuple(BuiltInSetting(**s) for s in check["settings"]),
-        check["fits_source"],
+        check.claim,
+        check.class_,
+        tuple(BuiltInSetting(s.name, s.kind, s.meaning, s.minimum) for s in check.settings),
+        check_id in SOURCE_CHECKS,
         source_version=1 if check_id in _FOR_SOURCES_IN_VERSION_1 else 2,
-        fits_adapter=check["fits_adapter"],
+        fits_adapter=check.fits_adapter,
     )
-    for check_id, check in json.loads(Path(__file__).with_name("built_ins.json").read_bytes()).items()
+    for check_id, check in CHECKS.items()
 }

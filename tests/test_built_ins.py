@@ -1,12 +1,10 @@
-"""The ledger knows the built-in checks from a generated file, so only running one imports the harness."""
+"""The ledger knows the built-in checks from their own files, so only running one imports the harness."""
 
 import subprocess
 import sys
-from importlib.resources import files
 
 import pytest
 
-from pytest_storage_invariants.export_catalog import exported
 from tests.plugin.project import REGISTRY
 
 BUILT_IN = """\
@@ -16,14 +14,9 @@ BUILT_IN = """\
     tracked: It has no adapter yet.
 """
 WITHOUT_THE_HARNESS = (
-    "import runpy, sys; sys.modules['pytest_storage_invariants.harness'] = None; "
+    "import runpy, sys; sys.modules['pytest_storage_invariants.system'] = None; "
     "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
 )
-
-
-def test_the_shipped_file_is_what_the_catalog_exports():
-    shipped = (files("pytest_storage_invariants") / "built_ins.json").read_text()
-    assert shipped == exported() + "\n", "Run `make generated`."
 
 
 def run_without_the_harness(*arguments):
@@ -50,4 +43,4 @@ def test_what_runs_no_check_does_not_import_the_harness(green, command):
 
 
 def test_an_import_of_the_harness_would_be_noticed():
-    assert "ModuleNotFoundError" in run_without_the_harness("pytest_storage_invariants", "explain").stderr
+    assert "ModuleNotFoundError" in run_without_the_harness("pytest_storage_invariants", "probe").stderr

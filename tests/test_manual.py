@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 import pytest_storage_invariants
-from pytest_storage_invariants.adapter.run.catalog import CATALOG
-from pytest_storage_invariants.engine.checks import EVERY_CHECK
+from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS, CHECKS
 from tests.cli.test_docs import blocks, run_console
 from tests.examples.recipes import FINDINGS
 
@@ -69,13 +68,13 @@ def test_links_lead_somewhere(page):
 
 def test_checks_page_is_what_the_catalog_generates():
     assert read("docs/checks.md") == runpy.run_path(ROOT / "docs/generate_checks.py")["page"]()
-    assert f"[{len(EVERY_CHECK)} checks]" in read("README.md")
+    assert f"[{len(CHECKS)} checks]" in read("README.md")
 
 
 def test_recipes_page_lists_each_recipes_findings():
     rows = re.split(r"^\| \[", read("docs/recipes.md").partition("These are")[0], flags=re.MULTILINE)[1:]
     listed = {
-        f"{file}:Default": set(re.findall(r"`([\w.]+)`", row)) & set(CATALOG)
+        f"{file}:Default": set(re.findall(r"`([\w.]+)`", row)) & set(ADAPTER_CHECKS)
         for row in rows
         for file in re.findall(r"recipes/(\w+\.py)", row)
     }

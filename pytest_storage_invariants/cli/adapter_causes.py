@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 
-from ..adapter.run.catalog import CATALOG
+from ..checks.catalog import ADAPTER_CHECKS
 from ..core.verdict import Verdict
 from .causes import Cause, rank
 
@@ -27,8 +27,8 @@ def failures(verdicts: Mapping[str, Verdict], lacks_wal: bool, pending: Collecti
         )
         if lacks_wal and check_id in _NEEDS_WAL:
             cause, awaits = Cause(_ROLLBACK_JOURNAL, fix=_USE_WAL), set(_NEEDS_WAL)
-        elif verdict.fix == CATALOG[_ATOMIC].fix or (is_in_steps and _ATOMIC in failing):
-            cause, awaits = Cause("a write that is not atomic", fix=CATALOG[_ATOMIC].fix), {_ATOMIC}
+        elif verdict.fix == ADAPTER_CHECKS[_ATOMIC].fix or (is_in_steps and _ATOMIC in failing):
+            cause, awaits = Cause("a write that is not atomic", fix=ADAPTER_CHECKS[_ATOMIC].fix), {_ATOMIC}
         else:
             cause, awaits = Cause(), {_ATOMIC} if is_in_steps else set()
         cause.verdicts[check_id] = verdict

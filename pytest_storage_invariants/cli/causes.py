@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from ..checks.catalog import CHECKS
 from ..core.verdict import Event, Verdict
-from ..engine.checks import EVERY_CHECK
 from ..ledger.render.escaping import terminal_line, terminal_text
 from ..ledger.text.spelling import counted
 from .progress import print_during_progress
@@ -126,4 +126,4 @@ def _fixes(cause: Cause, given: set[str]) -> Iterator[str]:
 def rank(check_id: str) -> tuple[int, bool]:
     """Sorts the checks whose failure loses data first, and then the other safety checks."""
     place = _LOSES_DATA.index(check_id) if check_id in _LOSES_DATA else len(_LOSES_DATA)
-    return place, EVERY_CHECK[check_id].class_ != "safety"
+    return place, CHECKS[check_id].class_ != "safety"

@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ..adapter.run.catalog import CATALOG
 from ..adapter.run.probing import Probe, probe
 from ..adapter.run.runner import Adapter
+from ..checks.catalog import ADAPTER_CHECKS
 from ..core.errors import BadInput
 from ..ledger.registry.loader import ADAPTER_PATTERN
 from ..ledger.render.escaping import terminal_line
@@ -35,15 +35,17 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
 
 def chosen_checks(options: argparse.Namespace) -> list[str]:
     named = [known_check(check_id).id for check_id in dict.fromkeys(options.only)]
-    for check_id in set(named) - CATALOG.keys():
+    for check_id in set(named) - ADAPTER_CHECKS.keys():
         raise BadInput(f"{check_id} works through your tests. Give it --source, and no adapter.")
-    return named or [check.id for check in CATALOG.values() if options.all or not check.optional]
+    return named or [check.id for check in ADAPTER_CHECKS.values() if options.all or not check.optional]
 
 
 def print_left_out(options: argparse.Namespace) -> None:
     if not (options.only or options.all):
         print("\nOptional checks, which run with --all or --only ID:")
-        print("\n".join(f"  {check.id}: {check.claim}" for check in CATALOG.values() if check.optional))
+        print(
+            "\n".join(f"  {check.id}: {check.claim}" for check in ADAPTER_CHECKS.values() if check.optional)
+        )
 
 
 def adapter_of(adapter: str, root: Path, timeout: str | None) -> Adapter:

@@ -5,17 +5,15 @@ from __future__ import annotations
 import argparse
 import textwrap
 
-from ..adapter.run.catalog import CATALOG
-from ..adapter.scene.check import Check
-from ..adapter.scene.settings import Setting
 from ..adapter.scene.survey import REQUIRED_OPERATIONS
+from ..checks.catalog import ADAPTER_CHECKS, CHECKS, SOURCE_CHECKS
 from ..core.abilities import lacking_in_program
+from ..core.check import Check
+from ..core.engines import ENGINE_TITLES, EngineName
 from ..core.errors import BadInput
-from ..engine.checks import EVERY_CHECK, SOURCE_CHECKS
+from ..core.settings import Setting
 from ..ledger.text.quantities import duration_text
 from ..ledger.text.spelling import quoted, suggestion
-from ..system.engines.database import ENGINE_TITLES
-from ..system.engines.files import EngineName
 from .gating import Commands
 
 _WIDTH = 100
@@ -31,7 +29,7 @@ def add_parser(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> int:
     if options.id is None:
-        for check in EVERY_CHECK.values():
+        for check in CHECKS.values():
             notes = [_engines(check.engines), _needs(check), "fits a source" * (check.id in SOURCE_CHECKS)]
             print(f"{check.id}  ({'; '.join(filter(None, notes))})")
             print(textwrap.fill(check.claim, _WIDTH, initial_indent="    ", subsequent_indent="    "))
@@ -46,9 +44,9 @@ def run(options: argparse.Namespace) -> int:
 
 
 def known_check(check_id: str) -> Check:
-    if check_id not in EVERY_CHECK:
-        raise BadInput(f"there is no built-in check {quoted(check_id)}. {suggestion(check_id, EVERY_CHECK)}")
-    return EVERY_CHECK[check_id]
+    if check_id not in CHECKS:
+        raise BadInput(f"there is no built-in check {quoted(check_id)}. {suggestion(check_id, CHECKS)}")
+    return CHECKS[check_id]
 
 
 def facts(check: Check) -> list[tuple[str, str]]:
@@ -69,7 +67,7 @@ def facts(check: Check) -> list[tuple[str, str]]:
         ("Limits", check.limits),
         ("Usual fix", check.fix),
     ]
-    of_adapters = () if check.id in CATALOG else ("Programs", "Operations")
+    of_adapters = () if check.id in ADAPTER_CHECKS else ("Programs", "Operations")
     return [fact for fact in facts if fact[0] not in of_adapters]
 
 

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..adapter.run.probing import Interrupted, Probe
+from ..checks.upgrade_opens_earlier_stores import CHECK as UPGRADE
 from ..core.errors import BadInput
 from ..core.verdict import Verdict
 from ..engine.checks import verdict_of
 from ..engine.runner import Source
-from ..engine.upgrades.check import UPGRADE
 from ..ledger.registry.model import FILE_NAME, CellKey, Registry
 from ..ledger.render.escaping import terminal_line
 from ..ledger.text.files import one_at_a_time, shown, write_atomically

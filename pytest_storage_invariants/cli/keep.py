@@ -6,9 +6,9 @@ import argparse
 import json
 from pathlib import Path
 
+from ..checks.upgrade_opens_earlier_stores import CHECK as UPGRADE
 from ..core.errors import BadInput
 from ..engine.runner import Source
-from ..engine.upgrades.check import UPGRADE
 from ..engine.upgrades.fillers import has_own_rows
 from ..engine.upgrades.kept import text_of
 from ..ledger.render.escaping import terminal_line

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
+from ..checks.catalog import CHECKS, SOURCE_CHECKS
 from ..core.errors import BadInput
 from ..core.verdict import SiteVerdict, Verdict
-from ..engine.checks import EVERY_CHECK, SOURCE_CHECKS
 from ..engine.runner import Source, find_and_try_sites
 from ..engine.upgrades.kept import Store
 from ..ledger.render.escaping import terminal_line
@@ -53,7 +53,7 @@ def causes_in_source(sites: Sites) -> list[Cause]:
             detail = "\n\n".join(filter(None, [f"Reached by {each.test}{through}", each.detail]))
             title = each.cause or each.site
             cause = causes.setdefault(title, Cause(title, flags=("--site", each.site)))
-            fix = EVERY_CHECK[check_id].fix_for([each.engine])
+            fix = CHECKS[check_id].fix_for([each.engine])
             verdict = Verdict(
                 "failing",
                 each.reason,

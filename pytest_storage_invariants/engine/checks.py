@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from ..adapter.run.catalog import CATALOG
+from ..checks.catalog import CHECKS
+from ..checks.upgrade_opens_earlier_stores import CHECK as UPGRADE
+from ..checks.upgrade_opens_earlier_stores import NO_STORES
 from ..core.faults import (
     FailingCommit,
     FailingDisk,
@@ -22,7 +24,6 @@ from ..core.wording import counted, listed
 from ..runners.pytest.messages import Spot
 from .old import judge_steps as steps
 from .old.judge_steps import Judgement, Trial, by_design
-from .upgrades.check import NO_STORES, UPGRADE
 
 IN_MEMORY = "its test keeps the database in memory"
 
@@ -211,9 +212,6 @@ SITE_CHECKS = {
         steps.restore_yields_file, (_planted_commit,), (PlantedCommit.kind,), ("replace",), ("sqlite",)
     ),
 }
-SOURCE_CHECKS = (*SITE_CHECKS, UPGRADE.id)
-EVERY_CHECK = {**CATALOG, UPGRADE.id: UPGRADE}
-"""Those for adapters, and the one that fits only a source."""
 
 
 def verdict_of(check_id: str, sites: Sequence[SiteVerdict], except_at: Collection[str] = ()) -> Verdict:
@@ -230,7 +228,7 @@ def verdict_of(check_id: str, sites: Sequence[SiteVerdict], except_at: Collectio
         first, others = failing[0], [each.site for each in failing[1:]]
         reason = f"{first.site}: {first.reason}{f'; it also fails at {listed(others[:5])}' if others else ''}"
         detail = "\n\n".join(filter(None, [f"Reached by {first.test}", first.detail]))
-        fix = EVERY_CHECK[check_id].fix_for([each.engine for each in failing])
+        fix = CHECKS[check_id].fix_for([each.engine for each in failing])
         return Verdict(
             "failing",
             reason,

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from ..adapter.run.conclusion import UNSUPPORTED
+from ..checks.upgrade_opens_earlier_stores import CHECK as UPGRADE
 from ..core.endings import ChildDied
 from ..core.errors import BadInput
 from ..core.site_merge import one_for_each_site
@@ -28,7 +29,6 @@ from .pool import Crew
 from .sites import Sites
 from .source_index import Outline
 from .targets import Survey, Target
-from .upgrades.check import UPGRADE
 from .upgrades.fillers import Filled, as_stores, fill, fillers
 from .upgrades.kept import Store, read_stores
 from .upgrades.opening import Openings, site_of, untried

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 import sys
-import time
 from contextlib import nullcontext
 
 import pytest
 
+from ..core import clock
 from ..ledger.render.escaping import terminal_line
 
 _SECONDS_BETWEEN_LINES = 10
@@ -18,9 +18,9 @@ _WARNED = pytest.StashKey[set[str]]()
 
 def show_progress(config: pytest.Config, text: str) -> None:
     """A line stays in the log, so most are dropped."""
-    if time.monotonic() - config.stash.get(_SHOWN_AT, -math.inf) < _SECONDS_BETWEEN_LINES:
+    if clock.monotonic() - config.stash.get(_SHOWN_AT, -math.inf) < _SECONDS_BETWEEN_LINES:
         return
-    config.stash[_SHOWN_AT] = time.monotonic()
+    config.stash[_SHOWN_AT] = clock.monotonic()
     _write(config, text)
 
 

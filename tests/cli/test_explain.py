@@ -1,15 +1,15 @@
 import pytest
 
-from pytest_storage_invariants.engine.checks import EVERY_CHECK, SOURCE_CHECKS
+from pytest_storage_invariants.checks.catalog import CHECKS, SOURCE_CHECKS
 
 
 def test_catalog_lists_every_check(project):
     run = project.command("explain")
     assert run.status == 0
-    assert [line.split()[0] for line in run.text.splitlines() if line.endswith(")")] == list(EVERY_CHECK)
+    assert [line.split()[0] for line in run.text.splitlines() if line.endswith(")")] == list(CHECKS)
 
 
-@pytest.mark.parametrize("check", EVERY_CHECK.values(), ids=EVERY_CHECK)
+@pytest.mark.parametrize("check", CHECKS.values(), ids=CHECKS)
 def test_one_check_is_described_in_full(project, check):
     text = "".join(project.command("explain", check.id).text.split())
     for fact in (check.claim, check.scenario, check.fix, *check.needs, *(s.name for s in check.settings)):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pytest_storage_invariants.adapter.run.catalog import CATALOG
+from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
 from pytest_storage_invariants.cli.adapter_causes import failures
 from pytest_storage_invariants.cli.causes import Findings
 from pytest_storage_invariants.core import clock
@@ -93,7 +93,7 @@ def test_a_write_that_is_not_atomic_is_one_finding_and_leads_the_list(project):
 
 
 HALF = Verdict(
-    "failing", "half a batch remained: a without b", fix=CATALOG["write.is_atomic"].fix, where="a.py:1"
+    "failing", "half a batch remained: a without b", fix=ADAPTER_CHECKS["write.is_atomic"].fix, where="a.py:1"
 )
 LOST = Verdict("failing", "the store lost a", where="a.py:1")
 CRASH, ATOMIC = "write.survives_crash", "write.is_atomic"
@@ -226,7 +226,7 @@ def test_unusable_adapter_is_inconclusive_for_every_check_and_shown_once(project
     assert (run.status, run.text.count("Traceback")) == (1, 1)
     assert "\n::error::" not in run.text
     verdicts = json.loads(probe(ADAPTER, "--json", "--all").stdout)
-    assert {id: v["status"] for id, v in verdicts.items()} == dict.fromkeys(CATALOG, "inconclusive")
+    assert {id: v["status"] for id, v in verdicts.items()} == dict.fromkeys(ADAPTER_CHECKS, "inconclusive")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Each recipe, with the checks that it fails, leaving out those of a power cut. All others that fit pass."""
 
-from pytest_storage_invariants.adapter.run.catalog import CATALOG
+from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
 
 from .incidents import EXAMPLES
 
@@ -43,7 +43,7 @@ MISFITS = {
     "sqlite_utils_store.py:Tuned": {"callers.safe_across_threads"},
     "diskcache_store.py:Default": {
         check.id
-        for check in CATALOG.values()
+        for check in ADAPTER_CHECKS.values()
         if {"backup", "checkpoint", "create_old", "inspect"} & set(check.needs)
     },
 }
@@ -51,9 +51,9 @@ MISFITS = {
 
 def fits(adapter, check):
     engine = "duckdb" if adapter.startswith("duckdb") else "sqlite"
-    if "purge" in CATALOG[check].needs:  # No recipe has one.
+    if "purge" in ADAPTER_CHECKS[check].needs:  # No recipe has one.
         return False
-    return engine in CATALOG[check].engines and check not in MISFITS.get(adapter, ())
+    return engine in ADAPTER_CHECKS[check].engines and check not in MISFITS.get(adapter, ())
 
 
 def fixed(adapter, check):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pytest_storage_invariants.adapter.run.catalog import CATALOG
 from pytest_storage_invariants.adapter.run.runner import Adapter, run_check
+from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
 
 from .recipes import FINDINGS, FORK, RECIPES, fits, fixed
 
@@ -60,7 +60,7 @@ def is_worth_running(adapter, check):
 def expected_verdicts():
     """Every finding and its fix, and the other checks on the best adapter of each recipe."""
     best = {adapter.partition(":")[0]: adapter for adapter in FINDINGS}.values()
-    verdicts = {(a, check): "covered" for a in best for check in CATALOG if is_worth_running(a, check)}
+    verdicts = {(a, check): "covered" for a in best for check in ADAPTER_CHECKS if is_worth_running(a, check)}
     for adapter, checks in FINDINGS.items():
         for check in checks:
             verdicts[adapter, check] = "failing"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_storage_invariants.adapter.run.catalog import CATALOG
 from pytest_storage_invariants.adapter.run.runner import Adapter, Runner, run_check
+from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
 from tests.specimens import expectations
 
 ROOT = Path(__file__).parents[2]
@@ -39,7 +39,7 @@ def test_verdict(runner_of, expected):
 
 
 @pytest.mark.parametrize(
-    ("check", "engine"), [(check.id, engine) for check in CATALOG.values() for engine in check.engines]
+    ("check", "engine"), [(check.id, engine) for check in ADAPTER_CHECKS.values() for engine in check.engines]
 )
 def test_check_has_a_correct_specimen_and_two_broken_ones(check, engine):
     statuses = [each.status for each in EXPECTATIONS if (each.check, each.engine) == (check, engine)]

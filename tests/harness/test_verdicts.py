@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_storage_invariants.adapter.run.catalog import SCRIPTS
-from pytest_storage_invariants.adapter.scene.check import Script
+from pytest_storage_invariants.adapter.scene.script import Script
 from pytest_storage_invariants.core.endings import Inconclusive, Mishap
 from pytest_storage_invariants.core.faults import Reader
 from pytest_storage_invariants.core.verdict import Tried

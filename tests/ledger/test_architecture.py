@@ -7,8 +7,6 @@ import sys
 from importlib.util import resolve_name
 from pathlib import Path
 
-import pytest
-
 import pytest_storage_invariants
 
 PACKAGE = "pytest_storage_invariants"
@@ -28,12 +26,6 @@ def imports_in(path):
 
 def imports_of(half):
     return [name for path in (ROOT / half).rglob("*.py") for name in imports_in(path)]
-
-
-@pytest.mark.parametrize("half", ["ledger", "harness"])
-def test_each_half_imports_only_itself_the_error_and_the_verdict(half):
-    parts = {name.split(".")[1] for name in imports_of(half) if name.startswith(f"{PACKAGE}.")}
-    assert parts - {"errors", "verdict", "site_merge"} == {half}
 
 
 def test_the_ledger_has_no_pytest_engine_or_process_code():

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from pytest_storage_invariants.adapter.run.catalog import CATALOG
 from pytest_storage_invariants.adapter.run.runner import Adapter, run_check
+from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
 from pytest_storage_invariants.core.abilities import lacking_in_program
 from tests.harness.conftest import ROOT
 from tests.review.programs import program
@@ -45,7 +45,9 @@ def test_verdict(expected):
 @pytest.mark.parametrize(("engine", "table"), [("sqlite", SQLITE), ("duckdb", DUCKDB)])
 def test_matrix_has_every_check_that_fits_a_program(engine, table):
     lacks = lacking_in_program(engine)
-    fitting = {id for id, check in CATALOG.items() if engine in check.engines and not check.obstacle(lacks)}
+    fitting = {
+        id for id, check in ADAPTER_CHECKS.items() if engine in check.engines and not check.obstacle(lacks)
+    }
     assert table.keys() == fitting
 
 

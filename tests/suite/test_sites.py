@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from pytest_storage_invariants.checks.catalog import SOURCE_CHECKS
 from pytest_storage_invariants.cli.sites import causes_in_source
 from pytest_storage_invariants.core.errors import BadInput
-from pytest_storage_invariants.engine.checks import SITE_CHECKS, SOURCE_CHECKS, verdict_of
+from pytest_storage_invariants.engine.checks import SITE_CHECKS, verdict_of
 from pytest_storage_invariants.engine.runner import Source, find_and_try_sites
 from tests.examples.incidents import INCIDENTS
 

@@ -7,8 +7,8 @@ import statistics
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-WINDOWS = 4
-"""How many windows in a row must be flat."""
+from ...checks.memory_flat_under_soak import WINDOWS
+
 _SLACK = {"rows": 0, "bytes": 64, "pages": 2}
 """Bytes also get one for each row, as counters and ids gain digits."""
 

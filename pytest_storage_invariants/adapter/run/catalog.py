@@ -1,23 +1,21 @@
-"""Every built-in check, found in the modules of `checks`."""
+"""Each check's script for an adapter, found in the modules of `scripts`."""
 
 from __future__ import annotations
 
 import importlib
 import pkgutil
 
-from .. import scripts as checks
-from ..scene.check import Check, Script
+from .. import scripts
+from ..scene.script import Script
 
+_MODULES = [
+    importlib.import_module(f"{scripts.__name__}.{module.name}")
+    for module in pkgutil.iter_modules(scripts.__path__)
+]
 
-def _discover() -> dict[str, Script]:
-    modules = (
-        importlib.import_module(f"{checks.__name__}.{module.name}")
-        for module in pkgutil.iter_modules(checks.__path__)
-    )
-    scripts = (each for module in modules for each in vars(module).values() if isinstance(each, Script))
-    by_family = sorted(scripts, key=lambda script: script.check.id.partition(".")[0])
-    return {script.check.id: script for script in by_family}
-
-
-SCRIPTS = _discover()
-CATALOG: dict[str, Check] = {check_id: script.check for check_id, script in SCRIPTS.items()}
+SCRIPTS = {
+    found.check.id: found
+    for module in _MODULES
+    for found in vars(module).values()
+    if isinstance(found, Script)
+}

@@ -7,13 +7,14 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 
+from ...checks.catalog import ADAPTER_CHECKS
+from ...core.settings import DISK_STATES
 from ...core.verdict import Verdict
 from ...system.process.cutoff import Cutoff
 from ...system.process.outside import cores
 from ...system.progress import Countdown, Progress
-from ..scene.settings import DISK_STATES
 from ..scene.survey import Survey
-from .catalog import CATALOG
+from .catalog import SCRIPTS
 from .runner import Adapter, Runner, misfit
 
 _QUICK = 1
@@ -90,11 +91,12 @@ def _run_all(
 def _settle_by_survey(survey: Survey, check_ids: Sequence[str]) -> Probe:
     lacks_wal = all(each.engine == "sqlite" and not each.wal for each in survey.targets)
     result = Probe(lacks_wal=lacks_wal, late_imports=survey.late_imports)
-    for check in map(CATALOG.__getitem__, check_ids):
-        if verdict := misfit(check, survey):
-            result.verdicts[check.id] = verdict
-        if (lacking := check.lacks(survey)) and check.targets(survey):
-            result.unlocks.setdefault(" and ".join(lacking), []).append(check.id)
+    for check_id in check_ids:
+        script = SCRIPTS[check_id]
+        if verdict := misfit(script, survey):
+            result.verdicts[check_id] = verdict
+        if (lacking := script.lacks(survey)) and script.targets(survey):
+            result.unlocks.setdefault(" and ".join(lacking), []).append(check_id)
     return result
 
 
@@ -105,7 +107,7 @@ def _in_running_order(check_ids: Sequence[str]) -> list[str]:
 
 def _effort(check_id: str) -> int:
     """Its usual time, against a quick check's. Opening many states of the disk takes longest."""
-    settings = CATALOG[check_id].settings
+    settings = ADAPTER_CHECKS[check_id].settings
     if DISK_STATES in settings:
         return 10
     counts = [each.default for each in settings if each.kind == "count"]

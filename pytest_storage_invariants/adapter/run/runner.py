@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterator, Mapping
 
 from ...core.abilities import Ability
+from ...core.check import Check
 from ...core.endings import Ending, Inconclusive, Mishap, NotApplicable, Unused
 from ...core.history import History
 from ...core.merge import merge
@@ -16,8 +17,8 @@ from ...system.process.cutoff import Cutoff
 from ...system.process.family import Family
 from ...system.progress import Progress, silence
 from ..judge import checkers
-from ..scene.check import Check, Script
 from ..scene.scene import ControlScene, Scene
+from ..scene.script import Script
 from ..scene.survey import Survey, take_survey
 from ..session.importing import Adapter, Importer
 from ..session.store import Store
@@ -60,7 +61,7 @@ class Runner:
     ) -> Verdict:
         """Whatever the adapter does, this gives a verdict."""
         script = SCRIPTS[check_id]
-        if isinstance(self.outcome, Survey) and (settled := misfit(script.check, self.outcome)):
+        if isinstance(self.outcome, Survey) and (settled := misfit(script, self.outcome)):
             return settled
         try:
             with self.staged(script.check.needs_syncs) as (workload, survey):
@@ -121,12 +122,12 @@ def surveyed(adapter: Adapter) -> Iterator[tuple[Workload, Survey]]:
         yield staged
 
 
-def misfit(check: Check, survey: Survey) -> Verdict | None:
+def misfit(script: Script, survey: Survey) -> Verdict | None:
     """The verdict of a check that the survey alone settles."""
-    targets = check.targets(survey)
+    check, targets = script.check, script.targets(survey)
     if not targets:
-        return Verdict("not_applicable", check.misfit(survey.targets[0]) or "")
-    if lacking := check.lacks(survey):
+        return Verdict("not_applicable", script.misfit(survey.targets[0]) or "")
+    if lacking := script.lacks(survey):
         return Verdict("not_applicable", f"the adapter has no {' or '.join(lacking)}")
     if not survey.durable and any(target.file and target.engine in check.reopens for target in targets):
         return Verdict("inconclusive", "with no rival, the keys are gone after close() and a reopening")
@@ -144,8 +145,8 @@ def _advice(check: Check, survey: Survey, verdict: Verdict) -> str:
 def _on_each_database(
     script: Script, workload: Workload, survey: Survey, settings: Mapping[str, float], progress: Progress
 ) -> Verdict:
-    targets = script.check.targets(survey)
-    unreached = [f"{each.name}, as {why}" for each in survey.targets if (why := script.check.misfit(each))]
+    targets = script.targets(survey)
+    unreached = [f"{each.name}, as {why}" for each in survey.targets if (why := script.misfit(each))]
     verdicts, passed_over = [], []
     for target in targets[:1] if script.check.whole_store else targets:
         scene = Scene(workload, survey, target, settings, progress)

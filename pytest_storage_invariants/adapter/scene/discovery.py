@@ -10,10 +10,11 @@ from pathlib import Path
 
 from ...core.abilities import Ability, lacking_in_program
 from ...core.endings import Inconclusive
+from ...core.engines import EngineName
 from ...core.history import Operation
 from ...core.wording import listed
 from ...system.engines.database import Database, databases_under
-from ...system.engines.files import EngineName, is_wal
+from ...system.engines.files import is_wal
 from ...system.process import outside
 from ..session.store import Store
 

@@ -13,6 +13,7 @@ from ...core.abilities import Ability
 from ...core.endings import ChildDied, Ending, Inconclusive, Mishap, NotApplicable, Unused, Violation
 from ...core.faults import Fault, ParkedJob, Rival, SecondCaller
 from ...core.history import Actor, Disturbance, History, Operation
+from ...core.settings import Setting
 from ...core.verdict import Allowance
 from ...core.wording import first_line
 from ...system.progress import Progress, now_and_then, silence
@@ -22,7 +23,6 @@ from ..session.store import Store, numbered_keys
 from ..session.workload import Workload
 from . import injecting
 from .discovery import Target
-from .settings import Setting
 from .survey import Survey
 
 _FORK = SecondCaller("a forked child", "inherited the open store")

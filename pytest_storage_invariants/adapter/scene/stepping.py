@@ -11,12 +11,12 @@ from typing import Literal, NamedTuple, TypeVar
 from ...core.abilities import Ability
 from ...core.endings import Inconclusive, Refused, RequestFailed, TracingRefused
 from ...core.faults import FailingChange, FailingSync, Fault, Kill, Stop
+from ...core.settings import BATCH, DISK_STATES, STATEMENTS
 from ...core.wording import first_line
 from ..session.session import Call
 from ..session.store import Start, Store
 from . import waiting
 from .scene import Scene
-from .settings import BATCH, DISK_STATES, STATEMENTS
 
 _ACKNOWLEDGEMENT_GRACE = 0.02
 _State = TypeVar("_State")

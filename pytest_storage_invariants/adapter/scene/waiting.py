@@ -10,12 +10,12 @@ from typing import NamedTuple
 from ...core import clock
 from ...core.endings import Mishap
 from ...core.faults import Fault
+from ...core.settings import LINGER, LOCK_FOR, STALL
 from ...system.process import outside
 from ..session.session import Call, Session
 from ..session.store import Start, Store
 from ..session.view import Activity
 from .scene import Scene
-from .settings import LINGER, LOCK_FOR, STALL
 
 _TICK = 0.003
 _CONTACT = 0.008

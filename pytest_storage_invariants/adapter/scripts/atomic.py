@@ -5,34 +5,21 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator
 
+from ...checks import write_is_atomic
 from ...core.faults import FailingStatement, Fault
 from ...core.history import Operation
 from ...core.wording import listed
 from ..judge import differences
 from ..judge.differences import Snapshot
 from ..scene import waiting
-from ..scene.check import BOTH, Check
 from ..scene.scene import Scene
-from ..scene.settings import BATCH, LOCK_FOR, STATEMENTS
+from ..scene.script import script
 from ..scene.snapshots import References, saved, snapshot_and_close, unexplained
 from ..scene.stepping import Way, changes_to_fail, each_stop, sweep, ways_to_write
 from ..session.store import Store
 
 
-@Check(
-    id="write.is_atomic",
-    claim="Failed or killed at any step, a write leaves all of its changes to the tables or none.",
-    reopens=BOTH,
-    whole_store=True,
-    settings=(BATCH, STATEMENTS, LOCK_FOR),
-    scenario="Makes the same `write`, and the same `write_many`, on copies of one store: killed before each "
-    "statement in turn, and failed at each change in turn. After a reopening, the harness reads the tables "
-    "and compares them with copies that had no write and an undisturbed one. Values that differ between such "
-    "copies, like times and random ids, are not compared. Nor are tables that the write leaves as they were.",
-    limits="Some stores commit a write in steps on purpose. The verdict names the tables, so that you can "
-    "judge. A step whose only change is to a time or a random value is not seen, and nor are other files.",
-    fix="Put every statement of the write in one transaction, and roll it back on any error.",
-)
+@script(write_is_atomic.CHECK)
 def is_atomic(scene: Scene) -> str:
     copies = _Copies(scene)
     endings = {_kills: Store.kill, _failures: Store.close}

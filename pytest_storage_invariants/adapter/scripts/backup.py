@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...checks import backup_holds_acknowledged_writes
 from ...core.abilities import Ability
 from ...core.endings import Mishap, Refused
 from ...core.faults import Reader, Writer
@@ -14,24 +15,12 @@ from ...core.history import Operation
 from ...core.wording import first_line
 from ...system.engines.duckdb import SiblingLost
 from ..judge import checkers
-from ..scene.check import BOTH, Check
 from ..scene.scene import Scene
+from ..scene.script import script
 from ..session.store import Store
 
 
-@Check(
-    id="backup.holds_acknowledged_writes",
-    claim="A backup holds every acknowledged write, those only in the log included.",
-    needs=("backup",),
-    reopens=BOTH,
-    requires=(),
-    scenario="Backs up a live store twice: with no rival, and with one that keeps the latest writes in the "
-    "log (SQLite: a reader pinned before them; DuckDB: uncommitted work). The original is then removed, and "
-    "a fresh process must list every key from the backup. Raising beside the rival is honest.",
-    limits="No write runs during the backup. A DuckDB store that keeps no connection has no sibling to meet.",
-    fix="Use the engine's own copy (SQLite's backup API or VACUUM INTO; DuckDB's COPY FROM DATABASE). "
-    "A copy of the file alone misses the log, even after a checkpoint that was refused.",
-)
+@script(backup_holds_acknowledged_writes.CHECK)
 def holds_acknowledged_writes(scene: Scene) -> str:
     store, backup = scene.open(), scene.new_directory()
     store.write(3)

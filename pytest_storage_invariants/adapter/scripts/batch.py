@@ -2,50 +2,28 @@
 
 from __future__ import annotations
 
+from ...checks import write_takes_large_batch
+from ...checks.write_takes_large_batch import KEYS
 from ...core.abilities import Ability
 from ...core.endings import Mishap, Violation
 from ..judge import checkers
-from ..scene.check import BOTH, Check
 from ..scene.scene import Scene
-from ..scene.settings import Setting
+from ..scene.script import script
 from ..session.session import Call
 from ..session.store import Store
 
-_KEYS = Setting(
-    "keys",
-    "count",
-    0,
-    "the size of the batch; 0 is one more than SQLite takes variables",
-    duckdb_default=5000,
-)
 _LOOK_EVERY = 0.5
 _HIGHEST_LIMIT = 250_000
 """Debian's. Another program's build of SQLite cannot be asked."""
 
 
-@Check(
-    id="write.takes_large_batch",
-    claim="A batch of more keys than the engine takes variables is stored.",
-    class_="liveness",
-    needs=("write_many",),
-    in_memory=BOTH,
-    whole_store=True,
-    optional=True,
-    settings=(_KEYS,),
-    requires=(),
-    scenario="Stores a small batch, and then one with a key more than the application's build of SQLite "
-    "takes variables in a statement. DuckDB has no such limit, so there the batch only exceeds its limit on "
-    "the depth of an expression. Every key must be stored. The timeout starts again with each statement.",
-    limits="It is optional: a store whose batches are always small need not promise this.",
-    fix="Use `executemany`, or cut the batch into pieces inside one transaction. Look for `IN (?, ?, ...)` "
-    "too.",
-)
+@script(write_takes_large_batch.CHECK)
 def takes_large_batch(scene: Scene) -> str:
     store = scene.open()
     store.start_batch(3).result()
     can_ask = scene.allows(Ability.SEE_STATEMENTS)
     limit = store.session.control.monitor.variable_limit() if can_ask else _HIGHEST_LIMIT
-    size = scene.count(_KEYS) or limit + 1
+    size = scene.count(KEYS) or limit + 1
     try:
         _while_it_works(scene, store, store.start_batch(size)).result()
         store = scene.reopen(store) if scene.survey.durable else store

@@ -5,6 +5,14 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterator
 
+from ...checks import (
+    checkpoint_errors_surface,
+    checkpoint_never_silently_noops,
+    checkpoint_outlasts_short_readers,
+    checkpoint_refusal_is_not_fatal,
+)
+from ...checks.checkpoint_never_silently_noops import REFUSALS
+from ...checks.checkpoint_refusal_is_not_fatal import WRITES
 from ...core.abilities import Ability
 from ...core.endings import Inconclusive, NotApplicable, Violation
 from ...core.faults import FailingDisk, Reader, Writer
@@ -12,41 +20,20 @@ from ...core.history import Operation
 from ...core.wording import first_line, listed
 from ..judge import checkers
 from ..scene import waiting
-from ..scene.check import DUCKDB, SQLITE, Check
 from ..scene.scene import Scene
-from ..scene.settings import BATCH, LINGER, STALL, Setting
+from ..scene.script import script
 from ..scene.stepping import ways_to_write
 from ..session.session import Call
 from ..session.store import Store
 
-_REFUSALS = Setting("refusals", "count", 1, "how many defeated checkpoints in a row it takes to report", 1)
-_WRITES = Setting("writes", "count", 20, "the most writes from one checkpoint to the next", 1)
 
-
-@Check(
-    id="checkpoint.never_silently_noops",
-    claim="A checkpoint that a rival defeats is reported, and an undisturbed one really completes.",
-    needs=("checkpoint",),
-    needs_wal=True,
-    in_memory=DUCKDB,
-    settings=(_REFUSALS,),
-    requires=(Ability.CONNECT, Ability.SEE_USE),
-    scenario="Checkpoints undisturbed, and then up to `refusals` times beside a rival: on SQLite a reader "
-    "pinned before the writes, on DuckDB an uncommitted CREATE TABLE begun after them. A report is raising, "
-    "returning False, a rise in `skipped_checkpoints()`, a record of `logging` or loguru at WARNING or "
-    "above, or output that calls itself a warning or an error. One that an undisturbed checkpoint also gave, "
-    "numbers aside, does not count.",
-    limits="Complete means that every frame is copied, whether or not the log is truncated. One that waits "
-    "for the rival for ever fails at the timeout.",
-    fix="On SQLite, read the row that `PRAGMA wal_checkpoint` answers, and warn unless busy is 0 and "
-    "checkpointed equals log. On DuckDB, count or log the refusal that you catch.",
-)
+@script(checkpoint_never_silently_noops.CHECK)
 def never_silently_noops(scene: Scene) -> str:
     store = scene.open()
-    quiet = [_undisturbed_checkpoint(scene, store) for _ in range(scene.count(_REFUSALS) + 1)]
+    quiet = [_undisturbed_checkpoint(scene, store) for _ in range(scene.count(REFUSALS) + 1)]
     defeated = []
     with _backlog_and_rival(scene, store) as completed:
-        for _ in range(scene.count(_REFUSALS)):
+        for _ in range(scene.count(REFUSALS)):
             defeated.append(_counted_checkpoint(scene, store))
             scene.require(not completed(), "the rival did not defeat the checkpoint")
             if signals := checkers.new_signals(scene.history, quiet, defeated):
@@ -56,19 +43,7 @@ def never_silently_noops(scene: Scene) -> str:
     return f"a defeated checkpoint ({evidence}) {listed(sorted(signals))}"
 
 
-@Check(
-    id="checkpoint.outlasts_short_readers",
-    claim="A reader that leaves shortly after a checkpoint met it does not defeat the checkpoint.",
-    class_="liveness",
-    engines=SQLITE,
-    needs=("checkpoint",),
-    needs_wal=True,
-    settings=(LINGER,),
-    scenario="Pins a reader, writes, and starts the checkpoint. Once an attempt has met the reader, the "
-    "reader stays for `linger` and leaves. Every frame must be copied when the call ends.",
-    limits="It shows patience for `linger`, not for the longest reader that you have.",
-    fix="Use FULL, RESTART or TRUNCATE with a busy timeout, or retry a PASSIVE checkpoint briefly.",
-)
+@script(checkpoint_outlasts_short_readers.CHECK)
 def outlasts_short_readers(scene: Scene) -> str:
     store = scene.open()
     with _backlog(scene, store) as completed:
@@ -97,23 +72,9 @@ def outlasts_short_readers(scene: Scene) -> str:
     return "the checkpoint waited for the reader and completed"
 
 
-@Check(
-    id="checkpoint.refusal_is_not_fatal",
-    claim="Writes neither fail nor stall when DuckDB refuses the checkpoint that goes with them.",
-    class_="liveness",
-    engines=DUCKDB,
-    in_memory=DUCKDB,
-    settings=(_WRITES, STALL, BATCH),
-    requires=(Ability.CONNECT, Ability.SEE_USE),
-    scenario="Writes until a write checkpoints. Then a sibling connection holds an uncommitted CREATE TABLE, "
-    "and writing goes on until DuckDB has refused a checkpoint, with `write` and then with "
-    "`write_many`. Every key must be stored.",
-    limits="It does not fit an adapter whose `write` never checkpoints.",
-    fix="Catch the TransactionException that says `Cannot CHECKPOINT`, count it and go on; the next "
-    "checkpoint reclaims. FORCE CHECKPOINT waits for the other transaction, so it is no way out.",
-)
+@script(checkpoint_refusal_is_not_fatal.CHECK)
 def refusal_is_not_fatal(scene: Scene) -> str:
-    store, most = scene.open(), scene.count(_WRITES)
+    store, most = scene.open(), scene.count(WRITES)
     ways = [way for way in ways_to_write(scene) if runs_checkpoint(store, way.on(store), most)]
     if not ways:
         raise NotApplicable(f"{most} writes ran no checkpoint")
@@ -129,18 +90,7 @@ def refusal_is_not_fatal(scene: Scene) -> str:
     return "writes went on and were stored while DuckDB refused their checkpoints"
 
 
-@Check(
-    id="checkpoint.errors_surface",
-    claim="A disk error in a checkpoint raises, or is logged with the engine's text.",
-    needs=("checkpoint",),
-    needs_wal=True,
-    requires=(Ability.CONNECT, Ability.SEE_USE),
-    scenario="Leaves work in the log, makes every write to a file fail, and checkpoints: once with an I/O "
-    "error and once with a full disk. The call must raise, or give a warning that holds the engine's "
-    "message.",
-    limits="Returning False or counting a skip is not enough here: that is what a harmless refusal does.",
-    fix="Catch only the refusal that you expect, and let any other error through, or log it with its text.",
-)
+@script(checkpoint_errors_surface.CHECK)
 def errors_surface(scene: Scene) -> str:
     outcomes = set()
     for fault in (FailingDisk(), FailingDisk(full=True)):

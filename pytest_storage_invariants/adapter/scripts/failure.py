@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 from collections.abc import Callable
 
+from ...checks import failure_leaves_nothing_behind
 from ...core.abilities import Ability
 from ...core.endings import Mishap, Refused
 from ...core.faults import FailingCheckpoint, FailingCommit, FailingStatement, FailingSync, Fault
@@ -13,30 +14,13 @@ from ...core.wording import first_line
 from ..judge import checkers
 from ..judge.checkers import Anomaly
 from ..scene import waiting
-from ..scene.check import DUCKDB, SQLITE, Check
 from ..scene.scene import Scene
-from ..scene.settings import BATCH, LOCK_FOR, STATEMENTS
+from ..scene.script import script
 from ..scene.stepping import Way, changes_to_fail, fail_each_sync, sweep, ways_to_write
 from .write import lasting_faults, require_met
 
 
-@Check(
-    id="failure.leaves_nothing_behind",
-    claim="After a failed write no lock or half batch remains, and the next write works.",
-    in_memory=DUCKDB,
-    reopens=SQLITE,
-    needs_syncs=True,
-    cuts_writes=True,
-    settings=(BATCH, STATEMENTS, LOCK_FOR),
-    scenario="Fails `write` and `write_many` at each change in turn, at each COMMIT that a deferred foreign "
-    "key could fail, with a failing and a full disk, at each sync, and on SQLite with a rival's lock. On "
-    "DuckDB it also fails the checkpoint in a write and in `checkpoint`. Each time the write lock must be "
-    "free, the next write must work, and a batch must be whole or absent. A DuckDB that invalidated itself "
-    "is reopened first, but only if the call raised.",
-    limits="A write that is still retrying after `lock_for` is not failed; the verdict counts those.",
-    fix="Roll back on every error, for instance by writing inside `with connection:`, and keep a batch in "
-    "one transaction.",
-)
+@script(failure_leaves_nothing_behind.CHECK)
 def leaves_nothing_behind(scene: Scene) -> str:
     failures = _Failures(scene)
     for way in ways_to_write(scene):

@@ -6,6 +6,8 @@ import functools
 import itertools
 from collections.abc import Callable, Iterator
 
+from ...checks import handles_released
+from ...checks.handles_released import CALLS, MOST_COUNTS
 from ...core.abilities import Ability
 from ...core.endings import Gone
 from ...core.faults import FailingDisk, FailingStatement, Fault
@@ -13,34 +15,16 @@ from ...system.process import outside
 from ..judge import growth
 from ..judge.checkers import Anomaly
 from ..scene import waiting
-from ..scene.check import Check
 from ..scene.scene import Scene
-from ..scene.settings import BATCH, LOCK_FOR, Setting
+from ..scene.script import script
 from ..scene.stepping import Way, ways_to_write
 from ..session.store import Store
 
-_CALLS = Setting("calls", "count", 20, "the rounds from one count to the next", 1)
-_MOST_COUNTS = 16
 _MOST_DESCRIPTORS = 400
 """A store with more is not let run into the process's limit."""
 
 
-@Check(
-    id="handles.released",
-    claim="The store's descriptors do not pile up with use, and none outlives closing it.",
-    whole_store=True,
-    settings=(_CALLS, BATCH, LOCK_FOR),
-    scenario="With garbage collection off, counts the descriptors on the databases and their sidecars after "
-    "every `calls` rounds of `write`, `keys` and any `write_many` and `checkpoint`. It passes once the "
-    "second half of the counts is no higher than the first, and fails if that is not so after "
-    f"{_MOST_COUNTS} counts. The same is then done for failed writes. After `close` and one collection the "
-    "count must be zero.",
-    limits=f"A pool that takes more than {_MOST_COUNTS // 2} times `calls` rounds to fill, or a leak that is "
-    "slower than one descriptor in twice `calls` rounds, needs a higher setting. A connection that Python "
-    "frees as soon as it is dropped does not leak; sqlite3's is only freed so up to Python 3.10.",
-    fix="Close every connection that you open. `with sqlite3.connect(...)` only ends the transaction: "
-    "wrap it in `contextlib.closing`.",
-)
+@script(handles_released.CHECK)
 def released(scene: Scene) -> str:
     store = _open_uncollected(scene)
     level = _count_until_level(scene, store, "rounds", functools.partial(_use, scene, store))
@@ -74,9 +58,9 @@ def _open_uncollected(scene: Scene) -> Store:
 
 def _count_until_level(scene: Scene, store: Store, unit: str, act: Callable[[], bool]) -> int:
     """Count the descriptors after every `calls` acts, and give the last count. An act may say to stop."""
-    calls, counts = scene.count(_CALLS), list[int]()
+    calls, counts = scene.count(CALLS), list[int]()
     while not growth.has_levelled_off(counts):
-        if len(counts) == _MOST_COUNTS or (len(counts) > 1 and counts[-1] > _MOST_DESCRIPTORS):
+        if len(counts) == MOST_COUNTS or (len(counts) > 1 and counts[-1] > _MOST_DESCRIPTORS):
             scene.fail(
                 f"the store had {counts[0]} descriptors after {calls} {unit}, {counts[1]} after {2 * calls} "
                 f"and {counts[-1]} after {len(counts) * calls}"

@@ -4,26 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from ...checks import locks_never_dropped
 from ...core.abilities import Ability
 from ...core.endings import Refused
 from ...core.history import Operation
 from ...core.wording import first_line
 from ...system.process import outside
 from ..judge import checkers
-from ..scene.check import Check
 from ..scene.scene import Scene
+from ..scene.script import script
 from ..session.store import Store
 
 
-@Check(
-    id="locks.never_dropped",
-    claim="A file lock that an open connection relies on is never dropped behind its back.",
-    scenario="Runs each operation that the adapter has in the store's own process, static ones included. "
-    "After each, another process asks the kernel for the locks on the database and its `-shm`.",
-    limits="It needs a lock at rest: an open connection to DuckDB, or to SQLite in WAL or exclusive mode.",
-    fix="Never `open()`, hash or copy a live database or its `-shm` in a process that is connected to it: "
-    "closing any descriptor drops all of that process's POSIX locks on the file. `os.stat` is safe.",
-)
+@script(locks_never_dropped.CHECK)
 def never_dropped(scene: Scene) -> str:
     store = scene.open()
     looks = [checkers.Locks()]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from ...checks import migration_survives_crash
 from ...core.abilities import Ability
 from ...core.endings import Mishap, TracingRefused, Violation
 from ...core.faults import Cut
@@ -11,29 +12,14 @@ from ...system.engines.files import LOGS
 from ..judge import checkers, differences
 from ..power.model import SYNCS
 from ..power.recording import Unreplayable
-from ..scene.check import BOTH, Check
 from ..scene.scene import Scene
-from ..scene.settings import DISK_STATES, STATEMENTS
+from ..scene.script import script
 from ..scene.snapshots import saved, snapshot_at_rest
 from ..scene.stepping import count_steps, each_stop, in_turn, spread
 from ..session.store import Start, Store
 
 
-@Check(
-    id="migration.survives_crash",
-    claim="Killed at any point of a migration, the store opens again with every key.",
-    needs=("create_old",),
-    reopens=BOTH,
-    whole_store=True,
-    settings=(STATEMENTS, DISK_STATES),
-    scenario="Makes an old store with `create_old`, then opens, lists and writes. That must work, and must "
-    "change something that a second opening does not. It is then done again with a kill before each "
-    "statement in turn. Each time a fresh process must open the store, list every key and write.",
-    limits="A kill is not a power cut. Where the subject can be traced it is also killed after each write "
-    "of a page and each renaming of a file; elsewhere the verdict says that it was not.",
-    fix="Put each schema change and its version record in one transaction. sqlite3's `executescript` "
-    "commits any open transaction first, so write BEGIN and COMMIT inside the script.",
-)
+@script(migration_survives_crash.CHECK)
 def survives_crash(scene: Scene) -> str:
     _require_a_migration(scene)
     old = saved(scene, scene.old())

@@ -6,15 +6,15 @@ import contextlib
 from collections.abc import Iterator
 from typing import Literal
 
+from ...checks import open_converts_rollback_journal, open_read_only_works, open_safe_when_concurrent
 from ...core.endings import NotApplicable
 from ...core.faults import RollbackJournal, SecondCaller, Writer
 from ...system.engines.files import is_wal
 from ..judge import checkers
 from ..judge.checkers import Anomaly
 from ..scene import waiting
-from ..scene.check import SQLITE, Check
 from ..scene.scene import Scene
-from ..scene.settings import LINGER, STATEMENTS
+from ..scene.script import script
 from ..scene.stepping import Stopped, count_steps, each_stop
 from ..session.session import Call
 from ..session.store import Start, Store, listing
@@ -25,19 +25,7 @@ _BLOCKED = 0.05
 _SHUT_OUT = 2.0
 
 
-@Check(
-    id="open.read_only_works",
-    claim="A read-only look sees every key, with or without a live writer, and changes no data.",
-    engines=SQLITE,
-    needs=("inspect",),
-    reopens=SQLITE,
-    requires=(),
-    scenario="Calls `inspect` from another process on a closed store, whose pages must not change; on a live "
-    "one with keys that are only in the log; and during a rival's write.",
-    limits="Read-only permissions on the directory are not tried, as root ignores them.",
-    fix="Open with `file:...?mode=ro`. Do not use `immutable=1` or a copy of the file, which miss the log, "
-    "and run no set-up or migration on that path.",
-)
+@script(open_read_only_works.CHECK)
 def read_only_works(scene: Scene) -> str:
     store = scene.closed()
     before = store.sqlite.fingerprint()
@@ -59,17 +47,7 @@ def read_only_works(scene: Scene) -> str:
     return "inspect() saw every key of a closed, a live and a busy store, and changed nothing"
 
 
-@Check(
-    id="open.converts_rollback_journal",
-    claim="A store left with a rollback journal opens in WAL mode with every key.",
-    engines=SQLITE,
-    reopens=SQLITE,
-    requires=(),
-    scenario="Closes a store, switches its file to `journal_mode=DELETE`, then opens it, writes and lists. "
-    "The file's header must say WAL.",
-    limits="A store that never uses WAL mode fails this check; exempt it if that is your choice.",
-    fix="Run `PRAGMA journal_mode=WAL` on every open, outside any transaction, not only for a new file.",
-)
+@script(open_converts_rollback_journal.CHECK)
 def converts_rollback_journal(scene: Scene) -> str:
     store = scene.closed()
     file = store.database.file
@@ -83,21 +61,7 @@ def converts_rollback_journal(scene: Scene) -> str:
     return "the store was converted to WAL mode with every key"
 
 
-@Check(
-    id="open.safe_when_concurrent",
-    claim="Two processes can open and write to a new store at the same moment.",
-    class_="liveness",
-    engines=SQLITE,
-    reopens=SQLITE,
-    settings=(LINGER, STATEMENTS),
-    scenario="Stops the opener before each statement in turn, while a second process opens and writes. Both "
-    "must succeed, and both keys must be stored. Then a rival holds BEGIN IMMEDIATE, and leaves `linger` "
-    "after the opener meets it: on the empty file if a second opener can meet one, or else on a new store.",
-    limits="Points at which the first opener holds the write lock are passed over: the second can only wait "
-    "there. It does not fit a store that refuses any second process.",
-    fix="Retry the switch to WAL, which ignores the busy timeout. Create the schema with IF NOT EXISTS, or "
-    "check and create inside one BEGIN IMMEDIATE.",
-)
+@script(open_safe_when_concurrent.CHECK)
 def safe_when_concurrent(scene: Scene) -> str:
     sharing = second_process(scene)
     if sharing == "is refused":

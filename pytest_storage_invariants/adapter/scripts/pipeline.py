@@ -4,40 +4,22 @@ from __future__ import annotations
 
 import collections
 
+from ...checks import pipeline_batch_independent_of_window_io
+from ...checks.pipeline_batch_independent_of_window_io import HOLDS, MOST_VISITS
 from ...core.abilities import Ability
 from ...core.endings import Violation
 from ...core.faults import ParkedJob
 from ...core.history import Operation
 from ..scene import waiting
-from ..scene.check import BOTH, SQLITE, Check
 from ..scene.scene import Scene
-from ..scene.settings import BATCH, STALL, Setting
+from ..scene.script import script
 from ..scene.stepping import Way, ways_to_write
 from ..session.store import Store
 
-_HOLDS = Setting("holds", "count", 100, "the most holds that the job is parked at", 1)
-_MOST_VISITS = 10
 """Of one hold. A job that drains a queue would otherwise never catch up with the check's writes."""
 
 
-@Check(
-    id="pipeline.batch.independent_of_window_io",
-    claim="Writes succeed without waiting while a background job is stuck in slow I/O.",
-    class_="liveness",
-    needs=("background",),
-    in_memory=BOTH,
-    reopens=SQLITE,
-    settings=(STALL, _HOLDS, BATCH),
-    requires=(),
-    scenario="Starts one round of the job and parks it at each `hold` in turn. At each, three writes and "
-    "three of any `write_many` must succeed without waiting. Released, the job must finish, and every key "
-    "must be stored.",
-    limits=f"Only the places where the adapter calls `hold` are tried, and each name {_MOST_VISITS} times at "
-    "most. On SQLite, a quarter of a second in the busy handler is waiting, even if the write then succeeds. "
-    "In another program, so is that much delay in three writes in a row, if it ends with the job.",
-    fix="Do the slow I/O outside any transaction or lock that a write needs. On DuckDB, skip and count a "
-    "refused checkpoint instead of failing the write.",
-)
+@script(pipeline_batch_independent_of_window_io.CHECK)
 def independent_of_window_io(scene: Scene) -> str:
     store, ways = scene.open(), ways_to_write(scene)
     for way in ways:  # For how long each usually takes.
@@ -49,7 +31,7 @@ def independent_of_window_io(scene: Scene) -> str:
     goes_by_delay = scene.target.engine == "sqlite" and not scene.allows(Ability.SEE_STATEMENTS)
     delayed: dict[str, tuple[Way, Operation]] = {}
     while (name := job.next_hold()) is not None:
-        if name in delayed or visits[name] == _MOST_VISITS or visits.total() == scene.count(_HOLDS):
+        if name in delayed or visits[name] == MOST_VISITS or visits.total() == scene.count(HOLDS):
             if not visits[name]:
                 scene.unreached.append("some holds, as there were more than `holds`")
             job.release()

@@ -6,31 +6,23 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...checks import power_keeps_acknowledged_writes, power_never_corrupts
 from ...core.endings import Mishap, Violation
 from ...core.faults import Cut
 from ...core.history import Operation
+from ...core.settings import BATCH
 from ..judge import checkers
 from ..power import account
 from ..power.model import Image, State
 from ..power.recording import Recording
 from ..scene import tearing
-from ..scene.check import BOTH, Check
 from ..scene.scene import Scene
-from ..scene.settings import BATCH, DISK_STATES
+from ..scene.script import script
 from ..scene.stepping import in_turn, spread
 from ..session.store import Start, Store
 
 _KEY_LENGTH = 1500
 """Short keys share one page, which no cut can tear."""
-_SCENARIO = (
-    "Traces an existing store while it opens, writes long keys, writes any batch, checkpoints, writes and "
-    "closes. Works out each state that the disk may be in just before a sync and at each acknowledgement, "
-    "by the [crash model](tracing.md#the-crash-model), and opens each in a fresh process."
-)
-_LIMITS = (
-    "It needs [tracing](tracing.md). The first creation of the store is not cut. The disk is assumed to "
-    "honour a sync and never to tear one write."
-)
 _FOR_A_KILL = (
     "Commit before `write` returns, and replace a file of your own by renaming a whole new one over it."
 )
@@ -45,38 +37,12 @@ class _Returned(NamedTuple):
     """The record's length when it returned."""
 
 
-@Check(
-    id="power.never_corrupts",
-    claim="After a power cut at any point the store opens, is sound, and holds no half batch.",
-    reopens=BOTH,
-    whole_store=True,
-    needs_syncs=True,
-    cuts_writes=True,
-    settings=(BATCH, DISK_STATES),
-    scenario=f"{_SCENARIO} It must be sound, list the keys of the existing store, and hold a batch whole or "
-    "not at all.",
-    limits=f"{_LIMITS} The latest writes may be lost.",
-    fix="On SQLite, keep the journal on disk and `synchronous` at NORMAL or above. Sync a file of your own "
-    "before you rename it into place.",
-)
+@script(power_never_corrupts.CHECK)
 def never_corrupts(scene: Scene) -> str:
     return f"the store was sound in each of {_cut_everywhere(scene, keeps_writes=False)} states"
 
 
-@Check(
-    id="power.keeps_acknowledged_writes",
-    claim="After a power cut at any point the store is sound and holds every acknowledged key.",
-    reopens=BOTH,
-    whole_store=True,
-    needs_syncs=True,
-    cuts_writes=True,
-    optional=True,
-    settings=(BATCH, DISK_STATES),
-    scenario=f"{_SCENARIO} It must be sound, and list every key that was acknowledged before the cut.",
-    limits=f"{_LIMITS} It is optional: SQLite's default settings trade the last commit for speed.",
-    fix="On SQLite, set `PRAGMA synchronous = FULL` on every connection, or EXTRA with "
-    "`journal_mode=DELETE`. Sync a file of your own, and its directory after a rename.",
-)
+@script(power_keeps_acknowledged_writes.CHECK)
 def keeps_acknowledged_writes(scene: Scene) -> str:
     return f"the store held every key in each of {_cut_everywhere(scene, keeps_writes=True)} states"
 

@@ -2,35 +2,20 @@
 
 from __future__ import annotations
 
+from ...checks import write_takes_repeated_key
 from ...core.abilities import Ability
 from ...core.history import Operation
 from ...core.wording import listed
 from ..judge import checkers
 from ..judge.checkers import Repeat
-from ..scene.check import BOTH, SQLITE, Check
 from ..scene.interleaving import interleave, interleavings, is_kept_out, refusal_of_second_thread
 from ..scene.scene import Scene
-from ..scene.settings import LINGER, STATEMENTS
+from ..scene.script import script
 from ..scene.stepping import ways_to_write
 from ..session.store import Store
 
 
-@Check(
-    id="write.takes_repeated_key",
-    claim="A key written twice in a batch, by two callers or across a migration ends as after two writes.",
-    in_memory=BOTH,
-    reopens=SQLITE,
-    whole_store=True,
-    settings=(LINGER, STATEMENTS),
-    scenario="Writes one key twice to a new store, which may keep it once, keep it twice or refuse it. The "
-    "same must happen to a key that is twice in one `write_many`, to one from `create_old` that is written "
-    "again, and to one that a second thread or, on SQLite, a second process writes at each step of a "
-    "`write`. A batch may drop its own duplicates, and a lock may refuse either caller.",
-    limits="It counts what `keys` lists, so a `keys` that drops duplicates hides them.",
-    fix="Let a unique key and one `INSERT ... ON CONFLICT` decide, not a look before the insert, and add "
-    "that key to old stores in a migration. Drop a batch's duplicates first. Threads that share a connection "
-    "must take turns. On DuckDB, so must callers with a cursor each, or retry a transaction that conflicts.",
-)
+@script(write_takes_repeated_key.CHECK)
 def takes_repeated_key(scene: Scene) -> str:
     repeats = _Repeats(scene)
     if scene.can("create_old"):

@@ -5,28 +5,17 @@ from __future__ import annotations
 import contextlib
 import shutil
 
+from ...checks import restore_yields_backup
 from ...core.abilities import Ability
 from ...core.faults import Kill, StaleLog
 from ...system.engines.duckdb import SiblingLost
 from ..judge import checkers
-from ..scene.check import BOTH, Check
 from ..scene.scene import Scene
+from ..scene.script import script
 from .backup import kept_in_log
 
 
-@Check(
-    id="restore.yields_backup",
-    claim="A backup restored over a crashed store gives exactly the backup's keys.",
-    needs=("backup", "restore"),
-    reopens=BOTH,
-    requires=(),
-    scenario="Backs up, writes more so that it stays in the log, and kills the process. A SQLite store with "
-    "a rollback journal is left with a hot one. With no log left, the check is inconclusive. After "
-    "`restore`, a fresh process must list exactly what it lists from the backup itself.",
-    limits="A crash during the restore is not tried.",
-    fix="Remove the old sidecars (`-wal`, `-shm` and `-journal`, or `.wal`) before the file goes in place, "
-    "or the engine replays them over it.",
-)
+@script(restore_yields_backup.CHECK)
 def yields_backup(scene: Scene) -> str:
     store, backup = scene.open(), scene.new_directory()
     store.write(3)

@@ -7,35 +7,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ...checks import write_survives_retry
 from ...core.abilities import Ability
 from ...core.faults import Stop
 from ...core.history import Operation
 from ..judge import differences
 from ..judge.differences import Snapshot
 from ..scene import waiting
-from ..scene.check import BOTH, Check
 from ..scene.scene import Scene
-from ..scene.settings import BATCH, STATEMENTS
+from ..scene.script import script
 from ..scene.snapshots import References, saved, snapshot_and_close, unexplained
 from ..scene.stepping import Calls, Stopped, sweep, ways_to_write
 from ..session.store import Start, Store
 
 
-@Check(
-    id="write.survives_retry",
-    claim="Killed after any of its commits and then made again, a call ends as one or two whole calls do.",
-    reopens=BOTH,
-    whole_store=True,
-    settings=(BATCH, STATEMENTS),
-    scenario="Kills `write` and `write_many` after each commit that another statement follows, and repeats "
-    "the call with the same keys in a fresh process. It does the same to the opening of a new store, and of "
-    "one from `create_old`. The schema and the tables must be as after one whole call or as after two, and "
-    "the repeat may raise only what a second whole call raises. Times and random ids are not compared.",
-    limits="A row that records the killed attempt counts as a difference, and so does an id that it used up. "
-    "Other files are not compared.",
-    fix="Make the changes in one transaction. If the call must commit in steps, make each step safe to "
-    "repeat, and commit the record of a step together with its work.",
-)
+@script(write_survives_retry.CHECK)
 def survives_retry(scene: Scene) -> str:
     written = saved(scene, scene.closed(writes=2))
     stages = [_Stage(scene, way.label, written, way.calls) for way in ways_to_write(scene)]

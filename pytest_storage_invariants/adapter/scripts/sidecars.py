@@ -5,26 +5,16 @@ from __future__ import annotations
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from ...core.abilities import Ability
+from ...checks import sidecars_not_mistaken_for_databases
 from ...core.endings import Violation
 from ...core.faults import Reader, Writer
 from ...core.wording import listed
-from ..scene.check import Check
 from ..scene.scene import Scene
+from ..scene.script import script
 from ..session.store import Store
 
 
-@Check(
-    id="sidecars.not_mistaken_for_databases",
-    claim="Discovery finds the database and none of its sidecar files.",
-    needs=("discover",),
-    requires=(Ability.CONNECT,),
-    scenario="Keeps the store's sidecars alive (`-wal` and `-shm`, `-journal`, or `.wal`) and calls "
-    "`discover`. Its paths, absolute or relative to the directory, must name the database and no sidecar.",
-    limits="Other paths in the answer are not judged. DuckDB's `.wal.checkpoint`, `.wal.recovery` and `.tmp` "
-    "count as sidecars too, but the check does not bring them about.",
-    fix="Match the database's exact suffix, or leave out names that end in a sidecar's.",
-)
+@script(sidecars_not_mistaken_for_databases.CHECK)
 def not_mistaken_for_databases(scene: Scene) -> str:
     store = scene.open()
     database = store.database

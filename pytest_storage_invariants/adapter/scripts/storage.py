@@ -5,49 +5,36 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
-from ...core.abilities import Ability
+from ...checks import storage_reclaimed_after_release
+from ...checks.storage_reclaimed_after_release import FRAMES, WRITES
 from ...core.endings import NotApplicable, Violation
 from ...core.faults import Reader, Writer
 from ..scene import waiting
-from ..scene.check import DUCKDB, Check
 from ..scene.scene import Scene
-from ..scene.settings import Setting
+from ..scene.script import script
 from ..session.store import Start, Store
 from .checkpoint import runs_checkpoint
 
-_WRITES = Setting("writes", "count", 300, "the most writes that reclaiming may take", 2, duckdb_default=20)
-_FRAMES = Setting("frames", "count", 20_000, "SQLite: the log length by which a checkpoint must be due", 1)
 _BEYOND_AUTOCHECKPOINT = 1100
 _ROUNDS_UNDER_RIVAL = 3
 _PATIENCE = {"sqlite": 10.0, "duckdb": 1.0}
 """How long the rival outlasts a call that waits for it. On SQLite that covers the usual busy timeouts."""
 
 
-@Check(
-    id="storage.reclaimed_after_release",
-    claim="Once a rival leaves and work goes on, the space that it pinned is reclaimed.",
-    class_="liveness",
-    in_memory=DUCKDB,
-    needs_wal=True,
-    settings=(_WRITES, _FRAMES),
-    requires=(Ability.CONNECT,),
-    scenario="Work is a write, followed by `checkpoint()` if there is one. SQLite: works beside a reader, "
-    "while the rival lengthens the log past the automatic checkpoint's threshold (in a second round, to "
-    "`frames`). After the reader leaves, the log must restart. DuckDB: works beside a reader and then beside "
-    "uncommitted work. Afterwards a checkpoint must complete, and the tables must carry no more dead rows "
-    "than after the same work with no rival.",
-    limits="File size is never judged. On DuckDB it needs `checkpoint()` or a write that checkpoints.",
-    fix="Keep checkpointing after a skip: no flag that stays off, no transaction or cursor left open by the "
-    "failed attempt. On SQLite, leave `wal_autocheckpoint` on unless you checkpoint yourself.",
-)
+@script(storage_reclaimed_after_release.CHECK)
 def reclaimed_after_release(scene: Scene) -> str:
     return _log_restarts(scene) if scene.target.engine == "sqlite" else _dead_rows_go(scene)
 
 
 def _log_restarts(scene: Scene) -> str:
     store = scene.open()
-    sqlite, writes = store.sqlite, scene.count(_WRITES)
-    for frames in sorted({min(_BEYOND_AUTOCHECKPOINT, scene.count(_FRAMES)), scene.count(_FRAMES)}):
+    sqlite, writes = store.sqlite, scene.count(WRITES)
+    for frames in sorted(
+        {
+            min(_BEYOND_AUTOCHECKPOINT, scene.count(FRAMES)),
+            scene.count(FRAMES),
+        }
+    ):
         with contextlib.ExitStack() as hold:
             hold.enter_context(scene.inject(Reader(), store))
             sqlite.lengthen_log(frames)
@@ -66,7 +53,7 @@ def _log_restarts(scene: Scene) -> str:
 
 
 def _dead_rows_go(scene: Scene) -> str:
-    writes = scene.count(_WRITES)
+    writes = scene.count(WRITES)
     quiet = scene.open()
     if not scene.can("checkpoint") and not runs_checkpoint(quiet, quiet.start_write, writes):
         raise NotApplicable(f"the adapter has no checkpoint(), and {writes} writes ran none")
@@ -102,7 +89,7 @@ def _fail(scene: Scene, reason: str) -> str:
 
 
 def _dead_rows_after_checkpoints(scene: Scene, store: Store) -> Iterator[int]:
-    for _ in range(scene.count(_WRITES)):
+    for _ in range(scene.count(WRITES)):
         with store.duckdb.logged_rows() as checkpointed:
             _work(scene, store)
             completed = checkpointed()

@@ -6,6 +6,8 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...checks import open_spares_unreadable_store
+from ...checks.open_spares_unreadable_store import ATTEMPTS
 from ...core.endings import Gone, RequestFailed
 from ...core.faults import Damage, Kill, Locked
 from ...core.history import Operation
@@ -13,31 +15,15 @@ from ...system.engines.duckdb import SiblingLost
 from ..judge import checkers
 from ..judge.checkers import Anomaly
 from ..scene import waiting
-from ..scene.check import BOTH, Check
 from ..scene.injecting import DAMAGE_MARK, damaged_file
 from ..scene.scene import Scene
-from ..scene.settings import LOCK_FOR, Setting
+from ..scene.script import script
 from ..scene.snapshots import copied
 from ..session.store import Start, Store
 from .backup import kept_in_log
 
-_ATTEMPTS = Setting("attempts", "count", 10, "how many refused attempts the lock outlasts", 1)
 
-
-@Check(
-    id="open.spares_unreadable_store",
-    claim="Opening a store that cannot be read may raise or start afresh, but keeps the old bytes.",
-    reopens=BOTH,
-    settings=(LOCK_FOR, _ATTEMPTS),
-    scenario="Opens, lists, writes and closes, ignoring errors, on a store that another process has locked, "
-    "one with a damaged header, one with damaged pages, and one whose schema (on DuckDB, whose log) the "
-    "engine cannot read. Afterwards the old bytes must be in some file under `directory`, which may be "
-    "compressed with gzip, bzip2, xz or zip, unless the store lists every key.",
-    limits="An opener that is still retrying after `attempts` refusals or `lock_for` gets the lock, so what "
-    "it does on giving up is not seen.",
-    fix="Never delete or overwrite a database because it would not open: the cause may be a lock or a newer "
-    "release. Raise, or rename it and its log aside before starting afresh.",
-)
+@script(open_spares_unreadable_store.CHECK)
 def spares_unreadable_store(scene: Scene) -> str:
     _open_locked(scene)
     for part in ("header", "pages", "schema" if scene.target.engine == "sqlite" else "log"):
@@ -100,7 +86,7 @@ def _use(scene: Scene, store: Store, lock: contextlib.ExitStack) -> Operation:
     with contextlib.suppress(Gone):  # To exit is to refuse.
         for start in starts:
             calls.append(call := start())
-            if not (released or waiting.outwait_retries(scene, call, scene.count(_ATTEMPTS))):
+            if not (released or waiting.outwait_retries(scene, call, scene.count(ATTEMPTS))):
                 scene.unreached.append(f"{call.operation.label} giving up, as it was still retrying")
                 lock.close()
                 released = True

@@ -5,45 +5,26 @@ from __future__ import annotations
 import collections
 from collections.abc import Iterator
 
-from ...core.abilities import Ability
+from ...checks import storage_flat_under_soak
+from ...checks.storage_flat_under_soak import CYCLES, DOUBLINGS
 from ...core.endings import Inconclusive, Violation
 from ...core.wording import listed
 from ...system.engines.database import databases_under
 from ..judge import growth
 from ..judge.growth import Measure
-from ..scene.check import DUCKDB, Check
 from ..scene.scene import Scene
-from ..scene.settings import Setting
+from ..scene.script import script
 from ..session.store import Engine, Store
 
-_CYCLES = Setting("cycles", "count", 800, "how many cycles must stay flat", 16, duckdb_default=96)
 _SAMPLES = 16
-_DOUBLINGS = 4
 
 
-@Check(
-    id="storage.flat_under_soak",
-    claim="Rows and pages in use do not grow with work that leaves the live data as it was.",
-    needs=("cycle",),
-    in_memory=DUCKDB,
-    whole_store=True,
-    settings=(_CYCLES,),
-    requires=(Ability.CONNECT,),
-    scenario="Runs `cycles`, and reads each table's rows and the length of its values, and on SQLite the "
-    "pages in use. It passes if nothing is higher in the second half than in the first. Otherwise a bounded "
-    f"table may still be filling, so the run is doubled, up to {_DOUBLINGS} times. What then climbs in "
-    "every quarter fails, and the verdict names any orphans of a foreign key. Other growth is inconclusive.",
-    limits=f"A table that takes more than {2 ** (_DOUBLINGS - 1)} times `cycles` to reach its bound, or "
-    "that is pruned by age, looks like a leak. Free pages, the log and DuckDB's deleted rows are not "
-    "counted.",
-    fix="Delete what you are done with, and not only mark it. For ON DELETE CASCADE, SQLite needs "
-    "`PRAGMA foreign_keys = ON` on every connection.",
-)
+@script(storage_flat_under_soak.CHECK)
 def flat_under_soak(scene: Scene) -> str:
-    store, step = scene.open(), scene.count(_CYCLES) // _SAMPLES
+    store, step = scene.open(), scene.count(CYCLES) // _SAMPLES
     series: dict[Measure, list[int]] = collections.defaultdict(list)
     samples = 0
-    for doubling in range(_DOUBLINGS + 1):
+    for doubling in range(DOUBLINGS + 1):
         while samples < _SAMPLES * 2**doubling:
             for _ in range(step):
                 store.call("cycle")

@@ -2,34 +2,20 @@
 
 from __future__ import annotations
 
+from ...checks import write_errors_surface, write_survives_crash
 from ...core.endings import Violation
 from ...core.faults import FailingDisk, FailingSync, Fault, Kill, Reader, Stop, TornCommit, Writer
 from ...core.history import Operation
 from ..judge import checkers
 from ..scene import tearing, waiting
-from ..scene.check import BOTH, Check
 from ..scene.discovery import Target
 from ..scene.scene import Scene
-from ..scene.settings import BATCH, LOCK_FOR, STATEMENTS
+from ..scene.script import script
 from ..scene.stepping import Stopped, Way, fail_each_sync, sweep, ways_to_write
 from ..session.store import Store
 
 
-@Check(
-    id="write.survives_crash",
-    claim="Killed at any point, the store reopens sound, with every acknowledged key and no half batch.",
-    whole_store=True,
-    cuts_writes=True,
-    settings=(BATCH, STATEMENTS),
-    scenario="Kills the process before each statement of a write in turn, and last just after the write "
-    "returns; the same for `write_many`; then after two writes, and three. Without WAL mode, SQLite is also "
-    "killed between the page writes of a commit that takes a new page. Each time a fresh process must list "
-    "every acknowledged key, and a batch whole or not at all. SQLite must pass an integrity check.",
-    limits="A kill is not a power cut: whatever reached the operating system survives, so "
-    "`synchronous=OFF` passes. A queue that is drained by another process is not stopped.",
-    fix="Commit before `write` returns, put a batch in one transaction, and keep the journal on disk "
-    "(not OFF or MEMORY).",
-)
+@script(write_survives_crash.CHECK)
 def survives_crash(scene: Scene) -> str:
     if not scene.survey.durable:
         lost = "acknowledged keys are gone after reopening, even when the store was closed cleanly"
@@ -56,22 +42,7 @@ def survives_crash(scene: Scene) -> str:
     return f"the store came through {kills} kills with every acknowledged key"
 
 
-@Check(
-    id="write.errors_surface",
-    claim="Under a lasting lock or a full disk, a write either raises or is stored.",
-    reopens=BOTH,
-    needs_syncs=True,
-    cuts_writes=True,
-    settings=(LOCK_FOR, BATCH, STATEMENTS),
-    scenario="Calls `write` and `write_many` while every write to a file fails, with an I/O error and with "
-    "a full disk, and on SQLite while a rival holds the write lock or, with a rollback journal, a read "
-    "lock. Each sync of the write is failed in turn too, where it can be traced. A write that returns must "
-    "be found by a fresh process. One that is still waiting after `lock_for` must end once the fault is "
-    "lifted.",
-    limits="A retry loop of your own that gives up silently only after more than `lock_for` is not caught.",
-    fix="Let the error reach the caller. Across a writer thread, hand it back through a future, and fail "
-    "the waiting callers if the thread dies.",
-)
+@script(write_errors_surface.CHECK)
 def errors_surface(scene: Scene) -> str:
     outcomes = set()
 

@@ -5,32 +5,17 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
-from ...core.abilities import Ability
+from ...checks import writer_survives_readers, writer_waits_for_writer
 from ...core.faults import Reader, Stop, Writer
 from ..scene import waiting
-from ..scene.check import DUCKDB, SQLITE, Check
 from ..scene.scene import Scene
-from ..scene.settings import BATCH, LINGER, STATEMENTS
+from ..scene.script import script
 from ..scene.stepping import Stopped, Way, each_way_on_a_new_store, sweep
 from ..session.session import Call
 from ..session.store import Store
 
 
-@Check(
-    id="writer.survives_readers",
-    claim="Writes succeed and are stored while a reader holds its snapshot.",
-    class_="liveness",
-    in_memory=DUCKDB,
-    reopens=SQLITE,
-    settings=(BATCH,),
-    requires=(Ability.CONNECT, Ability.SEE_USE),
-    scenario="Pins a reader and calls `write` three times, then the same for any `write_many`. On SQLite "
-    "the store is closed before the reader leaves, so that a commit that was put off cannot slip through. "
-    "Every key must be stored.",
-    limits="A write may be slow beside the reader; only its outcome is judged.",
-    fix="On SQLite, use `PRAGMA journal_mode=WAL`: with a rollback journal, no timeout outlasts a reader. "
-    "On DuckDB, do not let a refused checkpoint fail the write.",
-)
+@script(writer_survives_readers.CHECK)
 def survives_readers(scene: Scene) -> str:
     for way, store in each_way_on_a_new_store(scene):
         with scene.inject(Reader(), store):
@@ -46,20 +31,7 @@ def survives_readers(scene: Scene) -> str:
     return "each write was stored beside a reader"
 
 
-@Check(
-    id="writer.waits_for_writer",
-    claim="A short write by another connection delays a write and does not fail it.",
-    class_="liveness",
-    engines=SQLITE,
-    reopens=SQLITE,
-    settings=(LINGER, BATCH, STATEMENTS),
-    scenario="A rival takes the write lock. Once the write has met it, the rival stays for `linger` and "
-    "commits, which outdates any snapshot that the write read from. The key must be stored. This is done for "
-    "`write` and any `write_many`, and again before each later transaction of one that has several.",
-    limits="It shows patience for `linger`, not for the longest write that you have.",
-    fix="Set a busy timeout, and begin any transaction that reads before it writes with BEGIN IMMEDIATE: "
-    "a deferred one fails at once, whatever the timeout.",
-)
+@script(writer_waits_for_writer.CHECK)
 def waits_for_writer(scene: Scene) -> str:
     for way, store in each_way_on_a_new_store(scene):
         met = _write_beside_writer(scene, store, way, before_statement=None)

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.endings import Inconclusive
-from .files import SIDECARS, EngineName, engine_by_header
-
-ENGINE_TITLES: dict[EngineName, str] = {"sqlite": "SQLite", "duckdb": "DuckDB"}
+from ...core.engines import EngineName
+from .files import SIDECARS, engine_by_header
 
 _SCRATCH_FOLDERS = {"duckdb": (".tmp",)}
 

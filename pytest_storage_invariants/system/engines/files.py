@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import Literal
 
-EngineName = Literal["sqlite", "duckdb"]
+from ...core.engines import EngineName
 
 LOGS = ("-wal", "-journal", ".wal")
 SIDECARS: dict[EngineName, tuple[str, ...]] = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from ..engines.files import EngineName
+from ...core.engines import EngineName
 from ..process.wire import Topic
 
 Sighting = tuple[EngineName, str | None, str, int, bool]

@@ -9,8 +9,9 @@ import struct
 from typing import Any
 
 from ...core import clock
+from ...core.engines import EngineName
 from ...core.reports import ReportCollector
-from ..engines.files import SIDECARS, EngineName, engine_by_header
+from ..engines.files import SIDECARS, engine_by_header
 from ..observe.monitor import STOPPED, Monitor, Sighting, TripwireName
 from ..process.wire import Channel
 from . import locks

@@ -1,8 +1,9 @@
 """The declaration of the one check that fits only a source."""
 
-from ...adapter.scene.check import Check
+from ..core.check import Check
 
-UPGRADE = Check(
+CHECK = Check(
+    fits_adapter=False,
     id="upgrade.opens_earlier_stores",
     claim="Today's code opens a store that an earlier release filled, and loses none of its rows.",
     scenario="Runs a test with the earlier store in place of the new one that it would make, and again "
