@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from ..system.confinement.refusals import Refusal
 from .faults import Fault
-from .image import Image
 from .reports import Report
+from .snapshot import Snapshot
 
 Line = tuple[str, int]
 """A file and a line in it."""
@@ -49,9 +49,9 @@ class Twin(NamedTuple):
     """Of the step's random numbers."""
     seconds: float
     """How long the step usually takes."""
-    start: Image | None
+    start: Snapshot | None
     """It takes the database's place before the step's first statement."""
-    stops: Mapping[Address, Image | None]
+    stops: Mapping[Address, Snapshot | None]
     """Before each of these an image is taken, and then any that is given takes the database's place."""
 
 
@@ -62,7 +62,7 @@ class Stores(NamedTuple):
     """Which, in the order of opening."""
     file: str = ""
     """Where it was in another run."""
-    image: Image | None = None
+    image: Snapshot | None = None
 
 
 @dataclass(frozen=True)
@@ -207,7 +207,7 @@ class Filling:
     is_given: bool = False
     """Whether it started as the plan's image."""
     is_made_by_application: bool = False
-    images: list[Image] = field(default_factory=list)
+    images: list[Snapshot] = field(default_factory=list)
     steps: list[str] = field(default_factory=list)
     """For each image, the step or the phase after which it was taken."""
     reached: set[str] = field(default_factory=set)
@@ -231,7 +231,7 @@ class Run:
     """What confinement refused."""
     obstacle: str = ""
     """Why the test could not be run."""
-    images: dict[ImageName, Image] = field(default_factory=dict)
+    images: dict[ImageName, Snapshot] = field(default_factory=dict)
     fillings: list[Filling] = field(default_factory=list)
     draws_random: bool = False
     """The step of a twin drew random numbers."""

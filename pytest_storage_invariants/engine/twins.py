@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..adapter.judge.differences import MOST_REFERENCES
-from ..core.image import Image
+from ..core.snapshot import Snapshot
 from ..core.steps import Address, Phase, Plan, Run, Statement, Step, Twin
 from .old import judge_twins as twins
 from .old.judge_steps import Judgement, by_design
@@ -243,7 +243,7 @@ class Twins:
         once = self._made_in(first)
         return InTurn(once, self._call_on(once.image, seed))
 
-    def _call_on(self, image: Image, seed: int) -> Made:
+    def _call_on(self, image: Snapshot, seed: int) -> Made:
         run = self._twin(seed, start=image)
         made = self._made_in(run)
         if not twins.is_same(run.images["start"], self._first.images["start"]):
@@ -261,7 +261,7 @@ class Twins:
         return Made(step, run.images["end"])
 
     def _twin(
-        self, seed: int, start: Image | None = None, stops: dict[Address, Image | None] | None = None
+        self, seed: int, start: Snapshot | None = None, stops: dict[Address, Snapshot | None] | None = None
     ) -> Run:
         usual = self._usual
         twin = Twin(usual.step, self._step[0].connection.opened_at, seed, self._seconds, start, stops or {})

@@ -3,8 +3,8 @@
 import pytest
 
 from pytest_storage_invariants.core import blame
-from pytest_storage_invariants.core.image import Image, Table
 from pytest_storage_invariants.core.reports import Report
+from pytest_storage_invariants.core.snapshot import Snapshot, Table
 from pytest_storage_invariants.core.steps import Address, Firing, Leftover, Run, Statement, Step
 from pytest_storage_invariants.engine.old import judge_steps as steps
 from pytest_storage_invariants.engine.old import judge_twins as twins
@@ -109,8 +109,8 @@ def test_waits_for_writer(firing, verdict):
 
 @pytest.mark.parametrize("status", ["complete", "not there", "", 404])
 def test_a_key_named_status_is_no_http_status(status):
-    made = twins.Made(Step("returned", result=result_of({"status": status})), Image("sqlite", {}))
-    quiet = twins.Made(Step("returned"), Image("sqlite", {}))
+    made = twins.Made(Step("returned", result=result_of({"status": status})), Snapshot("sqlite", {}))
+    quiet = twins.Made(Step("returned"), Snapshot("sqlite", {}))
     assert twins.retry(made, [twins.InTurn(quiet, quiet)]) is None
 
 
@@ -144,7 +144,7 @@ def test_the_site_owns_the_transaction(statement, begin, commit, site):
 )
 def test_the_sign_of_a_random_number_is_no_race(found, is_different):
     def made(value):
-        return twins.Made(Step("returned"), Image("sqlite", {"t": Table(("salt",), ((value,),))}))
+        return twins.Made(Step("returned"), Snapshot("sqlite", {"t": Table(("salt",), ((value,),))}))
 
     references = [twins.InTurn(made(each), made(each)) for each in ("641380406564967659", "7908161303271091")]
     assert bool(twins.race(made(found), Step("returned"), references, removes=False)) == is_different
@@ -156,7 +156,7 @@ def test_the_sign_of_a_random_number_is_no_race(found, is_different):
 )
 def test_other_seeds_excuse_only_their_own_values_and_a_repeat_excuses_any(arm, is_alternative, is_different):
     def made(*row):
-        return twins.Made(Step("returned"), Image("sqlite", {"t": Table(("token", "arm"), (row,))}))
+        return twins.Made(Step("returned"), Snapshot("sqlite", {"t": Table(("token", "arm"), (row,))}))
 
     references = [twins.InTurn(made(token, "'a'"), made(token, "'a'")) for token in ("'x'", "'y'")]
     references.append(twins.InTurn(made("'z'", "'b'"), made("'z'", "'b'"), is_alternative))

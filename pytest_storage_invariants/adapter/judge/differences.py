@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import functools
-import operator
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ...core import verdict
 from ...core.history import Operation
+from ...core.noise import is_like
 from ...core.wording import first_line, listed
 from ...system.engines.database import Contents
 from .checkers import Anomaly
@@ -153,31 +152,3 @@ def _parts(snapshot: Snapshot) -> dict[str, list[tuple[str, ...]]]:
 def _size(snapshot: Snapshot, table: str) -> int | None:
     rows = _tables(snapshot).get(table)
     return None if rows is None else len(rows)
-
-
-def is_like(rows: Rows, references: Sequence[Rows], alternatives: Sequence[Rows] = ()) -> bool:
-    """Rows that every reference has must be there. Of the others, only the columns that agree count.
-
-    The rows may be like an alternative instead. That does not make any more columns into noise.
-    """
-    common = functools.reduce(operator.and_, map(Counter, references))
-    others = [list((Counter(each) - common).elements()) for each in references]
-    columns = [list(map(Counter, zip(*each, strict=True))) for each in others]
-    varying = {
-        index
-        for index, values in enumerate(zip(*columns, strict=False))
-        if values.count(values[0]) < len(values)
-    }
-
-    def blurred(some: Iterable[tuple[str, ...]]) -> Counter[tuple[object, ...]]:
-        """Of a varying column, only whether it is NULL is kept."""
-        return Counter(
-            tuple(value == "None" if index in varying else value for index, value in enumerate(row))
-            for row in some
-        )
-
-    def is_as(model: Counter[tuple[str, ...]]) -> bool:
-        found, owed = Counter(rows), common & model
-        return owed <= found and blurred((found - owed).elements()) == blurred((model - owed).elements())
-
-    return any(is_as(Counter(each)) for each in (references[0], *alternatives))

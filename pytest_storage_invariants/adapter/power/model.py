@@ -26,7 +26,7 @@ class State(NamedTuple):
     dropped: frozenset[int] = frozenset()
 
 
-class Image(NamedTuple):
+class Snapshot(NamedTuple):
     """A directory's contents. Equal images have equal bytes."""
 
     folders: tuple[str, ...]
@@ -119,7 +119,7 @@ class Record:
             unlisted += [(f"{path}/", file) for path, file in children.items() if file in self.folders]
         return found
 
-    def image(self, state: State) -> Image:
+    def image(self, state: State) -> Snapshot:
         changes: dict[int, list[int]] = {}
         for index, entry in self._applied(state, DATA):
             if entry[0] == "resize" and entry[2] == 0:  # Whatever came before it no longer shows.
@@ -129,7 +129,7 @@ class Record:
         files = (
             (path, file, tuple(changes.get(file, ()))) for path, file in paths if file not in self.folders
         )
-        return Image(tuple(path for path, file in paths if file in self.folders), tuple(files))
+        return Snapshot(tuple(path for path, file in paths if file in self.folders), tuple(files))
 
     def name_at(self, index: int) -> str:
         """The name of the file or folder that an entry is about, when it was made."""

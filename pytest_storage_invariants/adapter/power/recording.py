@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...core.endings import Inconclusive
 from ..session.session import Session
-from .model import ROOT, Entry, Image, Record, State
+from .model import ROOT, Entry, Record, Snapshot, State
 
 
 class Unreplayable(Inconclusive):
@@ -88,7 +88,7 @@ class Recording:
             self.record.folders.add(entry[3])
         return entry
 
-    def _build(self, image: Image, directory: Path) -> None:
+    def _build(self, image: Snapshot, directory: Path) -> None:
         for folder in image.folders:
             (directory / folder).mkdir(exist_ok=True)
         built: dict[int, Path] = {}

@@ -13,7 +13,7 @@ from ...core.history import Operation
 from ...core.settings import BATCH
 from ..judge import checkers
 from ..power import account
-from ..power.model import Image, State
+from ..power.model import Snapshot, State
 from ..power.recording import Recording
 from ..scene import tearing
 from ..scene.scene import Scene
@@ -60,7 +60,7 @@ def _cut_everywhere(scene: Scene, keeps_writes: bool) -> int:
     _examine(scene, store, calls, len(record.entries))  # With no cut, as a control.
 
     # A state that several cuts may leave is judged at the last, which has acknowledged the most.
-    states: dict[Image, State] = {}
+    states: dict[Snapshot, State] = {}
     for cut in record.cuts([call.end for call in calls]):
         states.update((record.image(state), state) for state in record.states_at(cut))
     sample = set(spread(scene, list(states.values()), "states of the disk"))

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...adapter.judge.differences import is_like
-from ...core.image import Image, Row, Table
+from ...core.noise import is_like
+from ...core.snapshot import Row, Snapshot, Table
 from ...core.sql import without_random_parts
 from ...core.steps import STATUS, Step
 from ...core.verdict import Rows
@@ -29,7 +29,7 @@ class Made(NamedTuple):
     """One call, and its database afterwards."""
 
     step: Step
-    image: Image
+    image: Snapshot
 
 
 class InTurn(NamedTuple):
@@ -100,10 +100,10 @@ def retry(again: Made, references: Sequence[InTurn]) -> Difference | None:
     return Difference(f"{as_two} ended as after two whole calls, but {as_one} as after one", (*once, *twice))
 
 
-def is_same(one: Image, other: Image) -> bool:
+def is_same(one: Snapshot, other: Snapshot) -> bool:
     """But for times."""
 
-    def rows(image: Image) -> dict[str, Counter[Row]]:
+    def rows(image: Snapshot) -> dict[str, Counter[Row]]:
         return {
             without_random_parts(name): Counter(_blurred(table, False))
             for name, table in image.tables.items()
@@ -140,10 +140,10 @@ def _is_as(step: Step, usual: Sequence[Step]) -> bool:
     return all(step.result.get(path) == usual[0].result[path] for path in steady)
 
 
-def _other_rows(found: Image, in_turn: Sequence[InTurn], turn: str) -> tuple[Rows, ...]:
+def _other_rows(found: Snapshot, in_turn: Sequence[InTurn], turn: str) -> tuple[Rows, ...]:
     """For each table that is unlike the references, the rows on which it and the first one disagree."""
     missing = Table(())
-    references: list[Image] = [getattr(each, turn).image for each in in_turn]
+    references: list[Snapshot] = [getattr(each, turn).image for each in in_turn]
     tables = [
         {without_random_parts(name): table for name, table in each.tables.items()}
         for each in (found, *references)

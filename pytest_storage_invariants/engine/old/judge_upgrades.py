@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...core.image import Image
+from ...core.snapshot import Snapshot
 from ...core.steps import Change, Filling
 from ...core.verdict import Rows
 from ...core.wording import counted, first_line, listed
@@ -27,7 +27,7 @@ class Opened(NamedTuple):
     """The same for every store that fails in this way."""
 
 
-def opens(old: Image, with_old: Filling, own: Image, with_own: Filling, new: Filling) -> Opened:
+def opens(old: Snapshot, with_old: Filling, own: Snapshot, with_own: Filling, new: Filling) -> Opened:
     """`new` is the test as it is, which filled `own`."""
     if obstacle := with_own.obstacle or with_old.obstacle:
         return Opened(Judgement("untried", obstacle))
@@ -66,7 +66,7 @@ def _raising(error: str) -> str:
     return f"an upgrade that raises {first_line(error, 160)}"
 
 
-def _lost_rows(old: Image, with_old: Filling, own: Image, with_own: Filling) -> Opened | None:
+def _lost_rows(old: Snapshot, with_old: Filling, own: Snapshot, with_own: Filling) -> Opened | None:
     deleted = {
         each.table for each in with_old.changes if each.text.lower().startswith(("delete", "truncate"))
     }

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...core.image import Image
+from ...core.snapshot import Snapshot
 from ...core.steps import Filling, Plan, Stores
 from ...runners.pytest.messages import Test
 from ...runners.pytest.runner import Worker
@@ -23,7 +23,7 @@ class Filled(NamedTuple):
     database: int
     """Which of those that the test opens."""
     filling: Filling
-    image: Image
+    image: Snapshot
     """At its fullest."""
 
 
@@ -45,7 +45,7 @@ def fill(worker: Worker, test: Test) -> Iterator[Filled]:
                 yield Filled(test, database, filling, image)
 
 
-def has_own_rows(image: Image) -> bool:
+def has_own_rows(image: Snapshot) -> bool:
     return any(table.rows and not name.startswith(_FRAMEWORKS) for name, table in image.tables.items())
 
 

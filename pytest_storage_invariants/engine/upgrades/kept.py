@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import BadInput
-from ...core.image import Image
+from ...core.snapshot import Snapshot
 from ...core.wording import first_line
 from ...system.engines.files import LOGS, engine_by_header
 from ...system.snapshots import duckdb, sqlite
@@ -25,7 +25,7 @@ _HEADER = re.compile(
 
 class Store(NamedTuple):
     name: str
-    image: Image
+    image: Snapshot
     test: str = ""
     """The one that filled it."""
 
@@ -82,11 +82,11 @@ def _read(file: Path, name: str) -> Store:
     return Store(name, image, test)
 
 
-def _of_sqlite(copy: Path, script: str) -> Image:
+def _of_sqlite(copy: Path, script: str) -> Snapshot:
     return sqlite.from_sql(script, copy) if script else sqlite.take(str(copy))
 
 
-def _of_duckdb(copy: Path, script: str) -> Image:
+def _of_duckdb(copy: Path, script: str) -> Snapshot:
     import duckdb as engine
 
     with contextlib.closing(

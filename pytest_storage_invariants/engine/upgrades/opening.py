@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 
-from ...core.image import Image
+from ...core.snapshot import Snapshot
 from ...core.steps import Filling, Plan, Stores
 from ...core.verdict import SiteVerdict
 from ...runners.pytest.messages import Test
@@ -57,7 +57,7 @@ class Openings:
         return sorted((each for each in found if likeness(each)[0] == best), key=likeness, reverse=True)
 
     def _try(self, worker: Worker, store: Store, filled: Filled) -> SiteVerdict:
-        def given(image: Image) -> Filling:
+        def given(image: Snapshot) -> Filling:
             plan = Plan(phase="setup", stores=Stores(filled.database, filled.filling.file, image))
             run = worker.run_whole(filled.test, plan)
             found = next((each for each in run.fillings if each.is_given), None)

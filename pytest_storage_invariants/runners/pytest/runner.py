@@ -17,7 +17,7 @@ from ...system.process.keeper import remove_folder
 from ..source import Source
 from .messages import CANNOT_COLLECT, Collected, Reach, Settings, Test, pack, unpack
 from .rivals import Rivals
-from .saved_folder import Snapshot
+from .saved_folder import SavedFolder
 
 _HANG = 5.0
 """By default, how long a call may idle after its fault has been lifted."""
@@ -38,12 +38,12 @@ class Worker:
         self._folder = self._family.scratch / "live"
         self._supervisor = Supervisor(str(self._folder), self._permissions, self._family.keeper.pid)
         self._suite: Process | None = None
-        self._collected: Snapshot | None = None
+        self._collected: SavedFolder | None = None
         """The folder as collection left it, if the suite's process can fork."""
         self._busy: Process | None = None
         """The process that is watching or hosting tests."""
         self._hosted: list[Test] = []
-        self._set_up: Snapshot | None = None
+        self._set_up: SavedFolder | None = None
         """The folder as the last hosted test's fixtures left it, while its host forks."""
         self._unhostable: set[str] = set()
         self._can_fork = True
@@ -73,7 +73,7 @@ class Worker:
             before_that = f" Before that, {refused.way_out(self._source.root)}." if refused else ""
             raise BadInput((found.problem or cause) + before_that)
         self._can_fork = found.can_fork
-        self._collected = Snapshot(self._folder) if found.can_fork else None
+        self._collected = SavedFolder(self._folder) if found.can_fork else None
         return found
 
     def watch(self, tests: Sequence[Test]) -> Iterator[Reach]:
@@ -108,7 +108,7 @@ class Worker:
         number = host.send("host", pack(test))
         host.wait(lambda: number in host.replies, _TEST_PATIENCE)
         if number in host.replies and host.reply(number):
-            self._set_up = Snapshot(self._folder)
+            self._set_up = SavedFolder(self._folder)
             return True
         if len(self._hosted) == 1:  # Or the cause may be what an earlier test's fixtures left.
             self._unhostable.add(test.file)

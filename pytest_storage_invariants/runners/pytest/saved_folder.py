@@ -20,7 +20,7 @@ class _Entry:
     """Of a file, when it was last known to hold those bytes."""
 
 
-class Snapshot:
+class SavedFolder:
     """Files are rewritten in place, as a process that was forked before may still have them open."""
 
     def __init__(self, folder: Path) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ...core.image import Image, Table
+from ...core.snapshot import Snapshot, Table
 from ...core.sql import quote
 from ..engines.database import quoted
 
@@ -15,7 +15,7 @@ Query = Callable[[str], list[Any]]
 _OURS = "database_name = current_database()"
 
 
-def take(query: Query) -> Image:
+def take(query: Query) -> Snapshot:
     statements = [f"CREATE SCHEMA {quoted(name)};" for name in _schemas(query)]
     for schema, name, labels in query(f"SELECT schema_name, type_name, labels {_ENUMS}"):
         statements.append(f"CREATE TYPE {_name(schema, name)} AS ENUM ({', '.join(map(quote, labels))});")
@@ -31,12 +31,12 @@ def take(query: Query) -> Image:
         )
         statements += [sql, *(f"INSERT INTO {name} ({columns}) VALUES ({', '.join(row)});" for row in rows)]
     others = dict(entry for kind in ("index", "view") for entry in _entries(query, kind))
-    return Image(
+    return Snapshot(
         "duckdb", tables, data="\n".join([*statements, *others.values()]).encode(), others=frozenset(others)
     )
 
 
-def put_back(image: Image, query: Query) -> None:
+def put_back(image: Snapshot, query: Query) -> None:
     for kind in ("view", "table", "sequence"):
         for name, _ in reversed(_entries(query, kind)):
             query(f"DROP {kind} {name}")

@@ -9,7 +9,7 @@ from typing import Any
 
 import apsw
 
-from ...core.image import Image, Row, Table
+from ...core.snapshot import Row, Snapshot, Table
 from ...core.sql import split
 from ..engines.database import quoted
 from ..engines.sqlite import TABLES
@@ -20,7 +20,7 @@ _FORMAT = slice(18, 20)
 """The bytes of the header that say whether the file is in WAL mode."""
 
 
-def take(path: str) -> Image:
+def take(path: str) -> Snapshot:
     """Of what is committed. A log is left as it is. Raises apsw.Error if the file is locked or damaged."""
     with _connected(path) as file, _in_memory(data := file.serialize("main") or b"") as copy:
         tables = {}
@@ -28,12 +28,12 @@ def take(path: str) -> Image:
             with contextlib.suppress(apsw.SQLError):  # It needs a module that only the application has.
                 tables[name] = _table(copy, name)
         others = copy.execute("SELECT name FROM sqlite_master WHERE type != 'table' AND sql NOT NULL")
-        return Image(
+        return Snapshot(
             "sqlite", tables, copy.pragma("user_version"), data, frozenset(name for (name,) in others)
         )
 
 
-def put_back(image: Image, path: str) -> None:
+def put_back(image: Snapshot, path: str) -> None:
     """In one transaction, as another process would write. Raises apsw.BusyError if a lock is in the way."""
     with _in_memory(image.data) as copy, _connected(path) as file:
         file.pragma("synchronous", "OFF")
@@ -47,7 +47,7 @@ def commit_to_the_log(path: str, table: str) -> None:
         file.execute(f"PRAGMA synchronous = OFF; CREATE TABLE {table} (x)")
 
 
-def to_sql(image: Image) -> Iterator[str]:
+def to_sql(image: Snapshot) -> Iterator[str]:
     """The same statements for the same data. Rows come before the triggers that they would fire."""
     with _in_memory(image.data) as copy:
         if image.data[_FORMAT] == b"\2\2":
@@ -67,7 +67,7 @@ def to_sql(image: Image) -> Iterator[str]:
             yield from (f"{sql};" for kind, _, sql in entries if kind == later)
 
 
-def from_sql(script: str, path: Path) -> Image:
+def from_sql(script: str, path: Path) -> Snapshot:
     """Makes a new file on the way. Raises apsw.Error, with the `line` at which the statement ends."""
     path.touch()
     with _connected(str(path)) as file:

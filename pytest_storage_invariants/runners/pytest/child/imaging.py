@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ....core.image import Image
+from ....core.snapshot import Snapshot
 from ....core.steps import Run
 from ....system.drivers.duckdb import DuckDBDriver
 from ....system.drivers.links import Link, Links, is_refusal
@@ -24,16 +24,16 @@ class Imaging:
         self.run = Run()
         self._ask, self._links, self._databases, self._plain = ask, links, databases, driver.plain
 
-    def take(self, link: Link) -> Image | None:
+    def take(self, link: Link) -> Snapshot | None:
         with self._noting_errors():
             if link.engine == "duckdb":
                 with self.beside(link) as query:
                     return duckdb.take(query)
-            image: Image = self._on_sqlite("take_image", link)
+            image: Snapshot = self._on_sqlite("take_image", link)
             return image
         return None
 
-    def put_back(self, image: Image, link: Link) -> None:
+    def put_back(self, image: Snapshot, link: Link) -> None:
         with self._noting_errors():
             if link.engine == "sqlite":
                 self._on_sqlite("put_image_back", link, pack(image))
@@ -43,7 +43,7 @@ class Imaging:
             else:
                 raise PermissionError("the database is a writable file, and not a copy")
 
-    def make_file(self, image: Image, file: str) -> None:
+    def make_file(self, image: Snapshot, file: str) -> None:
         """A SQLite one, if there is none."""
         with contextlib.suppress(FileExistsError), open(file, "xb") as new:
             new.write(image.data)

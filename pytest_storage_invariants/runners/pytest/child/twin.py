@@ -6,7 +6,7 @@ import os
 import random
 from typing import Any
 
-from ....core.image import Image
+from ....core.snapshot import Snapshot
 from ....core.steps import ImageName, Run, Statement, Twin
 from ....system.drivers.links import Link
 from .disturbance import Disturbance
@@ -42,7 +42,7 @@ class AsTwin(Staging):
             run.draws_random = self._states != [each.getstate() for each in self._generators]
         return name == self._twin.step
 
-    def _swap(self, name: ImageName, other: Image | None, run: Run) -> None:
+    def _swap(self, name: ImageName, other: Snapshot | None, run: Run) -> None:
         if self._link and (image := self._imaging.take(self._link)):
             run.images[name] = image
             if other:

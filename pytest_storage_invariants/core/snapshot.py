@@ -18,7 +18,7 @@ class Table(NamedTuple):
     """The columns whose values the engine hands out, and those that refer to other tables."""
 
 
-class Image(NamedTuple):
+class Snapshot(NamedTuple):
     engine: str
     tables: Mapping[str, Table]
     version: int = 0
