@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 # Its name records the pins, so that a change of pins installs again.
 READY := $(VENV)/.ready-$(firstword $(shell echo '$(PINS)' | cksum))
 UNTIMED := --invariants-level unit --benchmark-disable
-PURE := tests/ledger $(patsubst %,tests/harness/test_%.py,checkers crash_model sql)
+PURE := tests/ledger $(patsubst %,tests/adapter/test_%.py,checkers crash_model sql)
 
 .PHONY: bytecode demo quick test lint test-duckdb bench repeatability packages generated
 
@@ -44,7 +44,7 @@ test-duckdb: bytecode  ## Run the DuckDB checks and facts on each of DUCKDBS.
 	  export PYTHONPATH=$(abspath $(VENV))/duckdb-$$version; \
 	  $(BIN)/python -c 'import duckdb; print("DuckDB", duckdb.__version__)'; \
 	  $(BIN)/pytest --invariants $(UNTIMED) -n 3 --dist worksteal -k 'duckdb or [pipeline' \
-	    invariants.yaml tests/harness tests/examples; \
+	    invariants.yaml tests/adapter tests/examples; \
 	done
 
 bench: $(READY)  ## Judge the budgets, then measure the product's own costs.

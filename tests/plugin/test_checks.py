@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.harness.conftest import ROOT
+from tests.adapter.conftest import ROOT
 
 from .project import STATUS, marked
 

@@ -1,3 +1,3 @@
-from tests.harness.conftest import scratch, verdict_of
+from tests.adapter.conftest import scratch, verdict_of
 
 __all__ = ["scratch", "verdict_of"]

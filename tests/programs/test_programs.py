@@ -8,7 +8,7 @@ import pytest
 from pytest_storage_invariants.adapter.run.runner import Adapter, run_check
 from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
 from pytest_storage_invariants.core.abilities import lacking_in_program
-from tests.harness.conftest import ROOT
+from tests.adapter.conftest import ROOT
 from tests.review.programs import program
 
 from .matrix import DUCKDB, SQLITE, adapter, matrix

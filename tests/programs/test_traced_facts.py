@@ -15,7 +15,7 @@ import pytest
 from pytest_storage_invariants.adapter.run.runner import Adapter, surveyed
 from pytest_storage_invariants.adapter.scene.scene import Scene
 from pytest_storage_invariants.core.faults import FailingDisk, FailingSync
-from tests.harness.conftest import ROOT
+from tests.adapter.conftest import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="tracing needs Linux")
 

@@ -12,8 +12,8 @@ import sysconfig
 import psutil
 import pytest
 
-from tests.harness.conftest import HEADER, ROOT
-from tests.harness.leftovers import eventually, leftovers
+from tests.adapter.conftest import HEADER, ROOT
+from tests.adapter.leftovers import eventually, leftovers
 
 from .matrix import adapter
 
