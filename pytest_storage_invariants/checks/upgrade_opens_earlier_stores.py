@@ -15,7 +15,6 @@ CHECK = Check(
     fix="Add a new migration for each change, and leave those that have shipped alone. Try it on rows. Take "
     "only a duplicate column for one that is already there. On SQLite, turn foreign keys off before the "
     "transaction that rebuilds a table.",
-)
-NO_STORES = (
-    "it has no earlier stores. Pass --since REF, or save some with `keep` and name them in `upgrades_from`"
+    unfit="it has no earlier stores. Pass --since REF, or save some with `keep` and name them in "
+    "`upgrades_from`",
 )

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..adapter.run.probing import Interrupted, Probe
+from ..checks.catalog import CHECKS
 from ..checks.upgrade_opens_earlier_stores import CHECK as UPGRADE
 from ..core.errors import BadInput
+from ..core.merge import verdict_of
 from ..core.verdict import Verdict
-from ..engine.checks import verdict_of
 from ..engine.runner import Source
 from ..ledger.registry.model import FILE_NAME, CellKey, Registry
 from ..ledger.render.escaping import terminal_line
@@ -142,11 +143,11 @@ def _add_source(options: argparse.Namespace, path: Path) -> int:
         unconfined=new.unconfined,
     )
     sites = try_sites(source, _admitted(new, source_checks(options.only), options, path))
-    result = Probe({id: verdict_of(id, found, known_faults(found)) for id, found in sites.items()})
+    result = Probe({id: verdict_of(found, known_faults(found)) for id, found in sites.items()})
     verdicts = {id: v for id, v in result.verdicts.items() if v.status != "not_applicable"}
     if not verdicts:
         raise BadInput(f"no test reaches a site that {some_of(sites)} fits. Nothing was written.")
-    print_checks_and_sites({id: verdict_of(id, found) for id, found in sites.items()})
+    print_checks_and_sites({id: verdict_of(found, unfit=CHECKS[id].unfit) for id, found in sites.items()})
     _write(new, verdicts, options, path)
     if UPGRADE.id in sites:
         print("To check upgrades too, first save some stores: storage-invariants keep stores/VERSION")

@@ -11,9 +11,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..adapter.run.probing import Interrupted, Probe
+from ..checks.catalog import CHECKS
 from ..core.errors import BadInput
+from ..core.merge import verdict_of
 from ..core.verdict import SiteVerdict, Tried, Verdict
-from ..engine.checks import verdict_of
 from ..engine.runner import Source, StoppedEarly
 from ..ledger.render.escaping import terminal_line, terminal_text
 from ..ledger.text.spelling import counted, quoted
@@ -150,7 +151,7 @@ def _probe_source(
         earlier = stores_of(source, options.since, stopping) if options.since else []
         earlier = [store._replace(name=f"{options.since}/{store.name}") for store in earlier]
         sites = try_sites(source, check_ids, options.site, stopping, show, earlier)
-        verdicts = {check_id: verdict_of(check_id, sites[check_id]) for check_id in check_ids}
+        verdicts = {id: verdict_of(sites[id], unfit=CHECKS[id].unfit) for id in check_ids}
     except StoppedEarly:
         sites, verdicts = {}, dict.fromkeys(check_ids, stopping.untried)
     if options.json:

@@ -22,6 +22,8 @@ class Check:
     scenario: str
     limits: str
     fix: str
+    unfit: str = "no test reaches a function of the source that it fits"
+    """The reason to give for a source in which the check finds no site."""
     engines: tuple[EngineName, ...] = BOTH
     fits_adapter: bool = True
     in_memory: tuple[EngineName, ...] = ()

@@ -107,6 +107,14 @@ class SiteVerdict:
     cause: str = ""
     """Of a failure that several sites share: the setting or the helper that is behind it."""
     limit: Limit = ""
+    fix: str = ""
+    """Of a failure: the usual fix."""
+    faults: tuple[str, ...] = ()
+    """The kinds of fault that its check tries."""
+    first_untried: str = ""
+    """Set by the merge: where the site's first untried statement is, and why it is untried."""
+    is_partly_covered: bool = False
+    """Set by the merge: the site is untried although one of its statements is covered."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
-from ..checks.catalog import CHECKS
-from ..checks.upgrade_opens_earlier_stores import CHECK as UPGRADE
-from ..checks.upgrade_opens_earlier_stores import NO_STORES
 from ..core.faults import (
     FailingCommit,
     FailingDisk,
@@ -19,8 +16,6 @@ from ..core.faults import (
     Writer,
 )
 from ..core.steps import Address, Run, Statement
-from ..core.verdict import SiteVerdict, Tried, Verdict
-from ..core.wording import counted, listed
 from ..runners.pytest.messages import Spot
 from .old import judge_steps as steps
 from .old.judge_steps import Judgement, Trial, by_design
@@ -212,42 +207,3 @@ SITE_CHECKS = {
         steps.restore_yields_file, (_planted_commit,), (PlantedCommit.kind,), ("replace",), ("sqlite",)
     ),
 }
-
-
-def verdict_of(check_id: str, sites: Sequence[SiteVerdict], except_at: Collection[str] = ()) -> Verdict:
-    if not sites:
-        unfit = "no test reaches a function of the source that it fits"
-        return Verdict("not_applicable", NO_STORES if check_id == UPGRADE.id else unfit)
-    untried = [each for each in sites if each.status == "untried"]
-    tried = Tried(
-        faults=SITE_CHECKS[check_id].faults if check_id in SITE_CHECKS else ("an earlier store",),
-        unreached=tuple(f"{each.site}, as {each.reason}" for each in untried),
-    )
-    failing = [each for each in sites if each.status == "failing" and each.site not in except_at]
-    if failing:
-        first, others = failing[0], [each.site for each in failing[1:]]
-        reason = f"{first.site}: {first.reason}{f'; it also fails at {listed(others[:5])}' if others else ''}"
-        detail = "\n\n".join(filter(None, [f"Reached by {first.test}", first.detail]))
-        fix = CHECKS[check_id].fix_for([each.engine for each in failing])
-        return Verdict(
-            "failing",
-            reason,
-            detail,
-            fix,
-            first.history,
-            where=first.where,
-            comparison=first.comparison,
-            tried=tried,
-            sites=tuple(sites),
-        )
-    if left := sum(each.limit == "time" for each in sites):
-        reason = f"the run was stopped with {counted(left, 'site')} left to try"
-        return Verdict("inconclusive", reason, tried=tried, sites=tuple(sites))
-    if len(untried) == len(sites):
-        first = min(untried, key=lambda each: (each.limit == "reach", bool(each.limit)))
-        reason = f"no site could be tried; {first.site}: {first.reason}"
-        return Verdict("inconclusive", reason, tried=tried, sites=tuple(sites))
-    known = sum(each.status == "failing" for each in sites)
-    notes = [f"{known} with known faults" if known else "", f"{len(untried)} more untried" if untried else ""]
-    reason = ", ".join(filter(None, [f"tried {counted(len(sites) - len(untried), 'site')}", *notes]))
-    return Verdict("covered", reason, tried=tried, sites=tuple(sites))

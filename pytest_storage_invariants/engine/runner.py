@@ -11,10 +11,11 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from ..adapter.run.conclusion import UNSUPPORTED
+from ..checks.catalog import CHECKS
 from ..checks.upgrade_opens_earlier_stores import CHECK as UPGRADE
 from ..core.endings import ChildDied
 from ..core.errors import BadInput
-from ..core.site_merge import one_for_each_site
+from ..core.merge import one_for_each_site
 from ..core.verdict import SiteVerdict
 from ..core.wording import counted
 from ..runners.pytest.runner import Worker
@@ -64,7 +65,13 @@ def find_and_try_sites(
         )
         upgrades = probe.open_stores(stores, watched)
         found = {UPGRADE.id: upgrades, **probe.try_sites(watched, bool(stores))}
-    return {check_id: found[check_id] for check_id in check_ids}
+    return {id: tuple(_described(id, site) for site in found[id]) for id in check_ids}
+
+
+def _described(check_id: str, site: SiteVerdict) -> SiteVerdict:
+    fix = CHECKS[check_id].fix_for([site.engine]) if site.status == "failing" else ""
+    faults = SITE_CHECKS[check_id].faults if check_id in SITE_CHECKS else ("an earlier store",)
+    return dataclasses.replace(site, fix=fix, faults=faults)
 
 
 def filled_stores(source: Source, progress: Progress, warn: Progress, cutoff: Cutoff | None) -> list[Store]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import tempfile
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,8 +12,10 @@ from typing import Any
 
 import pytest
 
+from ..checks.catalog import CHECKS
 from ..core.errors import BadInput
-from ..core.verdict import SiteVerdict, Verdict
+from ..core.merge import verdict_of
+from ..core.verdict import Verdict
 from ..ledger.committed.generated import read_committed
 from ..ledger.committed.status_file import committed_sites
 from ..ledger.gate.site_record import known_faults, record_of
@@ -89,7 +91,6 @@ class SiteTrials:
 
 
 def _try_sites(config: pytest.Config, cells: list[Cell], part: tuple[int, int] | None) -> dict[str, Verdict]:
-    from ..engine.checks import verdict_of
     from ..engine.runner import NothingToTry, Source, find_and_try_sites
 
     def show(line: str) -> None:
@@ -118,23 +119,11 @@ def _try_sites(config: pytest.Config, cells: list[Cell], part: tuple[int, int] |
         return dict.fromkeys(check_ids, Verdict("inconclusive", reason))
     verdicts = {}
     for cell in cells:
-        found = _with_listed_settings(sites[cell.invariant.id], cell.except_at)
+        found = sites[cell.invariant.id]
         record = record_of(found, cell.except_at, committed_sites(committed, cell.key))
-        verdict = verdict_of(cell.invariant.id, found, known_faults(record))
+        verdict = verdict_of(found, known_faults(record), CHECKS[cell.invariant.id].unfit)
         verdicts[cell.invariant.id] = replace(verdict, part=part)
     return verdicts
-
-
-def _with_listed_settings(found: Sequence[SiteVerdict], except_at: Collection[str]) -> list[SiteVerdict]:
-    """Release 0.2 blamed the source for a test's own setting. A site listed for that stays a known fault."""
-
-    def is_listed(site: SiteVerdict) -> bool:
-        return site.site in except_at or all(each.function in except_at for each in site.statements)
-
-    return [
-        replace(each, status="failing", limit="") if each.limit == "setting" and is_listed(each) else each
-        for each in found
-    ]
 
 
 def _set_up(config: pytest.Config) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_storage_invariants.core.errors import BadInput
+from pytest_storage_invariants.core.merge import verdict_of
 from pytest_storage_invariants.core.verdict import SiteStatement, SiteVerdict, Verdict
 from pytest_storage_invariants.ledger.committed.changes import Snapshot, compare
 from pytest_storage_invariants.ledger.committed.conflicts import parse_conflicted
@@ -15,7 +16,7 @@ from pytest_storage_invariants.ledger.evidence import Evidence, Result
 from pytest_storage_invariants.ledger.gate.findings import Policy
 from pytest_storage_invariants.ledger.gate.matrix import Scope
 from pytest_storage_invariants.ledger.gate.settlement import settle
-from pytest_storage_invariants.ledger.gate.site_record import record_of
+from pytest_storage_invariants.ledger.gate.site_record import known_faults, record_of
 from pytest_storage_invariants.ledger.render.terminal import render_terminal
 
 from .samples import load
@@ -56,12 +57,9 @@ class Shop:
     def result(self, sites, part=None):
         committed = committed_sites(read_committed(self.registry).entries, KEY)
         record = record_of(sites, self.registry.cells[KEY].except_at, committed)
-        statuses = {record[each.site].status for each in sites}
-        status = (
-            "failing" if "failing" in statuses else "covered" if statuses - {"untried"} else "inconclusive"
-        )
-        verdicts = (Verdict(status, status, sites=tuple(sites), part=part),)
-        return Result("id", "name", (self.registry.claim(*KEY),), status, kind="check", verdicts=verdicts)
+        verdict = replace(verdict_of(sites, known_faults(record)), part=part)
+        status = "missing" if verdict.status == "not_applicable" else verdict.status
+        return Result("id", "name", (self.registry.claim(*KEY),), status, kind="check", verdicts=(verdict,))
 
     def run(self, sites, **policy):
         return self.settle([self.result(sites)], Policy("pytest", **policy))
@@ -300,6 +298,13 @@ def test_parts_are_judged_together(app):
     assert errors(report([CLEAR], [BAD], []))[0] == "is no longer tried at a.py:put"
     copied = report(SITES, [site("copy", "failing", "UPDATE a")], count=2)
     assert copied.findings[0].reasons == ("id: a.py:copy: because",)
+
+
+def test_a_part_that_could_not_run_is_not_made_up_for_by_the_others(app):
+    unrun = Verdict("inconclusive", "the tests could not be repeated", part=(2, 2))
+    results = [app.result(SITES, (1, 2)), app.result([])._replace(verdicts=(unrun,))]
+    report = app.settle(results, Policy("report", check=True))
+    assert report.findings[0].reasons == ("id: the tests could not be repeated",)
 
 
 def test_the_terminal_says_once_what_one_lost_site_does_to_several_cells(app):

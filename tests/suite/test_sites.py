@@ -9,7 +9,8 @@ import pytest
 from pytest_storage_invariants.checks.catalog import SOURCE_CHECKS
 from pytest_storage_invariants.cli.sites import causes_in_source
 from pytest_storage_invariants.core.errors import BadInput
-from pytest_storage_invariants.engine.checks import SITE_CHECKS, verdict_of
+from pytest_storage_invariants.core.merge import verdict_of
+from pytest_storage_invariants.engine.checks import SITE_CHECKS
 from pytest_storage_invariants.engine.runner import Source, find_and_try_sites
 from tests.examples.incidents import INCIDENTS
 
@@ -120,9 +121,9 @@ def test_exactly_the_marked_functions_fail_and_nothing_is_written(tmp_path):
 
     errors = found["write.errors_surface"]
     known = [site.site for site in errors if site.status == "failing"]
-    assert verdict_of("write.errors_surface", errors, known).status == "covered"
-    assert verdict_of("write.errors_surface", errors, known[1:]).reason.startswith(known[0])
-    assert verdict_of("write.errors_surface", [sites["Shop.always_raises"]]).status == "inconclusive"
+    assert verdict_of(errors, known).status == "covered"
+    assert verdict_of(errors, known[1:]).reason.startswith(known[0])
+    assert verdict_of([sites["Shop.always_raises"]]).status == "inconclusive"
 
 
 HAPPY_PATHS = {
@@ -145,7 +146,7 @@ def test_each_incident_is_caught_and_its_fix_passes(tmp_path, name, status):
     project(root, test_happy=f"import {incident.application}\ndef test_it(tmp_path): {body}")
     checks = [check] if status == "failing" else {check, "checkpoint.never_silently_noops"}
     found = sites_of(root, f"{incident.application}.py", checks=checks, arguments=("test_happy.py",))
-    assert verdict_of(check, found[check]).status == status, found
+    assert verdict_of(found[check]).status == status, found
     assert bool(failing(found)) == (status == "failing")
 
 

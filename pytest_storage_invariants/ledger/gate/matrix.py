@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from ...core.site_merge import one_for_each_site
+from ...core.merge import one_for_each_site
 from ...core.verdict import SiteVerdict
 from ..committed.sites import Sites
 from ..committed.status_file import Entries, committed_sites

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...core.site_merge import one_for_each_site
+from ...core.merge import one_for_each_site, verdict_of, worst
 from ...core.verdict import Verdict
 from ..committed.sites import Sites
 from ..committed.status_file import Entries, committed_sites
 from ..evidence import Evidence, Result
 from ..registry.model import Registry
 from ..statuses import NOT_RUN, Outcome
-from ..text.spelling import counted, some_of
-from .site_record import record_of
+from ..text.spelling import some_of
+from .site_record import known_faults, record_of
 
 
 def with_parts_joined(evidence: Evidence, registry: Registry, committed: Entries) -> Evidence:
@@ -52,14 +52,7 @@ def _joined(results: Sequence[Result], count: int, registry: Registry, committed
 
 def _verdict(parts: Sequence[Verdict], except_at: Sequence[str], committed: Sites) -> Verdict:
     sites = one_for_each_site(site for part in parts for site in part.sites)
-    record = record_of(sites, except_at, committed)
-    tried = [site for site in sites if site.status != "untried"]
-    model = max(parts, key=lambda part: (part.status == "failing", part.status == "covered", len(part.sites)))
-    verdict = replace(model, sites=sites, part=None)
-    if verdict.status == "failing" or not tried:
-        return verdict
-    # A part takes a new fault for a moved one if the known fault is in another part's share.
-    if new := next((site for site in tried if record[site.site].status == "failing"), None):
-        reason = f"{new.site}: {new.reason}"
-        return replace(verdict, status="failing", reason=reason, where=new.where, history=new.history)
-    return replace(verdict, reason=f"tried {counted(len(tried), 'site')} in {counted(len(parts), 'part')}")
+    whole = verdict_of(sites, known_faults(record_of(sites, except_at, committed)), unfit=parts[0].reason)
+    # A part that could not run has no sites to say so.
+    unrun = [part for part in parts if not part.sites and part.status != "not_applicable"]
+    return replace(worst([whole, *unrun]), sites=sites, part=None)

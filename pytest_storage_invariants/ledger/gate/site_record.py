@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 
-from ...core.site_merge import one_for_each_site
+from ...core.merge import one_for_each_site
 from ...core.verdict import SiteVerdict
 from ..committed.sites import Site, Sites, moved_faults, named
 

@@ -10,10 +10,12 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
+
+import msgspec
 
 from ...core.errors import BadInput
-from ...core.verdict import Allowance, Event, Rows, SiteStatement, SiteVerdict, Tried, Verdict, VerdictStatus
+from ...core.verdict import Verdict
 from ..evidence import EVERYTHING, Evidence, Result
 from ..registry.model import Registry
 from ..statuses import NOT_RUN, STATUSES
@@ -49,7 +51,9 @@ def read_header(text: str) -> tuple[int, tuple[str, ...]]:
 
 def read_record(text: str, registry: Registry, source: str) -> Result:
     try:
-        return result_from_plain(json.loads(text), registry, source)
+        return result_from_plain(
+            json.loads(text, parse_float=_finite, parse_constant=_finite, parse_int=_whole), registry, source
+        )
     except _MALFORMED:
         raise damaged() from None
 
@@ -111,79 +115,11 @@ def result_from_plain(plain: Any, registry: Registry, source: str = "") -> Resul
 
 
 def verdict_from_plain(plain: Any) -> Verdict:
-    """The keys from `where` on are absent from the shards of release 0.1."""
-    if plain["status"] not in get_args(VerdictStatus):
-        raise ValueError(plain)
-    allowance = plain.get("allowance")
-    return Verdict(
-        status=plain["status"],
-        reason=_a(str, plain["reason"]),
-        detail=_a(str, plain["detail"]),
-        fix=_a(str, plain["fix"]),
-        history=tuple(map(_event, plain["history"])),
-        memory=tuple((int(_number(cycle)), int(_number(size))) for cycle, size in plain["memory"]),
-        where=_a(str, plain.get("where", "")),
-        tried=Tried(**{name: _texts(texts) for name, texts in plain.get("tried", {}).items()}),
-        omitted_events=_a(int, plain.get("omitted_events", 0)),
-        allowance=allowance
-        and Allowance(
-            _a(int, allowance["warm_up"]),
-            _number(allowance["bytes_per_cycle"]),
-            _counts(allowance.get("judged", ())),
-        ),
-        sites=tuple(map(site_from_plain, plain.get("sites", ()))),
-        comparison=_comparison(plain),
-        part=_part(*plain["part"]) if plain.get("part") else None,
-    )
-
-
-def _part(number: Any, count: Any) -> tuple[int, int]:
-    if not 1 <= _a(int, number) <= _a(int, count) <= limits.PARTS:
-        raise ValueError(number, count)
-    return number, count
-
-
-def site_from_plain(plain: Any) -> SiteVerdict:
-    if plain["status"] not in ("covered", "failing", "untried"):
-        raise ValueError(plain)
-    return SiteVerdict(
-        site=_a(str, plain["site"]),
-        engine=_a(str, plain.get("engine", "")),
-        comparison=_comparison(plain),
-        status=plain["status"],
-        reason=_a(str, plain["reason"]),
-        where=_a(str, plain["where"]),
-        entry_points=_texts(plain["entry_points"]),
-        test=_a(str, plain["test"]),
-        detail=_a(str, plain["detail"]),
-        history=tuple(map(_event, plain["history"])),
-        statements=tuple(
-            SiteStatement(_a(str, each["text"]), _a(str, each["function"]))
-            for each in plain.get("statements", ())
-        ),
-        through=_texts(plain.get("through", ())),
-    )
-
-
-def _comparison(plain: Any) -> tuple[Rows, ...]:
-    tables = plain.get("comparison", ())
-    return tuple(
-        Rows(_a(str, each["name"]), _texts(each["expected"]), _texts(each["found"])) for each in tables
-    )
-
-
-def _counts(plain: Any) -> tuple[int, ...]:
-    return tuple(_a(int, number) for number in plain)
-
-
-def _texts(plain: Any) -> tuple[str, ...]:
-    return tuple(_a(str, text) for text in plain)
-
-
-def _event(plain: Any) -> Event:
-    lane, label, outcome, detail = (_a(str, plain[key]) for key in ("lane", "label", "outcome", "detail"))
-    culprit = _a(bool, plain.get("culprit", outcome == "violated"))
-    return Event(lane, label, _number(plain["start"]), _number(plain["end"]), outcome, detail, culprit)
+    """Decode a verdict by its dataclass, so that no field can be left behind."""
+    verdict = msgspec.convert(plain, Verdict)
+    if verdict.part and not 1 <= verdict.part[0] <= verdict.part[1] <= limits.PARTS:
+        raise ValueError(verdict.part)
+    return verdict
 
 
 def _a(kind: type[Value], value: object) -> Value:
@@ -192,13 +128,31 @@ def _a(kind: type[Value], value: object) -> Value:
     return value
 
 
+def _finite(text: str) -> float:
+    return _number(float(text))
+
+
+def _whole(text: str) -> int:
+    """Refuse an integer that is too large to be plotted as a float."""
+    _finite(text)
+    return int(text)
+
+
 def _number(value: Any) -> float:
     if not math.isfinite(value):
         raise ValueError(value)
     return float(value)
 
 
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+_MALFORMED = (
+    msgspec.ValidationError,
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+)
 
 
 def damaged() -> BadInput:
