@@ -14,7 +14,8 @@ from ...system.process.remote import Request, proxy, start
 from .session import dump_stacks
 
 if TYPE_CHECKING:
-    from .child.importing import Import, Mode
+    from .child.forking import State
+    from .child.importing import Import
 
 DEFAULT_TIMEOUT = 30.0
 _LEAST_IMPORT_TIMEOUT = 10.0
@@ -47,14 +48,14 @@ class Importer:
         self.timeout = adapter.timeout or DEFAULT_TIMEOUT
         self._patience = max(self.timeout, _LEAST_IMPORT_TIMEOUT)
         self._root = root
-        self._wants_points = adapter.shortcuts
+        self._wants_seed = adapter.shortcuts
         self._comparing: tuple[Process, Request[Any]] | None = None
         self._seed: Process | None = None
-        """Stands at the last point where two imports agreed. Each family's nursery is a fork of it."""
+        """The second import, if it ended like the first. Each family's nursery is a fork of it."""
 
     @property
     def forks(self) -> bool:
-        """Whether processes share some of the import."""
+        """Whether processes share the import."""
         return self._seed is not None
 
     def process(self, family: Family) -> Process:
@@ -64,14 +65,16 @@ class Importer:
             process = family.nursery(self._seed).spawn("subject")
             request = start(self._import_in(process).finish, str(family.scratch))
         else:
-            process, request = self._load(family, "mark" if self._wants_points else "import", {})
-        self._wants_points = False
-        self._compare_with(self._outcome(process, request)["points"])
+            process, request = self._load(family, self._wants_seed)
+        wants_seed, self._wants_seed = self._wants_seed, False
+        state = self._outcome(process, request)["state"]
+        if wants_seed and state:
+            self._comparing = self._load(self._root, True, state)
         return process
 
     def settle(self) -> None:
-        """Wait for the second import. If it differs, try a third that stops where those two still agreed."""
-        while self._comparing:
+        """Wait for the second import, and keep its process only if it ended like the first."""
+        if self._comparing:
             (process, request), self._comparing = self._comparing, None
             try:
                 reply = request.result()
@@ -81,17 +84,12 @@ class Importer:
                 process.role, self._seed = "nursery", process
             else:
                 process.end()
-                self._compare_with(dict(list(reply.get("points", {}).items())[-1:]))
 
-    def _compare_with(self, points: dict[str, Any]) -> None:
-        if points:
-            self._comparing = self._load(self._root, "compare", points)
-
-    def _load(self, family: Family, mode: Mode, points: dict[str, Any]) -> tuple[Process, Request[Any]]:
+    def _load(self, family: Family, watch: bool, first: State | None = None) -> tuple[Process, Request[Any]]:
         adapter, process = self.adapter, family.keeper.spawn("subject")
         path = [os.path.abspath(entry) for entry in adapter.path]
         target = (adapter.name, str(adapter.root.absolute()), path)
-        return process, start(self._import_in(process).load, mode, str(family.scratch), target, points)
+        return process, start(self._import_in(process).load, str(family.scratch), target, watch, first)
 
     def _import_in(self, process: Process) -> Import:
         return cast("Import", proxy(process, self._patience))

@@ -1,4 +1,4 @@
-"""Imports the adapter in a subject's process. A second import stops on the way, and is forked from there."""
+"""Imports the adapter in a subject's process. A second import that ends like the first serves forks."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import faulthandler
 import os
 import signal
 import sys
-from typing import Any, Literal
+from typing import Any
 
 from ....core.reports import ReportCollector
 from ....system.observe import tracebacks
@@ -16,13 +16,8 @@ from ....system.observe.protocol import Observer
 from ....system.process.spawner import Spawner, adopt_orphans
 from ....system.process.wire import Channel, later
 from . import loading
-from .forking import FirstImport, LaterImport, Points
+from .forking import ImportWatcher, State, generator_states, reseed
 from .monitor import DriverMonitor
-
-Mode = Literal["import", "mark", "compare"]
-"""`mark` also gives the points at which the process could be forked. `compare` stops at the last of the
-points that it is given, and serves forks from there.
-"""
 
 
 class Import:
@@ -35,8 +30,9 @@ class Import:
         for observer in observers:
             observer.start()
 
-    def load(self, mode: Mode, scratch: str, target: tuple[str, str, list[str]], earlier: Points) -> Any:
-        self._mode, self._target, self._earlier = mode, target, earlier
+    def load(self, scratch: str, target: tuple[str, str, list[str]], watch: bool, first: State | None) -> Any:
+        """With `watch`, reply with the state after the import. If that equals `first`, serve forks."""
+        self._target, self._watch, self._first = target, watch, first
         self.monitor, self.reports = DriverMonitor(scratch), ReportCollector()
         return later(self._remember)
 
@@ -49,29 +45,25 @@ class Import:
 
     def run(self) -> type | None:
         """The adapter, unless importing it failed."""
-        package = self._target[0].rpartition(":")[0].partition(".")[0]
-        watching: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
-        marked: Points = {}
-        if self._mode == "mark":
-            first = FirstImport(package, self._has_database)
-            watching, marked = first.watching(), first.found
-        elif self._mode == "compare":
-            watching = LaterImport(package, self._has_database, self._earlier, self._become_seed).watching()
+        watcher = ImportWatcher(self._target[0].rpartition(":")[0].partition(".")[0]) if self._watch else None
         try:
-            with watching:
+            with watcher.watching() if watcher else contextlib.nullcontext():
                 adapter = loading.load(*self._target)
         except BaseException as error:
             self._reply(tracebacks.failure(error))
             return None
-        self._reply({"points": marked})
+        has_database = self.monitor.links.open or self.monitor.files
+        state = watcher.state() if watcher and not has_database else None
+        if state and self._first and state[0] == self._first[0]:
+            generators = generator_states()
+            self._become_seed()
+            reseed(generators, self._first[1])
+        self._reply({"state": state})
         return adapter
 
-    def _has_database(self) -> bool:
-        return bool(self.monitor.links.open or self.monitor.files)
-
-    def _become_seed(self, agreed: Points) -> None:
-        """Fork a nursery for each family, which forks its subjects. Only those return."""
-        self._reply({"points": agreed, "is seed": list(self._earlier)[-1] in agreed})
+    def _become_seed(self) -> None:
+        """Fork a nursery for each family, which forks its subjects. Only the subjects return."""
+        self._reply({"is seed": True})
         channel = _serve_forks(self.channel)
         adopt_orphans()
         self._listen_on(_serve_forks(channel))
@@ -92,7 +84,7 @@ class Import:
 
 
 def _serve_forks(channel: Channel) -> Channel:
-    """Returns only in a fork. No error may unwind into the application's unfinished import."""
+    """Returns only in a fork."""
     spawner = Spawner(channel)
     with contextlib.suppress(BaseException):
         if birth := spawner.serve():

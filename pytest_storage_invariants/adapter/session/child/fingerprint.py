@@ -13,8 +13,8 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Collection, Iterable
-from types import FrameType, ModuleType
+from collections.abc import Callable, Collection
+from types import ModuleType
 from typing import Any
 
 _HOLDS_OBJECTS = 1 << 14
@@ -27,11 +27,10 @@ _RECENT = 3600
 _CONSTANTS = frozenset(("int", "float", "str", "bytes", "UUID", "datetime", "PosixPath"))
 
 
-def imprint(own: Collection[str], frames: Iterable[FrameType], packages: Collection[str]) -> int:
-    """Of all that the `own` modules, these frames and the environment hold, and the packages' constants."""
+def fingerprint(own: Collection[str], packages: Collection[str]) -> int:
+    """Hash all that the `own` modules and the environment hold, and the constants of the packages."""
     modules = {name: module for name, module in list(sys.modules.items()) if type(module) is ModuleType}
     stack: list[Any] = [vars(modules[name]) for name in own if name in modules]
-    stack += [dict(frame.f_locals) for frame in frames if frame.f_locals is not frame.f_globals]
     stack += [_constants(module) for name, module in modules.items() if name.partition(".")[0] in packages]
     stack.append({name: value for name, value in os.environ.items() if name != "TMPDIR"})
     # The standard generator has a new seed in every process, and `forking` sees to it in every fork.
