@@ -36,6 +36,7 @@ lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 test-duckdb: bytecode  ## Run the DuckDB checks and facts on each of DUCKDBS.
 	set -e; for version in $(DUCKDBS); do \

@@ -12,10 +12,10 @@ from typing import Any, NoReturn
 from ...core.endings import Ending, Inconclusive, NotApplicable, Refused, TracingRefused
 from ...core.faults import Cut, FailingDisk, FailingStatement, Fault, Kill, ParkedJob, Reader, Stop, Writer
 from ..judge import checkers
-from ..power.recording import Recording
 from ..scene import waiting
 from ..scene.scene import Scene
 from ..scene.stepping import Stopped
+from ..session.recording import Recording
 from ..session.session import Call
 from ..session.store import listing
 

@@ -11,11 +11,11 @@ from ...core.faults import Cut
 from ...system.engines.files import LOGS
 from ..judge import checkers, differences
 from ..power.model import SYNCS
-from ..power.recording import Unreplayable
 from ..scene.scene import Scene
 from ..scene.script import script
 from ..scene.snapshots import saved, snapshot_at_rest
 from ..scene.stepping import count_steps, each_stop, in_turn, spread
+from ..session.recording import Unreplayable
 from ..session.store import Start, Store
 
 

@@ -14,11 +14,11 @@ from ...core.settings import BATCH
 from ..judge import checkers
 from ..power import account
 from ..power.model import Snapshot, State
-from ..power.recording import Recording
 from ..scene import tearing
 from ..scene.scene import Scene
 from ..scene.script import script
 from ..scene.stepping import in_turn, spread
+from ..session.recording import Recording
 from ..session.store import Start, Store
 
 _KEY_LENGTH = 1500

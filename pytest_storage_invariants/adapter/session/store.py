@@ -15,8 +15,8 @@ from ...core.wording import first_line
 from ...system.engines.database import Database
 from ...system.engines.duckdb import DuckDB
 from ...system.engines.sqlite import SQLite
-from ..power.recording import Recording
 from .job import Job
+from .recording import Recording
 from .session import Call, Session
 from .view import Activity
 
@@ -132,11 +132,11 @@ class Store:
 
     @property
     def duckdb(self) -> DuckDB:
-        return DuckDB(self.database, self.session)
+        return DuckDB(self.database, self.session.family, self.session.control.monitor.rival)
 
     def engine_of(self, database: Database) -> Engine:
-        session = self.session
-        return SQLite(database, session.family) if database.engine == "sqlite" else DuckDB(database, session)
+        seen = self.seen_at(lambda _: database)
+        return seen.sqlite if database.engine == "sqlite" else seen.duckdb
 
     def watch(self) -> None:
         """Count the application's activity on the database from now."""

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
-from ...adapter.session.session import Session
 from ...core.endings import Inconclusive, RequestFailed
+from ..process.family import Family
 from ..process.remote import if_connected, proxy
 from .database import Contents, Database, Usage, quoted
 
 if TYPE_CHECKING:
+    from ..rivals.duckdb import DuckDBRival
     from ..rivals.sqlite import SQLiteRival
 
 _SCHEMA = "storage_invariants"
@@ -30,9 +31,10 @@ class SiblingLost(Inconclusive):
 
 
 class _Sibling:
-    def __init__(self, session: Session, number: int) -> None:
-        self.run = functools.partial(session.control.monitor.rival.run, number)
-        self.texts = functools.partial(session.control.monitor.rival.texts, number)
+    def __init__(self, rival: DuckDBRival, number: int) -> None:
+        self.number = number
+        self.run = functools.partial(rival.run, number)
+        self.texts = functools.partial(rival.texts, number)
 
     def tables(self) -> dict[str, tuple[str, int]]:
         """For each table's name: its name in SQL, and the rows that it carries, dead ones included."""
@@ -43,9 +45,11 @@ class _Sibling:
 
 
 class DuckDB:
-    def __init__(self, database: Database, session: Session) -> None:
+    def __init__(self, database: Database, family: Family, rival: DuckDBRival) -> None:
+        """`rival` is a proxy for the rival in the process that has the database open."""
         self.database = database
-        self._session = session
+        self._family = family
+        self._rival = rival
 
     def snapshot_held(self) -> AbstractContextManager[None]:
         def pin(sibling: _Sibling) -> None:
@@ -95,7 +99,7 @@ class DuckDB:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        rival: SQLiteRival = proxy(self._session.family.rival)
+        rival: SQLiteRival = proxy(self._family.rival)
         descriptor = rival.lock_file(str(self.database.file))
         try:
             yield
@@ -137,8 +141,7 @@ class DuckDB:
             take(sibling)
             yield
             try:
-                if self._session.process.connected:
-                    sibling.run("ROLLBACK")
+                if_connected(self._rival.run, sibling.number, "ROLLBACK")
             except RequestFailed as error:
                 raise SiblingLost(f"the rival's hold did not last: {error.reason}") from None
 
@@ -146,9 +149,8 @@ class DuckDB:
     def _sibling(self) -> Iterator[_Sibling]:
         database = self.database
         path = str(database.path) if database.path else None
-        rival = self._session.control.monitor.rival
-        number = rival.connect(path, database.catalog, database.family)
+        number = self._rival.connect(path, database.catalog, database.family)
         try:
-            yield _Sibling(self._session, number)
+            yield _Sibling(self._rival, number)
         finally:
-            if_connected(rival.disconnect, number)
+            if_connected(self._rival.disconnect, number)

@@ -24,6 +24,8 @@ EVERY_THREAD, NEW_LISTENER, WAIT_KILLABLE = 1, 8, 32
 _MACHINES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
 _PR_SET_NO_NEW_PRIVS = 38
 _SET_FILTER = 1
+_SYNCS = ((74, 82), (75, 83))
+"""The numbers of fsync and fdatasync, on x86_64 and on aarch64."""
 
 
 def unsupported() -> str | None:
@@ -73,6 +75,11 @@ def install(rules: Mapping[int, Sequence[Instruction]], flags: int) -> int:
     # With EVERY_THREAD, a positive answer is the thread that could not be given the filter.
     checked(-1 if answer and flags & EVERY_THREAD else answer, "a seccomp filter")
     return answer
+
+
+def skip_syncs() -> None:
+    """From now on every sync by this process or a descendant succeeds at once, unseen by any tracer."""
+    install({call: [result(0)] for numbers in _SYNCS if (call := number(*numbers))}, EVERY_THREAD)
 
 
 @functools.cache

@@ -66,11 +66,10 @@ class Spawner:
             return None
 
     def skip_syncs(self) -> None:
-        from ..tracing import linux
         from . import seccomp
 
         if not seccomp.unsupported():
-            linux.skip_syncs()
+            seccomp.skip_syncs()
 
     def end_children(self) -> None:
         for pid in [pid for pid, grace in self._children.items() if not grace]:

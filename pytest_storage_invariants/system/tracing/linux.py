@@ -117,9 +117,3 @@ def install_filter() -> None:
     traced = {number: name for number, name in call_names().items() if CALLS[name][0] != "sleep"}
     rules = {number: only_some.get(name, [seccomp.TRACE]) for number, name in traced.items()}
     seccomp.install(rules, seccomp.EVERY_THREAD)
-
-
-def skip_syncs() -> None:
-    """From now on every sync by this process or a descendant succeeds at once, unseen by any tracer."""
-    syncs = (number for number, name in call_names().items() if name in ("fsync", "fdatasync"))
-    seccomp.install({number: [seccomp.result(0)] for number in syncs}, seccomp.EVERY_THREAD)

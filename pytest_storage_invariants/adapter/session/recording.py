@@ -9,8 +9,8 @@ import shutil
 from pathlib import Path
 
 from ...core.endings import Inconclusive
-from ..session.session import Session
-from .model import ROOT, Entry, Record, Snapshot, State
+from ..power.model import ROOT, Entry, Record, Snapshot, State
+from .session import Session
 
 
 class Unreplayable(Inconclusive):
