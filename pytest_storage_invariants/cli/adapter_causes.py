@@ -12,7 +12,6 @@ _NEEDS_WAL = ("writer.survives_readers", "reader.survives_writer", "open.convert
 _ROLLBACK_JOURNAL = "a rollback journal, with which readers and writers block each other"
 _USE_WAL = "Run `PRAGMA journal_mode=WAL` on every open, outside any transaction."
 _ATOMIC = "write.is_atomic"
-_RETRY = "write.survives_retry"
 
 
 def failures(verdicts: Mapping[str, Verdict], lacks_wal: bool, pending: Collection[str] = ()) -> list[Cause]:
@@ -22,12 +21,10 @@ def failures(verdicts: Mapping[str, Verdict], lacks_wal: bool, pending: Collecti
     for check_id in sorted(failing, key=lambda id: (id != _ATOMIC, rank(id))):
         verdict = verdicts[check_id]
         # A write that cannot be repeated has committed in steps, which write.is_atomic may show too.
-        is_in_steps = check_id == _RETRY and any(
-            each.culprit and "write" in each.label for each in verdict.history
-        )
+        is_in_steps = verdict.cause == "repeated_write"
         if lacks_wal and check_id in _NEEDS_WAL:
             cause, awaits = Cause(_ROLLBACK_JOURNAL, fix=_USE_WAL), set(_NEEDS_WAL)
-        elif verdict.fix == ADAPTER_CHECKS[_ATOMIC].fix or (is_in_steps and _ATOMIC in failing):
+        elif verdict.cause == "partial_write" or (is_in_steps and _ATOMIC in failing):
             cause, awaits = Cause("a write that is not atomic", fix=ADAPTER_CHECKS[_ATOMIC].fix), {_ATOMIC}
         else:
             cause, awaits = Cause(), {_ATOMIC} if is_in_steps else set()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .history import Operation
-from .verdict import Rows
+from .verdict import FailureCause, Rows
 
 
 class Ending(Exception):
@@ -16,6 +16,7 @@ class Ending(Exception):
         where: str = "",
         rows: Rows | None = None,
         fix: str = "",
+        cause: FailureCause = "",
     ) -> None:
         super().__init__(reason)
         self.fix = fix
@@ -25,6 +26,7 @@ class Ending(Exception):
         self.culprit = culprit
         """The operation that is at fault."""
         self.rows = rows
+        self.cause = cause
         self.where = where or (culprit.where if culprit else "")
 
 
@@ -51,6 +53,11 @@ class Unused(Inconclusive):
 class RequestFailed(Inconclusive):
     """One of the harness's processes answered a request with an error, such as the engine's to a rival."""
 
+    def __init__(self, reason: str, error_type: str) -> None:
+        super().__init__(reason)
+        self.error_type = error_type
+        """The name of the exception's class."""
+
 
 class ChildDied(Inconclusive):
     """One of the harness's own processes died or hung, so nothing that it should have done is evidence."""
@@ -61,6 +68,10 @@ class Mishap(Ending):
 
     That is a violation if a fault caused it, and inconclusive if it happens in the control run too.
     """
+
+    def as_violation(self, prefix: str = "") -> Violation:
+        """Return the same evidence as a violation, for a script that has already made its own control run."""
+        return Violation(prefix + self.reason, self.detail, culprit=self.culprit, rows=self.rows)
 
 
 class Refused(Mishap):

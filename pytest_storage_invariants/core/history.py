@@ -107,12 +107,17 @@ class History:
         """Those of the current round."""
         return [entry for entry in self.entries[self._round :] if isinstance(entry, Disturbance)]
 
+    def in_force(self, at: float) -> list[Disturbance]:
+        """Return the faults of the current round that were in force at a time."""
+        begun = [fault for fault in self.disturbances() if fault.start <= at]
+        return [fault for fault in begun if fault.end is None or fault.end > at]
+
     def in_context(self, what: str, at: float | None = None) -> str:
         """Say what happened together with the faults in force at a time (by default now), or the last."""
         at = clock.monotonic() if at is None else at
-        begun = [each for each in self.disturbances() if each.start <= at]
-        if held := [each.label for each in begun if each.end is None or each.end > at]:
-            return f"while {' and '.join(held)}, {what}"
+        if held := self.in_force(at):
+            return f"while {' and '.join(fault.label for fault in held)}, {what}"
+        begun = [fault for fault in self.disturbances() if fault.start <= at]
         return f"after {max(begun, key=lambda each: each.end or 0).label}, {what}" if begun else what
 
     def wait_of(self, call: Operation) -> str:

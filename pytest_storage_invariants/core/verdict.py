@@ -10,6 +10,12 @@ Limit = Literal["", "design", "setting", "steps", "reach", "time"]
 """Why a site is untried: an obstacle; the way that its test or its call is meant to work; that it fails
 on a setting that the test chose; that the call commits in steps;
  that no test reaches it as part of the source; or that the run was stopped first."""
+FailureCause = Literal["", "partial_write", "repeated_write"]
+"""What lies behind an adapter's failure, where several checks can find the same thing.
+
+`partial_write`: only some of a write's changes were kept.
+`repeated_write`: a write was killed after a commit, and repeating the write did not make it whole.
+"""
 
 _ROWS_SHOWN = 8
 _NOT_UNDER_TEST = ("__init__", "open", "write", "keys", "close", "skipped_checkpoints")
@@ -139,6 +145,7 @@ class Verdict:
     part: tuple[int, int] | None = None
     """(K, N) if only the Kth of N shares of the source's sites was tried."""
     comparison: tuple[Rows, ...] = ()
+    cause: FailureCause = ""
 
     def describe(self) -> str:
         """Everything that a terminal shows of this verdict."""

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ...core.history import History, Operation
-from ...core.verdict import Rows
+from ...core.verdict import FailureCause, Rows
 from ...core.wording import first_line, listed, some_of
 from ...system.drivers.links import is_disk_error
 
@@ -22,6 +22,7 @@ class Anomaly(NamedTuple):
     rows: Rows | None = None
     may_be_noise: bool = False
     """Whether it rests on stored values, which may be times or random, and not only on counts of rows."""
+    cause: FailureCause = ""
 
 
 def acknowledged(history: History, store: str, before: float = float("inf")) -> dict[str, Operation]:
@@ -66,7 +67,8 @@ def half_batch(batch: Operation, listing: Operation) -> Iterator[Anomaly]:
     kept, lost = [key for key in batch.keys if key in found], [key for key in batch.keys if key not in found]
     if kept and lost:
         rows = _keys("Keys of the batch, which must be all there or all absent", batch.keys, found)
-        yield Anomaly(f"half a batch remained: {some_of(kept)} without {some_of(lost)}", batch, rows)
+        text = f"half a batch remained: {some_of(kept)} without {some_of(lost)}"
+        yield Anomaly(text, batch, rows, cause="partial_write")
 
 
 def swallowed_error(write: Operation, listing: Operation, engine_error: str) -> Iterator[Anomaly]:
@@ -189,17 +191,9 @@ def hidden_disk_error(quiet: Operation, failed: Operation, engine_error: str) ->
 
 def failed_verification(verify: Operation) -> Iterator[Anomaly]:
     if verify.outcome == "refused":
-        yield Anomaly(f"verify() raised {first_line(verify.error)}", verify)
+        yield Anomaly(f"verify() raised {first_line(verify.error)}", verify, cause="partial_write")
     elif verify.result is False:
-        yield Anomaly("verify() returned False", verify)
-
-
-def tells_of_partial_write(reason: str) -> bool:
-    """Whether a reason holds an anomaly that is left when only some of a write's changes are kept."""
-    return (
-        re.search(r"half a batch remained|was half done|verify\(\) (raised|returned False)", reason)
-        is not None
-    )
+        yield Anomaly("verify() returned False", verify, cause="partial_write")
 
 
 def is_refusal_by_lock(call: Operation) -> bool:

@@ -104,7 +104,7 @@ def half_done(
             if any(_size(written[0], table) != _size(untouched[0], table) for table in tables)
         }
         text = f"{write.label} was half done: it {', but '.join(parts)}"
-        yield Anomaly(text, write, may_be_noise=not resized >= {"all", "none"})
+        yield Anomaly(text, write, may_be_noise=not resized >= {"all", "none"}, cause="partial_write")
 
 
 def bad_repeat(

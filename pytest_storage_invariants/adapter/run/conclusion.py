@@ -52,6 +52,7 @@ def conclude(ending: Ending | OSError | str, history: History, stores: Sequence[
         omitted_events=omitted,
         where=where,
         comparison=rows,
+        cause=ending.cause,
     )
 
 

@@ -7,6 +7,7 @@ import dataclasses
 import os
 from collections.abc import Iterator, Mapping
 
+from ...checks import write_is_atomic
 from ...core.abilities import Ability
 from ...core.check import Check
 from ...core.endings import Ending, Inconclusive, Mishap, NotApplicable, Unused
@@ -16,7 +17,6 @@ from ...core.verdict import Verdict
 from ...system.process.cutoff import Cutoff
 from ...system.process.family import Family
 from ...system.progress import Progress, silence
-from ..judge import checkers
 from ..scene.scene import ControlScene, Scene
 from ..scene.script import Script
 from ..scene.survey import Survey, take_survey
@@ -69,7 +69,7 @@ class Runner:
                 verdict = for_users(verdict, workload.family.scratch, self._adapter.root)
         except Unusable as unusable:
             return unusable.verdict
-        return dataclasses.replace(verdict, fix=_advice(script.check, survey, verdict))
+        return _with_cause_and_fix(script.check, survey, verdict)
 
     @contextlib.contextmanager
     def staged(self, needs_syncs: bool = True) -> Iterator[tuple[Workload, Survey]]:
@@ -134,12 +134,18 @@ def misfit(script: Script, survey: Survey) -> Verdict | None:
     return None
 
 
-def _advice(check: Check, survey: Survey, verdict: Verdict) -> str:
+def _with_cause_and_fix(check: Check, survey: Survey, verdict: Verdict) -> Verdict:
+    """A partial write gets the fix of write.is_atomic, whichever check found it."""
     if verdict.status != "failing":
-        return ""
-    is_partial = check.cuts_writes and checkers.tells_of_partial_write(verdict.reason)
-    usual = SCRIPTS["write.is_atomic"].check if is_partial else check
-    return verdict.fix or usual.fix_for([target.engine for target in survey.targets])
+        return dataclasses.replace(verdict, cause="", fix="")
+    cause = verdict.cause
+    if check is write_is_atomic.CHECK:
+        cause = "partial_write"
+    elif cause == "partial_write" and not check.cuts_writes:  # `verify` can fail for other reasons too.
+        cause = ""
+    usual = write_is_atomic.CHECK if cause == "partial_write" else check
+    fix = verdict.fix or usual.fix_for([target.engine for target in survey.targets])
+    return dataclasses.replace(verdict, cause=cause, fix=fix)
 
 
 def _on_each_database(

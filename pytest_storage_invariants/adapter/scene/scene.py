@@ -223,9 +223,9 @@ class Scene:
 
     def judge(self, anomalies: Iterable[Anomaly], *, in_context: bool = True) -> None:
         """Raise for an anomaly that makes the claim false by itself. `in_context` names the latest fault."""
-        for text, culprit, rows, _ in anomalies:
-            reason = self.history.in_context(text) if in_context else text
-            self._end(Violation(reason, culprit=culprit, rows=rows))
+        for anomaly in anomalies:
+            reason = self.history.in_context(anomaly.text) if in_context else anomaly.text
+            self._end(Violation(reason, culprit=anomaly.culprit, rows=anomaly.rows, cause=anomaly.cause))
 
     def fail(self, reason: str, culprit: Operation | None = None, detail: str = "") -> None:
         """The claim is false."""
@@ -238,9 +238,8 @@ class Scene:
         """Raise for an anomaly that the fault is blamed for only if the control run is free of it."""
         for anomaly in anomalies:
             detail = anomaly.culprit.traceback if anomaly.culprit else ""
-            raise Mishap(
-                self.history.in_context(anomaly.text), detail, culprit=anomaly.culprit, rows=anomaly.rows
-            )
+            reason = self.history.in_context(anomaly.text)
+            raise Mishap(reason, detail, culprit=anomaly.culprit, rows=anomaly.rows, cause=anomaly.cause)
 
     def expect_stored(self, store: Store, excused: Collection[str] = ()) -> Store:
         """Every acknowledged key must be listed: by a fresh process, if the keys outlive one."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...checks import write_takes_large_batch
 from ...checks.write_takes_large_batch import KEYS
 from ...core.abilities import Ability
-from ...core.endings import Mishap, Violation
+from ...core.endings import Mishap
 from ..judge import checkers
 from ..scene.scene import Scene
 from ..scene.script import script
@@ -31,9 +31,7 @@ def takes_large_batch(scene: Scene) -> str:
         listing.result()
         scene.expect_none(checkers.lost_keys(scene.history, listing.operation))
     except Mishap as mishap:  # The small batch was the control.
-        raise Violation(
-            f"with {size} keys, {mishap.reason}", mishap.detail, culprit=mishap.culprit, rows=mishap.rows
-        ) from None
+        raise mishap.as_violation(f"with {size} keys, ") from None
     return f"a batch of {size} keys was stored"
 
 

@@ -108,11 +108,12 @@ class _Failures:
 
     def _write_again(self, failed: Operation) -> None:
         try:
-            self.store.write()
+            self.store.start_write().result("the next write()")
         except Refused as refusal:
             if not (failed.outcome == "refused" and self._is_invalidated(refusal)):
-                reason = refusal.reason.replace("write()", "the next write()", 1)
-                raise Mishap(reason, refusal.detail, culprit=refusal.culprit, where=failed.where) from None
+                raise Mishap(
+                    refusal.reason, refusal.detail, culprit=refusal.culprit, where=failed.where
+                ) from None
             self.store = self._scene.reopen(self.store)
             self.store.write()
 

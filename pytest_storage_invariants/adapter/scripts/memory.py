@@ -66,9 +66,7 @@ class _Soak:
         try:
             size, cycle = min((self._sample(), self._done) for _ in range(_SAMPLES_PER_WINDOW))
         except Gone as gone:
-            raise Violation(
-                f"after {self._done} cycles, {gone.reason}", gone.detail, culprit=gone.culprit
-            ) from None
+            raise gone.as_violation(f"after {self._done} cycles, ") from None
         self.lowest_at.append(cycle)
         return size
 

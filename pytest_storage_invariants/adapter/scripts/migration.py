@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from ...checks import migration_survives_crash
 from ...core.abilities import Ability
-from ...core.endings import Mishap, TracingRefused, Violation
+from ...core.endings import Mishap, TracingRefused
 from ...core.faults import Cut
 from ...system.engines.files import LOGS
 from ..judge import checkers, differences
@@ -77,8 +77,7 @@ def _require_a_migration(scene: Scene) -> None:
         try:
             _use(scene, store)
         except Mishap as mishap:
-            reason = f"on an old store, with no fault, {mishap.reason}"
-            raise Violation(reason, mishap.detail, culprit=mishap.culprit, rows=mishap.rows) from None
+            raise mishap.as_violation("on an old store, with no fault, ") from None
         store.end()
         snapshots.append(snapshot_at_rest(scene, store.directory))
     scene.require(

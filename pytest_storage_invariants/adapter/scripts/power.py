@@ -79,12 +79,19 @@ def _cut_everywhere(scene: Scene, keeps_writes: bool) -> int:
                 fix = f"{settings[0][0].upper()}{settings[0][1:]}, on every connection."
             elif by_kill:
                 reason += "; a kill, which drops nothing, does the same"
-                fix = "" if checkers.tells_of_partial_write(mishap.reason) else _FOR_A_KILL
+                fix = "" if mishap.cause == "partial_write" else _FOR_A_KILL
             else:
                 fix = _FOR_OWN_FILES
             where = next(call.operation for call in calls if call.operation.keys).where
+            cause = "" if fix else mishap.cause
             raise Violation(
-                reason, mishap.detail, culprit=mishap.culprit, where=where, rows=mishap.rows, fix=fix
+                reason,
+                mishap.detail,
+                culprit=mishap.culprit,
+                where=where,
+                rows=mishap.rows,
+                fix=fix,
+                cause=cause,
             ) from None
     return len(chosen)
 
@@ -129,7 +136,7 @@ def _is_so_after_a_kill(
     """Whether the store fails with nothing dropped, too. No sync can mend that."""
     for store in scene.stores:
         store.kill()
-    is_partial = checkers.tells_of_partial_write(mishap.reason)
+    is_partial = mishap.cause == "partial_write"
     position = min(state.dropped, default=state.position) if is_partial else state.position
     ended.recording.restore(State(position))
     with scene.history.aside():

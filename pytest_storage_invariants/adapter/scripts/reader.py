@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...checks import reader_sees_latest_writes, reader_survives_writer
 from ...checks.reader_sees_latest_writes import ROUNDS
-from ...core.endings import Mishap, NotApplicable, Violation
+from ...core.endings import Mishap, NotApplicable
 from ...core.faults import SecondCaller, Writer
 from ...core.history import Operation
 from ...system.engines.database import Database
@@ -52,7 +52,7 @@ def sees_latest_writes(scene: Scene) -> str:
             _expect_whole(scene, listings[-1][0])
             store.write()
         except Mishap as mishap:
-            raise Violation(mishap.reason, mishap.detail, culprit=mishap.culprit, rows=mishap.rows) from None
+            raise mishap.as_violation() from None
         other.kill()
     scene.expect_stored(store)
     return "keys() listed each key of another process, and the next write worked"

@@ -11,6 +11,7 @@ from ...checks import write_survives_retry
 from ...core.abilities import Ability
 from ...core.faults import Stop
 from ...core.history import Operation
+from ...core.verdict import FailureCause
 from ..judge import differences
 from ..judge.differences import Snapshot
 from ..scene import waiting
@@ -63,7 +64,10 @@ class _Stage:
             repeat, found = self._repeat(stopped.store)
             checker = functools.partial(differences.bad_repeat, self.label, repeat, self._second_calls, found)
             anomalies = unexplained(scene, checker, once, twice)
-            scene.judge(anomaly._replace(culprit=stopped.call.operation) for anomaly in anomalies)
+            cause: FailureCause = "repeated_write" if self.write else ""
+            scene.judge(
+                anomaly._replace(culprit=stopped.call.operation, cause=cause) for anomaly in anomalies
+            )
         return nth - 1
 
     def _stopped(self, nth: int) -> Stopped:

@@ -165,13 +165,13 @@ class Call:
             self._collect()
         return self.operation
 
-    def result(self) -> Any:
-        """The call's value. Raises Refused if the call raised."""
+    def result(self, label: str = "") -> Any:
+        """Return the call's value, or raise Refused. `label` replaces the call's own name in the reason."""
         operation = self.finish()
         if operation.outcome == "refused":
-            history, what = self.session.history, f"{operation.label} raised {first_line(operation.error)}"
-            under_fault = history.in_context(what, operation.start)
-            reason = under_fault if under_fault.startswith("while ") else history.in_context(what)
+            history = self.session.history
+            what = f"{label or operation.label} raised {first_line(operation.error)}"
+            reason = history.in_context(what, operation.start if history.in_force(operation.start) else None)
             raise Refused(
                 reason + history.wait_of(operation), operation.traceback, operation.error, culprit=operation
             )

@@ -136,7 +136,7 @@ class SQLite:
             with self._connected(patience=patience) as rival:
                 rival.run("BEGIN IMMEDIATE")
         except RequestFailed as error:
-            if "BusyError" in error.reason:
+            if error.error_type == "BusyError":
                 return True
             raise
         return False
@@ -180,7 +180,7 @@ class SQLite:
             with self._connected(read_only=True) as rival:
                 answer: str = rival.value("PRAGMA integrity_check(1)")
         except RequestFailed as error:
-            return error.reason if re.search("CorruptError|NotADBError", error.reason) else None
+            return error.reason if error.error_type in ("CorruptError", "NotADBError") else None
         return None if answer == "ok" else answer
 
     def contents(self) -> Contents:

@@ -25,6 +25,7 @@ from .remote import HARNESS_PATIENCE, proxy, start
 from .wire import Channel, Topic
 
 if TYPE_CHECKING:
+    from .keeper import NewKeeper
     from .spawner import Spawner
 
 _OUTPUT_KEPT = 65536
@@ -75,7 +76,7 @@ class Process:
             raise self._lost(_death(self.end()))
         kind, value = self.replies.pop(number)
         if kind == "error":
-            raise RequestFailed(value)
+            raise RequestFailed(*value)
         return value
 
     def wait(self, condition: Callable[[], object], timeout: float) -> bool:
@@ -100,11 +101,11 @@ class Process:
         family.listen(open(output, "rb", buffering=0), child._print)  # noqa: SIM115
         try:
             with self._family.turn:
-                number = self.send("spawn", role, grace)
+                request = start(_as_spawner(self).spawn, role, grace)
                 with contextlib.suppress(OSError):
                     socket.send_fds(self.channel.socket, [b"\0"], [theirs.fileno(), their_output])
                 # macOS can discard a socket whose only reference is in flight, so ours outlives the answer.
-                answer = self.reply(number)
+                answer = request.result()
             child.pid = answer["value"] if self.role == "subject" else answer
         finally:
             theirs.close()
@@ -166,7 +167,8 @@ class Family:
     def _fork_keeper(self, within: Family) -> Process:
         try:
             keeper = within.keeper.spawn("keeper", into=self)
-            keeper.reply(keeper.send("keep", str(self.scratch)))
+            new_keeper: NewKeeper = proxy(keeper)
+            new_keeper.keep(str(self.scratch))
         except BaseException:
             self._hang_up([])
             raise

@@ -14,7 +14,7 @@ import socket
 import sys
 
 from .spawner import Birth, Spawner, adopt_orphans
-from .wire import Channel
+from .wire import Channel, later
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 _ROLES = {
@@ -28,6 +28,18 @@ _PRELOADED = {"keeper": (_ROLES["subject"], "..tracing.linux"), "tracer": (_ROLE
 """What a keeper imports before it forks for a role, once for all such forks. None of it imports an engine."""
 
 
+class NewKeeper:
+    """Takes the first request to a keeper that another keeper has forked."""
+
+    scratch: str
+    request: int
+
+    def keep(self, scratch: str) -> object:
+        """Name the keeper's scratch folder. The reply comes once the folder is there."""
+        self.scratch = scratch
+        return later(lambda request: setattr(self, "request", request))
+
+
 def main() -> None:
     descriptor, scratch = int(sys.argv[1]), sys.argv[2]
     del sys.argv[1:]
@@ -35,8 +47,9 @@ def main() -> None:
     role, channel = _keep(Channel(socket.socket(fileno=descriptor)), scratch)
     try:
         if role == "keeper":
-            number, _, (scratch,) = channel.receive()
-            role, channel = _keep(channel, scratch, number)
+            new = NewKeeper()
+            channel.answer(new, channel.receive())
+            role, channel = _keep(channel, new.scratch, new.request)
         importlib.import_module(_ROLES[role], __package__).main(channel)
     except BaseException:
         sys.__excepthook__(*sys.exc_info())

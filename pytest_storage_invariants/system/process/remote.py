@@ -59,7 +59,7 @@ class Request(Generic[_Result]):
         try:
             return cast(_Result, self._method._process.reply(self._number, self._method._timeout))
         except RequestFailed as error:
-            raise RequestFailed(self._method._failure + error.reason) from None
+            raise RequestFailed(self._method._failure + error.reason, error.error_type) from None
 
 
 def proxy(process: _Peer, timeout: float = HARNESS_PATIENCE, *, failure: str = "") -> Any:

@@ -9,11 +9,11 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...core import clock
 from . import native
-from .wire import Channel
+from .wire import Channel, later
 
 _PARENT_POLL_MS = 200
 _PR_SET_CHILD_SUBREAPER = 36
@@ -32,6 +32,8 @@ class Spawner:
         self._before_fork = before_fork
         self._children: dict[int, float] = {}
         """The seconds that each has, after SIGTERM, to end by itself."""
+        self._birth: Birth | None = None
+        """Set only in a fork."""
 
     def serve(self) -> Birth | None:
         """Answer requests. Each fork returns its Birth, and this process None once the harness has gone."""
@@ -45,12 +47,14 @@ class Spawner:
                 continue
             if (request := self._channel.receive()) is None:
                 break
-            number, operation, arguments = request
-            if operation != "spawn":
-                self._channel.answer(self, request)
-            elif birth := self._spawn(number, *arguments):
-                return birth
+            self._channel.answer(self, request)
+            if self._birth:
+                return self._birth
         return None
+
+    def spawn(self, role: str, grace: float) -> Any:
+        """Start a process on the socket and the output pipe that follow the request. Reply with its id."""
+        return later(lambda number: self._fork(number, role, grace))
 
     def stop_serving(self) -> None:
         self._is_serving = False
@@ -85,22 +89,23 @@ class Spawner:
                     _kill_strays()
                     os.wait()
 
-    def _spawn(self, number: int, role: str, grace: float) -> Birth | None:
-        """Start a process on the socket and the output pipe that follow the request."""
+    def _fork(self, number: int, role: str, grace: float) -> None:
         _, (connection, output), _, _ = socket.recv_fds(self._channel.socket, 1, 2)
         try:
             self._before_fork(role)
             pid = os.fork()
         except OSError as error:
-            self._channel.send("error", number, f"no process could be started: {error}")
+            self._channel.send(
+                "error", number, (f"no process could be started: {error}", type(error).__name__)
+            )
         else:
             if pid == 0:
-                return Birth(role, self._detach(connection, output))
+                self._birth = Birth(role, self._detach(connection, output))
+                return
             self._children[pid] = grace
             self._channel.send("reply", number, pid)
         os.close(connection)
         os.close(output)
-        return None
 
     def _detach(self, connection: int, output: int) -> Channel:
         os.setsid()

@@ -1,7 +1,8 @@
 """Messages between the harness and its children: built-in values, framed by their length.
 
 A request is `(number, operation, arguments)`. A child sends `("reply", number, value)`,
-`("error", number, text)`, or at any time `("note", topic, value)`. `remote` makes typed requests.
+`("error", number, (text, exception class))`, or at any time `("note", topic, value)`.
+`remote` makes typed requests.
 """
 
 from __future__ import annotations
@@ -61,7 +62,7 @@ class Channel:
         try:
             value = operator.attrgetter(operation)(handler)(*arguments)
         except Exception as error:
-            self.send("error", number, f"{type(error).__name__}: {error}")
+            self.send("error", number, (f"{type(error).__name__}: {error}", type(error).__name__))
         else:
             if isinstance(value, _Later):
                 value.begin(number)
