@@ -27,6 +27,8 @@ class Snapshot(NamedTuple):
     """On SQLite the file, and on DuckDB the SQL that makes it."""
     others: frozenset[str] = frozenset()
     """The names of its indexes, views and triggers."""
+    definitions: tuple[str, ...] = ()
+    """The settings that are kept in the file, and the SQL of each table, index, view and trigger."""
 
     @property
     def schema(self) -> tuple[object, ...]:

@@ -6,8 +6,8 @@ from pytest_storage_invariants.adapter.judge import checkers, differences, growt
 from pytest_storage_invariants.core import merge as verdicts
 from pytest_storage_invariants.core import reports
 from pytest_storage_invariants.core.history import Disturbance, History, Operation
+from pytest_storage_invariants.core.snapshot import Snapshot, Table
 from pytest_storage_invariants.core.verdict import Rows, Tried, Verdict
-from pytest_storage_invariants.system.engines.database import Contents
 
 
 def heard(*pieces):
@@ -212,7 +212,9 @@ def test_a_repeat_ends_as_one_call_or_as_two(rows, is_sound):
 
 
 def store(rows, schema="t"):
-    return {"s.db": Contents((schema,), {"t": [(row,) for row in rows]})}
+    return {
+        "s.db": Snapshot("sqlite", {"t": Table((), tuple((row,) for row in rows))}, definitions=(schema,))
+    }
 
 
 @pytest.mark.parametrize(
@@ -239,7 +241,8 @@ def test_events_fold_like_calls_mark_the_culprit_and_count_what_is_cut():
 
 
 def tables(**rows):
-    return {"s.db": Contents((), {name: [tuple(row.split()) for row in each] for name, each in rows.items()})}
+    split = {name: Table((), tuple(tuple(row.split()) for row in texts)) for name, texts in rows.items()}
+    return {"s.db": Snapshot("sqlite", split)}
 
 
 UNTOUCHED = [tables(orders=[], meta=["total 0", f"opened {n}"], log=[]) for n in (1, 2)]

@@ -93,7 +93,7 @@ def test_a_write_that_is_not_atomic_is_one_finding_and_leads_the_list(project):
 
 
 HALF = Verdict("failing", "half a batch remained: a without b", where="a.py:1", cause="partial_write")
-IN_STEPS = Verdict("failing", "write() was repeated and left t", where="a.py:2", cause="repeated_write")
+REPEATED = Verdict("failing", "write() was repeated and left t", where="a.py:2", cause="repeated_write")
 LOST = Verdict("failing", "the store lost a", where="a.py:1")
 CRASH, ATOMIC, RETRY = "write.survives_crash", "write.is_atomic", "write.survives_retry"
 
@@ -106,9 +106,9 @@ CRASH, ATOMIC, RETRY = "write.survives_crash", "write.is_atomic", "write.survive
         ({CRASH: HALF, ATOMIC: Verdict("covered", "")}, [], {NOT_ATOMIC: [CRASH]}),
         ({CRASH: HALF, ATOMIC: HALF}, [READERS], {NOT_ATOMIC: [ATOMIC, CRASH]}),
         ({CRASH: LOST, ATOMIC: HALF}, [], {NOT_ATOMIC: [ATOMIC], "a.py:1": [CRASH]}),
-        ({RETRY: IN_STEPS}, [ATOMIC], {}),
-        ({RETRY: IN_STEPS}, [], {"a.py:2": [RETRY]}),
-        ({RETRY: IN_STEPS, ATOMIC: HALF}, [], {NOT_ATOMIC: [ATOMIC, RETRY]}),
+        ({RETRY: REPEATED}, [ATOMIC], {}),
+        ({RETRY: REPEATED}, [], {"a.py:2": [RETRY]}),
+        ({RETRY: REPEATED, ATOMIC: HALF}, [], {NOT_ATOMIC: [ATOMIC, RETRY]}),
         ({READERS: LOST}, ["reader.survives_writer"], {}),
         ({READERS: LOST}, [ATOMIC], {JOURNAL: [READERS]}),
     ],

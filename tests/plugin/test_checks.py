@@ -180,7 +180,7 @@ def test_progress_reaches_the_terminal_although_output_is_captured(store, worker
         "conftest.py",
         """
         import pytest
-        from pytest_storage_invariants import verdict
+        from pytest_storage_invariants.core import verdict
         from pytest_storage_invariants.adapter.run import runner
 
         def run(self, check_id, settings, progress):

@@ -9,17 +9,18 @@ from typing import Literal, NamedTuple
 from ...core import verdict
 from ...core.history import Operation
 from ...core.noise import is_like
+from ...core.snapshot import Snapshot
 from ...core.wording import first_line, listed
-from ...system.engines.database import Contents
 from .checkers import Anomaly
 
-Snapshot = Mapping[str, Contents]
-"""By the path of each database under the store's directory."""
+StoreSnapshot = Mapping[str, Snapshot]
+"""The snapshot of each database, by its path under the store's directory."""
 
 MOST_REFERENCES = 7
 """A column that is random among few values agrees by chance in two references, but hardly in so many."""
 
 _ROWS_SHOWN = 50
+_LONGEST_VALUE_SHOWN = 200
 
 
 class RowChange(NamedTuple):
@@ -29,7 +30,7 @@ class RowChange(NamedTuple):
     removed: int
 
 
-def _changes(before: Snapshot, after: Snapshot) -> dict[str, RowChange]:
+def _changes(before: StoreSnapshot, after: StoreSnapshot) -> dict[str, RowChange]:
     """Each table that differs. With several databases, a table is named as `database:table`."""
     old, new = _tables(before), _tables(after)
     found = {}
@@ -40,7 +41,7 @@ def _changes(before: Snapshot, after: Snapshot) -> dict[str, RowChange]:
     return found
 
 
-def is_migrated(old: Snapshot, used_once: Snapshot, used_twice: Snapshot) -> bool:
+def is_migrated(old: StoreSnapshot, used_once: StoreSnapshot, used_twice: StoreSnapshot) -> bool:
     """Whether the first use of an old store changed anything that the second use did not change again."""
     if _structures(old) != _structures(used_once):
         return True
@@ -51,15 +52,15 @@ def is_migrated(old: Snapshot, used_once: Snapshot, used_twice: Snapshot) -> boo
     )
 
 
-def _structures(snapshot: Snapshot) -> dict[str, tuple[str, ...]]:
-    return {name: contents.structure for name, contents in snapshot.items()}
+def _structures(snapshot: StoreSnapshot) -> dict[str, tuple[str, ...]]:
+    return {name: database.definitions for name, database in snapshot.items()}
 
 
-def _tables(snapshot: Snapshot) -> dict[str, list[tuple[str, ...]]]:
+def _tables(snapshot: StoreSnapshot) -> dict[str, list[tuple[str, ...]]]:
     return {
-        table if len(snapshot) == 1 else f"{name}:{table}": rows
-        for name, contents in snapshot.items()
-        for table, rows in contents.tables.items()
+        name if len(snapshot) == 1 else f"{path}:{name}": list(table.rows)
+        for path, database in snapshot.items()
+        for name, table in database.tables.items()
     }
 
 
@@ -67,7 +68,9 @@ Rows = Sequence[tuple[str, ...]]
 Share = Literal["all", "none", "part"]
 
 
-def shares(found: Snapshot, untouched: Sequence[Snapshot], written: Sequence[Snapshot]) -> dict[str, Share]:
+def shares(
+    found: StoreSnapshot, untouched: Sequence[StoreSnapshot], written: Sequence[StoreSnapshot]
+) -> dict[str, Share]:
     """For each table that a write changes, how much of that change a snapshot holds.
 
     The references are snapshots after the same steps with no write, and with an undisturbed one. Whatever
@@ -85,7 +88,10 @@ def shares(found: Snapshot, untouched: Sequence[Snapshot], written: Sequence[Sna
 
 
 def half_done(
-    write: Operation, found: Snapshot, untouched: Sequence[Snapshot], written: Sequence[Snapshot]
+    write: Operation,
+    found: StoreSnapshot,
+    untouched: Sequence[StoreSnapshot],
+    written: Sequence[StoreSnapshot],
 ) -> Iterator[Anomaly]:
     """After a write, whatever its outcome, every table must hold all of its change or every table none."""
     by_share: dict[Share, list[str]] = {"all": [], "part": [], "none": []}
@@ -111,16 +117,16 @@ def bad_repeat(
     what: str,
     repeat: Operation,
     second_calls: Sequence[Operation],
-    found: Snapshot,
-    once: Sequence[Snapshot],
-    twice: Sequence[Snapshot],
+    found: StoreSnapshot,
+    once: Sequence[StoreSnapshot],
+    twice: Sequence[StoreSnapshot],
 ) -> Iterator[Anomaly]:
     """A call that was killed and repeated must end as one whole call does, or as a second one."""
     if repeat.outcome == "refused" and repeat.error_type not in {each.error_type for each in second_calls}:
         yield Anomaly(f"{what} was repeated and raised {first_line(repeat.error)}", repeat)
     elif (from_one := _unlike(found, once)) and (from_two := _unlike(found, twice)):
         table = next((each for each in from_one if each in from_two), from_one[0])
-        expected, rows = (tuple(map(", ".join, _parts(each).get(table, ()))) for each in (once[0], found))
+        expected, rows = (tuple(map(_row_text, _parts(each).get(table, ()))) for each in (once[0], found))
         tables = f"{listed(from_one)} unlike one whole call, and {listed(from_two)} unlike two"
         tables = f"{listed(from_one)} unlike one whole call or two" if from_one == from_two else tables
         shown = verdict.Rows(
@@ -133,7 +139,11 @@ def bad_repeat(
         yield Anomaly(f"{what} was repeated and left {tables}", repeat, shown, not is_resized)
 
 
-def _unlike(found: Snapshot, references: Sequence[Snapshot]) -> list[str]:
+def _row_text(row: tuple[str, ...]) -> str:
+    return ", ".join(value if len(value) <= _LONGEST_VALUE_SHOWN else f"{value[:40]}..." for value in row)
+
+
+def _unlike(found: StoreSnapshot, references: Sequence[StoreSnapshot]) -> list[str]:
     """The parts of a snapshot that differ from the references, of those in which the references agree."""
     parts, known = _parts(found), [_parts(each) for each in references]
     kinds = {name: [each.get(name, []) for each in known] for name in {**known[0], **parts}}
@@ -144,11 +154,11 @@ def _unlike(found: Snapshot, references: Sequence[Snapshot]) -> list[str]:
     ]
 
 
-def _parts(snapshot: Snapshot) -> dict[str, list[tuple[str, ...]]]:
-    schema: list[tuple[str, ...]] = [(line,) for each in snapshot.values() for line in each.structure]
+def _parts(snapshot: StoreSnapshot) -> dict[str, list[tuple[str, ...]]]:
+    schema: list[tuple[str, ...]] = [(line,) for lines in _structures(snapshot).values() for line in lines]
     return {**_tables(snapshot), "the schema": schema}
 
 
-def _size(snapshot: Snapshot, table: str) -> int | None:
+def _size(snapshot: StoreSnapshot, table: str) -> int | None:
     rows = _tables(snapshot).get(table)
     return None if rows is None else len(rows)

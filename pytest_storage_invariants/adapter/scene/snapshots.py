@@ -7,13 +7,20 @@ import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import apsw
+
 from ...core.abilities import Ability
-from ...system.engines.database import databases_under
-from ...system.engines.sqlite import SQLite
+from ...core.endings import Inconclusive, Mishap
+from ...core.snapshot import Snapshot
+from ...system.engines.database import Database, databases_under
+from ...system.snapshots import duckdb, sqlite
 from ..judge.checkers import Anomaly
-from ..judge.differences import MOST_REFERENCES, Snapshot
+from ..judge.differences import MOST_REFERENCES, StoreSnapshot
 from ..session.store import Store
 from .scene import Scene
+
+_PATIENCE = 1.0
+"""How long to wait for the locks of a process that has just been killed."""
 
 
 class References:
@@ -22,7 +29,7 @@ class References:
     Make it before the trials, so that a time which a trial stores lies between those of two snapshots.
     """
 
-    def __init__(self, take: Callable[[], Snapshot]) -> None:
+    def __init__(self, take: Callable[[], StoreSnapshot]) -> None:
         self.take = take
         self.snapshots = [take()]
 
@@ -52,33 +59,49 @@ def saved(scene: Scene, ended: Store) -> Callable[[], Store]:
     return start_again
 
 
-def snapshot_at_rest(scene: Scene, directory: Path) -> Snapshot:
+def snapshot_at_rest(scene: Scene, directory: Path) -> StoreSnapshot:
     """Of a store that no process has open. A copy is read, because an opening applies any log."""
     copy = copied(directory, scene.new_directory())
     found = {}
     for database in databases_under(copy):
         name = str(database.file.relative_to(copy))
         if database.engine == "sqlite":
-            found[name] = SQLite(database, scene.workload.family).contents()
+            found[name] = _read_sqlite(scene, database)
         else:  # Only the subject's process is sure to have the application's own release of DuckDB.
             reader = scene.start(copy)
-            found[name] = reader.engine_of(database).contents()
+            found[name] = _read_duckdb(reader, database)
             reader.kill()
     shutil.rmtree(copy)
     return found
 
 
-def snapshot_and_close(scene: Scene, store: Store) -> Snapshot:
+def snapshot_and_close(scene: Scene, store: Store) -> StoreSnapshot:
     """Of the databases that `write` changes. DuckDB is read through the open store, and SQLite after it."""
     if not scene.allows(Ability.CONNECT):
         store.end()
         return snapshot_at_rest(scene, store.directory)
-    engines = {
-        target.name: store.seen_at(target.locate).engine for target in scene.survey.targets if target.file
+    databases = {target.name: target.locate(store) for target in scene.survey.targets if target.file}
+    found = {
+        name: _read_duckdb(store, database)
+        for name, database in databases.items()
+        if database.engine == "duckdb"
     }
-    found = {name: each.contents() for name, each in engines.items() if each.database.engine == "duckdb"}
     store.end()
-    return {name: found.get(name) or engine.contents() for name, engine in engines.items()}
+    return {name: found.get(name) or _read_sqlite(scene, database) for name, database in databases.items()}
+
+
+def _read_duckdb(store: Store, database: Database) -> Snapshot:
+    with store.on(database).duckdb.queries() as query:
+        return duckdb.take(query)
+
+
+def _read_sqlite(scene: Scene, database: Database) -> Snapshot:
+    try:
+        return sqlite.take(str(database.file), _PATIENCE)
+    except apsw.CorruptError as error:
+        raise Mishap(scene.history.in_context(f"the database is damaged: {error}")) from None
+    except apsw.Error as error:
+        raise Inconclusive(f"the harness cannot read {database.file.name}: {error}") from None
 
 
 def copied(directory: Path, to: Path) -> Path:

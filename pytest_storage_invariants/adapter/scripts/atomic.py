@@ -10,7 +10,7 @@ from ...core.faults import FailingStatement, Fault
 from ...core.history import Operation
 from ...core.wording import listed
 from ..judge import differences
-from ..judge.differences import Snapshot
+from ..judge.differences import StoreSnapshot
 from ..scene import waiting
 from ..scene.scene import Scene
 from ..scene.script import script
@@ -50,13 +50,13 @@ class _Copies:
         store.watch()
         return store
 
-    def read(self, ended: Store) -> Snapshot:
+    def read(self, ended: Store) -> StoreSnapshot:
         store = self.scene.successor(ended).open()
         store.keys()
         self.scene.expect_consistent(store)
         return snapshot_and_close(self.scene, store)
 
-    def after(self, way: Way | None, end: Callable[[Store], None]) -> Snapshot:
+    def after(self, way: Way | None, end: Callable[[Store], None]) -> StoreSnapshot:
         """The tables after an undisturbed write, or none, and this end of the process."""
         store = self.open()
         if way:
@@ -66,14 +66,14 @@ class _Copies:
         return self.read(store)
 
 
-def _kills(scene: Scene, copies: _Copies, way: Way) -> Iterator[tuple[Operation, Snapshot]]:
+def _kills(scene: Scene, copies: _Copies, way: Way) -> Iterator[tuple[Operation, StoreSnapshot]]:
     idle = f"{way.label} ran no statement before which the harness could kill it"
     for stopped in each_stop(scene, copies.open, way.calls, "stop", idle):
         stopped.crash()
         yield stopped.call.operation, copies.read(stopped.store)
 
 
-def _failures(scene: Scene, copies: _Copies, way: Way) -> Iterator[tuple[Operation, Snapshot]]:
+def _failures(scene: Scene, copies: _Copies, way: Way) -> Iterator[tuple[Operation, StoreSnapshot]]:
     def under(fault: Fault) -> tuple[bool, Operation, Store]:
         store = copies.open()
         call, fired, _ = waiting.write_under(scene, store, fault, way.start)

@@ -40,7 +40,7 @@ def read_only_works(scene: Scene) -> str:
         if scene.target.wal:
             scene.require(store.engine.has_backlog(), "no write got into the log beside the reader")
         _inspect(scene, scene.start(of=store), "of a live store")
-    inspector = scene.start(of=store).seen_at(lambda _: store.database)
+    inspector = scene.start(of=store).on(store.database)
     with scene.inject(Writer(), inspector):
         if not _inspect(scene, inspector, "during a write"):
             scene.unreached.append(f"a writer in {scene.target.name}, on which inspect() ran no statement")

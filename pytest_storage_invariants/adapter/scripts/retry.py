@@ -13,7 +13,7 @@ from ...core.faults import Stop
 from ...core.history import Operation
 from ...core.verdict import FailureCause
 from ..judge import differences
-from ..judge.differences import Snapshot
+from ..judge.differences import StoreSnapshot
 from ..scene import waiting
 from ..scene.scene import Scene
 from ..scene.script import script
@@ -90,11 +90,11 @@ class _Stage:
     def _calls(self, store: Store) -> list[Start]:
         return list(self.write(store)) if self.write else [*store.opening(), lambda: store.start("keys")]
 
-    def _once(self) -> Snapshot:
+    def _once(self) -> StoreSnapshot:
         """With as many processes as a trial has, since each opening may leave a row."""
         return self._repeat(self._ready(self.start_again()))[1]
 
-    def _twice(self) -> Snapshot:
+    def _twice(self) -> StoreSnapshot:
         store = self._ready(self.start_again())
         for start in self._calls(store):
             start().result()
@@ -103,7 +103,7 @@ class _Stage:
         self._second_calls.append(second)
         return found
 
-    def _repeat(self, earlier: Store) -> tuple[Operation, Snapshot]:
+    def _repeat(self, earlier: Store) -> tuple[Operation, StoreSnapshot]:
         """Make the calls in a new process. Gives the last one, and the tables after it."""
         store = self._ready(self.scene.successor(earlier))
         for start in self._calls(store):

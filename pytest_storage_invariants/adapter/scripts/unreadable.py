@@ -35,7 +35,7 @@ def spares_unreadable_store(scene: Scene) -> str:
 def _open_locked(scene: Scene) -> None:
     old = scene.closed(writes=2)
     needles = _keys_in(scene, old, old.database.file) or [old.database.file.read_bytes()]
-    store = scene.start(of=old).seen_at(lambda _: old.database)
+    store = scene.start(of=old).on(old.database)
     with contextlib.ExitStack() as lock:
         lock.enter_context(scene.inject(Locked(), store))
         culprit = _use(scene, store, lock)
@@ -66,7 +66,7 @@ def _crashed_store(scene: Scene) -> Store:
 def _engine_accepts(scene: Scene, store: Store) -> bool:
     reader = scene.start(copied(store.directory, scene.new_directory()))
     try:
-        reader.engine.contents()
+        reader.duckdb.usage()
     except RequestFailed:
         return False
     return True

@@ -50,7 +50,7 @@ def _engines(scene: Scene, store: Store) -> dict[str, Engine]:
     databases.update(
         {str(each.file.relative_to(store.directory)): each for each in databases_under(store.directory)}
     )
-    return {name: store.engine_of(database) for name, database in databases.items()}
+    return {name: store.on(database).engine for name, database in databases.items()}
 
 
 def _measure(scene: Scene, store: Store) -> Iterator[tuple[Measure, int]]:

@@ -122,9 +122,13 @@ class Store:
         """The same session, for a fault on another of the store's databases."""
         return replace(self, locate=locate)
 
+    def on(self, database: Database) -> Store:
+        """Return the same session, with a database that has already been found."""
+        return self.seen_at(lambda _: database)
+
     @property
     def engine(self) -> Engine:
-        return self.engine_of(self.database)
+        return self.sqlite if self.database.engine == "sqlite" else self.duckdb
 
     @property
     def sqlite(self) -> SQLite:
@@ -133,10 +137,6 @@ class Store:
     @property
     def duckdb(self) -> DuckDB:
         return DuckDB(self.database, self.session.family, self.session.control.monitor.rival)
-
-    def engine_of(self, database: Database) -> Engine:
-        seen = self.seen_at(lambda _: database)
-        return seen.sqlite if database.engine == "sqlite" else seen.duckdb
 
     def watch(self) -> None:
         """Count the application's activity on the database from now."""

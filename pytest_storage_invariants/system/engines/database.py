@@ -42,15 +42,6 @@ class Database:
         return list(map(self.sidecar, SIDECARS[self.engine] + _SCRATCH_FOLDERS.get(self.engine, ())))
 
 
-class Contents(NamedTuple):
-    """A database as its engine reads it."""
-
-    structure: tuple[str, ...]
-    """The schema, and the settings that are kept in the file."""
-    tables: dict[str, list[tuple[str, ...]]]
-    """The rows of each table, with each value as text."""
-
-
 class Usage(NamedTuple):
     """How much a database holds."""
 

@@ -6,12 +6,12 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...core.endings import Inconclusive, RequestFailed
 from ..process.family import Family
 from ..process.remote import if_connected, proxy
-from .database import Contents, Database, Usage, quoted
+from .database import Database, Usage, quoted
 
 if TYPE_CHECKING:
     from ..rivals.duckdb import DuckDBRival
@@ -21,9 +21,6 @@ _SCHEMA = "storage_invariants"
 _WITNESS = f"{_SCHEMA}.witness"
 _THEIRS = f"database_name = current_database() AND schema_name != '{_SCHEMA}'"
 _TABLES = f"SELECT schema_name, table_name, estimated_size FROM duckdb_tables() WHERE {_THEIRS} ORDER BY ALL"
-_STRUCTURE = " UNION ALL ".join(
-    f"SELECT sql FROM duckdb_{kind}() WHERE {_THEIRS}" for kind in ("tables", "views", "indexes")
-)
 
 
 class SiblingLost(Inconclusive):
@@ -34,7 +31,6 @@ class _Sibling:
     def __init__(self, rival: DuckDBRival, number: int) -> None:
         self.number = number
         self.run = functools.partial(rival.run, number)
-        self.texts = functools.partial(rival.texts, number)
 
     def tables(self) -> dict[str, tuple[str, int]]:
         """For each table's name: its name in SQL, and the rows that it carries, dead ones included."""
@@ -69,22 +65,19 @@ class DuckDB:
     def damage(self) -> str | None:
         """DuckDB has no integrity check, but it verifies each block's checksum as it reads."""
         try:
-            self.contents()
+            self.usage()
         except RequestFailed as error:
             return error.reason if "orrupt" in error.reason else None
         return None
 
-    def contents(self) -> Contents:
+    @contextlib.contextmanager
+    def queries(self) -> Iterator[Callable[[str], list[Any]]]:
+        """Give a function that runs SQL on a sibling connection, and returns the rows."""
         with self._sibling() as sibling:
-            structure = tuple(sorted(str(sql) for (sql,) in sibling.run(_STRUCTURE)))
-            # As text, a value needs no Python package for its type.
-            rows = {
-                name: sibling.texts(f"SELECT COLUMNS(*)::VARCHAR FROM {table}")
-                for name, (table, _) in sibling.tables().items()
-            }
-        return Contents(structure, rows)
+            yield sibling.run
 
     def usage(self) -> Usage:
+        """Measure each table. This reads every value."""
         rows, sizes = {}, {}
         with self._sibling() as sibling:
             for name, (table, _) in sibling.tables().items():

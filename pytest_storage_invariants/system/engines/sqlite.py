@@ -19,7 +19,7 @@ from ..drivers.links import Link
 from ..drivers.sqlite import deferred_tables
 from ..process.family import Family, Process
 from ..process.remote import proxy
-from .database import Contents, Database, Usage, quoted
+from .database import Database, Usage, quoted
 
 if TYPE_CHECKING:
     from ..rivals.sqlite import SQLiteRival
@@ -35,7 +35,6 @@ _CREATE_CHANGE_LOG = f"""CREATE TABLE {_CHANGE_LOG}
 _PLAIN_TABLES = f"""SELECT name FROM pragma_table_list
     WHERE schema = 'main' AND type = 'table' AND name NOT GLOB 'sqlite_*' AND name != '{_CHANGE_LOG}'"""
 _EVENTS = ("INSERT", "UPDATE", "DELETE")
-_SETTINGS = ("user_version", "application_id", "journal_mode", "page_size", "auto_vacuum")
 _JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")
 
 
@@ -182,18 +181,6 @@ class SQLite:
         except RequestFailed as error:
             return error.reason if error.error_type in ("CorruptError", "NotADBError") else None
         return None if answer == "ok" else answer
-
-    def contents(self) -> Contents:
-        """A table that needs a module or a function of the application's own is left out."""
-        tables = {}
-        with self._connected() as rival:
-            rival.run("BEGIN")
-            settings = [f"{name} = {rival.value(f'PRAGMA {name}')}" for name in _SETTINGS]
-            schema = sorted(sql for (sql,) in rival.run("SELECT sql FROM sqlite_master WHERE sql NOT NULL"))
-            for (table,) in rival.run(TABLES):
-                with contextlib.suppress(RequestFailed):
-                    tables[table] = rival.remote.texts(rival.number, f"SELECT * FROM {quoted(table)}")
-        return Contents((*settings, *schema), tables)
 
     def usage(self) -> Usage:
         rows, sizes = {}, {}

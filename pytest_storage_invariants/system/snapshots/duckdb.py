@@ -20,8 +20,8 @@ def take(query: Query) -> Snapshot:
     for schema, name, labels in query(f"SELECT schema_name, type_name, labels {_ENUMS}"):
         statements.append(f"CREATE TYPE {_name(schema, name)} AS ENUM ({', '.join(map(quote, labels))});")
     statements += [sql for _, sql in _entries(query, "sequence")]
-    tables = {}
-    for name, sql in _entries(query, "table"):
+    tables, table_entries = {}, dict(_entries(query, "table"))
+    for name, sql in table_entries.items():
         table = tables[name.replace('"', "").removeprefix("main.")] = _table(query, name)
         stored = [column for column in table.columns if not _is_generated(sql, column)]
         columns = ", ".join(map(quoted, stored))
@@ -31,9 +31,9 @@ def take(query: Query) -> Snapshot:
         )
         statements += [sql, *(f"INSERT INTO {name} ({columns}) VALUES ({', '.join(row)});" for row in rows)]
     others = dict(entry for kind in ("index", "view") for entry in _entries(query, kind))
-    return Snapshot(
-        "duckdb", tables, data="\n".join([*statements, *others.values()]).encode(), others=frozenset(others)
-    )
+    data = "\n".join([*statements, *others.values()]).encode()
+    definitions = tuple(sorted([*table_entries.values(), *others.values()]))
+    return Snapshot("duckdb", tables, data=data, others=frozenset(others), definitions=definitions)
 
 
 def put_back(image: Snapshot, query: Query) -> None:

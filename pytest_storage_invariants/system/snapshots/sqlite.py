@@ -18,19 +18,31 @@ _KEYS = """SELECT list.name, info.name FROM pragma_index_list(?) AS list, pragma
     WHERE list."unique" """
 _FORMAT = slice(18, 20)
 """The bytes of the header that say whether the file is in WAL mode."""
+_WAL = b"\2\2"
+_SETTINGS = ("user_version", "application_id", "page_size", "auto_vacuum")
 
 
-def take(path: str) -> Snapshot:
-    """Of what is committed. A log is left as it is. Raises apsw.Error if the file is locked or damaged."""
-    with _connected(path) as file, _in_memory(data := file.serialize("main") or b"") as copy:
+def take(path: str, patience: float = 0) -> Snapshot:
+    """Read what is committed, and leave any log as it is.
+
+    Raises apsw.Error if the file is damaged, or is still locked after `patience` seconds.
+    """
+    with _connected(path) as file:
+        file.set_busy_timeout(round(patience * 1000))
+        data = file.serialize("main") or b""
+    with _in_memory(data) as copy:
         tables = {}
         for (name,) in copy.execute(TABLES).fetchall():
             with contextlib.suppress(apsw.SQLError):  # It needs a module that only the application has.
                 tables[name] = _table(copy, name)
-        others = copy.execute("SELECT name FROM sqlite_master WHERE type != 'table' AND sql NOT NULL")
-        return Snapshot(
-            "sqlite", tables, copy.pragma("user_version"), data, frozenset(name for (name,) in others)
+        entries = copy.execute("SELECT type, name, sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
+        others = frozenset(name for kind, name, _ in entries if kind != "table")
+        definitions = (
+            *(f"{name} = {copy.pragma(name)}" for name in _SETTINGS),
+            f"journal_mode = {'wal' if data[_FORMAT] == _WAL else 'delete'}",
+            *sorted(sql for _, _, sql in entries),
         )
+        return Snapshot("sqlite", tables, copy.pragma("user_version"), data, others, definitions)
 
 
 def put_back(image: Snapshot, path: str) -> None:
@@ -50,7 +62,7 @@ def commit_to_the_log(path: str, table: str) -> None:
 def to_sql(image: Snapshot) -> Iterator[str]:
     """The same statements for the same data. Rows come before the triggers that they would fire."""
     with _in_memory(image.data) as copy:
-        if image.data[_FORMAT] == b"\2\2":
+        if image.data[_FORMAT] == _WAL:
             yield "PRAGMA journal_mode = WAL;"
         yield from (f"PRAGMA {name} = {copy.pragma(name)};" for name in ("user_version", "application_id"))
         entries = copy.execute("SELECT type, name, sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
@@ -108,9 +120,14 @@ def _table(copy: Any, name: str) -> Table:
     numbered.update(
         column for (column,) in copy.execute('SELECT "from" FROM pragma_foreign_key_list(?)', [name])
     )
+    try:
+        rows = _rows(copy, f"SELECT * FROM {quoted(name)}")
+    except UnicodeDecodeError:  # SQLite stores any bytes as text.
+        as_bytes = ", ".join(f"CAST({quoted(column)} AS BLOB)" for column, _, _ in columns)
+        rows = _rows(copy, f"SELECT {as_bytes} FROM {quoted(name)}")
     return Table(
         tuple(column for column, _, _ in columns),
-        _rows(copy, f"SELECT * FROM {quoted(name)}"),
+        rows,
         frozenset(frozenset(key) for key in keys.values() if key),
         frozenset(numbered),
     )
