@@ -7,50 +7,39 @@ import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Protocol
 
 from ..text.files import read_text, shown
 
 _WILDCARD = re.compile(r"[*?[]")
 
 
-class Tree(Protocol):
+class Tree:
+    """The files on the disk. A subclass reads the same paths from a commit."""
+
     def read(self, path: Path) -> str | None:
         """A file's text, or None when there is no such file."""
-
-    def is_file(self, path: Path) -> bool: ...
-
-    def names_in(self, folder: Path) -> Sequence[str]:
-        """Empty for anything but a folder."""
-
-    def real(self, path: Path) -> Path:
-        """The path with its links resolved."""
-
-    def label(self, path: Path) -> str:
-        """The file's name in messages."""
-
-
-class _Disk:
-    def read(self, path: Path) -> str | None:
         return read_text(path)
 
     def is_file(self, path: Path) -> bool:
         return os.path.isfile(path)
 
     def names_in(self, folder: Path) -> Sequence[str]:
+        """Empty for anything but a folder."""
         try:
             return os.listdir(folder)
         except OSError:
             return ()
 
     def real(self, path: Path) -> Path:
+        """The path with its links resolved."""
         return Path(os.path.realpath(path))
 
     def label(self, path: Path) -> str:
+        """The file's name in messages."""
         return shown(path)
 
 
-DISK: Tree = _Disk()
+DISK = Tree()
 
 
 def is_glob(pattern: str) -> bool:
