@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.errors import BadInput
 from ..ledger.evidence import first_line
-from ..ledger.registry.trees import DISK
+from ..ledger.registry.trees import DISK, Tree
 from ..ledger.text.files import decode
 
 _LINK, _SUBMODULE = "120000", "160000"
@@ -48,7 +51,7 @@ class _Entry:
         return self.mode not in ("", _SUBMODULE)
 
 
-class CommitTree:
+class CommitTree(Tree):
     """A path outside the checkout has no history, so it is read from the disk."""
 
     def __init__(self, root: Path, commit: str) -> None:
@@ -111,12 +114,23 @@ class CommitTree:
         if not self.has_history(path):
             return []
         names = {each.relative_to(self._root).as_posix() for each in (self.real(path), *self._link(path))}
-        listing = git(
-            self._root,
-            *("--literal-pathspecs", "diff", "--name-only", "-z", "--no-renames", "--diff-filter=a"),
-            *(self._commit, "--", *sorted(names)),
-            failure=f"{self.label(path)}: git cannot compare this path.",
+        failure = f"{self.label(path)}: git cannot compare this path."
+        index = os.fsdecode(git(self._root, "rev-parse", "--git-path", "index", failure=failure)).rstrip(
+            "\r\n"
         )
+        # `git diff` refreshes the index that it reads, so it gets a copy.
+        with tempfile.TemporaryDirectory(prefix="storage-invariants-") as folder:
+            copy = os.path.join(folder, "index")
+            with suppress(FileNotFoundError):
+                shutil.copy2(self._root / index, copy)
+            listing = git(
+                self._root,
+                *("-c", "core.splitIndex=false", "--literal-pathspecs"),
+                *("diff", "--name-only", "-z", "--no-renames", "--diff-filter=a"),
+                *(self._commit, "--", *sorted(names)),
+                failure=failure,
+                variables={"GIT_INDEX_FILE": copy},
+            )
         return list(filter(None, os.fsdecode(listing).split("\0")))
 
     def _link(self, path: Path) -> list[Path]:

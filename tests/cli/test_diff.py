@@ -1,5 +1,6 @@
 """`storage-invariants diff`, in real git repositories."""
 
+import os
 import subprocess
 
 import pytest
@@ -279,5 +280,8 @@ def test_dropping_or_changing_an_earlier_store_is_a_weakening(
     project.replace("invariants.yaml", "[old, two.db]", paths)
     project.write(file, text) if text else project.remove(file)
     project.commit()
+    os.utime(project.path / "old/1.sql", (1, 1))  # Git would note the new time in the index.
+    index = (project.path / ".git/index").read_bytes()
     run = project.command("diff", "HEAD~")
     assert (run.status, said in run.text) == (status, True), run.text
+    assert (project.path / ".git/index").read_bytes() == index
