@@ -66,5 +66,4 @@ packages: $(READY)  ## Download published packages, and try them with their own 
 
 generated: $(READY)  ## Rewrite the files that are derived from the code.
 	$(BIN)/python docs/generate_checks.py
-	$(BIN)/python -m pytest_storage_invariants.schema > pytest_storage_invariants/invariants.schema.json
 	$(BIN)/pytest --invariants $(UNTIMED) -n 2 -k 'invariants.yaml or test_progress_page'

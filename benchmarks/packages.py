@@ -1,6 +1,6 @@
 """Time `probe` against plain pytest on the whole test suites of published packages.
 
-    python -m benchmarks.packages [--limit SECONDS] [--against-version-1] [NAME ...] [-- PROBE_FLAGS]
+    python -m benchmarks.packages [--limit SECONDS] [NAME ...] [-- PROBE_FLAGS]
 
 This downloads and runs other people's code. Everything is kept in build/packages, or in $PACKAGES_FOLDER:
 the probe's JSON as NAME.json, and the rest of each run's output in logs/.
@@ -21,8 +21,6 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
-
-from pytest_storage_invariants.built_ins import BUILT_INS
 
 from .package_list import PACKAGES
 
@@ -166,8 +164,8 @@ def probe_command(name: str, flags: Sequence[str]) -> list[str]:
     return ["pytest_storage_invariants", "probe", *own, "--", *package.pytest_args]
 
 
-def measure_probe(name: str, flags: Sequence[str], limit: float, plain: Run) -> tuple[Run, dict[str, dict]]:
-    """Return the run and its JSON."""
+def measure_probe(name: str, flags: Sequence[str], limit: float, plain: Run) -> dict[str, dict]:
+    """Return the probe's JSON."""
     package = PACKAGES[name]
     log, output = FOLDER / "logs" / f"{name}.probe.txt", FOLDER / f"{name}.json"
     probe = run(name, probe_command(name, flags), limit, log, output)
@@ -180,18 +178,7 @@ def measure_probe(name: str, flags: Sequence[str], limit: float, plain: Run) -> 
         raise NotMeasured(f"probe printed no JSON (exit status {probe.exit_status}). See {log}") from None
     print(f"  probe  {probe.seconds:.1f} s, {probe.megabytes:.0f} MB")
     print(f"  ratio  {probe.seconds / plain.seconds:.1f}x{target}")
-    return probe, checks
-
-
-def measure_added_time(name: str, limit: float, whole: Run) -> None:
-    """What the checks that a source gains in version 2 of the registry add to a probe."""
-    older = [id for id, check in BUILT_INS.items() if check.fits_source and check.source_version == 1]
-    log = FOLDER / "logs" / f"{name}.version-1.txt"
-    probe = run(name, probe_command(name, [f"--only={id}" for id in older]), limit, log)
-    if probe is None or probe.exit_status not in (0, 1):
-        raise NotMeasured(f"probe did not finish the checks of version 1. See {log}")
-    added = whole.seconds / probe.seconds - 1
-    print(f"  added  {added:+.0%} on the {probe.seconds:.1f} s of version 1's checks (target: at most 50%)")
+    return checks
 
 
 def print_sites(checks: dict[str, dict]) -> None:
@@ -219,8 +206,6 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {', '.join(PACKAGES)}")
     text = "stop a run that takes longer (default: %(default)s)"
     parser.add_argument("--limit", type=float, default=600, metavar="SECONDS", help=text)
-    text = "also time a probe with only the checks that a source has in version 1 of the registry"
-    parser.add_argument("--against-version-1", action="store_true", help=text)
     dashes = words.index("--") if "--" in words else len(words)
     options = parser.parse_intermixed_args(words[:dashes])
     options.probe_flags = words[dashes + 1 :]
@@ -239,9 +224,7 @@ def main(words: list[str]) -> None:
         print(f"{name} {PACKAGES[name].version} ({PACKAGES[name].kind})")
         try:
             plain = measure_plain(name, options.limit)
-            probe, checks = measure_probe(name, options.probe_flags, options.limit, plain)
-            if options.against_version_1:
-                measure_added_time(name, options.limit, probe)
+            checks = measure_probe(name, options.probe_flags, options.limit, plain)
             print_sites(checks)
         except NotMeasured as error:
             print(f"  {error}")

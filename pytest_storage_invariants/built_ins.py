@@ -1,28 +1,9 @@
-"""What the ledger needs to know of the built-in checks."""
+"""The built-in checks, as the ledger is given them."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .checks.catalog import CHECKS, SOURCE_CHECKS
-from .ledger.registry.model import BuiltIn, BuiltInSetting
 
-_FOR_SOURCES_IN_VERSION_1 = {
-    "write.errors_surface",
-    "write.is_atomic",
-    "failure.leaves_nothing_behind",
-    "writer.waits_for_writer",
-    "writer.survives_readers",
-    "checkpoint.never_silently_noops",
-    "checkpoint.refusal_is_not_fatal",
-}
-
-BUILT_INS = {
-    check_id: BuiltIn(
-        check.claim,
-        check.class_,
-        tuple(BuiltInSetting(s.name, s.kind, s.meaning, s.minimum) for s in check.settings),
-        check_id in SOURCE_CHECKS,
-        source_version=1 if check_id in _FOR_SOURCES_IN_VERSION_1 else 2,
-        fits_adapter=check.fits_adapter,
-    )
-    for check_id, check in CHECKS.items()
-}
+BUILT_INS = {id: replace(check, fits_source=id in SOURCE_CHECKS) for id, check in CHECKS.items()}

@@ -1,4 +1,4 @@
-"""`python -m pytest_storage_invariants.schema` prints the schema that ships as invariants.schema.json."""
+"""`python -m pytest_storage_invariants.schema` prints the registry's JSON Schema."""
 
 import json
 

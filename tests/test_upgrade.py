@@ -80,14 +80,14 @@ def test_going_back_to_the_old_format_does_not_hide_an_operation(old):
     assert old.command("diff", "HEAD").status == 1
 
 
-def test_a_source_of_release_0_2_stays_green_and_gains_its_sites(project):
+def test_a_source_of_release_0_2_opens_and_is_green_after_the_changelogs_step(project):
     shutil.copytree(STORED.with_name("project-0.2"), project.path, dirs_exist_ok=True)
     project.git("init", "--initial-branch=main")
     project.commit()
     for run in (project.command("report", "shard.xml", "--check"), project.command("page", "--check")):
         assert (run.status, WARNING in run.text) == (0, True), run.text
     run = project.pytest("--invariants-check")
-    assert (run.status, "may miss a site that is no longer tried" in run.text) == (0, True), run.text
-    assert project.pytest("--invariants").status == 0
+    assert (run.status, "shop/cache.py:put" in run.text) == (1, True), run.text
+    project.replace("invariants.yaml", "shop/db.py:execute", "shop/cache.py:put")
+    assert project.pytest("--invariants-accept").status == 0
     assert '"shop/cache.py:clear":\n      - {status: covered' in project.read(STATUS)
-    assert project.command("diff", "main").status == 0

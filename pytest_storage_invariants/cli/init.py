@@ -158,8 +158,6 @@ def _admitted(new: _Newcomer, check_ids: Sequence[str], options: argparse.Namesp
     """The checks to run. Raises if the subject could not be added, so that nobody waits for them in vain."""
     destination = Destination(path)
     check_ids = _not_shadowed(check_ids, options.only, destination.registry)
-    if new.source:
-        check_ids = destination.checks_for_source(check_ids, options.only)
     _refuse_a_second(new, options.only, destination.registry)
     destination.files_with(new.name, new.declaration(options.timeout), {})
     return check_ids

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,17 +61,6 @@ class Destination:
         self.exists = text is not None
         self._text = _EMPTY if text is None else text
         self.registry = parse_registry(self._text, self.path, BUILT_INS)
-
-    def checks_for_source(self, check_ids: Sequence[str], only: Sequence[str]) -> list[str]:
-        """Those that this version of the registry gives to a source. It is an error to name another."""
-        file = self.registry.files[0]
-        later = [each for each in check_ids if not BUILT_INS[each].is_for_sources_in(file)]
-        if later and only:
-            raise BadInput(
-                f"{file.label}: in version {file.version}, a source cannot have {some_of(later)}. "
-                f"Begin the file with 'version: {VERSION}'."
-            )
-        return [each for each in check_ids if each not in later]
 
     def files_with(
         self, subject: str, declaration: Mapping[str, object], verdicts: Mapping[str, Verdict]

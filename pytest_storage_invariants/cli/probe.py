@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -61,9 +60,6 @@ def add_parser(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> int:
     after_dashes = options.after_dashes
-    # `probe -- ADAPTER` is argparse's way to give an adapter whose path starts with a dash.
-    if not (options.adapter or options.source) and len(after_dashes) == 1 and _is_adapter(after_dashes[0]):
-        options.adapter, after_dashes = after_dashes[0], []
     check_html_path(options.html)
     stopping = Stopping(options.budget)
     if options.adapter is None:
@@ -89,10 +85,6 @@ def _is_red(verdict: Verdict) -> bool:
     limits = {each.limit for each in verdict.sites}
     is_unsuited = limits <= {"design", "setting", "steps", "reach"} and not limits <= {"reach"}
     return verdict.status in RED and not is_unsuited
-
-
-def _is_adapter(word: str) -> bool:
-    return bool(re.fullmatch(r"[^:]+\.py:\w+|[\w.]+:\w+", word))
 
 
 def _probe_adapter(options: argparse.Namespace, stopping: Stopping) -> Mapping[str, Verdict]:

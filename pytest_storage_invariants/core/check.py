@@ -25,6 +25,8 @@ class Check:
     unfit: str = "no test reaches a function of the source that it fits"
     """The reason to give for a source in which the check finds no site."""
     engines: tuple[EngineName, ...] = BOTH
+    fits_source: bool = False
+    """Whether it can judge a source through the team's tests, with no adapter."""
     fits_adapter: bool = True
     in_memory: tuple[EngineName, ...] = ()
     """The engines on which it also fits a store in memory."""

@@ -66,7 +66,7 @@ class Allowance:
     """The cycle up to which samples are not judged."""
     bytes_per_cycle: float
     judged: tuple[int, ...] = ()
-    """The cycles whose samples were compared. Empty in a shard of an earlier release."""
+    """The cycles whose samples were compared."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +86,7 @@ class SiteStatement:
     text: str
     """Its verb and its table, such as `INSERT notes`. A table's name has `#` in place of any random part."""
     function: str
-    """The innermost function of the source that ran it. Release 0.2 called that function the site."""
+    """The innermost function of the source that ran it."""
 
 
 @dataclass(frozen=True, slots=True)

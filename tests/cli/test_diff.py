@@ -5,8 +5,7 @@ import subprocess
 
 import pytest
 
-from pytest_storage_invariants.built_ins import BUILT_INS
-from pytest_storage_invariants.ledger.registry.model import UPGRADE_CHECK, BuiltIn
+from pytest_storage_invariants.ledger.registry.model import UPGRADE_CHECK
 from tests.plugin.project import STATUS
 
 REGISTRY = """\
@@ -267,10 +266,7 @@ def test_outside_a_checkout(project, monkeypatch):
         ("[old, two.db]", "two.db", None, 1, "changes or deletes two.db"),
     ],
 )
-def test_dropping_or_changing_an_earlier_store_is_a_weakening(
-    project, monkeypatch, paths, file, text, status, said
-):
-    monkeypatch.setitem(BUILT_INS, UPGRADE_CHECK, BuiltIn("Old stores open.", "safety", fits_source=True))
+def test_dropping_or_changing_an_earlier_store_is_a_weakening(project, paths, file, text, status, said):
     registry = "version: 2\nsubjects: {shop: {source: shop, upgrades_from: [old, two.db]}}\n"
     project.write("invariants.yaml", f"{registry}invariants: {{{UPGRADE_CHECK}: }}\n")
     project.write("old/1.sql", "one")

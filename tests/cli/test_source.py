@@ -112,7 +112,6 @@ def test_init_excepts_todays_faults_and_a_new_one_fails_the_gate(project):
         (["probe", "a.py:A", "--unconfined"], "is taken for an adapter"),
         (["init", "--reachable", "localhost"], "--reachable is for the tests of a source"),
         (["init", "--adapter", "a.py:A", "--unconfined"], "--unconfined is for the tests of a source"),
-        (["probe", "--", "absent.py:A"], "absent.py: no such file"),
     ],
 )
 def test_bad_input(project, arguments, message):

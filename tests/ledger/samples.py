@@ -5,24 +5,31 @@ from textwrap import dedent
 
 from hypothesis import settings
 
+from pytest_storage_invariants.core.check import Check
+from pytest_storage_invariants.core.settings import Setting
 from pytest_storage_invariants.ledger.evidence import Result
 from pytest_storage_invariants.ledger.registry.loader import parse_registry
-from pytest_storage_invariants.ledger.registry.model import BuiltIn, BuiltInSetting, CellKey, Claim
+from pytest_storage_invariants.ledger.registry.model import CellKey, Claim
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 
+
+def built_in(claim, **keys):
+    return Check(id="", claim=claim, scenario="", limits="", fix="", **keys)
+
+
 BUILT_INS = {
-    "memory.flat": BuiltIn(
+    "memory.flat": built_in(
         "Memory stays flat.",
-        "liveness",
-        (
-            BuiltInSetting("cycles", "count", "How many.", minimum=20),
-            BuiltInSetting("growth", "size", "How much."),
-            BuiltInSetting("pause", "duration", "How long.", minimum=0.05),
+        class_="liveness",
+        settings=(
+            Setting("cycles", "count", 100, "How many.", minimum=20),
+            Setting("growth", "size", 0, "How much."),
+            Setting("pause", "duration", 1, "How long.", minimum=0.05),
         ),
     ),
-    "writer.survives": BuiltIn("A writer survives.", "safety", fits_source=True),
-    "upgrade.opens_earlier_stores": BuiltIn("Old stores open.", "safety", fits_source=True, source_version=2),
+    "writer.survives": built_in("A writer survives.", fits_source=True),
+    "upgrade.opens_earlier_stores": built_in("Old stores open.", fits_source=True),
 }
 
 FULL = """\

@@ -6,9 +6,11 @@ import pytest
 
 from pytest_storage_invariants.core.errors import BadInput
 from pytest_storage_invariants.ledger.registry.enrolling import Enrolment, enrol
-from pytest_storage_invariants.ledger.registry.model import BuiltIn, CellKey
+from pytest_storage_invariants.ledger.registry.model import CellKey
 
-BUILT_INS = {name: BuiltIn(f"{name} holds.", "safety") for name in ("one", "two", "three")}
+from .samples import built_in
+
+BUILT_INS = {name: built_in(f"{name} holds.") for name in ("one", "two", "three")}
 HEAD = "version: 1\nsubjects:\n  old: {adapter: 'a.py:Old', kind: sink}\n  bare: {}\ninvariants:\n"
 AWKWARD = 'it said: "no", {twice} #1 [é]'
 

@@ -209,22 +209,10 @@ def test_a_new_fault_is_not_taken_for_a_known_one(app, sites):
     assert errors(app.run(sites)) == ["is failing at unit (was covered)"]
 
 
-def test_an_entry_that_names_a_helper_excuses_only_what_it_excused(tmp_path):
+def test_an_entry_that_names_a_helper_excuses_no_site(tmp_path):
     app = Shop(tmp_path)
     app.except_at = ["a.py:execute"]
-    sites = [PUT, *(site(name, "failing", f"INSERT {name}", helper="execute") for name in ("one", "two"))]
-    app.commit(sites)
-    app.as_release_wrote_it()
-    app.base = app.snapshot()
-    renamed, outdated = app.run(sites, check=True).findings
-    assert renamed.fix.endswith('["a.py:one", "a.py:two"]')
-    assert outdated.reasons == ("until they are refreshed, the gate may miss a site that is no longer tried",)
-    app.assert_green(sites)
-    assert not app.run([*sites, site("new", "failing", "DELETE c", helper="execute")], check=True).passed
-
-    app.as_release_wrote_it()
-    app.except_at = json.loads(renamed.fix.partition(": ")[2])
-    assert (app.run(sites).findings, app.diff()) == ((), [])
+    assert errors(app.run([site("one", "failing", "INSERT a", helper="execute")])) == ["is failing at unit"]
 
 
 def test_editing_or_deleting_the_record_does_not_get_past_diff(app):

@@ -5,7 +5,6 @@ from dataclasses import asdict
 
 import pytest
 
-from pytest_storage_invariants import built_ins
 from pytest_storage_invariants.core.errors import BadInput
 from pytest_storage_invariants.core.verdict import Event, SiteVerdict, Verdict
 from pytest_storage_invariants.ledger.committed.changes import Snapshot, compare
@@ -71,11 +70,6 @@ def test_a_check_takes_only_the_sources_that_it_fits(keys):
         ('Notes"', 'Notes", reachable: localhost', ":4: reachable is for the tests of a source"),
         ('Notes"', 'Notes", unconfined: true', ":4: unconfined is for the tests of a source"),
         ('Notes"', 'Notes", upgrades_from: old', ":4: upgrades_from is for the tests of a source"),
-        (
-            "memory.flat:",
-            f"{UPGRADE_CHECK}: {{applies_to: shop}}",
-            ":7: .* begin this file with 'version: 2'",
-        ),
         ("src/shop", "src/shop, cells: false", ":3: shop has no cells, so its source"),
         (
             "invariants:",
@@ -92,15 +86,10 @@ def test_bad_input(old, new, message):
 
 
 @pytest.mark.parametrize("keys", ["", " {applies_to: store}"])
-def test_only_version_2_gives_a_source_the_later_checks(keys):
-    text = f"{MIXED}  {UPGRADE_CHECK}:{keys}\n"
-    assert load(text).subjects_of(UPGRADE_CHECK) == ["notes"]
-    assert load(text.replace("version: 1", "version: 2")).subjects_of(UPGRADE_CHECK) == ["shop", "notes"]
-
-
-def test_version_1_gives_a_source_seven_of_the_real_checks():
-    versions = [check.source_version for check in built_ins.BUILT_INS.values() if check.fits_source]
-    assert versions.count(1) == 7
+@pytest.mark.parametrize("version", ["version: 1", "version: 2"])
+def test_a_check_applies_to_every_subject_that_it_fits_in_either_version(keys, version):
+    text = f"{MIXED}  {UPGRADE_CHECK}:{keys}\n".replace("version: 1", version)
+    assert load(text).subjects_of(UPGRADE_CHECK) == ["shop", "notes"]
 
 
 def test_a_subject_with_neither_key_is_told_of_both(tmp_path):

@@ -6,7 +6,7 @@ account for another site that has them now.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Final, Literal, NamedTuple, get_args
 
 from ..registry.site_names import path_and_name
@@ -25,11 +25,11 @@ class Site(NamedTuple):
     statements: tuple[str, ...] = ()
     """Those that have this status, each as a verb and a table."""
     aliases: tuple[str, ...] = ()
-    """Of a known fault: other names for it in `except_at`. They are helpers that it calls, or old names."""
+    """Of a known fault: the names that it had before it moved, which `except_at` still lists."""
 
 
 Sites = Mapping[str, Site]
-"""By `path:qualified.name`. Empty if nothing is on record, as in a status file before version 3."""
+"""By `path:qualified.name`. Empty if nothing is on record."""
 
 
 def named(sites: Sites, *statuses: SiteStatus) -> dict[str, Site]:
@@ -77,11 +77,9 @@ def moved_faults(before: Sites, after: Sites) -> dict[str, tuple[str, ...]]:
     return _moved(named(before, "known fault"), named(after, *_FAULTY))
 
 
-def old_faults(before: Sites, after: Sites, except_at: Collection[str]) -> set[str]:
-    """The known faults of `after` that were known before, when `except_at` had these entries."""
+def old_faults(before: Sites, after: Sites) -> set[str]:
+    """The known faults of `after` that were known before."""
     known = named(after, "known fault")
-    if not before:
-        return {name for name, site in known.items() if site.aliases and {*site.aliases} <= {*except_at}}
     return known.keys() & {*named(before, "known fault"), *moved_faults(before, after)}
 
 

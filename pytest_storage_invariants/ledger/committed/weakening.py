@@ -45,7 +45,7 @@ def newly_excused(before: Entry, after: Entry) -> list[str]:
     excused = {site for site in after.except_at if site not in before.except_at}
     if before.sites:
         excused |= named(after.sites, "known fault").keys() - before.except_at
-    return sorted(excused - old_faults(before.sites, after.sites, before.except_at)) if excused else []
+    return sorted(excused - old_faults(before.sites, after.sites)) if excused else []
 
 
 def _lost_proof(before: Entry, after: Entry, exists: Callable[[str], bool]) -> Iterator[str]:

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from ...core.check import Check
 from ...core.verdict import Verdict
 from ..evidence import Evidence, Result
-from ..registry.model import FILE_NAME, BuiltIn, Cell, Claim, Invariant, Registry, RegistryFile, Subject
+from ..registry.model import FILE_NAME, Cell, Claim, Invariant, Registry, RegistryFile, Subject
 from .findings import Policy, cell_findings
 from .invocation import Invocation
 from .matrix import Scope, build_matrix
@@ -20,7 +21,7 @@ _LEVELS = ("unit",)
 def probe_report(
     verdicts: Mapping[str, Verdict],
     red: Mapping[str, bool],
-    built_ins: Mapping[str, BuiltIn],
+    built_ins: Mapping[str, Check],
     invocation: Invocation,
     *,
     adapter: str = "",

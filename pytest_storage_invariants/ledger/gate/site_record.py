@@ -35,13 +35,8 @@ def _known_as(
     fault: SiteVerdict, except_at: Collection[str], committed: Sites, earlier_names: Sequence[str]
 ) -> tuple[str, ...] | None:
     """The fault's aliases if `except_at` excuses it, and otherwise None."""
-    helpers = tuple(sorted({statement.function for statement in fault.statements}))
     if fault.site in except_at:
-        return () if helpers == (fault.site,) else helpers
-    if not committed:
-        # Release 0.2 named a site after the function that ran the statement. Once the sites are on record,
-        # such an entry excuses only those that it excused then.
-        return helpers if helpers and {*helpers} <= {*except_at} else None
+        return ()
     entries: set[str] = set()
     for name in earlier_names:
         was = committed.get(name)

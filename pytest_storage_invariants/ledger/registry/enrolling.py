@@ -8,10 +8,11 @@ from pathlib import Path
 
 import yaml
 
+from ...core.check import Check
 from ...core.errors import BadInput
 from ..text.yaml_editor import Editor, Place
 from .loader import parse_registry
-from .model import BuiltIn, Cell, CellKey, Registry
+from .model import Cell, CellKey, Registry
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Enrolment:
     """For each check, the sites of its source that fail today."""
 
 
-def enrol(text: str, path: Path, built_ins: Mapping[str, BuiltIn], new: Enrolment) -> tuple[str, Registry]:
+def enrol(text: str, path: Path, built_ins: Mapping[str, Check], new: Enrolment) -> tuple[str, Registry]:
     """The registry's new text, and what it declares. Raises BadInput if no edit has just that effect."""
     before = parse_registry(text, path, built_ins)
     try:
@@ -45,7 +46,7 @@ def enrol(text: str, path: Path, built_ins: Mapping[str, BuiltIn], new: Enrolmen
 class _Edit:
     editor: Editor
     before: Registry
-    built_ins: Mapping[str, BuiltIn]
+    built_ins: Mapping[str, Check]
     new: Enrolment
 
     def __post_init__(self) -> None:
@@ -95,7 +96,7 @@ class _Edit:
         subject, invariant = self.new.subject, cells[0].invariant
         names = [cell.subject.name for cell in cells]
         joins, applies_to = invariant.id in self.new.gaps, place.child("applies_to")
-        misfits = invariant.built_in and not self.built_ins[invariant.id].is_for_sources_in(invariant.file)
+        misfits = invariant.built_in and not self.built_ins[invariant.id].fits_source
         if not joins and (self._is_declared or (misfits and "source" in self.new.declaration)):
             return
         fields: dict[str, object] = {}

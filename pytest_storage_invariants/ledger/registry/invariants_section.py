@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
+from ...core.check import Check
 from ..statuses import Gate
 from ..text import limits
 from ..text.spelling import nearest, quoted, suggestion
 from ..text.yaml_reader import Field, Reader
-from .model import STATS, Budget, BuiltIn, Cell, CellKey, Invariant, RegistryFile, Subject
+from .model import STATS, Budget, Cell, CellKey, Invariant, RegistryFile, Subject
 from .site_names import canonical
 
 INVARIANT_KEYS = (
@@ -22,6 +23,7 @@ EXEMPTION_KEYS = ("reason", "proven_by", "until")
 BUDGET_KEYS = ("at_most", "of", "stat")
 CLASSES = ("safety", "liveness")
 SITE_PATTERN = r"[^\x00-\x1f]+:[^\s:/\\]+"
+_SOURCES_ONLY = "It fits only a subject with a source."
 
 Fields = Mapping[str, Field]
 
@@ -31,7 +33,7 @@ class InvariantsSection:
     """Reads the `invariants:` section, given what the rest of its file declares."""
 
     read: Reader
-    built_ins: Mapping[str, BuiltIn]
+    built_ins: Mapping[str, Check]
     file: RegistryFile
     subjects: Mapping[str, Subject]
     has_includes: bool
@@ -92,7 +94,7 @@ class InvariantsSection:
             self.read.complain(field.line, f"{field.key} is not built in, so it needs a claim. {hint}")
         return self.read.prose(fields.get("claim"))
 
-    def _settings(self, invariant: str, built_in: BuiltIn | None, field: Field | None) -> dict[str, float]:
+    def _settings(self, invariant: str, built_in: Check | None, field: Field | None) -> dict[str, float]:
         known = {setting.name: setting for setting in built_in.settings} if built_in else {}
         if field and not known:
             if self.read.mapping(field):
@@ -107,7 +109,7 @@ class InvariantsSection:
         }
         return {name: value for name, value in values.items() if value is not None}
 
-    def _budget(self, invariant: str, built_in: BuiltIn | None, field: Field) -> Budget | None:
+    def _budget(self, invariant: str, built_in: Check | None, field: Field) -> Budget | None:
         read, fields = self.read, self.read.mapping(field, BUDGET_KEYS)
         if built_in:
             read.complain(field.line, f"{invariant} is a check, not a benchmark. Remove the budget.")
@@ -162,16 +164,7 @@ class InvariantsSection:
         if not invariant.built_in:
             return True
         check = self.built_ins[invariant.id]
-        return check.is_for_sources_in(self.file) if subject.source else check.fits_adapter
-
-    def _upgrade(self, invariant: Invariant) -> str:
-        """The advice for a check that fits a source only in a later version of the registry."""
-        check = self.built_ins[invariant.id]
-        if not check.fits_source:
-            return ""
-        if check.is_for_sources_in(self.file):
-            return "It fits only a subject with a source."
-        return f"To give it to a source, begin this file with 'version: {check.source_version}'."
+        return check.fits_source if subject.source else check.fits_adapter
 
     def _applies_to(self, invariant: Invariant, field: Field | None) -> Mapping[str, Subject]:
         if field is None:
@@ -184,7 +177,7 @@ class InvariantsSection:
                     fits_source = self.built_ins[invariant.id].fits_source
                     fix = f"Give a subject an adapter{' or a source' * fits_source}."
                 if invariant.built_in and self._checkable:
-                    fix = self._upgrade(invariant) or f"It does not fit a source. {fix}"
+                    fix = _SOURCES_ONLY if fits_source else f"It does not fit a source. {fix}"
                 self.read.complain(
                     invariant.line, f"{invariant.id} applies to no subject. {fix}{self._scope_hint}"
                 )
@@ -199,8 +192,8 @@ class InvariantsSection:
                 self.read.complain(line, f"{group[0].name} has 'cells: false'. Leave it out of applies_to.")
             group = [subject for subject in group if subject.has_cells]
             fitting = {subject.name: subject for subject in group if self._fits(invariant, subject)}
-            if group and not fitting and (upgrade := self._upgrade(invariant)):
-                self.read.complain(line, f"{invariant.id} does not apply to {group[0].name}. {upgrade}")
+            if group and not fitting and self.built_ins[invariant.id].fits_source:
+                self.read.complain(line, f"{invariant.id} does not apply to {group[0].name}. {_SOURCES_ONLY}")
             elif group and not fitting:
                 self.read.complain(
                     line,

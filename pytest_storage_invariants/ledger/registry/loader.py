@@ -7,13 +7,14 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
+from ...core.check import Check
 from ...core.errors import BadInput
 from ..text import limits, yaml_tree
 from ..text.files import read_text, shown
 from ..text.yaml_reader import Field, Reader
 from .includes import Include, Part, gather, merge
 from .invariants_section import InvariantsSection
-from .model import FILE_NAME, BuiltIn, Registry, RegistryFile, Subject
+from .model import FILE_NAME, Registry, RegistryFile, Subject
 from .trees import DISK, Tree
 
 VERSION = 2
@@ -43,7 +44,7 @@ def find_registry(folders: Iterable[Path], *, option: str) -> Path:
     )
 
 
-def load_registry(path: Path, built_ins: Mapping[str, BuiltIn]) -> Registry:
+def load_registry(path: Path, built_ins: Mapping[str, Check]) -> Registry:
     text = read_text(path)
     if text is None:
         raise BadInput(f"{shown(path)}: no such file. Create it with `storage-invariants init`.")
@@ -51,7 +52,7 @@ def load_registry(path: Path, built_ins: Mapping[str, BuiltIn]) -> Registry:
 
 
 def parse_registry(
-    text: str, path: Path, built_ins: Mapping[str, BuiltIn], *, label: str = "", tree: Tree = DISK
+    text: str, path: Path, built_ins: Mapping[str, Check], *, label: str = "", tree: Tree = DISK
 ) -> Registry:
     """The registry that `text` would be at `path`, which need not exist. Its includes come from `tree`."""
     path = Path(os.path.abspath(path))
@@ -59,15 +60,15 @@ def parse_registry(
     return merge(gather(parse(text, RegistryFile(path, label or tree.label(path), ("unit",))), parse, tree))
 
 
-def _parse_file(built_ins: Mapping[str, BuiltIn], text: str, file: RegistryFile) -> Part:
+def _parse_file(built_ins: Mapping[str, Check], text: str, file: RegistryFile) -> Part:
     """`file` comes with the levels that it has unless it declares its own."""
     read = Reader(file.label)
     top = read.mapping(Field("the registry", 1, yaml_tree.parse(text, file.label)), TOP_KEYS)
-    version = read.version(top, VERSION)
+    read.version(top, VERSION)
     for key in ("subjects", "invariants"):
         if key not in top and "include" not in top:
             read.complain(1, f"the registry has no '{key}:' section. Add one.")
-    file = RegistryFile(file.path, file.label, _levels(read, top.get("levels")) or file.levels, version)
+    file = RegistryFile(file.path, file.label, _levels(read, top.get("levels")) or file.levels)
     subjects = {
         name: _subject(read, file, field) for name, field in read.mapping(top.get("subjects")).items()
     }

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ...core.errors import BadInput
 from ..statuses import Gate
@@ -20,29 +20,6 @@ UPGRADE_CHECK = "upgrade.opens_earlier_stores"
 """The check that reads a subject's `upgrades_from`."""
 STATS = ("min", "q1", "median", "mean", "q3", "max", "iqr", "stddev")
 """The statistics of pytest-benchmark that a budget may judge."""
-
-
-class BuiltInSetting(NamedTuple):
-    name: str
-    kind: Literal["count", "duration", "size"]
-    meaning: str
-    minimum: float = 0
-
-
-class BuiltIn(NamedTuple):
-    """What the ledger needs to know of a built-in check."""
-
-    claim: str
-    class_: str
-    settings: tuple[BuiltInSetting, ...] = ()
-    fits_source: bool = False
-    """Whether it can judge a source through the team's tests, with no adapter."""
-    source_version: int = 1
-    """The first version of the registry in which a source gets it, so that an upgrade adds no cell."""
-    fits_adapter: bool = True
-
-    def is_for_sources_in(self, file: RegistryFile) -> bool:
-        return self.fits_source and file.version >= self.source_version
 
 
 class CellKey(NamedTuple):
@@ -69,7 +46,6 @@ class RegistryFile:
     """The file's name in messages."""
     levels: tuple[str, ...]
     """Its own, or else those of the file that includes it. The first is the default for its cells."""
-    version: int = 1
 
     @property
     def folder(self) -> Path:

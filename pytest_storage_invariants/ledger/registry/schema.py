@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...core.check import Check
+from ...core.settings import Setting
 from ..text.quantities import QUANTITIES, Kind
 from ..text.yaml_reader import NAME_PATTERN
 from .invariants_section import CLASSES, SITE_PATTERN
 from .loader import ADAPTER_PATTERN, ISSUE_URL_PATTERN, RESERVED_LEVELS, SOURCE_KEYS, VERSION
-from .model import STATS, BuiltIn, BuiltInSetting
+from .model import STATS
 
 Schema = dict[str, Any]
 
@@ -19,7 +21,7 @@ _NAME: Schema = {"type": ["string", "number"], "pattern": f"^{NAME_PATTERN}$"}
 _OWN: Schema = {"$ref": "#/definitions/own"}
 
 
-def registry_schema(built_ins: Mapping[str, BuiltIn]) -> Schema:
+def registry_schema(built_ins: Mapping[str, Check]) -> Schema:
     own = _invariant(
         {
             "claim": _described("What must hold, in a sentence.", _TEXT),
@@ -114,7 +116,7 @@ def _invariant(keys: Mapping[str, Schema], required: list[str] | None = None) ->
     return {**_record({**shared, **keys}, required), "not": both}
 
 
-def _built_in(check: BuiltIn) -> Schema:
+def _built_in(check: Check) -> Schema:
     keys = {"with": _record({setting.name: _setting(setting) for setting in check.settings})}
     if check.fits_source:
         site = _matching(SITE_PATTERN)
@@ -123,7 +125,7 @@ def _built_in(check: BuiltIn) -> Schema:
     return _described(check.claim, {"anyOf": [_invariant(keys), _OWN]})
 
 
-def _setting(setting: BuiltInSetting) -> Schema:
+def _setting(setting: Setting) -> Schema:
     schema = _quantity(setting.kind)
     if setting.kind != "duration":
         schema = {**schema, "type": ["integer", "string"], "minimum": setting.minimum}
