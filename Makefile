@@ -8,9 +8,10 @@ BIN := $(VENV)/bin
 # Its name records the pins, so that a change of pins installs again.
 READY := $(VENV)/.ready-$(firstword $(shell echo '$(PINS)' | cksum))
 UNTIMED := --invariants-level unit --benchmark-disable
+PARALLEL := -n 3 --dist worksteal
 PURE := tests/ledger $(patsubst %,tests/adapter/test_%.py,checkers crash_model sql)
 
-.PHONY: bytecode demo quick test lint test-duckdb bench repeatability packages generated
+.PHONY: bytecode demo quick test test-long lint test-duckdb bench repeatability packages generated
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -29,8 +30,11 @@ quick: $(READY)  ## Test the parts that start no check and no pytest run.
 	$(BIN)/pytest -q -n 2 $(PURE)
 
 # Hundreds of the tests start pytest. They load its plugins from the bytecode that this run writes.
-test: bytecode  ## Run every test, and gate on invariants.yaml.
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --invariants-check $(UNTIMED) -n 3 --dist worksteal -rfEs
+test: bytecode  ## Run the tests that are not marked `long`, and gate on invariants.yaml.
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --invariants-check $(UNTIMED) $(PARALLEL) -rfEs -m 'not long'
+
+test-long: bytecode  ## Run the tests that are marked `long`.
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest $(PARALLEL) -rfEs -m long
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -44,7 +48,7 @@ test-duckdb: bytecode  ## Run the DuckDB checks and facts on each of DUCKDBS.
 	    --target $(VENV)/duckdb-$$version "duckdb==$$version.*"; \
 	  export PYTHONPATH=$(abspath $(VENV))/duckdb-$$version; \
 	  $(BIN)/python -c 'import duckdb; print("DuckDB", duckdb.__version__)'; \
-	  $(BIN)/pytest --invariants $(UNTIMED) -n 3 --dist worksteal -k 'duckdb or [pipeline' \
+	  $(BIN)/pytest --invariants $(UNTIMED) $(PARALLEL) -k 'duckdb or [pipeline' \
 	    invariants.yaml tests/adapter tests/examples; \
 	done
 

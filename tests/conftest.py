@@ -1,7 +1,10 @@
+import contextlib
+import functools
 import signal
 
 import pytest
 
+from pytest_storage_invariants.adapter.run.runner import Runner
 from tests.plugin.project import REGISTRY, Project, marked
 
 
@@ -15,7 +18,9 @@ def project(pytester, monkeypatch):
     """An empty project."""
     for name in ("PYTEST_XDIST_WORKER", "PYTEST_XDIST_WORKER_COUNT", "CI", "BUILD_NUMBER", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:fakefs -p no:hypothesispytest -p no:pytest-testmon")
+    monkeypatch.setenv(
+        "PYTEST_ADDOPTS", "-p no:anyio -p no:fakefs -p no:hypothesispytest -p no:pytest-testmon"
+    )
     # A test may rewrite a module within the second, which a cached .pyc would hide.
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     monkeypatch.setattr("sys.dont_write_bytecode", True)
@@ -30,3 +35,16 @@ def green(project):
     project.write("tests/test_orders.py", marked("orders"))
     assert project.pytest("--invariants").status == 0
     return project
+
+
+@pytest.fixture(scope="module")
+def runner_of():
+    """Tests that follow each other on one adapter share its import and its survey, as in a real run."""
+    with contextlib.ExitStack() as latest:
+
+        @functools.lru_cache(maxsize=1)
+        def runner_of(adapter):
+            latest.close()
+            return latest.enter_context(contextlib.closing(Runner(adapter)))
+
+        yield runner_of

@@ -42,6 +42,7 @@ def git_url(source):
     return f"git+file://localhost{source}"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("publish", [wheel, git_url])
 def test_it_runs_in_a_new_project_without_and_with_the_extra(tmp_path, publish):
     source, project, programs = tmp_path / "source", tmp_path / "new project", tmp_path / "venv/bin"

@@ -43,7 +43,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - uses: ./.github/actions/test-tools
-      - run: make test PYTHON=python PINS="$PINS"
+      - run: make --keep-going test test-long PYTHON=python PINS="$PINS"
         env:
           PINS: pytest==${{ matrix.pytest }}.*
 
@@ -79,5 +79,5 @@ jobs:
         with:
           # The budgets have a level of their own, which a shared runner is too noisy to judge.
           levels: unit
-          pytest-args: -n 2 --benchmark-disable
+          pytest-args: -n 2 --benchmark-disable -m "not long"
           accept: ${{ github.event_name == 'merge_group' || contains(github.event.pull_request.labels.*.name, 'weakens-invariants') }}

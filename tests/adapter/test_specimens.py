@@ -1,13 +1,11 @@
 """Every check against every specimen that says what it expects of it."""
 
-import contextlib
-import functools
 import re
 from pathlib import Path
 
 import pytest
 
-from pytest_storage_invariants.adapter.run.runner import Adapter, Runner, run_check
+from pytest_storage_invariants.adapter.run.runner import Adapter, run_check
 from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
 from tests.specimens import expectations
 
@@ -15,20 +13,16 @@ ROOT = Path(__file__).parents[2]
 EXPECTATIONS = expectations()
 
 
-@pytest.fixture(scope="module")
-def runner_of():
-    """A specimen's checks follow each other and share one runner, as they do in a real run."""
-    with contextlib.ExitStack() as latest:
-
-        @functools.lru_cache(maxsize=1)
-        def runner_of(adapter):
-            latest.close()
-            return latest.enter_context(contextlib.closing(Runner(adapter)))
-
-        yield runner_of
+def cases():
+    """The first specimen of each check, engine and status runs in `make test`. The others are `long`."""
+    seen = set()
+    for expected in EXPECTATIONS:
+        kind = (expected.check, expected.engine, expected.status)
+        yield pytest.param(expected, id=str(expected), marks=[pytest.mark.long] if kind in seen else [])
+        seen.add(kind)
 
 
-@pytest.mark.parametrize("expected", EXPECTATIONS, ids=str)
+@pytest.mark.parametrize("expected", list(cases()))
 def test_verdict(runner_of, expected):
     runner = runner_of(Adapter(expected.adapter, ROOT, expected.timeout))
     verdict = runner.run(expected.check, dict(expected.settings))

@@ -8,6 +8,7 @@ from tests.review.programs import program
 from .recipes import RECIPES
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("adapter", "status"), [("Default", "failing"), ("Tuned", "covered")])
 @pytest.mark.parametrize(
     "check", ["writer.survives_readers", "writer.waits_for_writer", "power.keeps_acknowledged_writes"]

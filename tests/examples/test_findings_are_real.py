@@ -10,6 +10,8 @@ import pytest
 
 from .recipes import FINDINGS, RECIPES, fixed
 
+pytestmark = pytest.mark.long
+
 SYMPTOMS = (
     "database is locked",
     "already exists",

@@ -7,6 +7,8 @@ from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
 
 from .recipes import FINDINGS, FORK, RECIPES, fits, fixed
 
+pytestmark = pytest.mark.long
+
 ASYNC = "sqlalchemy_async_store.py"
 # That recipe has the same ORM and SQL as the other for SQLAlchemy. These checks meet its event loop.
 ASYNC_CHECKS = {
@@ -69,9 +71,9 @@ def expected_verdicts():
 
 
 @pytest.mark.parametrize(("adapter", "check", "status"), expected_verdicts())
-def test_verdict(adapter, check, status):
+def test_verdict(runner_of, adapter, check, status):
     hangs = adapter.startswith(ASYNC) and (check, status) == (FORK, "failing")
-    verdict = run_check(check, Adapter(adapter, RECIPES, timeout=5 if hangs else None))
+    verdict = runner_of(Adapter(adapter, RECIPES, timeout=5 if hangs else None)).run(check)
     assert verdict.status == status, verdict.describe()
 
 

@@ -69,6 +69,7 @@ def test_a_server_that_does_not_start_says_why(start, says):
         start()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("check", "status"), [("writer.survives_readers", "covered"), ("write.is_atomic", "failing")]
 )
@@ -78,6 +79,7 @@ def test_verdict_on_powerdns(check, status):
     assert verdict.status == status, verdict.describe()
 
 
+@pytest.mark.long
 def test_powerdns_keeps_half_a_zone_without_the_harness_too(tmp_path_factory):
     program("pdns_server")
     directory = tmp_path_factory.mktemp("dns")  # A socket's path must be short.

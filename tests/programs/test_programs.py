@@ -81,12 +81,14 @@ def test_duckdb_program_is_reopened_only_if_the_engine_is_invalidated(specimen, 
     assert verdict.status == status, verdict.describe()
 
 
+@pytest.mark.long
 def test_write_that_waits_for_a_connection_of_its_own_program_is_caught():
     verdict = on_server("sqlite_broken:WaitsOutItsTimeoutAndThenSucceeds", PIPELINE)
     assert verdict.status == "failing", verdict.describe()
     assert verdict.reason == "while the background job waited at 'upload', write() waited instead of going on"
 
 
+@pytest.mark.long
 def test_program_whose_writes_slow_down_with_or_without_its_job_is_passed():
     verdict = on_server("sqlite_correct:LimitsItsRate", PIPELINE)
     assert verdict.status == "covered", verdict.describe()

@@ -13,6 +13,8 @@ from .ci_page import AT_RELEASE, GITLAB, ONE_COMMAND, ONE_JOB, OTHER_LANGUAGES, 
 from .origin import WITHOUT_ORDERS, claiming, commit, enqueue, open_pull_request, shell
 from .runner import VENDORED, Job, git
 
+pytestmark = pytest.mark.long
+
 LABELS = [(["bug"], False), (["bug", "weakens-invariants"], True)]
 GO_REPORT = """\
 <testsuite name="sink"><testcase classname="sink" name="TestKafka">

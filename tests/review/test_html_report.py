@@ -15,6 +15,8 @@ from .programs import program
 from .reports import grid, report_of, result
 from .showcase import paste, run_shop, run_showcase
 
+pytestmark = pytest.mark.long
+
 AWKWARD = "a | b `c` </dialog><script>alert(1)</script><img src=x> \"d\" 'e' &amp;\n::error::f"
 
 # The least contrast between any text and what lies behind it, by WCAG's formula.

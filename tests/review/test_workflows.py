@@ -62,8 +62,8 @@ def test_only_read_permission_is_asked_for(name):
 @pytest.mark.parametrize(
     ("job", "value", "expected"),
     [
-        ("lint", "", ["ruff", "mypy"]),
-        ("test", "8", ["pytest==8.*", "--invariants-check"]),
+        ("lint", "", ["ruff", "mypy", "lint-imports"]),
+        ("test", "8", ["pytest==8.*", "--invariants-check", "-m 'not long'", "-m long"]),
         ("duckdb", "1.4", ["in 1.4;", "duckdb=="]),
     ],
 )
