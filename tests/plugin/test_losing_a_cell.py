@@ -62,7 +62,9 @@ LOSSES = {
 both_ways = pytest.mark.parametrize("workers", [(), ("-n2",)], ids=["serial", "xdist"])
 
 
-@both_ways
+@pytest.mark.parametrize(
+    "workers", [(), pytest.param(("-n2",), marks=pytest.mark.long)], ids=["serial", "xdist"]
+)
 @pytest.mark.parametrize(
     "way", [pytest.param(way, marks=needs_subtests if way == "subtest skipped" else ()) for way in LOSSES]
 )

@@ -60,6 +60,7 @@ def test_silent_checkpoint_is_shown_by_the_log_and_not_by_a_guess_at_its_mode():
     assert "did not complete (log=6, checkpointed=0) and reported nothing" in verdict.reason
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("specimen", "status"),
     [("PrintsJson", "covered"), ("PrintsMuchAroundItsError", "covered"), ("PrintsAtInfo", "failing")],
@@ -68,6 +69,7 @@ def test_disk_error_is_heard_on_output_that_the_adapter_throws_away(specimen, st
     assert on_server(f"sqlite_reports:{specimen}", "checkpoint.errors_surface").status == status
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("specimen", "status"),
     [
@@ -94,6 +96,7 @@ def test_program_whose_writes_slow_down_with_or_without_its_job_is_passed():
     assert verdict.status == "covered", verdict.describe()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("specimen", "check", "says"),
     [
