@@ -91,3 +91,23 @@ def test_a_source_of_release_0_2_opens_and_is_green_after_the_changelogs_step(pr
     project.replace("invariants.yaml", "shop/db.py:execute", "shop/cache.py:put")
     assert project.pytest("--invariants-accept").status == 0
     assert '"shop/cache.py:clear":\n      - {status: covered' in project.read(STATUS)
+
+
+def test_a_source_with_sites_parts_and_a_kept_store_stays_green(project):
+    """The folder has a registry of version 2, a status file of version 3 and a kept store of format 1."""
+    shutil.copytree(STORED.with_name("project-status-3"), project.path, dirs_exist_ok=True)
+    project.git("init", "--initial-branch=main")
+    project.commit()
+    run = project.command("report", "part-1.xml", "part-2.xml", "--check", "--report", "run.json")
+    assert run.status == 0, run.text
+    (verdict,) = project.reported("write.errors_surface", "shop")["tests"][0]["verdicts"]
+    assert [(site["site"], site["status"]) for site in verdict["sites"]] == [
+        ("shop/cache.py:put", "failing"),
+        ("shop/cache.py:rename", "covered"),
+    ]
+    assert verdict["tried"]["faults"]
+    for flag in ("--invariants-check", "--invariants"):
+        run = project.pytest(flag)
+        assert run.status == 0, run.text
+    assert project.status("upgrade.opens_earlier_stores", "shop") == "covered"
+    assert project.command("diff", "main").status == 0

@@ -14,6 +14,7 @@ from ..core.errors import BadInput
 from ..ledger.committed.changes import Snapshot
 from ..ledger.committed.generated import STATUS_NAME, read_status
 from ..ledger.committed.status_file import Entries
+from ..ledger.migration import migrated_entries
 from ..ledger.registry.loader import FILE_NAMES, parse_registry
 from ..ledger.registry.model import Registry, RegistryFile
 from ..ledger.registry.trees import DISK
@@ -84,7 +85,7 @@ class Base:
         # The link that leads to the file may be one that git does not track.
         for each in (path, DISK.real(path)):
             if self._tree.has_history(each) and (text := self._tree.read(each)) is not None:
-                return read_status(text, self._tree.label(each), repair=True).entries
+                return migrated_entries(read_status(text, self._tree.label(each), repair=True))
         return {}
 
     def _earlier(self, file: RegistryFile, taken: set[Path]) -> Registry | None:

@@ -10,11 +10,12 @@ Limit = Literal["", "design", "setting", "steps", "reach", "time"]
 """Why a site is untried: an obstacle; the way that its test or its call is meant to work; that it fails
 on a setting that the test chose; that the call commits in steps;
  that no test reaches it as part of the source; or that the run was stopped first."""
-FailureCause = Literal["", "partial_write", "repeated_write"]
-"""What lies behind an adapter's failure, where several checks can find the same thing.
+FailureCause = Literal["", "partial_write", "repeated_write", "other_engine"]
+"""What lies behind a verdict on an adapter, where several checks can find the same thing.
 
 `partial_write`: only some of a write's changes were kept.
 `repeated_write`: a write was killed after a commit, and repeating the write did not make it whole.
+`other_engine`: the check is for SQLite alone and the store is DuckDB, or the reverse.
 """
 
 _ROWS_SHOWN = 8

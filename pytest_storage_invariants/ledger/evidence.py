@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from ..core.verdict import Verdict
 from .registry.model import Claim
 from .statuses import Outcome
-
-if TYPE_CHECKING:
-    from ..core.verdict import Verdict
 
 EVERYTHING = ""
 """Stands in `Evidence.uncollected` when nothing is known of what was left out."""
@@ -36,6 +34,8 @@ class Result(NamedTuple):
     """A benchmark's statistics in seconds: empty when it measured nothing, None for any other test."""
     where: str = ""
     """Of a pytest test that failed: its innermost `path:line` in the project, from the registry's folder."""
+    is_xfail: bool = False
+    """Of a pytest test: it failed under an xfail mark."""
 
 
 class BuildFailure(NamedTuple):

@@ -33,6 +33,7 @@ class _Attempt:
     ended: bool = False
     retried: bool = False
     raised_earlier: bool = False
+    is_xfail: bool = False
     seconds: float = 0.0
     troubles: tuple[tuple[Status, str], ...] = ()
     verdicts: tuple[Verdict, ...] = ()
@@ -49,6 +50,7 @@ class _Attempt:
             self._take_note(json.loads(extras[NOTE]))
         if report.outcome != "passed" or "wasxfail" in extras:
             self.troubles += (_trouble(report, subtest),)
+            self.is_xfail |= report.skipped and "wasxfail" in extras
             # Retry plugins each have a word of their own for an attempt that they discard.
             self.retried = report.outcome not in ("passed", "failed", "skipped")
         self.ended = self.retried or phase not in ("setup", "call")
@@ -184,6 +186,7 @@ def _after_attempts(test: Result, attempts: list[_Attempt]) -> Result:
         seconds=sum(attempt.seconds for attempt in attempts),
         verdicts=tuple(verdict for attempt in attempts for verdict in attempt.verdicts),
         stats=counted.stats,
+        is_xfail=counted.is_xfail,
         where=next((each.where for each in (counted, *discarded) if each.where), ""),
     )
 

@@ -145,29 +145,6 @@ entries = st.builds(
 def test_a_status_file_reads_back_the_same_here_and_with_any_yaml_library(cells):
     text = render_status(cells)
     assert parse_status(text, "status.yaml").entries == cells
-    # A file that is not exactly as generated is read in another way.
-    assert parse_status(f"{text}# Edited.\n", "status.yaml").entries == cells
     plain = yaml.safe_load(text)["subjects"]
     assert json.loads(json.dumps(plain)) == plain
     assert {(invariant, subject) for subject in plain for invariant in plain[subject]} == set(cells)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        STATUS,
-        STATUS.replace("external:\n  - ", "external:\n  - other\n  - "),
-        STATUS.replace("enforced", "enforcd", 1),
-        STATUS + STATUS.splitlines(keepends=True)[-1],
-        STATUS.replace("version: 3", "version: 1"),
-    ],
-    ids=["as generated", "unknown external", "bad gate", "duplicate cell", "version 1"],
-)
-def test_a_comment_changes_nothing_in_how_a_status_file_is_read(text):
-    def outcome(text):
-        try:
-            return parse_status(text, "status.yaml")
-        except BadInput as error:
-            return str(error)
-
-    assert outcome(text) == outcome(f"{text}# Edited.\n")

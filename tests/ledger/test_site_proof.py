@@ -240,7 +240,7 @@ def test_the_record_keeps_any_text_and_a_conflict_keeps_every_tried_site(app):
     app.commit([odd, site("put", "untried"), site("dark", "covered")])
     theirs = app.status_file.read_text()
     assert parse_status(theirs, "").entries[KEY].sites[odd.site].statements == ('INSERT "a": {b}',)
-    merged = parse_conflicted(f"<<<<<<< a\n{ours}=======\n{theirs}>>>>>>> b\n", "")[KEY].sites
+    merged = parse_conflicted(f"<<<<<<< a\n{ours}=======\n{theirs}>>>>>>> b\n", "").entries[KEY].sites
     assert {merged[name].status for name in (odd.site, "a.py:put", "a.py:dark", CLEAR.site)} == {"covered"}
 
 

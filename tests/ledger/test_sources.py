@@ -124,7 +124,7 @@ def test_the_status_file_keeps_any_site_and_a_conflict_keeps_the_fewest():
     for layout in ("", "# Edited.\n"):
         assert parse_status(layout + render_status(ours), "").entries == ours
     conflict = f"<<<<<<< a\n{render_status(ours)}=======\n{render_status(theirs)}>>>>>>> b\n"
-    assert parse_conflicted(conflict, "")[KEY].except_at == (odd,)
+    assert parse_conflicted(conflict, "").entries[KEY].except_at == (odd,)
 
 
 @pytest.mark.parametrize(

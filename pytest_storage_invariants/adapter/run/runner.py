@@ -126,7 +126,12 @@ def misfit(script: Script, survey: Survey) -> Verdict | None:
     """The verdict of a check that the survey alone settles."""
     check, targets = script.check, script.targets(survey)
     if not targets:
-        return Verdict("not_applicable", script.misfit(survey.targets[0]) or "")
+        first = survey.targets[0]
+        return Verdict(
+            "not_applicable",
+            script.misfit(first) or "",
+            cause="" if first.engine in check.engines else "other_engine",
+        )
     if lacking := script.lacks(survey):
         return Verdict("not_applicable", f"the adapter has no {' or '.join(lacking)}")
     if not survey.durable and any(target.file and target.engine in check.reopens for target in targets):

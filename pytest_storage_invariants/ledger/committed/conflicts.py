@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 
 from ...core.errors import BadInput
-from ..registry.model import CellKey
 from ..statuses import strictest, worst
 from .sites import stricter
-from .status_file import Entry, parse_status
+from .status_file import Entry, StatusFile, parse_status
 
 _MARKER = re.compile(r"^([<|=>])\1{6,}(?: .*)?$", re.MULTILINE)
 _STEPS = {
@@ -26,10 +25,12 @@ def conflict_line(text: str) -> int | None:
     return text.count("\n", 0, marker.start()) + 1 if marker else None
 
 
-def parse_conflicted(text: str, label: str) -> dict[CellKey, Entry]:
+def parse_conflicted(text: str, label: str) -> StatusFile:
     """The cells of both sides, with the stricter gate and the worse status where they differ."""
-    ours, theirs = (parse_status(side, label).entries for side in _sides(text, label))
-    return {**ours, **theirs, **{key: _stricter(ours[key], theirs[key]) for key in ours if key in theirs}}
+    sides = [parse_status(side, label) for side in _sides(text, label)]
+    ours, theirs = (side.entries for side in sides)
+    both = {key: _stricter(ours[key], theirs[key]) for key in ours if key in theirs}
+    return StatusFile(max(side.version for side in sides), {**ours, **theirs, **both})
 
 
 def _sides(text: str, label: str) -> tuple[str, str]:
@@ -58,7 +59,7 @@ def _stricter(*sides: Entry) -> Entry:
     }
     known = [side.operations for side in sides if side.operations is not None]
     operations = tuple(sorted(set().union(*known))) if known else None
-    external = min((side.external for side in sides if side.external is not None), default=None)
+    external = all(side.external for side in sides)
     sites = tuple(site for site in strict[0].except_at if all(site in side.except_at for side in strict))
     names = sorted({name for side in sides for name in side.sites})
     records = {name: stricter(*(side.sites[name] for side in sides if name in side.sites)) for name in names}

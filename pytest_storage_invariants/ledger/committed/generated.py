@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import BadInput
+from ..migration import migrated_entries
 from ..registry.model import Registry
 from ..render.page import BANNER, render_page
 from ..text.files import read_text, shown
 from .conflicts import conflict_line, parse_conflicted
-from .status_file import VERSION, Entries, StatusFile, parse_status, render_status
+from .status_file import VERSION, Entries, StatusFile, parse_status, reconciled, render_status
 
 STATUS_NAME = "status.yaml"
 PAGE_NAME = "README.md"
@@ -24,6 +25,14 @@ class Committed(NamedTuple):
     """Each file as it stands; None where there is none."""
     outdated: bool = False
     """An earlier release wrote them, so their text differs from today's even if nothing has changed."""
+
+    def as_written_today(self, registry: Registry) -> Committed:
+        """Return the same record with the text that this release would give each file that exists."""
+        if not self.outdated:
+            return self
+        texts = generated_files(registry, reconciled(registry, self.entries))
+        texts[registry.output / STATUS_NAME] = render_status(self.entries)
+        return self._replace(texts={path: text and texts[path] for path, text in self.texts.items()})
 
     def differing(self, files: Mapping[Path, str]) -> dict[Path, str]:
         return {path: text for path, text in files.items() if self.texts.get(path) != text}
@@ -47,8 +56,8 @@ def read_committed(registry: Registry, *, repair: bool = False) -> Committed:
     texts = {status_path: status, page_path: page}
     if status is None:
         return Committed({}, texts)
-    version, entries = read_status(status, shown(status_path), repair=repair)
-    return Committed(entries, texts, outdated=version < VERSION)
+    stored = read_status(status, shown(status_path), repair=repair)
+    return Committed(migrated_entries(stored, registry), texts, outdated=stored.version < VERSION)
 
 
 # A pytest run reads the file when it starts and again when it ends, and usually finds the same text.
@@ -60,7 +69,7 @@ def read_status(text: str, label: str, *, repair: bool = False) -> StatusFile:
             f"{label}:{line}: there is a merge conflict. Repair it with `storage-invariants page`."
         )
     try:
-        return StatusFile(VERSION, parse_conflicted(text, label)) if line else parse_status(text, label)
+        return parse_conflicted(text, label) if line else parse_status(text, label)
     except BadInput as error:
         raise BadInput(
             f"{error}\n{label}: this file is generated. Restore it from version control."

@@ -1,27 +1,19 @@
-"""`status.yaml`: each cell's gate and last committed statuses. It is a record, never evidence.
-
-Version 2 added the external subjects and each check's optional operations. Both are unknown in version 1.
-It also holds each cell's `except_at`, of which a registry of that time had none.
-Version 3 added the sites of each source.
-"""
+"""`status.yaml`: each cell's gate and last committed statuses. It is a record, never evidence."""
 
 from __future__ import annotations
 
 import dataclasses
-import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from ...core.errors import BadInput
 from ..registry.model import Cell, CellKey, Registry
 from ..registry.site_names import canonical
 from ..statuses import GATES, STATUSES, Gate, Status, holds
 from ..text import yaml_tree
-from ..text.yaml_reader import Field, Reader, is_name
+from ..text.yaml_reader import Field, Reader
 from .scalars import name_list, plain_name, text_list
 from .site_section import read_sites, render_sites
 from .sites import Sites
@@ -31,8 +23,6 @@ _OPERATIONS = "optional operations"
 _EXCEPT_AT = "except at"
 """A level's name has no space, so these keys never clash with one."""
 _UNKNOWN = "unknown"
-
-_GENERATED_LINE = re.compile(r'^  (?P<lead>  |- |)"?(?P<name>[^\s":]+)"?:? ?(?P<entry>.*)', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -44,8 +34,8 @@ class Entry:
     requires_any: tuple[str, ...] = ()
     operations: tuple[str, ...] | None = ()
     """The adapter's optional operations that its check exercised when it last held. None if unknown."""
-    external: bool | None = False
-    """Whether its subject is external. None if unknown."""
+    external: bool = False
+    """Whether its subject is external."""
     except_at: tuple[str, ...] = ()
     sites: Sites = dataclasses.field(default_factory=dict)
 
@@ -166,39 +156,6 @@ def _entry(entry: Entry) -> str:
 
 
 def parse_status(text: str, label: str) -> StatusFile:
-    with suppress(BadInput):
-        if "\nsites:" not in text and (entries := _as_generated(text)) is not None:
-            return StatusFile(VERSION, entries)
-    return _parse_any_layout(text, label)
-
-
-def _as_generated(text: str) -> Entries | None:
-    """The entries of a file that is exactly as `render_status` writes it, or else None.
-
-    Most cells have the same entry as many others, so each distinct one is parsed as YAML only once.
-    """
-    read, subject = Reader(""), ""
-    external: set[str] = set()
-    distinct: dict[tuple[str, bool], Entry] = {}
-    entries = {}
-    for line in _GENERATED_LINE.finditer(text):
-        name = line["name"]
-        if not is_name(name):
-            return None
-        if line["lead"] == "- ":
-            external.add(name)
-        elif not line["lead"]:
-            subject = name
-        elif subject and line["entry"]:
-            spelling = (line["entry"], subject in external)
-            if spelling not in distinct:
-                field = Field(name, 1, yaml_tree.parse(line["entry"], ""))
-                distinct[spelling] = _read_entry(read, field, VERSION, external=subject in external)
-            entries[CellKey(name, subject)] = distinct[spelling]
-    return entries if not read.complaints and render_status(entries) == text else None
-
-
-def _parse_any_layout(text: str, label: str) -> StatusFile:
     read = Reader(label)
     document = Field("the status file", 1, yaml_tree.parse(text, label))
     top = read.mapping(document, ("version", "external", "subjects", "sites"))
@@ -207,7 +164,7 @@ def _parse_any_layout(text: str, label: str) -> StatusFile:
         read.complain(1, "the status file has no 'subjects:' section.")
     external = set(map(read.name, read.items(top.get("external"))))
     entries = {
-        CellKey(invariant, subject): _read_entry(read, field, version, external=subject in external)
+        CellKey(invariant, subject): _read_entry(read, field, external=subject in external)
         for subject, cells in read.mapping(top.get("subjects")).items()
         for invariant, field in read.mapping(cells).items()
     }
@@ -218,7 +175,7 @@ def _parse_any_layout(text: str, label: str) -> StatusFile:
     return StatusFile(version, entries)
 
 
-def _read_entry(read: Reader, field: Field, version: int, *, external: bool) -> Entry:
+def _read_entry(read: Reader, field: Field, *, external: bool) -> Entry:
     fields = read.mapping(field, also=(_OPERATIONS, _EXCEPT_AT))
     if "gate" not in fields:
         read.complain(field.line, f"{field.key} has no gate.")
@@ -228,10 +185,8 @@ def _read_entry(read: Reader, field: Field, version: int, *, external: bool) -> 
     listed = "requires_any" in fields and fields["requires_any"].node.kind == "list"
     requires_any = tuple(map(read.name, read.items(fields.pop("requires_any")))) if listed else ()
     exercised = fields.pop(_OPERATIONS, None)
-    is_unknown = version == 1 or (exercised and exercised.node.text == _UNKNOWN)
+    is_unknown = exercised and exercised.node.text == _UNKNOWN
     operations = None if is_unknown else tuple(map(read.name, read.items(exercised)))
     sites = tuple(sorted({canonical(read.text(item)) for item in read.items(fields.pop(_EXCEPT_AT, None))}))
     statuses = {level: read.choice(given, STATUSES, "status") or "missing" for level, given in fields.items()}
-    return Entry(
-        gate, requires, statuses, requires_any, operations, None if version == 1 else external, sites
-    )
+    return Entry(gate, requires, statuses, requires_any, operations, external, sites)

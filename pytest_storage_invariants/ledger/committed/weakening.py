@@ -29,7 +29,7 @@ def _how(before: Entry, after: Entry | None, exists: Callable[[str], bool]) -> s
     if after.gate != "enforced":
         return f"was enforced and is now {after.gate}"
     ways = [relief(before, after)]
-    if before.external is False and after.external:
+    if after.external and not before.external:
         ways.append("is now external, so pytest no longer judges it")
     elif lost := [f"{name}()" for name in before.operations or () if name not in (after.operations or ())]:
         ways.append(f"is no longer checked through the adapter's {', '.join(lost)}")

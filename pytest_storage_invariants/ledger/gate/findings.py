@@ -15,7 +15,7 @@ from ..committed.functions import Functions
 from ..committed.sites import named, newly_untried, no_longer_tried
 from ..committed.status_file import Entries
 from ..committed.weakening import weakened
-from ..evidence import EVERYTHING, Evidence
+from ..evidence import EVERYTHING, Evidence, Result
 from ..registry.model import CellKey, Registry, RegistryFile
 from ..registry.site_names import probably_meant
 from ..statuses import STATUSES
@@ -62,8 +62,6 @@ _FIXES_FOR_A_SOURCE = _FIXES | {
     "inconclusive": "Remove what kept its sites from being tried.",
     "missing": "Restore the tests that reached it, correct 'source', or remove the cell.",
 }
-_OTHER_ENGINE = "not a check for"
-"""How the harness words it when a check is for SQLite alone and the store is DuckDB, or the reverse."""
 
 
 class Policy(NamedTuple):
@@ -161,7 +159,7 @@ def _lost(result: CellResult, committed: Entries, policy: Policy, root: Path) ->
     else:
         before = committed[cell.key].statuses if cell.key in committed else {}
         states = [
-            f"{level.status} at {level.level}"
+            (level.status if policy.command == "probe" else f"{level.status} at {level.level}")
             + (" (was covered)" if before.get(level.level) == "covered" else "")
             for level in broken
         ]
@@ -172,7 +170,7 @@ def _lost(result: CellResult, committed: Entries, policy: Policy, root: Path) ->
         message += f", and must be covered at {' or '.join(cell.invariant.requires_any)}"
     fix = next_step(result, policy.command)
     test = next((test for test in first.tests[:1] if test.status == first.status), None)
-    if test and test.kind == "check" and _OTHER_ENGINE not in test.reason:
+    if test and test.kind == "check" and not _is_for_other_engine(test):
         run = policy.invocation
         command = (
             run.probe_for(cell.invariant.id) if policy.command == "probe" else run.pytest_on(cell, [test])
@@ -181,6 +179,10 @@ def _lost(result: CellResult, committed: Entries, policy: Policy, root: Path) ->
     lines = (shown(root / test.where) for level in broken for test in level.tests if test.where)
     where = tuple(dict.fromkeys([*_where(result, broken), *lines]))
     return Finding("lost", "error", message, reasons, fix, cell.key, cell.line, cell.file, where)
+
+
+def _is_for_other_engine(test: Result) -> bool:
+    return any(verdict.cause == "other_engine" for verdict in test.verdicts)
 
 
 def _where(result: CellResult, levels: Sequence[LevelResult]) -> tuple[str, ...]:
@@ -207,7 +209,7 @@ def next_step(result: CellResult, command: Command) -> str:
         if absence.status == level.status:
             return absence.fix
     test = level.tests[0]
-    if test.kind == "check" and level.status == "missing" and _OTHER_ENGINE in test.reason:
+    if test.kind == "check" and level.status == "missing" and _is_for_other_engine(test):
         return (
             f"Leave {cell.subject.name} out of this invariant: list the subjects that it fits under "
             f"'applies_to', or remove it if it fits none. Then run `{_ACCEPT[command]}`."

@@ -31,7 +31,7 @@ class Invocation(NamedTuple):
         """The command that runs these tests, and shows why they did not pass."""
         is_xfail = any(
             test.status in ("failing", "inconclusive")
-            and (cell.gate != "enforced" if test.kind == "check" else "failed as expected" in test.reason)
+            and (cell.gate != "enforced" if test.kind == "check" else test.is_xfail)
             for test in tests
         )
         is_skipped = any(test.status in ("skipped", "missing") for test in tests)

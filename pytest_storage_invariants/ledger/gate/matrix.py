@@ -132,7 +132,7 @@ def operations_of(matrix: Sequence[CellResult]) -> dict[CellKey, tuple[str, ...]
     for result in matrix:
         checks = (test for level in result.levels for test in level.tests if test.kind == "check")
         verdicts = [v for test in checks for v in test.verdicts] if result.cell.has_check else []
-        # A shard of release 0.1 names no operation at all, not even write().
+        # A verdict that names no operation at all, not even write(), does not say what was exercised.
         if tried := [v.tried for v in verdicts if v.status == "covered" and v.tried.operations]:
             names = {name for each in tried for name in each.optional_operations}
             # The status file holds only names, and a shard may hold any text.

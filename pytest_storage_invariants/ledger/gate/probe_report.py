@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from ...core.check import Check
@@ -50,7 +49,7 @@ def probe_report(
         adapter or ", ".join(source),
         _LEVELS,
         matrix,
-        tuple(replace(each, message=each.message.removesuffix(f" at {_LEVELS[0]}")) for each in findings),
+        tuple(findings),
         whole=bool(cells),
         command="probe",
         invocation=invocation,

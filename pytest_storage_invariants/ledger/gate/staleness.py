@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..committed.generated import STATUS_NAME, Committed, generated_files
+from ..committed.generated import Committed, generated_files
 from ..committed.sites import newly_tried
 from ..committed.status_file import Entries, Entry, reconciled
 from ..registry.model import Registry
@@ -39,16 +39,8 @@ def staleness_findings(
         key: replace(comparable[key], statuses=entry.statuses, operations=entry.operations, sites=entry.sites)
         for key, entry in drifted.items()
     }
-    if committed.outdated:
-        # Equal mappings may differ in order, and the first level is the one that is required by default.
-        agree = expected == before and all([*now[key].statuses] == [*before[key].statuses] for key in now)
-        stale = [
-            path
-            for path, text in committed.texts.items()
-            if text is None or (path.name == STATUS_NAME and not agree)
-        ]
-    else:
-        stale = list(committed.differing(generated_files(registry, reconciled(registry, expected))))
+    files = generated_files(registry, reconciled(registry, expected))
+    stale = committed.as_written_today(registry).differing(files)
     fix = f"Run `{_WRITE[policy.command]}` and commit the result."
     if stale:
         reasons = [
@@ -84,8 +76,8 @@ def staleness_findings(
 
 
 def _blind_spots(committed: Entries, now: Entries) -> Iterator[str]:
-    if any(entry.operations is None or entry.external is None for entry in committed.values()):
-        yield "until they are refreshed, the gate may miss a lost operation or a subject turned external"
+    if any(entry.operations is None for entry in committed.values()):
+        yield "until they are refreshed, the gate may miss a lost operation"
     if any(now[key].sites and not entry.sites for key, entry in committed.items() if key in now):
         yield "until they are refreshed, the gate may miss a site that is no longer tried"
 
@@ -99,4 +91,4 @@ def _as_known_to(committed: Entry | None, entry: Entry) -> Entry:
         entry = replace(entry, operations=None)
     if committed and entry.sites and not committed.sites:
         entry = replace(entry, sites={})
-    return replace(entry, external=None) if committed and committed.external is None else entry
+    return entry

@@ -10,22 +10,22 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from ...core.errors import BadInput
 from ...core.verdict import Verdict
 from ..evidence import EVERYTHING, Evidence, Result
+from ..migration import migrate_record
 from ..registry.model import Registry
-from ..statuses import NOT_RUN, STATUSES
 from ..text import limits
 
 VERSION = 1
 HEADER = "storage_invariants.shard"
 RECORD = "storage_invariants.test"
 
-Value = TypeVar("Value")
+_DEFAULTS = Result._field_defaults
 
 
 def shard_properties(evidence: Evidence) -> Iterator[tuple[str, str]]:
@@ -44,16 +44,16 @@ def read_header(text: str) -> tuple[int, tuple[str, ...]]:
                 f"this shard is not in format version {VERSION}. "
                 "Run the shards and the report with one release of pytest-storage-invariants."
             )
-        return _a(int, header["tests"]), tuple(_a(str, name) for name in _a(list, header["uncollected"]))
+        return msgspec.convert([header["tests"], header["uncollected"]], tuple[int, tuple[str, ...]])
     except _MALFORMED:
         raise damaged() from None
 
 
 def read_record(text: str, registry: Registry, source: str) -> Result:
     try:
-        return result_from_plain(
-            json.loads(text, parse_float=_finite, parse_constant=_finite, parse_int=_whole), registry, source
-        )
+        record = _DECODER.decode(text)
+        migrate_record(record)
+        return result_from_plain(record, registry, source)
     except _MALFORMED:
         raise damaged() from None
 
@@ -71,65 +71,36 @@ def _enclosing(name: str) -> list[str]:
 
 
 def result_to_plain(result: Result) -> dict[str, Any]:
-    """A result in built-in types, the only ones that cross xdist. Empty fields are left out."""
-    plain: dict[str, Any] = {
-        "id": result.id,
-        "name": result.name,
-        "kind": result.kind,
-        "status": result.status,
-        "claims": [["@".join(claim.cell), claim.level] for claim in result.claims],
+    """A result in built-in types, the only ones that cross xdist. Fields at their default are left out."""
+    claims = [["@".join(claim.cell), claim.level] for claim in result.claims]
+    fields = {**result._asdict(), "claims": claims, "verdicts": tuple(map(asdict, result.verdicts))}
+    return {
+        name: value for name, value in fields.items() if name not in _DEFAULTS or value != _DEFAULTS[name]
     }
-    optional = {
-        "reason": result.reason,
-        "where": result.where,
-        "seconds": result.seconds,
-        "verdicts": list(map(asdict, result.verdicts)),
-    }
-    plain.update({key: value for key, value in optional.items() if value})
-    if result.stats is not None:
-        plain["stats"] = dict(result.stats)
-    return plain
 
 
 def result_from_plain(plain: Any, registry: Registry, source: str = "") -> Result:
-    if plain["status"] not in (*STATUSES, NOT_RUN) or plain["kind"] not in ("test", "check", "module"):
-        raise ValueError(plain)
+    """Decode a result by the types of its fields, so that no field can be left behind."""
+    fields = {**_DEFAULTS, **plain, "claims": (), "source": source}
+    result = msgspec.convert([fields[name] for name in Result._fields], Result)
     claims = []
-    for cell, level in plain["claims"]:
+    for cell, level in msgspec.convert(plain["claims"], list[tuple[str, str]]):
         invariant, subject = cell.split("@")
-        claims.append(registry.claim(invariant, subject, _a(str, level)))
-    stats = plain.get("stats")
-    return Result(
-        id=_a(str, plain["id"]),
-        name=_a(str, plain["name"]),
-        claims=tuple(claims),
-        status=plain["status"],
-        reason=_a(str, plain.get("reason", "")),
-        seconds=_number(plain.get("seconds", 0)),
-        kind=plain["kind"],
-        source=source,
-        where=_a(str, plain.get("where", "")),
-        verdicts=tuple(map(verdict_from_plain, plain.get("verdicts", ()))),
-        stats=None if stats is None else {name: _number(value) for name, value in stats.items()},
-    )
+        claims.append(registry.claim(invariant, subject, level))
+    for part in filter(None, (verdict.part for verdict in result.verdicts)):
+        if not 1 <= part[0] <= part[1] <= limits.PARTS:
+            raise ValueError(part)
+    return result._replace(claims=tuple(claims))
 
 
 def verdict_from_plain(plain: Any) -> Verdict:
-    """Decode a verdict by its dataclass, so that no field can be left behind."""
-    verdict = msgspec.convert(plain, Verdict)
-    if verdict.part and not 1 <= verdict.part[0] <= verdict.part[1] <= limits.PARTS:
-        raise ValueError(verdict.part)
-    return verdict
-
-
-def _a(kind: type[Value], value: object) -> Value:
-    if not isinstance(value, kind):
-        raise TypeError(value)
-    return value
+    return msgspec.convert(plain, Verdict)
 
 
 def _finite(text: str) -> float:
-    return _number(float(text))
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
 
 
 def _whole(text: str) -> int:
@@ -138,12 +109,7 @@ def _whole(text: str) -> int:
     return int(text)
 
 
-def _number(value: Any) -> float:
-    if not math.isfinite(value):
-        raise ValueError(value)
-    return float(value)
-
-
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite, parse_int=_whole)
 _MALFORMED = (
     msgspec.ValidationError,
     ValueError,

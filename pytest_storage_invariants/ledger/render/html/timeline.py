@@ -38,7 +38,7 @@ def timeline(verdict: Verdict) -> Markup:
     history = verdict.history
     if not history:
         return Markup()
-    # Where a failure names no call, as in a shard of release 0.1, any of its errors may be the cause.
+    # Where a failure names no call, any of its errors may be the cause.
     tolerant = verdict.status == "covered" or any(map(_is_violation, history))
     bars, times = _place(history, first=verdict.omitted_events + 1)
     parts: list[Markup] = []
