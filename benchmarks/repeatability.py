@@ -22,7 +22,7 @@ from pytest_storage_invariants.adapter.run.probing import probe
 from pytest_storage_invariants.adapter.run.runner import Adapter, Runner
 from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS, SOURCE_CHECKS
 from pytest_storage_invariants.core.verdict import Verdict
-from pytest_storage_invariants.engine.runner import Source, find_and_try_sites
+from pytest_storage_invariants.engine.probe import Source, find_and_try_sites
 from pytest_storage_invariants.system.process.outside import cores
 from tests.examples.incidents import INCIDENTS
 from tests.examples.recipes import FINDINGS, RECIPES

@@ -1,7 +1,18 @@
 """The check backup.holds_acknowledged_writes."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..core import injections, outcomes
 from ..core.check import Check
 from ..core.engines import BOTH
+from ..core.faults import CommitInLog
+from ..core.finding import Finding, fails, holds, untried
+from ..core.run import Run
+from ..core.source_check import Example, Experiment
+from ..core.trial import Trial, try_each
+from ..core.write import Write
 
 CHECK = Check(
     id="backup.holds_acknowledged_writes",
@@ -16,3 +27,40 @@ CHECK = Check(
     fix="Use the engine's own copy (SQLite's backup API or VACUUM INTO; DuckDB's COPY FROM DATABASE). "
     "A copy of the file alone misses the log, even after a checkpoint that was refused.",
 )
+
+EXAMPLE = Example(
+    bad="""
+        def back_up(db, path, target):
+            shutil.copyfile(path, target)
+    """,
+    good="""
+        def back_up(db, path, target):
+            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise TimeoutError("the database is busy")
+            shutil.copyfile(path, target)
+    """,
+    test='app.back_up(db, path, tmp_path / "backup.db")',
+)
+
+HELD = holds("the copy held the commit")
+DID_NOT_END = untried("the call did not end")
+INCOMPLETE = fails("the call copied the database's file without that commit, and reported nothing")
+
+
+@Experiment(
+    check=CHECK,
+    fails_when="it copies a database's file without a commit that is in the log, and reports nothing",
+    example=EXAMPLE,
+    faults=(CommitInLog.kind,),
+    on=("copy",),
+)
+def holds_acknowledged_writes(write: Write, run: Run) -> Iterator[Finding]:
+    return try_each(write, run, injections.commit_in_log(write), judge)
+
+
+def judge(trial: Trial) -> Finding:
+    if not trial.effect.lacks_commit or trial.effect.has_copied_log:
+        return HELD()
+    if trial.call.outcome == "hung":
+        return DID_NOT_END()
+    return outcomes.told(trial) or INCOMPLETE()

@@ -3,30 +3,23 @@
 from __future__ import annotations
 
 import importlib
+import os
 import pkgutil
+from typing import Any
 
 from ..core.check import Check
-from . import __path__ as _folders
+from ..core.source_check import Experiment, SourceCheck
 
-_MODULES = [
-    importlib.import_module(f".{module.name}", __package__)
-    for module in pkgutil.iter_modules(_folders)
-    if module.name != "catalog"
+_NAMES = [module.name for module in pkgutil.iter_modules([os.path.dirname(__file__)])]
+_MODULES = [importlib.import_module(f".{name}", __package__) for name in _NAMES if name != "catalog"]
+_DECLARED = [
+    found for module in _MODULES for found in vars(module).values() if isinstance(found, SourceCheck)
 ]
 
 CHECKS: dict[str, Check] = {module.CHECK.id: module.CHECK for module in _MODULES}
 ADAPTER_CHECKS = {check.id: check for check in CHECKS.values() if check.fits_adapter}
-SOURCE_CHECKS = (
-    "write.errors_surface",
-    "write.is_atomic",
-    "failure.leaves_nothing_behind",
-    "writer.waits_for_writer",
-    "writer.survives_readers",
-    "checkpoint.never_silently_noops",
-    "checkpoint.refusal_is_not_fatal",
-    "callers.safe_across_processes",
-    "write.survives_retry",
-    "backup.holds_acknowledged_writes",
-    "restore.yields_backup",
-    "upgrade.opens_earlier_stores",
-)
+SOURCE_CHECKS: dict[str, SourceCheck[Any]] = {
+    found.check.id: found for found in sorted(_DECLARED, key=lambda found: found.cost)
+}
+"""In the order in which they are tried."""
+EXPERIMENTS = {id: found for id, found in SOURCE_CHECKS.items() if isinstance(found, Experiment)}

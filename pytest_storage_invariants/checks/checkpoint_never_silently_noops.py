@@ -1,9 +1,19 @@
 """The check checkpoint.never_silently_noops."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..core import injections, outcomes
 from ..core.abilities import Ability
 from ..core.check import Check
 from ..core.engines import DUCKDB
+from ..core.finding import Finding, fails, holds, untried
+from ..core.run import Run
 from ..core.settings import Setting
+from ..core.source_check import Example, Experiment
+from ..core.trial import Trial, try_each
+from ..core.write import Write
 
 REFUSALS = Setting("refusals", "count", 1, "how many defeated checkpoints in a row it takes to report", 1)
 
@@ -25,3 +35,44 @@ CHECK = Check(
     fix="On SQLite, read the row that `PRAGMA wal_checkpoint` answers, and warn unless busy is 0 and "
     "checkpointed equals log. On DuckDB, count or log the refusal that you catch.",
 )
+
+EXAMPLE = Example(
+    bad="""
+        def tidy(db):
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    """,
+    good="""
+        def tidy(db):
+            busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            if busy:
+                logging.warning("a reader kept the checkpoint from completing")
+    """,
+    test="app.tidy(db)",
+)
+
+COUNTED = holds("the call counted it in {name}")
+NOT_DEFEATED = untried("the rival did not defeat the checkpoint")
+SILENT = fails("the checkpoint did not complete, and the call returned as usual and reported nothing")
+
+
+@Experiment(
+    check=CHECK,
+    fails_when="a defeated checkpoint is neither reported nor counted in the running objects or modules",
+    example=EXAMPLE,
+    faults=("a rival",),
+    on=("checkpoint",),
+)
+def never_silently_noops(write: Write, run: Run) -> Iterator[Finding]:
+    return try_each(write, run, injections.checkpoint_rival(write), judge)
+
+
+def judge(trial: Trial) -> Finding:
+    effect = trial.effect
+    if not (effect.is_defeated or effect.busy_error) or effect.outlasted or trial.call.outcome == "hung":
+        return NOT_DEFEATED()
+    if told := outcomes.told(trial):
+        return told
+    for name, rise in trial.call.counted.items():
+        if name not in trial.write.call.counted and rise in range(-1, 11):
+            return COUNTED(name=name)
+    return trial.blaming_the_catcher(SILENT())

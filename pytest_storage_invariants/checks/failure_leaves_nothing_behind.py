@@ -1,8 +1,20 @@
 """The check failure.leaves_nothing_behind."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..core import injections, outcomes
 from ..core.check import Check
 from ..core.engines import DUCKDB, SQLITE
+from ..core.finding import IN_STEPS, Finding, by_design, fails, holds
+from ..core.run import Run
 from ..core.settings import BATCH, LOCK_FOR, STATEMENTS
+from ..core.source_check import Example, Experiment
+from ..core.trial import Trial, try_each
+from ..core.wording import listed
+from ..core.write import Write
 
 CHECK = Check(
     id="failure.leaves_nothing_behind",
@@ -21,3 +33,63 @@ CHECK = Check(
     fix="Roll back on every error, for instance by writing inside `with connection:`, and keep a batch in "
     "one transaction.",
 )
+
+EXAMPLE = Example(
+    bad="""
+        def save(db, texts):
+            db.executemany("INSERT INTO notes VALUES (?)", zip(texts))
+            db.commit()
+    """,
+    good="""
+        def save(db, texts):
+            with db:
+                db.executemany("INSERT INTO notes VALUES (?)", zip(texts))
+    """,
+    test='app.save(db, ["one", "two"])',
+)
+
+CLEAN = holds("the call left no change pending and no lock held")
+CALLERS_TRANSACTION = by_design("with no fault, too, the call leaves its transaction to the caller")
+PENDING = fails("the call left its change to {tables} pending, for the next commit to store")
+ABORTED = fails("the call left its aborted transaction open, so the next one fails")
+LOCKED = fails("the call left its transaction open with the write lock, so no other connection can write")
+OPEN = fails("the call left open the transaction that it began, for the next call to meet")
+
+
+@Experiment(
+    check=CHECK,
+    fails_when="after an error, half a transaction is committed, or one is left open with a change, the "
+    "write lock or its own `BEGIN`",
+    example=EXAMPLE,
+    faults=("a failed statement", "a failed commit", "a writer"),
+)
+def leaves_nothing_behind(write: Write, run: Run) -> Iterator[Finding]:
+    if write.call.leftovers or not write.statement.began_at:
+        return iter([CALLERS_TRANSACTION()])
+    kinds = [injections.failed_statement, injections.failed_commit, injections.refused_commit]
+    # With a rollback journal, a reader makes SQLite refuse the commit and leave the transaction open.
+    if write.engine == "sqlite" and write.statement.connection.is_on_file and write.commit:
+        kinds.append(injections.reader)
+    return try_each(write, run, [it for kind in (*kinds, injections.writer) for it in kind(write)], judge)
+
+
+def judge(trial: Trial) -> Finding:
+    write = trial.write
+    for left in trial.call.leftovers if trial.call.outcome != "hung" else ():
+        if write.call.keeps_connection or not left.is_on_new_connection:
+            reason = (
+                PENDING
+                if left.tables
+                else ABORTED
+                if left.is_aborted
+                else LOCKED
+                if left.holds_lock
+                else OPEN
+            )
+            return reason(tables=listed(left.tables))
+    if trial.call.outcome == "raised" and (half := outcomes.half_committed(trial)):
+        return half
+    usual = write.control.committed_in(write.statement.call)
+    if len({change.commit for change in usual if change.chain == write.statement.chain}) > 1:
+        return replace(IN_STEPS(), site=write.entry_point)
+    return CLEAN()

@@ -1,7 +1,18 @@
 """The check restore.yields_backup."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..core import injections
 from ..core.check import Check
-from ..core.engines import BOTH
+from ..core.engines import BOTH, SQLITE
+from ..core.faults import CommitInLog
+from ..core.finding import Finding, by_design, fails, holds
+from ..core.run import Run
+from ..core.source_check import Example, Experiment
+from ..core.trial import Trial, try_each
+from ..core.write import Write
 
 CHECK = Check(
     id="restore.yields_backup",
@@ -16,3 +27,40 @@ CHECK = Check(
     fix="Remove the old sidecars (`-wal`, `-shm` and `-journal`, or `.wal`) before the file goes in place, "
     "or the engine replays them over it.",
 )
+
+EXAMPLE = Example(
+    bad="""
+        def restore(backup, path):
+            shutil.copyfile(backup, path)
+    """,
+    good="""
+        def restore(backup, path):
+            for log in (f"{path}-wal", f"{path}-shm"):
+                if os.path.exists(log):
+                    os.remove(log)
+            shutil.copyfile(backup, path)
+    """,
+    test='db.execute("VACUUM INTO ?", [f"{path}.old"])\ndb.close()\napp.restore(f"{path}.old", path)',
+)
+
+CLEAN = holds("the old log did not reach the new file")
+FROM_ITSELF = by_design("the call makes the new file from the database itself")
+STALE_LOG = fails("the call put a file in the database's place, and the old log was applied to it")
+
+
+@Experiment(
+    check=CHECK,
+    fails_when="it puts a file in a database's place, and the old log is applied to that file",
+    example=EXAMPLE,
+    faults=(CommitInLog.kind,),
+    on=("replace",),
+    engines=SQLITE,
+)
+def yields_backup(write: Write, run: Run) -> Iterator[Finding]:
+    return try_each(write, run, injections.commit_in_log(write), judge)
+
+
+def judge(trial: Trial) -> Finding:
+    if not trial.effect.lacks_commit:
+        return FROM_ITSELF()
+    return STALE_LOG() if trial.effect.has_stale_commit and trial.call.outcome == "returned" else CLEAN()

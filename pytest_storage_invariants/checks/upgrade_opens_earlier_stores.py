@@ -1,6 +1,24 @@
-"""The declaration of the one check that fits only a source."""
+"""The check upgrade.opens_earlier_stores."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..core import upgrades
 from ..core.check import Check
+from ..core.finding import (
+    SKIPPED,
+    Finding,
+    Unusable,
+    holds,
+    untried,
+)
+from ..core.plan import FollowStores
+from ..core.recording import Recording, StoreHistory
+from ..core.run import Run
+from ..core.source_check import Example, StoreExperiment, Upgrade
+from ..core.wording import first_line
 
 CHECK = Check(
     fits_adapter=False,
@@ -18,3 +36,61 @@ CHECK = Check(
     unfit="it has no earlier stores. Pass --since REF, or save some with `keep` and name them in "
     "`upgrades_from`",
 )
+
+EXAMPLE = Example(
+    earlier="""
+        def connect(path):
+            db = sqlite3.connect(path)
+            db.execute("CREATE TABLE IF NOT EXISTS notes (text)")
+            return db
+    """,
+    bad="""
+        def connect(path):
+            db = sqlite3.connect(path)
+            db.execute("CREATE TABLE IF NOT EXISTS notes (text, stars)")
+            return db
+    """,
+    good="""
+        def connect(path):
+            db = sqlite3.connect(path)
+            db.execute("CREATE TABLE IF NOT EXISTS notes (text)")
+            if not db.execute("SELECT 1 FROM pragma_table_info('notes') WHERE name = 'stars'").fetchall():
+                db.execute("ALTER TABLE notes ADD COLUMN stars")
+            return db
+    """,
+    test="db.execute(\"INSERT INTO notes (text) VALUES ('hello')\")\ndb.commit()",
+)
+
+OPENED = holds("it opened with today's columns and keys, and kept its rows")
+NOT_OPENED = untried("the test did not open it")
+FAILS_ANYWAY = untried("given even today's store, the test raises {error}")
+
+
+@StoreExperiment(
+    check=CHECK,
+    fails_when="today's code cannot use an earlier store, which is then the site",
+    example=EXAMPLE,
+    faults=("an earlier store",),
+    cost=3,
+)
+def opens_earlier_stores(upgrade: Upgrade, run: Run) -> Iterator[Finding]:
+    given = FollowStores(upgrade.database, upgrade.new.file)
+    with_own = _given_store(run.reference(replace(given, snapshot=upgrade.own)))
+    with_earlier = _given_store(run(replace(given, snapshot=upgrade.earlier)))
+    if with_own.opening_error:
+        raise Unusable(FAILS_ANYWAY(error=first_line(with_own.opening_error, 120)))
+    yield (
+        upgrades.new_error(with_earlier, with_own)
+        or upgrades.lost_rows(upgrade.earlier, with_earlier, upgrade.own, with_own)
+        or upgrades.missing_schema(with_earlier, upgrade.new)
+        or OPENED()
+    )
+
+
+def _given_store(recording: Recording) -> StoreHistory:
+    store = next((store for store in recording.stores if store.is_given), None)
+    if why := store.skip_reason if store else recording.skip_reason:
+        raise Unusable(SKIPPED(why=why))
+    if store is None:
+        raise Unusable(NOT_OPENED())
+    return store

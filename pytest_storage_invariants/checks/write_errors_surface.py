@@ -1,8 +1,19 @@
 """The check write.errors_surface."""
 
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..core import injections, outcomes
 from ..core.check import Check
 from ..core.engines import BOTH
+from ..core.finding import Finding, Reason, by_design, fails, holds
+from ..core.run import Run
 from ..core.settings import BATCH, LOCK_FOR, STATEMENTS
+from ..core.source_check import Example, Experiment
+from ..core.trial import Trial, try_each
+from ..core.write import Write
 
 CHECK = Check(
     id="write.errors_surface",
@@ -20,3 +31,58 @@ CHECK = Check(
     fix="Let the error reach the caller. Across a writer thread, hand it back through a future, and fail "
     "the waiting callers if the thread dies.",
 )
+
+EXAMPLE = Example(
+    bad="""
+        def save(db, text):
+            try:
+                with db:
+                    db.execute("INSERT INTO notes VALUES (?)", [text])
+            except sqlite3.OperationalError:
+                pass
+    """,
+    good="""
+        def save(db, text):
+            with db:
+                db.execute("INSERT INTO notes VALUES (?)", [text])
+    """,
+    test='app.save(db, "hello")',
+)
+
+STORED = holds("the call stored the change after all")
+CAUGHT_OUTSIDE = by_design("code outside the source caught the error")
+TABLE_DROPPED = by_design("the call hid the error, but it drops the table anyway")
+NO_ROW = Reason(
+    "untried", "the call hid the error, but in this test the statement changes no row", another_test="any"
+)
+HIDDEN = fails("the call returned as usual and reported nothing, but its change was not stored")
+
+
+@Experiment(
+    check=CHECK,
+    fails_when="a statement or a commit fails, or a lock lasts, and the call hangs, or loses its change "
+    "and reports nothing",
+    example=EXAMPLE,
+    faults=("a failed statement", "a failed commit", "a writer"),
+    cost=0,
+    needs_teardown=True,
+)
+def errors_surface(write: Write, run: Run) -> Iterator[Finding]:
+    kinds = (injections.failed_statement, injections.failed_commit, injections.writer, injections.disk_errors)
+    return try_each(write, run, [injection for kind in kinds for injection in kind(write)], judge)
+
+
+def judge(trial: Trial) -> Finding:
+    usual = trial.write.statement
+    if trial.call.outcome == "hung":
+        return trial.blaming_the_catcher(outcomes.HUNG())
+    if told := outcomes.told(trial):
+        return told
+    if not outcomes.is_lost(trial, trial.statement.table):
+        return STORED()
+    if trial.effect.is_caught_by_test:
+        return CAUGHT_OUTSIDE()
+    later = (it for it in trial.write.beside if it.at > usual.at and it.table == usual.table)
+    if any(re.match(r"(?i)drop\s+table", statement.text) for statement in later):
+        return TABLE_DROPPED()
+    return trial.blaming_the_catcher(HIDDEN()) if usual.changed_rows else NO_ROW()

@@ -1,8 +1,22 @@
 """The check write.is_atomic."""
 
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..core import injections, outcomes
 from ..core.check import Check
 from ..core.engines import BOTH
+from ..core.finding import IN_STEPS, TEST_COMMITS, Finding, fails, holds
+from ..core.recording import Statement
+from ..core.run import Run
 from ..core.settings import BATCH, LOCK_FOR, STATEMENTS
+from ..core.source_check import Example, Experiment
+from ..core.trial import Trial, try_each
+from ..core.write import Write
 
 CHECK = Check(
     id="write.is_atomic",
@@ -18,3 +32,60 @@ CHECK = Check(
     "judge. A step whose only change is to a time or a random value is not seen, and nor are other files.",
     fix="Put every statement of the write in one transaction, and roll it back on any error.",
 )
+
+EXAMPLE = Example(
+    bad="""
+        def save(db, text):
+            try:
+                db.execute("INSERT INTO notes VALUES (?)", [text])
+                db.execute("INSERT INTO search VALUES (?)", [text])
+            finally:
+                db.commit()
+    """,
+    good="""
+        def save(db, text):
+            with db:
+                db.execute("INSERT INTO notes VALUES (?)", [text])
+                db.execute("INSERT INTO search VALUES (?)", [text])
+    """,
+    test='app.save(db, "hello")',
+    schema="CREATE TABLE IF NOT EXISTS notes (text); CREATE TABLE IF NOT EXISTS search (text)",
+)
+
+ALL_OR_NONE = holds("all or none of the transaction was committed")
+STORED_TWICE = fails("the call tried again with no rollback, and added to {table} twice")
+
+_PLAIN_INSERT = re.compile(r"(?is)\s*insert\s+into\b(?!.*\bon\s+conflict\b)")
+
+
+@Experiment(
+    check=CHECK,
+    fails_when="after an error, part of one transaction is committed, or a retry adds a row twice",
+    example=EXAMPLE,
+    faults=("a failed statement",),
+)
+def is_atomic(write: Write, run: Run) -> Iterator[Finding]:
+    return try_each(
+        write, run, injections.failed_statement(write) if write.commits_itself else [TEST_COMMITS()], judge
+    )
+
+
+def judge(trial: Trial) -> Finding:
+    usual = trial.write.control.committed_in(trial.write.statement.call)
+    if half := outcomes.half_committed(trial):
+        return half
+    if table := _stored_twice(usual, trial.recording.committed_in(trial.statement.call)):
+        return STORED_TWICE(table=table)
+    if len({change.commit for change in usual if change.point.kind == "rows" and change.changed_rows}) > 1:
+        return replace(IN_STEPS(), site=trial.write.entry_point)
+    return ALL_OR_NONE()
+
+
+def _stored_twice(usual: list[Statement], committed: list[Statement]) -> str:
+    """Return a table that the same plain INSERT added to more often than in the control."""
+    inserts = Counter((it.chain, it.table) for it in committed if _PLAIN_INSERT.match(it.text))
+    owed = Counter((change.chain, change.table) for change in usual)
+    changed_otherwise = {change.table for change in committed if not _PLAIN_INSERT.match(change.text)}
+    extra = outcomes.by_table(committed) - outcomes.by_table(usual)
+    repeated = (table for chain, table in inserts - owed if (chain, table) in owed)
+    return next((table for table in repeated if table in extra and table not in changed_otherwise), "")

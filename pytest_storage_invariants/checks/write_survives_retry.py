@@ -1,8 +1,22 @@
 """The check write.survives_retry."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..core import compare
 from ..core.check import Check
+from ..core.compare import InTurn, Made
 from ..core.engines import BOTH
+from ..core.finding import Finding, Reason, fails, holds
+from ..core.gaps import Gap
+from ..core.run import Run
+from ..core.second_call import SecondCall
 from ..core.settings import BATCH, STATEMENTS
+from ..core.source_check import Example, Experiment
+from ..core.wording import first_line, listed
+from ..core.write import Write
 
 CHECK = Check(
     id="write.survives_retry",
@@ -19,3 +33,73 @@ CHECK = Check(
     fix="Make the changes in one transaction. If the call must commit in steps, make each step safe to "
     "repeat, and commit the record of a step together with its work.",
 )
+
+EXAMPLE = Example(
+    bad="""
+        def order(db, item):
+            db.execute("INSERT INTO orders VALUES (?)", [item])
+            db.commit()
+            db.execute("INSERT INTO lines VALUES (?)", [item])
+            db.commit()
+    """,
+    good="""
+        def order(db, item):
+            with db:
+                db.execute("INSERT INTO orders VALUES (?)", [item])
+                db.execute("INSERT INTO lines VALUES (?)", [item])
+    """,
+    test='app.order(db, "tea")',
+    schema="CREATE TABLE IF NOT EXISTS orders (item); CREATE TABLE IF NOT EXISTS lines (item)",
+)
+
+FIRST_COMMIT = holds("the change is in the call's first commit")
+FINISHED = holds("made again after a kill, the call finished its work")
+NO_ROW = Reason("covered", "in this test the call's earlier commits change no row", another_test="any")
+RAISED = fails("it raised {error}")
+NEITHER = fails("{tables} ended as neither one nor two whole calls leave it")
+MIXED = fails("{as_two} ended as after two whole calls, but {as_one} as after one")
+
+
+@Experiment(
+    check=CHECK,
+    fails_when="killed after a commit and made again, it raises, or leaves tables that neither one nor two "
+    "whole calls leave",
+    example=EXAMPLE,
+    faults=("a kill",),
+    cost=2,
+    on=("rows", "schema"),
+)
+def survives_retry(write: Write, run: Run) -> Iterator[Finding]:
+    calls, usual = SecondCall(write, run), write.statement
+    if gaps := calls.gaps_before_the_write(after_a_commit=True):
+        calls.once_for_all_callers([(gap.committed[0], gap.later) for gap in gaps])
+        yield next(filter(None, (_retry(calls, gap) for gap in gaps)), FINISHED())
+    else:
+        commits = {change.commit for change in calls.layout.statements if change.at < usual.at}
+        yield NO_ROW() if commits - {None, usual.commit} else FIRST_COMMIT()
+
+
+def _retry(calls: SecondCall, gap: Gap) -> Finding | None:
+    again = calls.made_at(gap)
+    if not (failure := calls.unexplained(lambda references: judge(again, references))):
+        return None
+    spoilt = {rows.name.lower() for rows in failure.comparison}
+    earlier = next((change for change in gap.committed if change.table in spoilt), gap.committed[-1])
+    return calls.with_evidence(
+        failure, gap._replace(earlier=earlier), " and committed; killed before its {} and made again, "
+    )
+
+
+def judge(again: Made, references: Sequence[InTurn]) -> Finding | None:
+    """`again` was made on what a killed call had left."""
+    if error := compare.new_error([again.call], references):
+        return RAISED(error=first_line(error, 160))
+    unlike_one = compare.other_rows(again.state, references, "once")
+    unlike_two = compare.other_rows(again.state, references, "twice")
+    if not (unlike_one and unlike_two):
+        return None
+    names = [rows.name for rows in unlike_two]
+    if both := tuple(rows for rows in unlike_one if rows.name in names):
+        return replace(NEITHER(tables=listed(rows.name for rows in both)), comparison=both)
+    mixed = MIXED(as_two=listed(rows.name for rows in unlike_one), as_one=listed(names))
+    return replace(mixed, comparison=(*unlike_one, *unlike_two))

@@ -1,8 +1,20 @@
 """The check writer.waits_for_writer."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..core import blame, injections, outcomes
 from ..core.check import Check
 from ..core.engines import SQLITE
+from ..core.faults import Writer
+from ..core.finding import Finding, by_design, holds, untried
+from ..core.run import Run
 from ..core.settings import BATCH, LINGER, STATEMENTS
+from ..core.source_check import Example, Experiment
+from ..core.trial import Trial, try_each
+from ..core.write import Write
 
 CHECK = Check(
     id="writer.waits_for_writer",
@@ -18,3 +30,55 @@ CHECK = Check(
     fix="Set a busy timeout, and begin any transaction that reads before it writes with BEGIN IMMEDIATE: "
     "a deferred one fails at once, whatever the timeout.",
 )
+
+EXAMPLE = Example(
+    bad="""
+        def number(db):
+            with db:
+                db.execute("BEGIN")
+                (count,) = db.execute("SELECT count(*) FROM notes").fetchone()
+                db.execute("INSERT INTO notes VALUES (?)", [count])
+    """,
+    good="""
+        def number(db):
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                (count,) = db.execute("SELECT count(*) FROM notes").fetchone()
+                db.execute("INSERT INTO notes VALUES (?)", [count])
+    """,
+    test="app.number(db)",
+)
+
+WAITED = holds("the call waited for the rival")
+TOO_BUSY = untried("the machine was too busy to let the rival go in time")
+TESTS_TIMEOUT = by_design("it has a short busy timeout, which the source did not choose")
+
+_LATE_RELEASE = 0.25
+"""A call that was still being refused after so long had met a rival that the machine kept too long."""
+
+
+@Experiment(
+    check=CHECK,
+    fails_when="a rival that writes briefly fails the call",
+    example=EXAMPLE,
+    faults=("a writer",),
+    on=("rows", "schema"),
+    engines=SQLITE,
+)
+def waits_for_writer(write: Write, run: Run) -> Iterator[Finding]:
+    return try_each(write, run, injections.writer(write, Writer(commit=True, hurry=False)), judge)
+
+
+def judge(trial: Trial) -> Finding:
+    write = trial.write
+    if not (harm := outcomes.harm_by_rival(trial)):
+        return WAITED()
+    if trial.effect.patience > _LATE_RELEASE:
+        return TOO_BUSY()
+    if trial.effect.busy_timeout < _LATE_RELEASE:
+        cause = write.cause_of("a short busy timeout")
+        return replace(harm, cause=cause) if cause else TESTS_TIMEOUT()
+    if began_at := write.statement.began_at:
+        place = write.source.place
+        return replace(harm, cause=place(blame.without_helpers(began_at, place)[0]).function)
+    return harm

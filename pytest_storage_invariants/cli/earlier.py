@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from ..core.errors import BadInput
-from ..engine.runner import Source, filled_stores
+from ..engine.probe import Source, filled_stores
 from ..engine.upgrades.kept import Store
 from ..system.process.cutoff import Cutoff
 from .commit_tree import git

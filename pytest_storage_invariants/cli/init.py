@@ -17,7 +17,7 @@ from ..checks.upgrade_opens_earlier_stores import CHECK as UPGRADE
 from ..core.errors import BadInput
 from ..core.merge import verdict_of
 from ..core.verdict import Verdict
-from ..engine.runner import Source
+from ..engine.probe import Source
 from ..ledger.registry.model import FILE_NAME, CellKey, Registry
 from ..ledger.render.escaping import terminal_line
 from ..ledger.text.files import one_at_a_time, shown, write_atomically

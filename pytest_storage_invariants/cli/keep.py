@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..checks.upgrade_opens_earlier_stores import CHECK as UPGRADE
 from ..core.errors import BadInput
-from ..engine.runner import Source
+from ..engine.probe import Source
 from ..engine.upgrades.fillers import has_own_rows
 from ..engine.upgrades.kept import text_of
 from ..ledger.render.escaping import terminal_line
@@ -57,9 +57,9 @@ def run(options: argparse.Namespace) -> int:
             )
     write_atomically(files)
     for path, store in stores.items():
-        size = f"{counted(len(store.image.tables), 'table')} and {counted(store.image.size[1], 'row')}"
+        size = f"{counted(len(store.snapshot.tables), 'table')} and {counted(store.snapshot.size[1], 'row')}"
         print(terminal_line(f"Wrote {shown(path)}: {size}, from {store.test}"))
-    if not any(has_own_rows(store.image) for store in stores.values()):
+    if not any(has_own_rows(store.snapshot) for store in stores.values()):
         warn(
             "what was kept has none of the application's rows, so a migration that fails on rows or loses "
             "them will pass. Add a test that fills the database that the migrations ran on."

@@ -14,7 +14,7 @@ from ..checks.catalog import CHECKS
 from ..core.errors import BadInput
 from ..core.merge import verdict_of
 from ..core.verdict import SiteVerdict, Tried, Verdict
-from ..engine.runner import Source, StoppedEarly
+from ..engine.probe import Source, StoppedEarly
 from ..ledger.render.escaping import terminal_line, terminal_text
 from ..ledger.text.spelling import counted, quoted
 from .adapter_causes import doubts, failures

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from ..checks.catalog import CHECKS, SOURCE_CHECKS
 from ..core.errors import BadInput
 from ..core.verdict import SiteVerdict, Verdict
-from ..engine.runner import Source, find_and_try_sites
+from ..engine.probe import Source, find_and_try_sites
 from ..engine.upgrades.kept import Store
 from ..ledger.render.escaping import terminal_line
 from ..ledger.text.spelling import counted, some_of

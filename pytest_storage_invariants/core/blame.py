@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from .steps import Chain, Firing, Line, Statement
+from .point import Chain, Line
+from .recording import Effect, Statement
 
 
 class Place(NamedTuple):
@@ -30,7 +31,7 @@ Places = Callable[[Line], Place]
 
 
 def without_helpers(chain: Chain, place: Places) -> Chain:
-    """From the first frame that chose its SQL itself."""
+    """Return the chain from the first frame that chose its SQL itself."""
     return next((chain[index:] for index, line in enumerate(chain) if not place(line).relays), chain[-1:])
 
 
@@ -43,7 +44,7 @@ def owner(statement: Statement, place: Places) -> tuple[str, str]:
 
     A helper that does so for its callers is not their site. It is given second, as their common cause.
     """
-    chain = statement.address.chain
+    chain = statement.chain
     if not (statement.began_at and statement.committed_at):
         return entry_point(chain, place), ""
     return parting(chain, [statement.began_at, statement.committed_at], place)
@@ -67,11 +68,15 @@ def parting(chain: Chain, others: Sequence[Chain], place: Places) -> tuple[str, 
     return site, helper if helper != site else ""
 
 
-def catcher(statement: Statement, firing: Firing, place: Places) -> str:
+def where(chain: Chain, place: Places) -> str:
+    return place(without_helpers(chain, place)[0]).where
+
+
+def catcher(statement: Statement, effect: Effect, place: Places) -> str:
     """The function that caught the error. If a task or a future kept it, the one that started that work."""
-    chain = statement.address.chain
-    if firing.seen_at is None:
+    chain = statement.chain
+    if effect.seen_at is None:
         return place(without_helpers(chain, place)[0]).function
-    functions, last = [place(line).function for line in chain], place(firing.seen_at).function
+    functions, last = [place(line).function for line in chain], place(effect.seen_at).function
     callers = functions[functions.index(last) + 1 :] if last in functions else []
-    return last if firing.left_at or not callers else callers[0]
+    return last if effect.left_at or not callers else callers[0]

@@ -84,10 +84,10 @@ class ParkedJob(Fault):
 
 
 @dataclass(frozen=True)
-class PlantedCommit(Rival):
-    """As a test's step begins, another process has left a commit in the log of this file."""
+class CommitInLog(Rival):
+    """As a test's call begins, another process has left a commit in the log of this file."""
 
-    step: str
+    call: str
     file: str
     kind = "a commit in the log"
 

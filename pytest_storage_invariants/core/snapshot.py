@@ -39,3 +39,10 @@ class Snapshot(NamedTuple):
         """The tables that have rows, and the rows."""
         counts = [len(table.rows) for table in self.tables.values()]
         return sum(map(bool, counts)), sum(counts)
+
+    def __hash__(self) -> int:
+        return hash(self.data)
+
+
+State = tuple[tuple[int, Snapshot], ...]
+"""The databases of one call at one moment, each after its number."""

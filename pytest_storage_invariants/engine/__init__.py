@@ -1,1 +1,1 @@
-"""A subject with no adapter: the team's source, driven by its own tests, with a fault at each write."""
+"""Judges a source through its own tests: records them once, chooses statements, tries each, and confirms."""

@@ -1,4 +1,4 @@
-"""The workers that run a team's tests side by side."""
+"""The runners that run a team's tests side by side."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from ..runners.pytest.messages import Collected
-from ..runners.pytest.runner import Worker
+from ..runners.protocol import Runner, Suite
+from ..runners.pytest.runner import PytestRunner
 from ..runners.source import Source
 from ..system.process.cutoff import Cutoff
 from ..system.process.outside import cores
@@ -19,63 +19,63 @@ _Task = TypeVar("_Task")
 _QUICK_COLLECTION = 0.5
 
 
-class Crew:
-    """Up to one worker for each core. Tests that really change files or servers take turns."""
+class Pool:
+    """Up to one runner for each core. Tests that really change files or servers take turns."""
 
     def __init__(self, source: Source, cutoff: Cutoff) -> None:
-        self.cutoff = cutoff
-        self.workers: list[Worker] = []
-        self.source, self._stop = source, Cutoff(within=cutoff)
+        self.source, self.cutoff = source, cutoff
+        self.runners: list[Runner] = []
+        self._stop = Cutoff(within=cutoff)
 
     def close(self) -> None:
-        with ThreadPoolExecutor(len(self.workers) or 1) as pool:
-            list(pool.map(Worker.close, self.workers))
+        with ThreadPoolExecutor(len(self.runners) or 1) as threads:
+            list(threads.map(lambda runner: runner.close(), self.runners))
 
-    def collect(self) -> Collected | None:
-        """If the first worker takes long, a second one starts to collect too. None at the cutoff."""
-        found: list[Collected] = []
+    def collect(self) -> Suite | None:
+        """If the first runner takes long, a second one starts to collect too. Return None at the cutoff."""
+        found: list[Suite] = []
         is_over = threading.Event()
 
-        def collect(worker: Worker) -> None:
+        def collect(runner: Runner) -> None:
             try:
-                if worker is self.workers[0] or not is_over.wait(_QUICK_COLLECTION):
-                    found.append(worker.collect())
+                if runner is self.runners[0] or not is_over.wait(_QUICK_COLLECTION):
+                    found.append(runner.collect())
             finally:
                 is_over.set()
 
         self._with_each(collect, 2)
         return found[0] if found else None
 
-    def share(self, tasks: Sequence[_Task], do: Callable[[Worker, _Task], None], most: int) -> None:
-        """Among at most so many workers. Returns early at the cutoff."""
+    def share(self, tasks: Sequence[_Task], do: Callable[[Runner, _Task], None], most: int) -> None:
+        """Do the tasks with at most so many runners. Return early at the cutoff."""
         waiting = collections.deque(tasks)
 
-        def work(worker: Worker) -> None:
+        def work(runner: Runner) -> None:
             while not self._stop.is_set():
                 try:
                     task = waiting.popleft()
                 except IndexError:
                     break
-                do(worker, task)
-            worker.rest()
+                do(runner, task)
+            runner.rest()
 
         self._with_each(work, most)
 
-    def _with_each(self, work: Callable[[Worker], None], most: int) -> None:
+    def _with_each(self, work: Callable[[Runner], None], most: int) -> None:
         size = 1 if self.source.writable or self.source.reachable else max(1, min(cores(), most))
-        self.workers += [Worker(self.source, self._stop) for _ in range(size - len(self.workers))]
+        self.runners += [PytestRunner(self.source, self._stop) for _ in range(size - len(self.runners))]
 
-        def until_stopped(worker: Worker) -> None:
+        def until_stopped(runner: Runner) -> None:
             try:
-                with contextlib.suppress(KeyboardInterrupt):  # The cutoff has come, or another one failed.
-                    work(worker)
+                with contextlib.suppress(KeyboardInterrupt):  # The cutoff has come, or another runner failed.
+                    work(runner)
             except BaseException:
                 self._stop.set()
                 raise
 
-        with ThreadPoolExecutor(size) as pool:
+        with ThreadPoolExecutor(size) as threads:
             try:
-                list(pool.map(until_stopped, self.workers[:size]))
+                list(threads.map(until_stopped, self.runners[:size]))
             except BaseException:
                 self._stop.set()
                 raise

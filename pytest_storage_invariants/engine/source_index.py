@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..core import sql
 from ..core.blame import Place
-from ..core.steps import Chain, Line
+from ..core.point import Chain, Line
 from ..runners.source_files import SourceFiles
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -25,7 +25,7 @@ _NAMES_A_DATABASE = re.compile(
 )
 
 
-class Outline:
+class SourceIndex:
     def __init__(self, files: SourceFiles) -> None:
         self.files = files
         self.place = functools.cache(self._place)
@@ -52,6 +52,9 @@ class Outline:
             catches=any(_catches(node, number) for node in inside),
             returns=isinstance(own, ast.Return),
         )
+
+    def role(self, line: Line) -> str:
+        return self.files.role(line[0])
 
     def writing_lines(self) -> Iterator[tuple[Line, str]]:
         """Each INSERT, UPDATE or DELETE that is spelled out in a function that runs SQL, with its summary."""

@@ -91,7 +91,7 @@ class SiteTrials:
 
 
 def _try_sites(config: pytest.Config, cells: list[Cell], part: tuple[int, int] | None) -> dict[str, Verdict]:
-    from ..engine.runner import NothingToTry, Source, find_and_try_sites
+    from ..engine.probe import NothingToTry, Source, find_and_try_sites
 
     def show(line: str) -> None:
         show_progress(config, f"Checking the source of {subject.name}: {line}")

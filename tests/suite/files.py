@@ -1,6 +1,7 @@
 """Small projects on disk, and the state of a folder."""
 
 import os
+import subprocess
 import textwrap
 
 
@@ -20,3 +21,11 @@ def state_of(folder):
         for path in folder.rglob("*")
         for status in [path.lstat()]
     }
+
+
+def commit_as(tag, folder):
+    """Commit all that a folder holds, in a new repository if it has none."""
+    for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", tag], ["tag", tag]):
+        subprocess.run(
+            ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", *words], cwd=folder, check=True
+        )

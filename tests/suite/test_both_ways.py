@@ -1,11 +1,12 @@
 """A specimen that has one verdict through its adapter never has the opposite one through a test of it."""
 
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from pytest_storage_invariants.engine import runner
-from pytest_storage_invariants.engine.checks import SITE_CHECKS
+from pytest_storage_invariants.checks.catalog import EXPERIMENTS
+from pytest_storage_invariants.engine import probe
 from tests.specimens import expectations
 
 from .files import project
@@ -45,7 +46,9 @@ OTHER_QUESTIONS = {
 }
 
 
-@pytest.mark.parametrize("check", SITE_CHECKS)
+@pytest.mark.parametrize(
+    "check", [id for id, check in EXPERIMENTS.items() if {"rows", "checkpoint"} & {*check.on}]
+)
 def test_the_two_ways_never_contradict_each_other(tmp_path, monkeypatch, check):
     expected = [
         each
@@ -58,20 +61,25 @@ def test_the_two_ways_never_contradict_each_other(tmp_path, monkeypatch, check):
         calls="".join(f"import {name.rpartition('.')[0]}{CALLS.format(n=n, name=name)}" for n, name in names),
         test_calls="import calls" + "".join(TEST.format(n=n) for n, _ in names),
     )
-    monkeypatch.setattr(runner, "one_for_each_site", tuple)
-    source = runner.Source(
+    monkeypatch.setattr(probe, "one_for_each_site", tuple)
+    source = probe.Source(
         ("calls.py", str(ROOT / "tests/specimens")), tmp_path, ("-o", f"pythonpath={ROOT}"), timeout=1
     )
-    found = runner.find_and_try_sites(source, [check], lambda _line: None)[check]
-    contradicted = {}
+    found = probe.find_and_try_sites(source, [check], lambda _line: None)[check]
+    contradicted, agreed = {}, Counter()
     for n, each in enumerate(expected):
         verdicts = [site for site in found if site.test.endswith(f"::test_{n}")]
         statuses = {site.status for site in verdicts}
         is_covered = "covered" in statuses and not any(site.limit == "steps" for site in verdicts)
-        status = "failing" if "failing" in statuses else "covered" if is_covered else each.status
-        if status != each.status:
+        status = "failing" if "failing" in statuses else "covered" if is_covered else None
+        if status == each.status:
+            agreed[status] += 1
+        elif status:
             contradicted[each.adapter.partition(":")[2]] = (
                 each.says,
                 {site.reason for site in verdicts if site.status == status},
             )
     assert contradicted.keys() == OTHER_QUESTIONS.get(check, set()), contradicted
+    # Having no verdict is not agreeing. Some specimens' bugs lie in operations that these tests do not call.
+    assert agreed.keys() == {"covered", "failing"}
+    assert agreed.total() >= len(expected) / 2, (agreed, len(expected))

@@ -12,7 +12,7 @@ import sys
 import duckdb
 import pytest
 
-from pytest_storage_invariants.engine.watching import UNGUARDED
+from pytest_storage_invariants.engine.record import UNGUARDED
 
 from .files import project, state_of
 

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from pytest_storage_invariants.checks.catalog import SOURCE_CHECKS
+from pytest_storage_invariants.checks.catalog import EXPERIMENTS, SOURCE_CHECKS
 from pytest_storage_invariants.cli.sites import causes_in_source
 from pytest_storage_invariants.core.errors import BadInput
 from pytest_storage_invariants.core.merge import verdict_of
-from pytest_storage_invariants.engine.checks import SITE_CHECKS
-from pytest_storage_invariants.engine.runner import Source, find_and_try_sites
+from pytest_storage_invariants.engine.probe import Source, find_and_try_sites
 from tests.examples.incidents import INCIDENTS
 
 from .files import project
@@ -19,9 +18,12 @@ from .files import project
 SHOP = Path(__file__).with_name("shop")
 HANDLERS = Path(__file__).with_name("handlers")
 TWINS = Path(__file__).with_name("twins")
+OF_ONE_CALL = [
+    id for id, check in EXPERIMENTS.items() if check.cost < 2 and not {"copy", "replace"} & {*check.on}
+]
 
 
-def sites_of(root, *names, checks=SOURCE_CHECKS[:7], arguments=()):
+def sites_of(root, *names, checks=OF_ONE_CALL, arguments=()):
     return find_and_try_sites(Source(names, root, arguments, timeout=2), list(checks), lambda _line: None)
 
 
@@ -93,7 +95,7 @@ def test_a_pools_transaction_is_one_step_whichever_call_the_test_is_in(tmp_path)
 
 
 def test_races_kills_and_copies_are_told_from_their_look_alikes():
-    found = sites_of(TWINS, "bank", checks=SOURCE_CHECKS[7:])
+    found = sites_of(TWINS, "bank", checks=SOURCE_CHECKS.keys() - OF_ONE_CALL)
     assert_only_the_marked_fail(found, TWINS / "bank")
     sites = {site.site.rpartition(":")[2]: site for site in found["callers.safe_across_processes"]}
     untried = {name for name, site in sites.items() if site.status == "untried"}
@@ -101,7 +103,6 @@ def test_races_kills_and_copies_are_told_from_their_look_alikes():
     assert sites["retries_optimistically"].reason == "tables and results were those of two calls in turn"
     (rows,) = sites["on_apsw"].comparison
     assert (rows.name, rows.expected, rows.found) == ("totals", ("(2)",), ("(1)",))
-    assert [event.lane for event in sites["on_apsw"].history] == ["application", "twin", "application"]
 
 
 def test_exactly_the_marked_functions_fail_and_nothing_is_written(tmp_path):
@@ -190,8 +191,7 @@ def test_a_deferred_begin_is_one_finding_at_the_function_that_holds_it(tmp_path)
 
 
 def test_a_check_that_raises_leaves_its_site_untried_and_the_run_goes_on(tmp_path, monkeypatch):
-    raising = SITE_CHECKS["write.is_atomic"]._replace(judge=lambda _trial: int("complete"))
-    monkeypatch.setitem(SITE_CHECKS, "write.is_atomic", raising)
+    monkeypatch.setattr(EXPERIMENTS["write.is_atomic"], "logic", lambda _write, _run: int("complete"))
     root = project(tmp_path, app=SWALLOWS.format(":memory:"), test_app=TEST)
     found = sites_of(root, checks=["write.is_atomic", "write.errors_surface"])
     (site,) = found["write.is_atomic"]

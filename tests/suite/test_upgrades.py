@@ -12,11 +12,11 @@ import pytest
 from pytest_storage_invariants.cli import main
 from pytest_storage_invariants.cli.sites import causes_in_source
 from pytest_storage_invariants.core.errors import BadInput
-from pytest_storage_invariants.engine.pool import Crew
-from pytest_storage_invariants.engine.runner import Source, find_and_try_sites
+from pytest_storage_invariants.engine.pool import Pool
+from pytest_storage_invariants.engine.probe import Source, find_and_try_sites
 from pytest_storage_invariants.engine.upgrades import fillers
 from pytest_storage_invariants.engine.upgrades.kept import read_stores, text_of
-from pytest_storage_invariants.runners.pytest.runner import Worker
+from pytest_storage_invariants.runners.pytest.runner import PytestRunner
 
 from .files import project, state_of
 
@@ -80,7 +80,7 @@ def test_a_careless_release_is_caught_and_a_sound_one_passes(tmp_path, monkeypat
     )
 
 
-def test_a_store_gets_one_verdict_whichever_worker_opens_it(tmp_path, monkeypatch):
+def test_a_store_gets_one_verdict_whichever_runner_opens_it(tmp_path, monkeypatch):
     files = {
         "shop.py": """
             import os, sqlite3
@@ -101,13 +101,13 @@ def test_a_store_gets_one_verdict_whichever_worker_opens_it(tmp_path, monkeypatc
     assert main(["keep", "stores"]) == 0
     shutil.copy("stores/items.sql", "stores/later.sql")
 
-    def a_new_worker_for_each(crew, tasks, do, most):
+    def a_new_runner_for_each(pool, tasks, do, most):
         for task in tasks:
-            with contextlib.closing(Worker(source, crew.cutoff)) as worker:
-                do(worker, task)
+            with contextlib.closing(PytestRunner(source, pool.cutoff)) as runner:
+                do(runner, task)
 
     source = Source((), tmp_path, upgrades_from=("stores",))
-    monkeypatch.setattr(Crew, "share", a_new_worker_for_each)
+    monkeypatch.setattr(Pool, "share", a_new_runner_for_each)
     sites = find_and_try_sites(source, [CHECK], print)[CHECK]
     assert [site.status for site in sites] == ["covered", "covered"], sites
 
@@ -155,7 +155,7 @@ def kept_and_read(folder, database):
     assert state_of(folder) == before
     (folder / "kept.sql").write_bytes(text_of(real).encode())
     (kept,) = read_stores(folder, ["kept.sql"])
-    assert (kept.image.tables, kept.image.version) == (real.image.tables, real.image.version)
+    assert (kept.snapshot.tables, kept.snapshot.version) == (real.snapshot.tables, real.snapshot.version)
     assert text_of(kept) == text_of(real)
     return text_of(kept)
 
@@ -189,7 +189,7 @@ def test_a_store_of_format_1_opens_as_an_editor_may_save_it(tmp_path):
     )
     (tmp_path / "a.sql").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     (store,) = read_stores(tmp_path, ["."])
-    assert (store.test, store.image.tables["t"].rows) == ("a::b", (("2",),))
+    assert (store.test, store.snapshot.tables["t"].rows) == ("a::b", (("2",),))
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ...core.plan import FollowStores, Plan
+from ...core.recording import StoreHistory, Test
 from ...core.snapshot import Snapshot
-from ...core.steps import Filling, Plan, Stores
-from ...runners.pytest.messages import Test
-from ...runners.pytest.runner import Worker
-from ..targets import Survey
+from ...runners.protocol import Runner
+from ..choose import Survey
 from .kept import Store
 
 _MOST_TESTS = 12
@@ -22,13 +22,13 @@ class Filled(NamedTuple):
     test: Test
     database: int
     """Which of those that the test opens."""
-    filling: Filling
-    image: Snapshot
+    history: StoreHistory
+    snapshot: Snapshot
     """At its fullest."""
 
 
 def fillers(survey: Survey) -> list[Test]:
-    """Those that change the most tables, leaving out any whose tables another one changes too."""
+    """Return the tests that change the most tables, unless another one changes them too."""
     chosen: dict[frozenset[str], Test] = {}
     for tables in sorted(survey.fillers, key=lambda tables: (-len(tables), sorted(tables))):
         if not any(tables < other for other in chosen):
@@ -36,34 +36,34 @@ def fillers(survey: Survey) -> list[Test]:
     return list(chosen.values())[:_MOST_TESTS]
 
 
-def fill(worker: Worker, test: Test) -> Iterator[Filled]:
-    run = worker.run_whole(test, Plan(phase="setup", stores=Stores()))
-    for database, filling in enumerate(run.fillings):
-        if filling.images and filling.is_made_by_application:
-            image = max(reversed(filling.images), key=lambda image: image.size)
-            if image.tables:
-                yield Filled(test, database, filling, image)
+def fill(runner: Runner, test: Test) -> Iterator[Filled]:
+    recording = runner.run(test, Plan((FollowStores(),), "setup"))
+    for database, history in enumerate(recording.stores):
+        if history.snapshots and history.is_made_by_application:
+            snapshot = max(reversed(history.snapshots), key=lambda snapshot: snapshot.size)
+            if snapshot.tables:
+                yield Filled(test, database, history, snapshot)
 
 
-def has_own_rows(image: Snapshot) -> bool:
-    return any(table.rows and not name.startswith(_FRAMEWORKS) for name, table in image.tables.items())
+def has_own_rows(snapshot: Snapshot) -> bool:
+    return any(table.rows and not name.startswith(_FRAMEWORKS) for name, table in snapshot.tables.items())
 
 
 def as_stores(found: Sequence[Filled]) -> list[Store]:
-    """The fullest for each schema, named after its first table."""
+    """Return the fullest store for each schema, named after its first table."""
     by_schema: dict[object, Filled] = {}
-    for each in sorted(
-        found, key=lambda each: ([-count for count in each.image.size], each.test, each.database)
+    for filled in sorted(
+        found, key=lambda filled: ([-count for count in filled.snapshot.size], filled.test, filled.database)
     ):
-        by_schema.setdefault(each.image.schema, each)
+        by_schema.setdefault(filled.snapshot.schema, filled)
     stores: dict[str, Store] = {}
-    for each in list(by_schema.values())[:_MOST_STORES]:
-        tables = each.image.tables
+    for filled in list(by_schema.values())[:_MOST_STORES]:
+        tables = filled.snapshot.tables
         stem = re.sub(
             r"[^a-z0-9]+",
             "_",
             min(tables, key=lambda name: (not tables[name].rows, name.startswith(_FRAMEWORKS), name)).lower(),
         )
         name = stem if stem not in stores else f"{stem}-{len(stores) + 1}"
-        stores[name] = Store(name, each.image, each.test.id)
+        stores[name] = Store(name, filled.snapshot, filled.test.id)
     return list(stores.values())

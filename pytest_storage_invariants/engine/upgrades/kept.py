@@ -25,15 +25,15 @@ _HEADER = re.compile(
 
 class Store(NamedTuple):
     name: str
-    image: Snapshot
+    snapshot: Snapshot
     test: str = ""
     """The one that filled it."""
 
 
 def text_of(store: Store) -> str:
-    image = store.image
-    header = f"-- storage-invariants kept store, format {FORMAT}\n-- engine: {image.engine}"
-    statements = sqlite.to_sql(image) if image.engine == "sqlite" else [image.data.decode()]
+    snapshot = store.snapshot
+    header = f"-- storage-invariants kept store, format {FORMAT}\n-- engine: {snapshot.engine}"
+    statements = sqlite.to_sql(snapshot) if snapshot.engine == "sqlite" else [snapshot.data.decode()]
     return "\n".join([header, f"-- test: {' '.join(store.test.splitlines())}", *statements, ""])
 
 
@@ -72,14 +72,14 @@ def _read(file: Path, name: str) -> Store:
             if os.path.exists(f"{file}{suffix}"):
                 shutil.copyfile(f"{file}{suffix}", f"{copy}{suffix}")
         try:
-            image = _of_sqlite(copy, script) if engine == "sqlite" else _of_duckdb(copy, script)
+            snapshot = _of_sqlite(copy, script) if engine == "sqlite" else _of_duckdb(copy, script)
         except Exception as error:  # DuckDB's errors have no class here, as it may not be installed.
             line = error.__dict__.get("line", 1)
             problem = first_line(str(error), 160)
             raise BadInput(
                 f"{name}:{line}: this store cannot be restored: {problem}. Keep it again."
             ) from None
-    return Store(name, image, test)
+    return Store(name, snapshot, test)
 
 
 def _of_sqlite(copy: Path, script: str) -> Snapshot:

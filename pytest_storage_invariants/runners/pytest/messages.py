@@ -1,20 +1,26 @@
-"""What the harness and the processes that run a team's tests tell each other, pickled."""
+"""What the runner and the processes that run a team's tests tell each other, pickled."""
 
 from __future__ import annotations
 
 import pickle
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ...core.steps import Chain, Kind, Line, Phase
+from ...core.plan import Plan
+from ...core.recording import Test
 from ...system.confinement.permissions import Permissions
-from ...system.confinement.refusals import Refusal
-from ..source_files import SourceFiles
+from ...system.process.wire import Topic
+from ..protocol import Suite
 
 CANNOT_COLLECT = "pytest cannot collect the tests: {}. Run pytest alone to see more."
 
 MARKER = "storage_invariants_commit"
-"""The table that a planted commit makes."""
+"""The table that a commit left in the log makes."""
+
+WATCHED = Topic[bytes]("watched")
+"""The recording of the next test that is being watched."""
+FOR_THE_RIVALS = Topic[bytes]("for the rivals")
+"""A call of a method of `Rivals`, which the runner answers."""
 
 pack = pickle.dumps
 
@@ -25,6 +31,8 @@ def unpack(data: bytes) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
+    """The first request. Its answer is `Collected`."""
+
     names: tuple[str, ...]
     root: str
     folder: str
@@ -36,56 +44,28 @@ class Settings:
     stands_for: tuple[str, ...]
     """A working tree and the copy of an earlier commit, whose code is to be imported in its place."""
     file: str = ""
-    """The only one to collect. The process then runs a test itself, and does not fork."""
+    """The only file to collect. The process then runs a test itself, and does not fork."""
 
 
-class Test(NamedTuple):
-    id: str
-    position: int
-    """It stands in for an id that is different each time that the tests are collected."""
-    file: str
-    parent: str
-
-
-@dataclass(frozen=True)
-class Collected:
-    files: SourceFiles | None = None
-    tests: list[Test] = field(default_factory=list)
+class Collected(NamedTuple):
+    suite: Suite | None = None
     problem: str = ""
     can_fork: bool = False
-    by_kernel: bool = True
-    """Whether the kernel confines the process."""
 
 
-class Spot(NamedTuple):
-    """A statement that changes something or checkpoints, reached through one chain of frames."""
-
-    chain: Chain
-    kind: Kind
-    phase: Phase
-    engine: str
-    is_on_file: bool
-    summary: str
-    """Its verb and its table."""
+class Watch(NamedTuple):
+    tests: list[Test]
 
 
-@dataclass
-class Reach:
-    """What one test did in the watched run."""
+class Host(NamedTuple):
+    """Set a test up. The answer says whether the process now forks for each run of it."""
 
     test: Test
-    passed: bool = True
-    spots: list[Spot] = field(default_factory=list)
-    outside: dict[Line, str] = field(default_factory=dict)
-    """The summary of each write by the project's own code outside the source."""
-    tables: set[str] = field(default_factory=set)
-    """Those whose rows it changed."""
-    statements: int = 0
-    """A long one counts as several. Unlike its time, this is the same in every run."""
-    is_slow: bool = False
-    has_database: bool = False
-    has_threads: bool = False
-    """Whether the test ran the source on threads of its own."""
-    has_fixed_port: bool = False
-    refused: Refusal | None = None
-    """If it failed, what confinement refused it."""
+
+
+class RunTest(NamedTuple):
+    test: Test
+    plan: Plan
+
+
+Request = Settings | Watch | Host | RunTest

@@ -6,21 +6,23 @@ import contextlib
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import apsw
 
 from ...core.endings import RequestFailed
-from ...core.faults import Writer
-from ...core.steps import Kind
-from ...engine.old.judge_steps import NO_LOG
+from ...core.faults import Rival, Writer
+from ...core.point import Kind
+from ...core.snapshot import Snapshot
 from ...system.engines.database import Database
 from ...system.engines.files import is_wal
 from ...system.engines.sqlite import SQLite
 from ...system.process.family import Family
-from ...system.snapshots import sqlite as images
-from .messages import MARKER, pack, unpack
+from ...system.snapshots import sqlite as snapshots
+from .messages import MARKER
 
-_LARGEST_IMAGE = 32 << 20
+_LARGEST_SNAPSHOT = 32 << 20
+_Result = TypeVar("_Result")
 
 
 class Rivals(contextlib.ExitStack):
@@ -31,11 +33,11 @@ class Rivals(contextlib.ExitStack):
         self._family = family
         self._is_defeated: Callable[[], bool] = lambda: False
 
-    def hold(self, packed_rival: bytes, path: str, kind: Kind) -> tuple[str, bool]:
-        """Gives why it could not, or nothing, and whether the database is in WAL mode."""
+    def hold(self, rival: Rival, path: str, kind: Kind) -> tuple[str, bool]:
+        """Return why the rival could not hold the file, or nothing, and whether that is in WAL mode."""
         if not path:
             return "the table is in memory", False
-        rival, engine = unpack(packed_rival), SQLite(Database("sqlite", Path(path)), self._family)
+        engine = SQLite(Database("sqlite", Path(path)), self._family)
         try:
             has_log = is_wal(Path(path))
             if isinstance(rival, Writer):
@@ -54,37 +56,38 @@ class Rivals(contextlib.ExitStack):
             return "the database's file is gone", False
         return "", has_log
 
-    def plant(self, path: str, is_pinned: bool) -> str:
-        """Leave a commit in the log, where a reader keeps it if `is_pinned`. Gives why it could not."""
+    def leave_commit(self, path: str, is_pinned: bool) -> tuple[str, bool]:
+        """Leave a commit in the log, where a reader keeps it if `is_pinned`. Return what `hold` does."""
         try:
             self._must_be_a_copy(path)
             if not is_wal(path):
-                return NO_LOG
+                return "", False
             if is_pinned:
                 self.enter_context(SQLite(Database("sqlite", Path(path)), self._family).snapshot_held())
-            images.commit_to_the_log(path, MARKER)
+            snapshots.commit_to_the_log(path, MARKER)
         except (RequestFailed, apsw.Error, OSError) as error:
-            return f"no commit could be left in its log: {error}"
-        return ""
+            return f"no commit could be left in its log: {error}", True
+        return "", True
 
     def has_marker(self, path: str) -> bool:
         return os.path.isfile(path) and MARKER.encode() in Path(path).read_bytes()
 
-    def take_image(self, path: str) -> bytes:
-        return self._packed(path, lambda: images.take(path))
+    def capture(self, path: str) -> Snapshot | str:
+        """Return the file's contents, or the text of an error."""
+        return self._attempt(path, lambda: snapshots.take(path))
 
-    def put_image_back(self, path: str, image: bytes) -> bytes:
-        return self._packed(path, lambda: images.put_back(unpack(image), path))
+    def restore(self, path: str, snapshot: Snapshot) -> str | None:
+        """Return the text of any error."""
+        return self._attempt(path, lambda: snapshots.put_back(snapshot, path))
 
-    def _packed(self, path: str, work: Callable[[], object]) -> bytes:
-        """The result, and the text of any error."""
+    def _attempt(self, path: str, work: Callable[[], _Result]) -> _Result | str:
         try:
             self._must_be_a_copy(path)
-            if os.path.getsize(path) > _LARGEST_IMAGE:
-                raise OSError(f"it is over {_LARGEST_IMAGE >> 20} MB")
-            return pack((work(), ""))
+            if os.path.getsize(path) > _LARGEST_SNAPSHOT:
+                raise OSError(f"it is over {_LARGEST_SNAPSHOT >> 20} MB")
+            return work()
         except (apsw.Error, OSError, UnicodeError) as error:
-            return pack((None, str(error)))
+            return str(error)
 
     def _must_be_a_copy(self, path: str) -> None:
         """This process is not confined."""
@@ -92,7 +95,7 @@ class Rivals(contextlib.ExitStack):
             raise PermissionError("it is in memory, or is a writable file and not a copy")
 
     def release(self) -> bool:
-        """Gives whether the rival kept a checkpoint from completing."""
+        """Let go of any hold, and return whether the rival kept a checkpoint from completing."""
         is_defeated = self._is_defeated()
         self.close()
         return is_defeated

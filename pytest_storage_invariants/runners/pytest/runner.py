@@ -1,4 +1,4 @@
-"""One pytest process that has collected the team's tests, and the runs that the harness has it make."""
+"""One pytest process that has collected the team's tests, and the runs that the engine has it make."""
 
 from __future__ import annotations
 
@@ -8,14 +8,30 @@ from collections.abc import Iterator, Sequence
 
 from ...core.endings import ChildDied, RequestFailed
 from ...core.errors import BadInput
-from ...core.steps import Plan, Run
-from ...system.confinement.refusals import RefusalLog, likeliest, refused_writes
+from ...core.plan import Plan
+from ...core.recording import Recording, Test
+from ...core.refusal import likeliest
+from ...system.confinement.refusals import RefusalLog, refused_writes
 from ...system.confinement.supervisor import Supervisor
 from ...system.process.cutoff import Cutoff
-from ...system.process.family import Family, Process
+from ...system.process.family import Family, Process, as_spawner
 from ...system.process.keeper import remove_folder
+from ...system.process.remote import start
+from ..protocol import Suite
 from ..source import Source
-from .messages import CANNOT_COLLECT, Collected, Reach, Settings, Test, pack, unpack
+from .messages import (
+    CANNOT_COLLECT,
+    FOR_THE_RIVALS,
+    WATCHED,
+    Collected,
+    Host,
+    Request,
+    RunTest,
+    Settings,
+    Watch,
+    pack,
+    unpack,
+)
 from .rivals import Rivals
 from .saved_folder import SavedFolder
 
@@ -26,11 +42,11 @@ _SUITE_PATIENCE = 600.0
 _TEST_PATIENCE = 120.0
 _TEARDOWN = 3.0
 _MOST_HOSTED = 50
-"""The tests that one host sets up. Each leaves files that every later snapshot would have to hold."""
+"""The tests that one host sets up. Each leaves files that every later saved folder would have to hold."""
 
 
-class Worker:
-    """Use it from one thread, and close it. It runs one test at a time, in its own scratch folder."""
+class PytestRunner:
+    """A `Runner`. Where it can, it sets a test up once in a host, which forks for each plan."""
 
     def __init__(self, source: Source, stop: Cutoff) -> None:
         self._source, self._permissions = source, source.permissions()
@@ -54,105 +70,100 @@ class Worker:
         self._family.close()
         self._supervisor.close()
 
-    def collect(self, file: str = "") -> Collected:
-        """Raises BadInput if the suite or the source is not usable."""
+    def collect(self, file: str = "") -> Suite:
         if self._suite:
             self._suite.end()
         if self._folder.exists():
             remove_folder(str(self._folder))
-        suite = self._suite = self._family.keeper.spawn("suite", grace=_TEARDOWN + 1)
-        number = suite.send("start", pack(self._settings(file)))
-        socket.send_fds(suite.channel.socket, [b"\0"], [self._supervisor.socket.fileno()])
+        process = self._suite = self._family.keeper.spawn("suite", grace=_TEARDOWN + 1)
+        number = _send(process, self._settings(file))
+        socket.send_fds(process.channel.socket, [b"\0"], [self._supervisor.socket.fileno()])
         try:
-            found: Collected = unpack(suite.reply(number, _SUITE_PATIENCE))
+            found: Collected = unpack(process.reply(number, _SUITE_PATIENCE))
         except ChildDied as death:
             raise BadInput(f"pytest ended while it collected the tests: {_last_line(death.detail)}") from None
-        if found.problem or not found.files:
-            cause = CANNOT_COLLECT.format(_last_line(suite.printed()))
-            refused = likeliest([*RefusalLog(str(self._folder)).take(), *refused_writes(suite.printed())])
-            before_that = f" Before that, {refused.way_out(self._source.root)}." if refused else ""
-            raise BadInput((found.problem or cause) + before_that)
+        if found.problem or not found.suite:
+            cause = found.problem or CANNOT_COLLECT.format(_last_line(process.printed()))
+            refused = likeliest([*RefusalLog(str(self._folder)).take(), *refused_writes(process.printed())])
+            raise BadInput(
+                cause + (f" Before that, {refused.way_out(self._source.root)}." if refused else "")
+            )
         self._can_fork = found.can_fork
         self._collected = SavedFolder(self._folder) if found.can_fork else None
-        return found
+        return found.suite
 
-    def watch(self, tests: Sequence[Test]) -> Iterator[Reach]:
-        """Run each test once, passing over one that ends pytest."""
+    def watch(self, tests: Sequence[Test]) -> Iterator[tuple[Test, Recording]]:
         waiting = list(tests)
         while waiting:
             process = self._busy = self._busy or self._new_process()
-            number, notes = process.send("watch", pack(waiting)), process.notes["reach"]
+            number, notes = _send(process, Watch(waiting)), process.noted(WATCHED)
             while process.wait(lambda: notes or number in process.replies, _SUITE_PATIENCE) and notes:  # noqa: B023
-                del waiting[0]
-                yield unpack(notes.pop(0))
+                yield waiting.pop(0), unpack(notes.pop(0))
             if waiting:
                 del waiting[0]
                 self.rest()
 
+    def run(self, test: Test, plan: Plan) -> Recording:
+        for _ in range(0 if plan.whole or plan.phase != "call" else 2):
+            if not ((host := self._host_of(test)) and self._set_up):
+                break
+            try:
+                fork = host.spawn("test", grace=_TEARDOWN)
+            except (RequestFailed, ChildDied):  # The last run has spoilt the host.
+                self.rest()
+                continue
+            recording = self._run_in(fork, test, plan)
+            self._set_up.restore()
+            return recording
+        self.rest()
+        return self._run_in(self._new_process(test.file), test, plan)
+
     def rest(self) -> None:
-        """End the process that is watching or hosting, with its fixtures."""
         self._leave_test()
         if self._busy:
             self._end(self._busy)
         self._busy, self._hosted = None, []
 
-    def host(self, test: Test) -> bool:
-        """Set a test up for `run_hosted`. False if it can only be run whole."""
-        if self._source.writable or not self._can_fork or test.file in self._unhostable:
-            return False
+    def _host_of(self, test: Test) -> Process | None:
+        """Return a process in which the test is set up, or None if the test can only be run whole."""
+        if self._set_up and self._hosted[-1] == test:
+            return self._busy
+        if self._source.writable or not self._can_fork or {test.file, test.id} & self._unhostable:
+            return None
         if test in self._hosted or len(self._hosted) >= _MOST_HOSTED:
             self.rest()
         self._leave_test()
         host = self._busy = self._busy or self._new_process()
         self._hosted.append(test)
-        number = host.send("host", pack(test))
+        number = _send(host, Host(test))
         host.wait(lambda: number in host.replies, _TEST_PATIENCE)
         if number in host.replies and host.reply(number):
             self._set_up = SavedFolder(self._folder)
-            return True
-        if len(self._hosted) == 1:  # Or the cause may be what an earlier test's fixtures left.
-            self._unhostable.add(test.file)
+            return host
+        # With earlier tests in the host, the cause may be what their fixtures left.
+        self._unhostable.add(test.file if len(self._hosted) == 1 else test.id)
         self.rest()
-        return False
+        return None
 
-    def run_hosted(self, test: Test, plan: Plan) -> Run:
-        if self._busy and self._set_up and self._hosted[-1] == test:
-            try:
-                fork = self._busy.spawn("test", grace=_TEARDOWN)
-            except (RequestFailed, ChildDied):
-                self.rest()
-            else:
-                run = self._run(fork, test, plan)
-                self._set_up.restore()
-                return run
-        return self.run_hosted(test, plan) if self.host(test) else self.run_whole(test, plan)
-
-    def run_whole(self, test: Test, plan: Plan) -> Run:
-        """With its own fixtures, and their teardown."""
-        self.rest()
-        return self._run(self._new_process(test.file), test, plan)
-
-    def _run(self, process: Process, test: Test, plan: Plan) -> Run:
-        number, requests = process.send("run", pack((test, plan))), process.notes["request"]
+    def _run_in(self, process: Process, test: Test, plan: Plan) -> Recording:
+        number, requests = _send(process, RunTest(test, plan)), process.noted(FOR_THE_RIVALS)
         with Rivals(self._family) as rivals:
             while process.wait(lambda: requests or number in process.replies, _TEST_PATIENCE) and requests:
-                name, *arguments = requests.pop(0)
-                process.send("answer", getattr(rivals, name)(*arguments))
-        run = (
-            unpack(process.reply(number))
-            if number in process.replies
-            else Run(obstacle="its process ended or hung")
-        )
+                method, arguments = unpack(requests.pop(0))
+                _send(process, getattr(rivals, method)(*arguments))
+        recording = Recording(skip_reason="its process ended or hung")
+        if number in process.replies:
+            recording = unpack(process.reply(number))
         self._end(process)
-        return run
+        return recording
 
     def _leave_test(self) -> None:
         if self._busy and self._set_up:
-            self._busy.send("stop_serving")
+            start(as_spawner(self._busy).stop_serving)
         self._set_up = None
 
     def _new_process(self, file: str = "") -> Process:
-        """One in which the tests are collected and none has run."""
+        """Return a process in which the tests are collected and none has run."""
         if not self._suite:
             self.collect("" if self._can_fork else file)
         assert self._suite
@@ -184,6 +195,11 @@ class Worker:
             tuple(map(str, source.stands_for)),
             file,
         )
+
+
+def _send(process: Process, request: Request) -> int:
+    """The type of a request says what it is, so its operation has no name."""
+    return process.send("", pack(request))
 
 
 def _last_line(output: str) -> str:

@@ -10,11 +10,12 @@ import os
 import sys
 from typing import Any
 
+from ...core.refusal import Refusal
 from ..drivers.links import file_of
 from ..process import audit_events
 from .copies import Copies
 from .redirection import WRITING, open_file, path_of
-from .refusals import Refusal, RefusalLog, narrowest
+from .refusals import RefusalLog, narrowest
 
 _CHANGES: dict[str, tuple[tuple[int, int | None], ...]] = {
     **dict.fromkeys(("os.remove", "os.rmdir"), ((0, 1),)),

@@ -7,12 +7,13 @@ import socket
 import sys
 from typing import Any
 
+from ...core.refusal import Refusal
 from ..process import audit_events
 from . import audit, in_python, kernel
 from .copies import Copies
 from .permissions import Address, Permissions
 from .redirection import redirect
-from .refusals import Refusal, RefusalLog, narrowest, refused_writes
+from .refusals import RefusalLog, narrowest, refused_writes
 
 
 class Confinement:

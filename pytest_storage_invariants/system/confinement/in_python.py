@@ -13,9 +13,10 @@ import socket
 import subprocess
 from typing import Any, NoReturn
 
+from ...core.refusal import Refusal
 from ..process import audit_events
 from .permissions import Address, Permissions, ips_of, is_this_machine
-from .refusals import Refusal, RefusalLog
+from .refusals import RefusalLog
 from .supervisor import foreign_signal
 
 STARTS_A_PROGRAM = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn")

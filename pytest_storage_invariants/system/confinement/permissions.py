@@ -11,8 +11,8 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ...core.errors import BadInput
+from ...core.refusal import DNS_PORT
 
-DNS_PORT = 53
 IP = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 

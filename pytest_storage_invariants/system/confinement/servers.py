@@ -7,8 +7,9 @@ import ipaddress
 import os
 from collections.abc import Iterator
 
+from ...core.refusal import DNS_PORT
 from .calls import Request
-from .permissions import DNS_PORT, Address, is_this_machine
+from .permissions import Address, is_this_machine
 
 _LISTENING = "0A"
 

@@ -15,10 +15,11 @@ import socket
 import struct
 import threading
 
+from ...core.refusal import Refusal
 from . import calls
 from .calls import Request
 from .permissions import Permissions
-from .refusals import Refusal, RefusalLog
+from .refusals import RefusalLog
 from .servers import NobodyListens, Servers
 
 _RECEIVE, _SEND = 0xC0502100, 0xC0182101

@@ -198,11 +198,6 @@ def _type_prefix(name: str, engine: str) -> str:
     return prefix[0] if prefix else ""
 
 
-def is_refusal(error: str) -> bool:
-    """Whether an engine's error says that another connection was in the way."""
-    return "is locked" in error or "Cannot CHECKPOINT" in error
-
-
 def is_disk_error(error: str) -> bool:
     texts = ("disk I/O error", "disk is full", "File too large", "No space left", "Input/output error")
     return any(text in error for text in texts)

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ...core import sql
+from ...core.engines import is_refusal
 from ..observe.patches import Patches
 from . import sqlite
-from .links import INJECTED, EngineCall, Link, Links, file_of, is_refusal
+from .links import INJECTED, EngineCall, Link, Links, file_of
 
 FETCHES = ("fetchone", "fetchmany", "fetchall", "close")
 EXECUTES = ("execute", "executemany", "executescript")

@@ -101,7 +101,7 @@ class Process:
         family.listen(open(output, "rb", buffering=0), child._print)  # noqa: SIM115
         try:
             with self._family.turn:
-                request = start(_as_spawner(self).spawn, role, grace)
+                request = start(as_spawner(self).spawn, role, grace)
                 with contextlib.suppress(OSError):
                     socket.send_fds(self.channel.socket, [b"\0"], [theirs.fileno(), their_output])
                 # macOS can discard a socket whose only reference is in flight, so ours outlives the answer.
@@ -116,7 +116,7 @@ class Process:
         """Kill the process and its group, if it still lives, and give its exit code."""
         spawner, self._spawner = self._spawner, None
         if spawner:
-            self._exit_code = _as_spawner(spawner).end(self.pid)
+            self._exit_code = as_spawner(spawner).end(self.pid)
             self._family.drain()
             self.connected = False
         return self._exit_code
@@ -198,13 +198,13 @@ class Family:
         if not self._nursery:
             self._nursery = seed.spawn("nursery", into=self)
             if self._skips_syncs:
-                start(_as_spawner(self._nursery).skip_syncs)
+                start(as_spawner(self._nursery).skip_syncs)
         return self._nursery
 
     def skip_syncs(self) -> None:
         """Processes that start from now on do not wait for the disk, unless the kernel refuses that."""
         self._skips_syncs = True
-        start(_as_spawner(self.keeper).skip_syncs)
+        start(as_spawner(self.keeper).skip_syncs)
 
     @functools.cached_property
     def rival(self) -> Process:
@@ -266,7 +266,7 @@ class Family:
         source.close()
 
 
-def _as_spawner(process: Process) -> Spawner:
+def as_spawner(process: Process) -> Spawner:
     spawner: Spawner = proxy(process)
     return spawner
 

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from ....core import clock, sql
-from ....core.engines import EngineName
+from ....core.engines import EngineName, is_refusal
 from ....system.drivers.hurry import Hurry
-from ....system.drivers.links import INJECTED, EngineCall, Link, Links, Listener, is_disk_error, is_refusal
+from ....system.drivers.links import INJECTED, EngineCall, Link, Links, Listener, is_disk_error
 from ....system.drivers.observer import Drivers
 from ....system.observe import frames
 from ....system.observe.monitor import Monitor, Sighting, TripwireName

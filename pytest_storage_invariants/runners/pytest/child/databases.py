@@ -11,10 +11,12 @@ from types import FrameType
 from typing import Any
 
 from ....core import sql
-from ....core.steps import Connection, Kind
+from ....core.point import Kind
+from ....core.recording import Connection
 from ....system.confinement.confined import Confinement
 from ....system.drivers.links import Link, Listener
 from ....system.observe.frames import HARNESS
+from . import chance
 from .stacks import Stacks
 
 _MOST_FILES = 100
@@ -48,6 +50,7 @@ class Databases(Listener):
         self._copies = confinement.copies
         self._stand_ins: dict[object, str] = {}
         self._numbers = itertools.count()
+        self._latest_duckdb = Connection("duckdb")
 
     def path_to_open(self, path: str, read_only: bool) -> str:
         return self._copies.database(self._copies.resolve(path), read_only)
@@ -76,6 +79,8 @@ class Databases(Listener):
         if link in self.connections:
             return
         is_stand_in = not link.paths.isdisjoint(self._stand_ins.values())
+        if self.gives_stand_ins:
+            chance.take_over_sql(link)
         if is_stand_in:
             link.query("PRAGMA synchronous = OFF")
             link.query("PRAGMA journal_mode = MEMORY")
@@ -84,7 +89,10 @@ class Databases(Listener):
             frame = frame.f_back
         opened_at = (frame.f_code.co_filename, frame.f_lineno) if frame else None
         file = min(link.paths, default=f"memory {link.family}")
-        self.connections[link] = Connection(link.engine, not (link.in_memory or is_stand_in), opened_at, file)
+        is_on_file = not (link.in_memory or is_stand_in)
+        self.connections[link] = Connection(link.engine, is_on_file, opened_at, file, link.serial)
+        if link.engine == "duckdb":
+            self._latest_duckdb = self.connections[link]
 
     def statement(self, link: Link, statement: str) -> None:
         if self.of(link).file not in self.filled and kind_of(statement, link.engine) in ("rows", "schema"):
@@ -101,7 +109,8 @@ class Databases(Listener):
         return not os.path.isabs(file) or file.startswith(os.path.dirname(self._copies.folder) + "/")
 
     def of(self, link: Link) -> Connection:
-        return self.connections.get(link) or Connection(link.engine, not link.in_memory)
+        """A DuckDB relation does not reveal its connection, so it counts for the latest one."""
+        return self.connections.get(link) or self._latest_duckdb
 
 
 class Delegating(Listener):

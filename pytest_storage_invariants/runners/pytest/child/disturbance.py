@@ -1,4 +1,4 @@
-"""Carries out a fault at one statement, lifts it when its time is up, and notices a step that never ends.
+"""Carries out a fault at one statement, lifts it when its time is up, and notices a call that never ends.
 
 The rival is the harness's rival process on SQLite, and a sibling connection on DuckDB.
 """
@@ -8,18 +8,22 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ....core import clock
+from ....core.engines import is_refusal
 from ....core.faults import FailingDisk, Fault, Reader, Rival
-from ....core.steps import Firing, Kind, Step
+from ....core.point import Kind
+from ....core.recording import Call, Effect
 from ....system.drivers.duckdb import DuckDBDriver
 from ....system.drivers.hurry import Hurry
-from ....system.drivers.links import Link, Links, is_refusal
+from ....system.drivers.links import Link, Links
 from ....system.observe import tracebacks
 from ....system.process import native, outside
-from ....system.process.wire import Channel
-from ..messages import Settings, pack
+from ..messages import Settings
+
+if TYPE_CHECKING:
+    from ..rivals import Rivals
 
 _LINGER = 0.03
 """How long a brief rival stays once it has been met."""
@@ -32,26 +36,26 @@ _LONG_TIMEOUT = 1.0
 class Disturbance:
     def __init__(
         self,
-        channel: Channel,
+        rivals: Rivals,
         settings: Settings,
         links: Links,
         duckdb: DuckDBDriver,
         give_up: Callable[[], None],
     ) -> None:
-        self._channel, self._settings, self._links, self._duckdb = channel, settings, links, duckdb
+        self.rivals, self._settings, self._links, self._duckdb = rivals, settings, links, duckdb
         self.give_up, self.may_end_early = give_up, settings.shortcuts
         self._hurry = Hurry(links, lambda link: link.engine == "sqlite")
         self._turn = native.RLock()
         self._sibling: Any = None
-        self._firing = Firing(0)
+        self._effect = Effect(0)
         self._rival: Rival | None = None
 
-    def begin(self, statement: int) -> Firing:
-        self._firing, self._began = Firing(statement), clock.monotonic()
-        return self._firing
+    def begin(self, statement: int) -> Effect:
+        self._effect, self._began = Effect(statement), clock.monotonic()
+        return self._effect
 
-    def place(self, fault: Fault, link: Link, statement: str, kind: Kind) -> bool:
-        """Gives whether the statement is to fail."""
+    def inject(self, fault: Fault, link: Link, statement: str, kind: Kind) -> bool:
+        """Return whether the statement is to fail."""
         if isinstance(fault, Rival):
             self.hold(fault, link, statement, kind)
         elif kind == "commit" and isinstance(fault, FailingDisk):  # Both engines then roll back.
@@ -61,14 +65,14 @@ class Disturbance:
                 self._on_duckdb(link.connection(), "ROLLBACK")
         return not isinstance(fault, Rival)
 
-    def watch(self, step: Step, timeout: float | None = None) -> None:
+    def watch(self, call: Call, timeout: float | None = None) -> None:
         """From now on, give the run up if it goes on for so long with no rival in its way."""
-        native.start_new_thread(self._supervise, (step, timeout or self._settings.timeout))
+        native.start_new_thread(self._supervise, (call, timeout or self._settings.timeout))
 
     def meet(self, error: str) -> None:
         if self._rival and is_refusal(error):
-            self._firing.refusal = self._firing.refusal or error
-            self._firing.patience = clock.monotonic() - self._began
+            self._effect.busy_error = self._effect.busy_error or error
+            self._effect.patience = clock.monotonic() - self._began
 
     def lift(self) -> None:
         with self._turn:
@@ -79,18 +83,18 @@ class Disturbance:
                 with contextlib.suppress(Exception):  # It dies with the connection that it came from.
                     self._duckdb.plain["close"](self._sibling)
             elif rival:
-                self._firing.is_defeated = self.ask("release")
+                self._effect.is_defeated = self.rivals.release()
 
     def hold(self, rival: Rival, link: Link, statement: str, kind: Kind) -> None:
         if link.engine == "duckdb":
-            self._firing.obstacle = self._hold_on_duckdb(rival, link)
+            self._effect.skip_reason = self._hold_on_duckdb(rival, link)
         else:
-            self._firing.busy_timeout = link.query("PRAGMA busy_timeout")[0][0] / 1000
+            self._effect.busy_timeout = link.query("PRAGMA busy_timeout")[0][0] / 1000
             files = {schema: file for _, schema, file in link.query("PRAGMA database_list")}
             named = (file for schema, file in files.items() if f"{schema}." in statement)
-            self._firing.obstacle, is_wal = self.ask("hold", pack(rival), next(named, files["main"]), kind)
-            self._firing.has_rollback_journal = not is_wal
-        if not self._firing.obstacle:
+            self._effect.skip_reason, is_wal = self.rivals.hold(rival, next(named, files["main"]), kind)
+            self._effect.has_rollback_journal = not is_wal
+        if not self._effect.skip_reason:
             self.is_holding(rival)
 
     def is_holding(self, rival: Rival) -> None:
@@ -113,36 +117,30 @@ class Disturbance:
     def _on_duckdb(self, connection: Any, statement: str) -> None:
         self._duckdb.plain["fetchall"](self._duckdb.plain["execute"](connection, statement))
 
-    def ask(self, *request: object) -> Any:
-        """Call a method of the harness's `Rivals`."""
-        with self._turn:
-            self._channel.send("note", "request", request)
-            return self._channel.receive()[2][0]
-
-    def _supervise(self, step: Step, timeout: float) -> None:
-        firing, ticks, last_read, spent = self._firing, 0, 0.0, 0.0
+    def _supervise(self, call: Call, timeout: float) -> None:
+        effect, ticks, last_read, spent = self._effect, 0, 0.0, 0.0
         stopwatch = outside.Stopwatch(lambda: [os.getpid()], ignoring=native.get_native_id())
         while rival := self._rival:
             native.sleep(_TICK)
             ticks += 1
-            if not rival.hurry and (firing.refusal or self._is_waiting()):
+            if not rival.hurry and (effect.busy_error or self._is_waiting()):
                 # A call that waits inside SQLite, with a long timeout, would outwait a brief rival anyway.
-                if firing.refusal or firing.busy_timeout < _LONG_TIMEOUT or not self._settings.shortcuts:
+                if effect.busy_error or effect.busy_timeout < _LONG_TIMEOUT or not self._settings.shortcuts:
                     native.sleep(_LINGER)
-                firing.waited = bool(self._links.inside)
+                effect.waited = bool(self._links.inside)
                 self.lift()
             elif ticks % 10 == 0:
                 now = stopwatch.read()
                 spent, last_read = spent + (now - last_read) * self._pace, now
                 if spent > _PATIENCE:
-                    firing.outlasted = True
+                    effect.outlasted = True
                     self.lift()
         native.sleep(0.05)
         deadline = stopwatch.read() + timeout
         while stopwatch.read() < deadline:
             native.sleep(0.05)
-        if not step.outcome:
-            step.outcome, step.detail = "hung", tracebacks.stacks(())[0]
+        if not call.outcome:
+            call.outcome, call.detail = "hung", tracebacks.stacks(())[0]
         self.give_up()
 
     @property

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from ....core.steps import Kind
+from ....core.point import Kind
 from ....system.drivers.links import Link
 from ....system.engines.files import LOGS
 from ....system.process import audit_events

@@ -8,7 +8,6 @@ import os
 import posix
 import select
 import stat
-import sys
 import threading
 
 from ....system.drivers.links import Links
@@ -57,14 +56,6 @@ class Forks:
                 with contextlib.suppress(OSError):
                     os.ftruncate(number, status.st_size)
             os.lseek(number, position, os.SEEK_SET)
-
-
-def reseed_sqlite() -> None:
-    """Or every fork draws the same `random()` and `randomblob()` on a connection that was already open."""
-    if unwatched := sys.modules.get("_sqlite3"):  # SQLite notices a new process when it opens a file.
-        unwatched.connect(f"file:{os.devnull}?mode=ro", uri=True).close()
-    if apsw := sys.modules.get("apsw"):  # It has its own SQLite, for which no bytes means a new seed.
-        apsw.randomness(0)
 
 
 def _descriptors() -> dict[int, os.stat_result]:

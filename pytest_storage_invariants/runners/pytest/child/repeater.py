@@ -9,9 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import importlib
 import os
-import random
 import signal
 import sys
 import threading
@@ -22,40 +20,47 @@ from typing import Any, NoReturn
 import pytest
 
 from ....core import clock
-from ....core.faults import PlantedCommit
-from ....core.steps import Phase, Plan, Run
-from ....system.confinement.refusals import likeliest
+from ....core.faults import CommitInLog
+from ....core.plan import Focus, FollowStores, Inject, Plan
+from ....core.point import Phase
+from ....core.recording import Recording, Test
 from ....system.drivers.links import Links
 from ....system.drivers.observer import Drivers
 from ....system.process import native
 from ....system.process.spawner import Spawner
 from ....system.process.wire import Channel
-from ..messages import Settings, Test, pack, unpack
+from ..messages import WATCHED, Host, RunTest, Settings, Watch, pack, unpack
+from . import chance, django
+from .commit_in_log import LeavingACommit
 from .databases import Databases
 from .disturbance import Disturbance
 from .file_use import FileUse
-from .filling import Following
-from .finder import Finder
-from .forks import Forks, reseed_sqlite
-from .hearing import Hearing
-from .imaging import Imaging
-from .planting import Planting
-from .recorder import Recorder, Staging
-from .twin import AsTwin
-
-_SLOW = 2.0
+from .focus import Focusing
+from .following_stores import FollowingStores
+from .forks import Forks
+from .log_capture import LogCapture
+from .performer import Performer
+from .recorder import Recorder
+from .rival_line import rivals_behind
+from .snapshots import Snapshots
+from .watcher import Watcher
 
 
 class Repeater:
     """A pytest plugin."""
 
     def __init__(
-        self, settings: Settings, links: Links, drivers: Drivers, databases: Databases, hearing: Hearing
+        self,
+        settings: Settings,
+        links: Links,
+        drivers: Drivers,
+        databases: Databases,
+        log_capture: LogCapture,
     ) -> None:
         self.items: list[pytest.Item] = []
         self._settings, self._links, self._drivers = settings, links, drivers
-        self._databases, self._hearing, self._file_use = databases, hearing, FileUse(databases)
-        self._listener: Finder | Recorder | None = None
+        self._databases, self._log_capture, self._file_use = databases, log_capture, FileUse(databases)
+        self._listener: Watcher | Recorder | None = None
         self._first_traced: Phase | None = None
         self._is_host = self._is_tearing_down = self._is_stopped = False
         self._has_passed, self._failure = True, ""
@@ -69,8 +74,14 @@ class Repeater:
         signal.signal(signal.SIGTERM, self._stop)
         with contextlib.suppress(KeyboardInterrupt, ConnectionError):
             while not self._is_stopped and (request := channel.receive()):
-                self._number, operation, (packed,) = request
-                getattr(self, operation)(unpack(packed))
+                self._number, _, (packed,) = request
+                match unpack(packed):
+                    case Watch(tests):
+                        self._watch(tests)
+                    case Host(test):
+                        self._host(test)
+                    case RunTest(test, plan):
+                        self._run_whole(test, plan)
         self._is_tearing_down = True
         session._setupstate.teardown_exact(None)
 
@@ -79,29 +90,29 @@ class Repeater:
         if not (self._is_tearing_down or was_stopped):
             raise KeyboardInterrupt
 
-    def watch(self, tests: list[Test]) -> None:
+    def _watch(self, tests: list[Test]) -> None:
         self._databases.gives_stand_ins = False
-        if not isinstance(self._listener, Finder):
-            self._listener = self._links.listener = Finder(self._databases, self._file_use)
+        if not isinstance(self._listener, Watcher):
+            self._listener = self._links.listener = Watcher(self._databases, self._file_use)
         for test in tests:
-            reach, began = self._listener.begin(test), clock.monotonic()
+            recording, began = self._listener.begin(), clock.monotonic()
             self._run(test)
+            recording.test_passed, recording.seconds = self._has_passed, clock.monotonic() - began
             refusals = self._databases.confinement.take_refusals(self._failure)
-            reach.passed, reach.refused = self._has_passed, likeliest(refusals) if self._failure else None
-            reach.has_fixed_port, self._file_use.has_fixed_port = self._file_use.has_fixed_port, False
-            reach.is_slow = clock.monotonic() - began > _SLOW
-            self._channel.send("note", "reach", pack(reach))
+            recording.refusals = refusals if self._failure else []
+            recording.has_fixed_port, self._file_use.has_fixed_port = self._file_use.has_fixed_port, False
+            self._channel.note(WATCHED, pack(recording))
         self._channel.send("reply", self._number, None)
 
-    def run(self, request: tuple[Test, Plan]) -> None:
-        _unwrap_django_transactions()
-        self._record(request[1])
-        self._run(request[0], is_last=True)
+    def _run_whole(self, test: Test, plan: Plan) -> None:
+        django.unwrap_transactions()
+        self._record(plan)
+        self._run(test, is_last=True)
         self._reply_with_the_run()
 
-    def host(self, test: Test) -> None:
-        """It replies when the test is set up, with whether it forks."""
-        _unwrap_django_transactions()
+    def _host(self, test: Test) -> None:
+        """Reply when the test is set up, with whether this process forks."""
+        django.unwrap_transactions()
         self._is_host = True
         if factory := getattr(self._session.config, "_tmp_path_factory", None):
             factory._retention_policy = "failed"  # Or each snapshot would hold every earlier test's files.
@@ -122,22 +133,24 @@ class Repeater:
             raise KeyboardInterrupt
 
     def _record(self, plan: Plan) -> None:
-        channel, links, databases = self._channel, self._links, self._databases
-        disturbance = Disturbance(
-            channel, self._settings, links, self._drivers.duckdb, self._reply_with_the_run
-        )
-        imaging = Imaging(disturbance.ask, links, databases, self._drivers.duckdb)
-        random.seed(0)
+        links, databases, duckdb = self._links, self._databases, self._drivers.duckdb
+        recording, rivals = Recording(), rivals_behind(self._channel)
+        disturbance = Disturbance(rivals, self._settings, links, duckdb, self._reply_with_the_run)
+        snapshots = Snapshots(recording, rivals, links, databases, duckdb)
+        chance.seed(0)
         if not self._settings.permissions.writable:
-            _keep_django_rows()
-        staging = AsTwin(plan.twin, imaging, disturbance) if plan.twin else Staging()
-        if plan.stores:
-            staging = Following(plan.stores, databases, imaging)
-        for address, fault in plan.faults.items():
-            if isinstance(fault, PlantedCommit):
-                staging = Planting(address, fault, databases, imaging, disturbance)
+            django.keep_rows()
+        performer = Performer()
+        for action in plan.actions:
+            match action:
+                case Focus():
+                    performer = Focusing(action, plan, snapshots, disturbance)
+                case FollowStores():
+                    performer = FollowingStores(action, databases, snapshots)
+                case Inject(point, CommitInLog() as fault):
+                    performer = LeavingACommit(point, fault, databases, snapshots, disturbance)
         self._listener = links.listener = Recorder(
-            plan, imaging.run, staging, databases, links, self._hearing, self._file_use, disturbance
+            plan, recording, performer, databases, links, self._log_capture, self._file_use, disturbance
         )
         self._first_traced = plan.phase
         threading.settrace(self._listener.tracer.on_call)
@@ -145,9 +158,11 @@ class Repeater:
     def _reply_with_the_run(self) -> None:
         """Once: when the test has ended, or from another thread when it has been given up."""
         if isinstance(self._listener, Recorder) and self._replying.acquire(blocking=False):
-            run: Run = self._listener.finish()
+            run: Recording = self._listener.finish()
             run.test_passed = self._has_passed
-            run.refusals = self._databases.confinement.take_refusals(self._failure or self._hearing.errors())
+            run.refusals = self._databases.confinement.take_refusals(
+                self._failure or self._log_capture.errors()
+            )
             self._channel.send("reply", self._number, pack(run))
 
     def _enter(self, phase: Phase) -> None:
@@ -197,7 +212,7 @@ class Repeater:
         self._end_fork(error or _error_of_unittest(item))
 
     def _fork_on_request(self, item: Any) -> bool:
-        """Gives True in each fork, with its plan in place, and False in the host when that is to go on."""
+        """Return True in each fork, with its plan in place, and False in the host when that is to go on."""
         self._is_host = False
         can_fork = self._forks.can_use_the_engines() and self._forks.share_only_files()
         self._channel.send("reply", self._number, can_fork)
@@ -214,11 +229,10 @@ class Repeater:
                 os.dup2(output, number)
                 os.close(output)
             if birth:
-                reseed_sqlite()
                 self._channel = birth.channel
                 os.register_at_fork(after_in_child=birth.channel.socket.close)
                 self._number, _, (packed,) = birth.channel.receive()
-                self._record(unpack(packed)[1])
+                self._record(unpack(packed).plan)
                 return True
             spawner.end_children()
             gc.unfreeze()
@@ -230,7 +244,7 @@ class Repeater:
             sys.settrace(None)
             if error:
                 self._has_passed = False
-                self._failure = f"{self._hearing.errors()}\n{traceback.format_exception_only(error)[-1]}"
+                self._failure = f"{self._log_capture.errors()}\n{traceback.format_exception_only(error)[-1]}"
             self._reply_with_the_run()
         except Exception:
             sys.__excepthook__(*sys.exc_info())
@@ -246,17 +260,3 @@ class Repeater:
 def _error_of_unittest(item: pytest.Item | None) -> Any:
     """pytest keeps it on the item, and does not raise it."""
     return next((each.value for each in getattr(item, "_excinfo", None) or ()), None)
-
-
-def _keep_django_rows() -> None:
-    """Its TestCase empties the tables as the test's body ends. That is slow, and of no use in a copy."""
-    if "django.db" in sys.modules:
-        importlib.import_module("django.test").TransactionTestCase._fixture_teardown = lambda _self: None
-
-
-def _unwrap_django_transactions() -> None:
-    """Django's TestCase runs each test in a transaction, in which nothing commits and no rival can lock."""
-    if "django.db" in sys.modules:
-        test_case = importlib.import_module("django.test").TestCase
-        for name in ("_databases_support_transactions", "_databases_support_savepoints"):
-            setattr(test_case, name, classmethod(lambda _cls: False))

@@ -1,4 +1,4 @@
-"""Takes apart what a step gave, so that two runs can be compared. Little of the value's own code is run."""
+"""Takes apart what a call gave, so that two runs can be compared. Little of the value's own code is run."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ....core.steps import Result
-from ....system.drivers.links import INJECTED, is_refusal
+from ....core.engines import is_refusal
+from ....core.recording import Result
+from ....system.drivers.links import INJECTED
 
 _MOST_ITEMS = 200
 _LONGEST_TEXT = 100_000

@@ -17,6 +17,7 @@ from collections.abc import Generator
 import pytest
 
 from ....core import sql
+from ....core.recording import Test
 from ....core.reports import ReportCollector
 from ....core.wording import first_line
 from ....system.confinement.confined import Confinement
@@ -24,11 +25,12 @@ from ....system.drivers.links import Links
 from ....system.drivers.observer import Drivers
 from ....system.process.spawner import Spawner
 from ....system.process.wire import Channel
+from ...protocol import Suite
 from ...source_files import NoSuchSource, SourceFiles
-from ..messages import CANNOT_COLLECT, Collected, Settings, Test, pack
+from ..messages import CANNOT_COLLECT, Collected, Settings, pack
 from .databases import Databases, kind_of
 from .forks import Forks
-from .hearing import Hearing
+from .log_capture import LogCapture
 from .repeater import Repeater
 from .stacks import Stacks
 
@@ -50,12 +52,12 @@ class Session:
     def __init__(self, channel: Channel, number: int, settings: Settings, confinement: Confinement) -> None:
         self._channel, self._number, self._settings = channel, number, settings
         self._confinement = confinement
-        self._links, self._stacks, hearing = Links(), Stacks(), Hearing()
+        self._links, self._stacks, log_capture = Links(), Stacks(), LogCapture()
         databases = Databases(confinement, self._stacks)
         drivers = Drivers(self._links, databases)
-        for observer in (drivers, self._stacks, hearing):
+        for observer in (drivers, self._stacks, log_capture):
             observer.start()
-        self._repeater = Repeater(settings, self._links, drivers, databases, hearing)
+        self._repeater = Repeater(settings, self._links, drivers, databases, log_capture)
         self._problems: list[str] = []
         self._test_files: set[str] = set()
 
@@ -122,7 +124,7 @@ class Session:
         forks = Forks(self._links)
         can_fork = self._settings.shortcuts and not self._settings.file and forks.can_use_the_engines()
         problem = CANNOT_COLLECT.format(first_line(self._problems[0], 240)) if self._problems else ""
-        self._reply(Collected(files, tests, problem, can_fork, self._confinement.by_kernel))
+        self._reply(Collected(Suite(files, tests, self._confinement.by_kernel), problem, can_fork))
         self._confinement.take_refusals()
         gc.freeze()
         try:

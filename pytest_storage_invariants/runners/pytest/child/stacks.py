@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import _pytest
 
-from ....core.steps import Chain, Line
+from ....core.point import Chain, Line
 from ....system.observe.frames import HARNESS
 from ....system.observe.patches import Patches
 from ...source_files import SourceFiles
@@ -27,12 +27,12 @@ SCHEDULERS = (
 )
 """The files whose frames run work that was handed to them."""
 CALLERS = ("test", "project")
-"""The roles of the code whose calls are steps."""
+"""The roles of the code whose calls are calls."""
 
 
 class Stack(NamedTuple):
     chain: Chain = ()
-    step: Any = None
+    call: Any = None
     """The trace function of the frame that the test called, if it is known."""
     root: FrameType | None = None
     """The outermost frame of the source on this thread, or in the task that awaits this thread."""
@@ -87,7 +87,7 @@ class Stacks:
     def current(self) -> Stack:
         roles, chain, outside = self.roles, [], None
         frame: FrameType | None = sys._getframe(1)
-        callee = root = step = None
+        callee = root = call = None
         is_innermost, is_by_test = True, False
         while frame and (role := roles[filename := frame.f_code.co_filename]) != "pytest":
             if role in ("library", "harness"):
@@ -99,7 +99,7 @@ class Stacks:
             elif role == "project" and is_innermost:
                 outside = (filename, frame.f_lineno or 0)
             elif chain:
-                step = callee and callee.f_trace
+                call = callee and callee.f_trace
                 break
             is_by_test |= is_innermost and role == "test"
             is_innermost = False
@@ -107,11 +107,11 @@ class Stacks:
         carried = self._carried.get()
         if carried.chain:
             whole = (*chain, *carried.chain)
-            return Stack(whole, carried.step, root or carried.root, outside, is_by_test, carried.job)
-        # What asyncio or a thread runs for the test is a step in itself.
-        if root and getattr(root.f_trace, "is_step", False):
-            step = root.f_trace
-        return Stack(tuple(chain), step, root, outside or (None if chain else carried.outside), is_by_test)
+            return Stack(whole, carried.call, root or carried.root, outside, is_by_test, carried.job)
+        # What asyncio or a thread runs for the test is a call from the test in itself.
+        if root and getattr(root.f_trace, "is_from_test", False):
+            call = root.f_trace
+        return Stack(tuple(chain), call, root, outside or (None if chain else carried.outside), is_by_test)
 
     def carry(self, work: Callable[..., Any], is_awaited: bool = True) -> Callable[..., Any]:
         """The same work, to be run once, which on any thread counts as called from the present stack."""

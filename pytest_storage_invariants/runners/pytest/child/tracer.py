@@ -1,4 +1,4 @@
-"""Follows a test's steps, and where a fault's error goes."""
+"""Follows a test's calls, and where a fault's error goes."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from collections.abc import Callable
 from types import BuiltinFunctionType, FrameType
 from typing import Any
 
-from ....core.steps import Firing
-from .calls import Call
-from .hearing import Hearing
+from ....core.recording import Effect
+from .log_capture import LogCapture
 from .results import names_the_fault
 from .stacks import CALLERS, SCHEDULERS, Stack, Stacks
+from .traced_call import TracedCall
 
 _FLASHES = ("flash", "add_message")
 """Flask's and Django's functions that show the user a message on the next page."""
@@ -30,40 +30,40 @@ class Tracer:
     def __init__(
         self,
         stacks: Stacks,
-        hearing: Hearing,
-        on_step: Callable[[str], None],
-        on_end: Callable[[Call, FrameType, Any], None],
+        log_capture: LogCapture,
+        on_begin: Callable[[str], None],
+        on_end: Callable[[TracedCall, FrameType, Any], None],
         on_return_to_test: Callable[[], None],
     ) -> None:
-        self._firing: Firing | None = None
-        self._stacks, self._roles, self._hearing = stacks, stacks.roles, hearing
-        self._on_step, self._on_end, self._on_return_to_test = on_step, on_end, on_return_to_test
+        self._effect: Effect | None = None
+        self._stacks, self._roles, self._log_capture = stacks, stacks.roles, log_capture
+        self._on_begin, self._on_end, self._on_return_to_test = on_begin, on_end, on_return_to_test
         self._counts: collections.Counter[str] = collections.Counter()
-        self._running: list[Call] = []
-        self._latest: Call | None = None
-        """The last step that entered the source."""
-        self._catcher: Call | None = None
+        self._running: list[TracedCall] = []
+        self._latest: TracedCall | None = None
+        """The last call from the test that entered the source."""
+        self._catcher: TracedCall | None = None
 
     def start(self) -> None:
         threading.settrace(self.on_call)
         sys.settrace(self.on_call)
 
-    def follow(self, firing: Firing) -> None:
-        """From now on, note in `firing` where the fault's error goes."""
-        self._firing = firing
+    def follow(self, effect: Effect) -> None:
+        """From now on, note in `effect` where the fault's error goes."""
+        self._effect = effect
         for top in sys._current_frames().values():
             for frame, _ in traceback.walk_stack(top):
                 if self._roles[frame.f_code.co_filename] == "source":
                     self.call_of(frame)
 
-    def call_of(self, frame: FrameType) -> Call:
-        if not isinstance(frame.f_trace, Call):
-            frame.f_trace = Call(frame, self._on_error, self._ended)
+    def call_of(self, frame: FrameType) -> TracedCall:
+        if not isinstance(frame.f_trace, TracedCall):
+            frame.f_trace = TracedCall(frame, self._on_error, self._ended)
         return frame.f_trace
 
-    def step_of(self, stack: Stack) -> Call | None:
-        """Work on a thread of the source's or a framework's own is for the step that the test is in."""
-        own: Call | None = stack.step if getattr(stack.step, "is_step", False) else None
+    def call_from_test(self, stack: Stack) -> TracedCall | None:
+        """Work on a thread of the source or of a framework is for the call that the test is in."""
+        own: TracedCall | None = stack.call if getattr(stack.call, "is_from_test", False) else None
         if own and not own.outcome:
             return own
         return self._latest if self._latest and not self._latest.outcome else own or self._latest
@@ -75,67 +75,69 @@ class Tracer:
             return None
         back = frame.f_back
         if role == "library":
-            if code.co_name in _HEARD and (self._firing or code.co_name in _FLASHES):
+            if code.co_name in _HEARD and (self._effect or code.co_name in _FLASHES):
                 self._in_library(frame)
             # A caller's frame always has a trace function.
             if not (back and back.f_trace) or roles[back.f_code.co_filename] not in CALLERS:
                 return None
         elif role in CALLERS:
-            if self._firing and back and roles[back.f_code.co_filename] == "source":
+            if self._effect and back and roles[back.f_code.co_filename] == "source":
                 self._hear_callback(frame)
             return self._in_test
         elif role != "source" or not back:
             return None
         call = frame.f_trace
-        if not isinstance(call, Call) or call.outcome:
+        if not isinstance(call, TracedCall) or call.outcome:
             caller = back.f_code.co_filename
             if roles[caller] != "source" and (roles[caller] in CALLERS or self._is_scheduled(caller)):
-                call = self._new_step(frame, back)
+                call = self._new_call(frame, back)
             else:  # Tracing slows a frame, so it waits until there is an error to follow.
-                call = frame.f_trace = Call(frame, self._on_error, self._ended) if self._firing else None
+                call = frame.f_trace = (
+                    TracedCall(frame, self._on_error, self._ended) if self._effect else None
+                )
         is_new = role == "source" and self._running and self._latest is not self._running[-1]
         if is_new and not self._stacks.is_handed_on:
-            self._latest = call if call and call.is_step else self._running[-1]
+            self._latest = call if call and call.is_from_test else self._running[-1]
         return call
 
     def _is_scheduled(self, caller: str) -> bool:
         """Whether asyncio or a thread is running the call for the test itself."""
         return caller.startswith(SCHEDULERS) and not self._stacks.is_handed_on
 
-    def _new_step(self, frame: FrameType, back: FrameType) -> Call:
+    def _new_call(self, frame: FrameType, back: FrameType) -> TracedCall:
         name = f"{frame.f_code.co_name} from {back.f_code.co_filename}:{back.f_lineno}"
         self._counts[name] += 1
-        self._running.append(Call(frame, self._on_error, self._ended, f"{name} #{self._counts[name]}"))
+        self._running.append(TracedCall(frame, self._on_error, self._ended, f"{name} #{self._counts[name]}"))
         call = self._running[-1]
-        self._on_step(call.name)
+        self._on_begin(call.name)
         return call
 
     def _in_test(self, frame: FrameType, event: str, argument: Any) -> Any:
         self._on_return_to_test()
-        if self._firing and event == "exception" and names_the_fault(argument[1]):
+        if self._effect and event == "exception" and names_the_fault(argument[1]):
             callers = (each.f_code.co_filename for each, _ in traceback.walk_stack(frame))
             if any(self._roles[each] == "source" for each in callers):
-                self._firing.is_caught_by_test = True
+                self._effect.is_caught_by_test = True
             else:
                 self._tell("a later call raised the error")
         return self._in_test
 
-    def _on_error(self, call: Call, frame: FrameType, error: BaseException) -> None:
-        if self._firing and self._roles[frame.f_code.co_filename] == "source" and names_the_fault(error):
+    def _on_error(self, call: TracedCall, frame: FrameType, error: BaseException) -> None:
+        if self._effect and self._roles[frame.f_code.co_filename] == "source" and names_the_fault(error):
             self._catcher = call
-            self._firing.seen_at = (frame.f_code.co_filename, frame.f_lineno)
-            self._firing.left_at, self._firing.is_caught_by_test = None, False
+            self._effect.seen_at = (frame.f_code.co_filename, frame.f_lineno)
+            self._effect.left_at, self._effect.is_caught_by_test = None, False
 
-    def _ended(self, call: Call, frame: FrameType, value: Any) -> None:
-        if self._firing and call is self._catcher and call.outcome == "returned":
-            self._firing.left_at = (frame.f_code.co_filename, frame.f_lineno)
+    def _ended(self, call: TracedCall, frame: FrameType, value: Any) -> None:
+        if self._effect and call is self._catcher and call.outcome == "returned":
+            self._effect.left_at = (frame.f_code.co_filename, frame.f_lineno)
             held = [*frame.f_locals.values(), *getattr(frame.f_locals.get("self"), "__dict__", {}).values()]
             if any(type(each) is BuiltinFunctionType and names_the_fault(each.__self__) for each in held):
                 self._tell("the error was handed to a callback")  # One such as `errors.append` has no frame.
-        if call.is_step:
+        if call.is_from_test:
             self._running.remove(call)
             is_new = value is not _first_argument(frame) and call is self._latest
-            if self._firing and is_new and names_the_fault(value, 2):
+            if self._effect and is_new and names_the_fault(value, 2):
                 self._tell("a call returned the error")
             self._on_end(call, frame, value if value is not _first_argument(frame) else None)
         else:
@@ -144,7 +146,7 @@ class Tracer:
     def _in_library(self, frame: FrameType) -> None:
         name = frame.f_code.co_name
         if name in _FLASHES and isinstance(message := frame.f_locals.get("message"), str):
-            self._hearing.log(message, message)
+            self._log_capture.log(message, message)
         elif name in _RECEIVERS and frame.f_back and self._roles[frame.f_back.f_code.co_filename] == "source":
             self._hear_callback(frame)
         elif name == _THREAD_ERROR and names_the_fault(sys.exc_info()[1]):
@@ -156,8 +158,8 @@ class Tracer:
             self._tell("the error was handed to a callback")
 
     def _tell(self, how: str) -> None:
-        if self._firing and not self._firing.told:
-            self._firing.told = how
+        if self._effect and not self._effect.told:
+            self._effect.told = how
 
 
 def _first_argument(frame: FrameType) -> object:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from ....core import sql
-from ....core.steps import Address, Chain, Leftover, Statement
-from ....system.drivers.links import Link, Links, is_refusal
-from .calls import Call
+from ....core.engines import is_refusal
+from ....core.point import Chain, Point
+from ....core.recording import Leftover, Statement
+from ....system.drivers.links import Link, Links
+from .traced_call import TracedCall
 
 CONTROL = ("begin", "start", "commit", "end", "rollback", "abort", "savepoint", "release")
 
@@ -20,8 +22,8 @@ class Transaction:
         self.pending: list[Statement] = []
         self.savepoints: list[tuple[str, int]] = []
         self.began: tuple[str, Chain] = ("", ())
-        """In which step, and where."""
-        self.step_of_job: dict[object, Call] = {}
+        """In which call, and where."""
+        self.call_of_job: dict[object, TracedCall] = {}
         self.began_with = ""
         """The savepoint that opened it, whose release is its commit."""
         self.is_explicit = False
@@ -80,22 +82,22 @@ class Transactions:
         transaction.running, transaction.changes_before = statement, _total_changes(link)
         statement.opens_transaction = not transaction.has_run
         transaction.has_run = True
-        step, chain = transaction.began if transaction.is_open else (statement.step, statement.address.chain)
-        statement.began_at = chain if step == statement.step else ()
-        if statement.address.kind in ("rows", "schema", "lock"):
+        call, chain = transaction.began if transaction.is_open else (statement.call, statement.chain)
+        statement.began_at = chain if call == statement.call else ()
+        if statement.point.kind in ("rows", "schema", "lock"):
             locker = transaction.locked_by = transaction.locked_by or statement
-            statement.locked_by = locker.address if locker.step == statement.step else None
+            statement.locked_by = locker.point if locker.call == statement.call else None
 
-    def control(self, link: Link, statement: str, step: str, chain: Chain) -> None:
+    def control(self, link: Link, statement: str, call: str, chain: Chain) -> None:
         """One of the CONTROL statements is about to run, though it may be the driver's own."""
         transaction, verb = self.of(link), sql.verb(statement, link.engine)
-        if transaction.running and transaction.running.address.kind in ("rows", "schema"):
+        if transaction.running and transaction.running.point.kind in ("rows", "schema"):
             self.settle(link)
         name = sql.savepoint(statement, link.engine)
         marks = [index for index, (each, _) in enumerate(transaction.savepoints) if each == name]
         transaction.control = chain
         if verb in ("begin", "start", "savepoint") and not transaction.is_open:
-            transaction.began, transaction.began_with, transaction.is_open = (step, chain), name, True
+            transaction.began, transaction.began_with, transaction.is_open = (call, chain), name, True
             transaction.is_explicit = transaction.running is not None
         if verb == "savepoint":
             transaction.savepoints.append((name, len(transaction.pending)))
@@ -120,24 +122,24 @@ class Transactions:
             running.error = error
             if transaction.locked_by is running and is_refusal(error):
                 transaction.locked_by = None
-        elif running and running.address.kind in ("rows", "schema"):
+        elif running and running.point.kind in ("rows", "schema"):
             # SQLite counts the rows of a statement with RETURNING only when all have been fetched.
-            if is_alive and link.engine == "sqlite" and running.address.kind == "rows":
+            if is_alive and link.engine == "sqlite" and running.point.kind == "rows":
                 running.changed_rows |= _total_changes(link) != transaction.changes_before
             transaction.pending.append(running)
         if error and link.engine == "duckdb":
-            transaction.is_open &= not (running and running.address.kind == "commit")
+            transaction.is_open &= not (running and running.point.kind == "commit")
             transaction.is_aborted, transaction.pending = transaction.is_open, []
         if not transaction.is_open:
             if transaction.pending and not error:
-                by = running.address if running and running.address.kind == "commit" else None
+                by = running.point if running and running.point.kind == "commit" else None
                 self._commit(transaction.pending, control, by)
             vars(transaction).update(vars(Transaction()))
 
-    def _commit(self, changes: list[Statement], control: Chain | None, by: Address | None) -> None:
+    def _commit(self, changes: list[Statement], control: Chain | None, by: Point | None) -> None:
         for each in changes:
             each.commit, each.committed_by = self.commits, by
-            each.committed_at = each.address.chain if control is None else control
+            each.committed_at = each.chain if control is None else control
         self.commits += 1
 
 

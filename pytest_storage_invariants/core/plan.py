@@ -1,0 +1,82 @@
+"""What a runner is to do to one run of a test. A plan is hashable, so equal plans share a run."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from .faults import Fault
+from .point import Moment, Phase, Point
+from .snapshot import Snapshot, State
+
+
+@dataclass(frozen=True)
+class Action:
+    pass
+
+
+@dataclass(frozen=True)
+class Inject(Action):
+    """Fail a statement, or have a rival hold its database from just before it."""
+
+    at: Point
+    fault: Fault
+
+
+@dataclass(frozen=True)
+class Focus(Action):
+    """End the run with one call, and capture that call's databases at its start and its end."""
+
+    call: str
+    databases: frozenset[int]
+    """By `Statement.database`."""
+    seed: int
+    """Of the call's random numbers."""
+    seconds: float
+    """How long the call usually takes."""
+
+
+@dataclass(frozen=True)
+class Capture(Action):
+    """Also capture the databases of the `Focus` at this point."""
+
+    at: Point
+
+
+@dataclass(frozen=True)
+class Restore(Action):
+    """Capture the databases of the `Focus`, and then replace their contents as another process would."""
+
+    at: Moment
+    state: State
+
+
+@dataclass(frozen=True)
+class FollowStores(Action):
+    """Follow each database from its opening. One of them may start with given contents."""
+
+    database: int = -1
+    """Which, in the order of opening."""
+    file: str = ""
+    """Where that database was in another run."""
+    snapshot: Snapshot | None = None
+
+
+_Action = TypeVar("_Action", bound=Action)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A control is the plan with no actions."""
+
+    actions: tuple[Action, ...] = ()
+    phase: Phase = "call"
+    """The first phase of the test that is recorded."""
+    whole: bool = False
+    """Whether the test must have fixtures of its own, and their teardown."""
+    turn: Hashable = None
+    """Tells repeats of one plan apart."""
+
+    def every(self, kind: type[_Action]) -> list[_Action]:
+        return [action for action in self.actions if isinstance(action, kind)]

@@ -1,0 +1,29 @@
+"""Names for places in a test, which are the same in every run of that test."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+Line = tuple[str, int]
+"""A file and a line in it."""
+Chain = tuple[Line, ...]
+"""The source's frames behind a statement, the innermost first."""
+Kind = Literal["rows", "schema", "checkpoint", "lock", "commit", "other", "copy", "log copy", "replace"]
+"""`lock` is SQLite's BEGIN IMMEDIATE. A `commit` is a COMMIT that has changes to store.
+
+The last three are not SQL. The source reads a database's file or its log, or puts a file in its place.
+"""
+Phase = Literal["setup", "call", "teardown"]
+
+
+class Point(NamedTuple):
+    """The Nth statement of a kind that is run from one chain of frames."""
+
+    chain: Chain
+    kind: Kind
+    phase: Phase = "call"
+    nth: int = 1
+
+
+Moment = Point | Literal["start", "end"]
+"""Just before a statement, or either end of the call that a plan is about."""

@@ -1,0 +1,207 @@
+"""Makes a test's call a second time: as another process would, or as a retry after a crash.
+
+Another process acts on a call only through its databases. So each call is made in a run of its own, and a
+snapshot carries what one has committed into the other's run. That needs no fork at the call, and so works
+on threads, event loops and DuckDB alike.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from . import blame, compare
+from .compare import InTurn, Made
+from .finding import SKIPPED, TEST_COMMITS, Finding, Unusable, by_design, untried
+from .gaps import Gap, gaps_before, gaps_in
+from .plan import Action, Capture, Focus, Restore
+from .point import Moment
+from .recording import Call, Recording, Statement
+from .run import Run
+from .snapshot import State
+from .wording import first_line
+from .write import Write
+
+TESTS_OWN_SQL = by_design("the SQL is the test's own")
+OWN_MEMORY = by_design("the call makes its own database in memory")
+WAITS = by_design("a second call waits, as it may be meant to")
+KEEPS_OTHERS_OUT = by_design("the source keeps other processes out of its database")
+NOT_REACHED = untried("the call was not reached a second time")
+OTHER_STATEMENTS = untried("the call runs other statements each time")
+OTHER_CHANGES = untried("the call stores something else each time")
+OTHER_DATA = untried("its test stores other data in each run")
+
+_MOST_READS = 8
+_OTHER_SEEDS = ((2, 1), (5, 6), (7, 8), (9, 10))
+"""Of the calls in turn that show what else random numbers lead to. A trial's calls have the seeds 1 and 2."""
+
+
+class _Layout:
+    """A call's statements on the databases that it changes, and the gaps between them."""
+
+    def __init__(self, control: Recording, call: str) -> None:
+        every = control.statements_of(call)
+        self.databases = frozenset(
+            it.database for it in every if it.commit is not None and not _is_private(it)
+        )
+        self.statements = [statement for statement in every if statement.database in self.databases]
+        self.gaps = gaps_in(self.statements)
+        self.after_commits = [gap for gap in self.gaps if gap.committed]
+        self.before_reads = [gap for gap in self.gaps if gap.later.commit is None][:_MOST_READS]
+
+    @functools.cached_property
+    def captures(self) -> tuple[Capture, ...]:
+        """One for each gap that a check may ask for, so that one run serves them all."""
+        changes = {change.chain: change for change in self.statements if change.commit is not None}.values()
+        asked = [
+            gaps_before(it, self.statements, gaps)
+            for it in changes
+            for gaps in (self.gaps, self.after_commits)
+        ]
+        return tuple(
+            map(Capture, dict.fromkeys(gap.point for gap in itertools.chain(*asked, self.before_reads)))
+        )
+
+
+_layout = functools.lru_cache(maxsize=4)(_Layout)
+
+
+def _is_private(statement: Statement) -> bool:
+    return statement.is_on_new_connection and not statement.connection.is_on_file
+
+
+class SecondCall:
+    """Raises Unusable, here or in a method, if the write's call cannot be made twice."""
+
+    def __init__(self, write: Write, run: Run) -> None:
+        if not write.commits_itself:
+            raise Unusable(TEST_COMMITS())
+        if write.is_relayed:
+            raise Unusable(TESTS_OWN_SQL())
+        if _is_private(write.statement):
+            raise Unusable(OWN_MEMORY())
+        self._write, self._run = write, run
+        self.layout = _layout(write.control, write.statement.call)
+        self.seconds = write.call.ended_at - self.layout.statements[0].at
+
+    def gaps_before_the_write(self, after_a_commit: bool = False) -> list[Gap]:
+        gaps = self.layout.after_commits if after_a_commit else self.layout.gaps
+        return gaps_before(self._write.statement, self.layout.statements, gaps)
+
+    def gap_before_reading_back(self) -> list[Gap]:
+        """Return the gap before a read of the table that was changed, if a plain result may come from it."""
+        changed = self._write.statement
+        if not self._write.call.result.get("?", frozenset()) & {"int", "str", "bool", "float"}:
+            return []
+        later = (gap for gap in self.layout.before_reads if gap.later.at > changed.at)
+        return [gap for gap in later if changed.table in gap.later.reads][:1]
+
+    def once_for_all_callers(self, spans: Sequence[tuple[Statement, Statement]]) -> None:
+        """Postpone the trials if each span, from one statement to a later one, lies below the entry point."""
+        keys = tuple(self._below_the_callers(earlier, later) for earlier, later in spans)
+        if all(keys):
+            self._run.once_for(keys)
+
+    @property
+    def first(self) -> Recording:
+        """The whole call, undisturbed."""
+        return self._run.reference(self._focus(1), *self.layout.captures)
+
+    def made_at(self, gap: Gap) -> Made:
+        """Make the whole call on what a first one had committed by a gap."""
+        if not gap.committed and not self.first.draws_random:
+            return self._made(self.first)
+        if gap.point not in self.first.states:
+            raise Unusable(SKIPPED(why=why) if (why := self.first.skip_reason) else OTHER_STATEMENTS())
+        return self._made_on(self.first.states[gap.point], 2, self._run)
+
+    def interrupted(self, gap: Gap) -> tuple[Made, Made] | None:
+        """Return a call that stood still at a gap, and a second one that was made meanwhile.
+
+        Return None if the first one holds a lock there, which keeps the second out.
+        """
+        if gap.point not in self.first.states:
+            if self.first.is_locked:
+                return None
+            raise Unusable(SKIPPED(why=why) if (why := self.first.skip_reason) else OTHER_STATEMENTS())
+        second = self.made_at(gap)
+        resumed = self._run(self._focus(1), Restore(gap.point, second.state))
+        if resumed.is_locked:
+            return None
+        if not self._agrees(resumed, gap.point):
+            raise Unusable(OTHER_CHANGES())
+        return self._made(resumed, second.state), second
+
+    def unexplained(self, judge: Callable[[list[InTurn]], Finding | None]) -> Finding | None:
+        """Return the judge's failure, unless calls at a later time, with other random numbers, explain it."""
+        references: list[InTurn] = []
+        for reference in self._references():
+            references.append(reference)
+            if not (finding := judge(references)):
+                return None
+            if len(references) > 1 and not finding.comparison:
+                break
+        return finding
+
+    def with_evidence(self, finding: Finding, gap: Gap, between: str) -> Finding:
+        """Blame the function that holds the gap. `between` says what happened before the statement `{}`."""
+        place, name = self._write.source.place, self._write.entry_point.rpartition(":")[2]
+        site, cause = blame.parting(gap.later.chain, [gap.earlier.chain], place)
+        ran = f"`{name}` ran `{first_line(gap.earlier.text, 60)}` at {blame.where(gap.earlier.chain, place)}"
+        lead = ran + between.format(f"`{first_line(gap.later.text, 60)}`")
+        return replace(finding, site=site, cause=cause, at=gap.later.chain, lead=lead)
+
+    def _references(self) -> Iterator[InTurn]:
+        yield self._in_turn(self.first, 2)
+        yield self._in_turn(self._run.reference(self._focus(3)), 4)
+        for seed, next_seed in _OTHER_SEEDS if self.first.draws_random else ():
+            yield self._in_turn(self._run.reference(self._focus(seed)), next_seed)._replace(
+                is_alternative=True
+            )
+
+    def _in_turn(self, first: Recording, seed: int) -> InTurn:
+        once = self._made(first)
+        return InTurn(once, self._made_on(once.state, seed, self._run.reference))
+
+    def _made_on(self, state: State, seed: int, run: Callable[[Action, Action], Recording]) -> Made:
+        recording = run(self._focus(seed), Restore("start", state))
+        made = self._made(recording, state)
+        if not self._agrees(recording, "start"):
+            raise Unusable(OTHER_DATA())
+        return made
+
+    def _agrees(self, recording: Recording, moment: Moment) -> bool:
+        """Return whether a run had come to the same rows as the first one."""
+        if moment not in recording.states:
+            return False
+        found, usual = dict(recording.states[moment]), dict(self.first.states[moment])
+        return all(compare.is_same(((0, found[n]),), ((0, usual[n]),)) for n in found.keys() & usual.keys())
+
+    def _made(self, recording: Recording, given: State = ()) -> Made:
+        call = recording.calls.get(self._write.statement.call, Call())
+        if call.outcome == "hung":
+            raise Unusable(WAITS())
+        if recording.is_locked and "end" not in recording.states:
+            raise Unusable(KEEPS_OTHERS_OUT())
+        if not (call.outcome and {"start", "end"} <= recording.states.keys()):
+            raise Unusable(SKIPPED(why=recording.skip_reason) if recording.skip_reason else NOT_REACHED())
+        # A database that the call did not come to stays as it was.
+        whole = dict((*self.first.states.get("start", ()), *given, *recording.states["end"]))
+        return Made(call, tuple(sorted(whole.items())))
+
+    def _focus(self, seed: int) -> Focus:
+        return Focus(self._write.statement.call, self.layout.databases, seed, self.seconds)
+
+    def _below_the_callers(self, earlier: Statement, later: Statement) -> tuple[object, ...]:
+        """Return what is the same for every entry point that only calls the function of both statements.
+
+        Return nothing if that function is the entry point.
+        """
+        place, one, other = self._write.source.place, earlier.chain, later.chain
+        pairs = zip(reversed(one), reversed(other), strict=False)
+        shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
+        shared = min(shared, len(blame.without_helpers(other, place)) - 1)
+        handlers = tuple(line for line in other[len(other) - shared :] if place(line).catches)
+        return (one[:-shared], other[:-shared], handlers) if shared else ()

@@ -1,0 +1,107 @@
+"""How a check's file declares its logic for a source. The catalog finds these objects."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+from .check import Check
+from .engines import BOTH, EngineName
+from .finding import Finding
+from .point import Kind
+from .recording import Statement, StoreHistory
+from .run import Run
+from .snapshot import Snapshot
+from .write import Write
+
+_CONNECT = {
+    "sqlite": 'db = sqlite3.connect(path)\n    db.executescript("PRAGMA journal_mode = WAL; {}")',
+    "duckdb": 'db = duckdb.connect(str(path))\n    db.execute("{}")',
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    """Code that fails a check, and the same code mended. The project's tests run both."""
+
+    bad: str
+    good: str
+    test: str
+    """The body of a test, which has `app`, `path`, and `db` from `app.connect(path)`."""
+    schema: str = "CREATE TABLE IF NOT EXISTS notes (text)"
+    """For the `connect` that is added to code that has none."""
+    engine: EngineName = "sqlite"
+    earlier: str = ""
+    """The release whose stores both forms open."""
+
+    def files(self, form: Literal["bad", "good", "earlier"]) -> dict[str, str]:
+        """Return a whole project, by the names of its files."""
+        code = textwrap.dedent(getattr(self, form)).strip()
+        if "def connect" not in code:
+            code += (
+                f"\n\n\ndef connect(path):\n    {_CONNECT[self.engine].format(self.schema)}\n    return db"
+            )
+        modules = [
+            name
+            for name in ("duckdb", "logging", "os", "shutil", "sqlite3", "threading", "time")
+            if f"{name}." in code
+        ]
+        body = textwrap.indent(f'path = tmp_path / "app.db"\ndb = app.connect(path)\n{self.test}', "    ")
+        return {
+            "app.py": f"import {', '.join(modules)}\n\n\n{code}\n",
+            "test_app.py": f"import app\n\n\ndef test_it(tmp_path):\n{body}\n",
+        }
+
+
+class Upgrade(NamedTuple):
+    """An earlier store, and the database of a test that it is to replace."""
+
+    earlier: Snapshot
+    database: int
+    """Which of those that the test opens."""
+    new: StoreHistory
+    """What today's code makes of that database in the test."""
+    own: Snapshot
+    """Today's store at its fullest."""
+
+
+_Subject = TypeVar("_Subject")
+Logic = Callable[[_Subject, Run], Iterable[Finding]]
+
+
+@dataclass(kw_only=True)
+class SourceCheck(Generic[_Subject]):
+    """Decorates the function that is a check's logic."""
+
+    check: Check
+    fails_when: str
+    """For the manual: when a site fails."""
+    example: Example
+    faults: tuple[str, ...] = ()
+    """The kinds of fault that it injects."""
+    cost: int = 1
+    """Checks that cost less are tried first."""
+    logic: Logic[_Subject] = field(init=False)
+
+    def __call__(self, logic: Logic[_Subject]) -> SourceCheck[_Subject]:
+        self.logic = logic
+        return self
+
+
+@dataclass(kw_only=True)
+class Experiment(SourceCheck[Write]):
+    """It is given each statement that it fits, and runs that statement's test again under plans."""
+
+    on: tuple[Kind, ...] = ("rows",)
+    engines: tuple[EngineName, ...] = BOTH
+    needs_teardown: bool = False
+    """A failure is certain only once the fixtures have been torn down, as that may still raise the error."""
+
+    def fits(self, statement: Statement) -> bool:
+        return statement.point.kind in self.on and statement.connection.engine in self.engines
+
+
+class StoreExperiment(SourceCheck[Upgrade]):
+    """It is given each earlier store."""

@@ -1,0 +1,133 @@
+"""One fault injected into a test's call, beside undisturbed runs of the same test."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from . import blame
+from .faults import CommitInLog, FailingDisk, Fault, Rival, Writer
+from .finding import REFUSED, SKIPPED, Finding, by_design, holds, untried
+from .injections import Injections
+from .plan import Inject
+from .recording import Call, Effect, Recording, Statement
+from .refusal import likeliest
+from .run import Run
+from .verdict import Event
+from .wording import first_line
+from .write import Write
+
+NOT_REACHED = untried("the call was not reached, or did not end, a second time")
+NEEDS_NO_LOCK = untried("the statement needs no lock there")
+NO_LOG = by_design("the database is not in WAL mode, so it has no log")
+FILE_LEFT_ALONE = holds("the call left the file alone")
+
+_MOST_EVENTS = 12
+
+
+@dataclass(frozen=True)
+class Trial:
+    write: Write
+    fault: Fault
+    recording: Recording
+    effect: Effect
+    controls: tuple[Recording, ...]
+
+    @property
+    def statement(self) -> Statement:
+        """The statement at which the fault was injected."""
+        return self.recording.statements[self.effect.statement]
+
+    @property
+    def call(self) -> Call:
+        return self.recording.calls[self.statement.call]
+
+    def blaming_the_catcher(self, finding: Finding) -> Finding:
+        return replace(finding, site=blame.catcher(self.statement, self.effect, self.write.source.place))
+
+
+Judge = Callable[[Trial], Finding]
+
+
+def try_each(write: Write, run: Run, injections: Injections, judge: Judge) -> Iterator[Finding]:
+    """Make a trial for each injection. Judge it if the fault took effect."""
+    for injection in injections:
+        yield _try(write, run, injection, judge) if isinstance(injection, Inject) else injection
+
+
+def _try(write: Write, run: Run, injection: Inject, judge: Judge) -> Finding:
+    recording, fault = run(injection), injection.fault
+    effect, statement = recording.effect, recording.at(injection.at)
+    if effect and isinstance(fault, CommitInLog):
+        if effect.has_rollback_journal:
+            return NO_LOG()
+        if statement is None and not effect.skip_reason:
+            return FILE_LEFT_ALONE()
+    if not (effect and statement and recording.calls[statement.call].outcome) or effect.skip_reason:
+        why = recording.skip_reason or (effect and effect.skip_reason)
+        return SKIPPED(why=why) if why else NOT_REACHED()
+    is_met = effect.busy_error or effect.outlasted or effect.waited
+    if isinstance(fault, Writer) and write.engine == "sqlite" and not is_met:
+        return NEEDS_NO_LOCK()
+    trial = Trial(write, fault, recording, effect, (write.control,))
+    finding = judge(trial)
+    # This control comes after the trial, so a clock differs between the two. It may also run another
+    # thread's statement during the same call as the trial did.
+    if finding.may_be_noise or statement.call != write.statement.call:
+        finding = judge(replace(trial, controls=(write.control, run.reference(turn=injection))))
+    return _unless_refused(trial, _with_evidence(trial, finding) if finding.status == "failing" else finding)
+
+
+def _unless_refused(trial: Trial, finding: Finding) -> Finding:
+    """A verdict must not rest on something that confinement refused only in the trial."""
+    usual, found = (
+        [refusal for refusal in recording.refusals if refusal.kind != "copy"]
+        for recording in (trial.write.control, trial.recording)
+    )
+    raises_another = trial.call.outcome == "raised" and not trial.call.raises_the_fault
+    if len(found) > len(usual) and (finding.status == "failing" or raises_another):
+        return REFUSED(refusal=likeliest([refusal for refusal in found if refusal not in usual]))
+    return finding
+
+
+def _with_evidence(trial: Trial, finding: Finding) -> Finding:
+    fault = trial.fault
+    if isinstance(fault, Rival):
+        when, what = "while", fault.label(trial.write.engine) + ("" if fault.hurry else " briefly")
+    else:
+        how = f", as on {fault.kind}" if isinstance(fault, FailingDisk) else ""
+        when, what = "after", f"`{first_line(trial.statement.text, 60)}` was made to fail{how}"
+    return replace(
+        finding,
+        lead=f"{when} {what}, ",
+        at=trial.statement.chain,
+        detail=trial.call.detail if trial.call.outcome == "hung" else "",
+        history=_history(trial, what),
+    )
+
+
+def _history(trial: Trial, fault: str) -> tuple[Event, ...]:
+    call, start = trial.call, trial.statement.at
+    later = [it for it in trial.recording.statements_of(trial.statement.call) if it.at >= start][
+        :_MOST_EVENTS
+    ]
+    times = [round(at - start, 6) for at in (*(it.at for it in later), max(call.ended_at, later[-1].at))]
+    statements = (
+        Event(
+            "application",
+            first_line(it.text, 80),
+            at,
+            until,
+            "raised" if it.error else "ok",
+            first_line(it.error),
+        )
+        for it, at, until in zip(later, times, times[1:], strict=False)
+    )
+    outcome = "violated" if call.outcome == "returned" else call.outcome
+    error = first_line(call.detail) if call.outcome == "raised" else ""
+    name = f"{trial.write.entry_point.rpartition(':')[2]}()"
+    return (
+        Event("rival", fault, 0.0, times[-1], "held"),
+        *statements,
+        Event("application", name, 0.0, times[-1], outcome, error, culprit=True),
+    )

@@ -1,0 +1,74 @@
+"""The statement that a check is to test, with its fault-free run and what the syntax says of its code."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from . import blame
+from .blame import Place
+from .point import Chain, Line, Point
+from .recording import Call, Recording, Statement
+
+
+class SourceIndex(Protocol):
+    def place(self, line: Line) -> Place: ...
+
+    def role(self, line: Line) -> str:
+        """Return whose file it is: source, test, project or library."""
+
+    def names_a_database(self, chain: Chain) -> bool:
+        """Return whether these files, or any that they import, configure a database for a library to open."""
+
+
+@dataclass(frozen=True)
+class Write:
+    statement: Statement
+    """As the control ran it."""
+    control: Recording
+    source: SourceIndex
+
+    @property
+    def call(self) -> Call:
+        return self.control.calls[self.statement.call]
+
+    @property
+    def beside(self) -> list[Statement]:
+        """All statements of its call."""
+        return self.control.statements_of(self.statement.call)
+
+    @property
+    def engine(self) -> str:
+        return self.statement.connection.engine
+
+    @property
+    def commits_itself(self) -> bool:
+        return self.control.commits_itself(self.statement)
+
+    @property
+    def commit(self) -> Point | None:
+        """The COMMIT that stored it, if its own call ran one."""
+        found = self.statement.committed_by and self.control.at(self.statement.committed_by)
+        return found.point if found and found.call == self.statement.call else None
+
+    @property
+    def may_catch(self) -> bool:
+        """Whether the source has a handler above it, which may tell one error from another."""
+        return any(self.source.place(line).catches for line in self.statement.chain)
+
+    @property
+    def is_relayed(self) -> bool:
+        """Whether the source only passed on SQL that the test gave it."""
+        return all(self.source.place(line).relays for line in self.statement.chain)
+
+    @property
+    def entry_point(self) -> str:
+        return blame.entry_point(self.statement.chain, self.source.place)
+
+    def cause_of(self, setting: str) -> str:
+        """Name a setting of its connection as a cause. Empty if the test chose it, and not the source."""
+        line = self.statement.connection.opened_at
+        role = self.source.role(line) if line else "library"
+        if line and role == "source":
+            return f"{setting} in what {self.source.place(line).function} opens"
+        return setting if role == "library" and self.source.names_a_database(self.statement.chain) else ""

@@ -1,0 +1,102 @@
+"""Chooses the statements to try, and the tests to try them with, from the recordings of the watched run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..checks.catalog import EXPERIMENTS
+from ..core import blame
+from ..core.point import Line
+from ..core.recording import Recording, Statement, Test
+from ..core.refusal import Refusal, likeliest
+from .source_index import SourceIndex
+
+_KINDS = {kind for experiment in EXPERIMENTS.values() for kind in experiment.on}
+_MOST_TESTS = 3
+_ENOUGH_STATEMENTS = 200
+_SLOW_SECONDS = 2.0
+
+
+@dataclass(frozen=True, order=True)
+class Sighting:
+    """A test that reaches a candidate. The better test sorts first."""
+
+    cost: tuple[bool | int, ...]
+    test: Test
+    statement: Statement = field(compare=False)
+    test_passed: bool = field(compare=False)
+    has_threads: bool = field(compare=False)
+    has_fixed_port: bool = field(compare=False)
+    refusal: Refusal | None = field(compare=False)
+    """If the test failed, what confinement refused it."""
+
+
+@dataclass(eq=False)
+class Candidate:
+    """A statement to try: once for each entry point, and again if other `try` blocks surround it."""
+
+    sightings: list[Sighting] = field(default_factory=list)
+    functions: set[str] = field(default_factory=set)
+    """The functions of every chain that it stands for."""
+
+    @property
+    def statement(self) -> Statement:
+        return self.sightings[0].statement
+
+    def add(self, sighting: Sighting) -> None:
+        """Keep the best few tests, and the best whose database is in a file."""
+        by_test = {it.test: it for it in sorted([*self.sightings, sighting], reverse=True)}
+        ranked = sorted(by_test.values())
+        on_file = [it for it in ranked if it.statement.connection.is_on_file]
+        self.sightings = sorted({*ranked[:_MOST_TESTS], *on_file[:1]})
+
+
+class Survey:
+    """All that is kept of the watched run. Its size follows the source, and not the number of tests."""
+
+    def __init__(self, index: SourceIndex) -> None:
+        self.has_database = self.has_fixed_port = False
+        self.refusals: set[Refusal] = set()
+        self.outside: dict[Line, tuple[str, str]] = {}
+        """The summary and the test of each write by the project's code outside the source."""
+        self.fillers: dict[frozenset[str], tuple[bool, bool, int, Test]] = {}
+        """For each set of tables, the best test that changes their rows, after how it ranks."""
+        self._index = index
+        self._candidates: dict[tuple[object, ...], Candidate] = {}
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [self._candidates[key] for key in sorted(self._candidates)]
+
+    def add(self, test: Test, recording: Recording) -> None:
+        passed, is_slow = recording.test_passed, recording.seconds > _SLOW_SECONDS
+        self.has_database |= recording.has_database
+        self.has_fixed_port |= recording.has_fixed_port
+        if refusal := likeliest(recording.refusals):
+            self.refusals.add(refusal)
+        if tables := frozenset(recording.tables):
+            rank = (not passed, is_slow, -min(recording.size, _ENOUGH_STATEMENTS), test)
+            self.fillers[tables] = min(self.fillers.get(tables, rank), rank)
+        for line, summary in recording.outside.items():
+            self.outside[line] = min(self.outside.get(line, found := (summary, test.id)), found)
+        for statement in (it for it in recording.statements if it.point.kind in _KINDS):
+            candidate = self._candidates.setdefault(self._key(statement), Candidate())
+            candidate.functions.update(self._index.place(line).function for line in statement.chain)
+            is_in_memory, is_in_fixture = not statement.connection.is_on_file, statement.point.phase != "call"
+            cost = (not passed, recording.has_threads, is_in_memory, is_in_fixture, is_slow, recording.size)
+            candidate.add(
+                Sighting(
+                    cost, test, statement, passed, recording.has_threads, recording.has_fixed_port, refusal
+                )
+            )
+
+    def _key(self, statement: Statement) -> tuple[object, ...]:
+        """Leave out each frame that only passes an error on, since it cannot change what becomes of it."""
+        place, chain = self._index.place, statement.chain
+        kept, is_caught = {chain[0], blame.without_helpers(chain, place)[0]}, False
+        for line in chain:
+            if is_caught or place(line).is_guarded:
+                kept.add(line)
+            is_caught |= place(line).catches
+        entry_point = blame.entry_point(chain, place)
+        return entry_point, tuple(sorted(kept)), statement.point.kind, statement.connection.engine

@@ -1,0 +1,175 @@
+"""Gives each candidate to the checks that fit it, in the best test that reaches it."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ..checks.catalog import EXPERIMENTS
+from ..core.finding import REFUSED, Finding, Reason, Unusable, untried
+from ..core.point import Phase, Point
+from ..core.recording import Recording, Statement, Test
+from ..core.refusal import likeliest
+from ..core.run import Postponed, Run
+from ..core.verdict import SiteVerdict
+from ..core.write import Write
+from ..runners.protocol import Runner
+from .choose import Candidate, Sighting
+from .confirm import Found, confirmed, findings
+from .site_verdicts import SiteVerdicts
+from .source_index import SourceIndex
+
+NO_TEST_PASSES = untried("no test that reaches it passes")
+CANNOT_REPEAT = untried("the test cannot be repeated: {why}")
+FAILS_ALONE = untried("run alone with no fault, the test fails")
+NOT_REACHED = untried("run alone, the test does not reach it")
+RAISES = untried("with no fault, the call raises")
+DOES_NOT_END = untried("with no fault, the call does not end")
+
+Verdicts = list[tuple[str, SiteVerdict]]
+"""Each after the id of its check."""
+
+
+class _Task(NamedTuple):
+    candidate: Candidate
+    sighting: Sighting
+    check_id: str
+
+
+class _Result(NamedTuple):
+    reasons: list[Reason]
+    verdicts: list[SiteVerdict]
+
+    @property
+    def worth(self) -> int:
+        """0 if the test was of no use, 1 if another one may show more, and otherwise 2."""
+        if self.reasons and all(reason.status == "untried" and not reason.limit for reason in self.reasons):
+            return 0
+        return 1 if any(reason.another_test for reason in self.reasons) else 2
+
+    def may_be_bettered_by(self, sighting: Sighting) -> bool:
+        if any(reason.another_test == "on file" for reason in self.reasons):
+            return sighting.statement.connection.is_on_file
+        return self.worth < 2
+
+
+class Experiments:
+    """Every runner's thread uses the same one."""
+
+    def __init__(self, index: SourceIndex, site_verdicts: SiteVerdicts) -> None:
+        self._index, self._site_verdicts = index, site_verdicts
+        self._postponed: list[tuple[Hashable, _Task]] = []
+        self._may_postpone = True
+        self._confirmed: set[tuple[str, str]] = set()
+
+    def run(
+        self, runner: Runner, candidates: Sequence[Candidate], check_ids: Mapping[Candidate, Sequence[str]]
+    ) -> dict[Candidate, Verdicts]:
+        """The candidates have the same first test. A check that it does not suit goes on to the next test."""
+        best: dict[tuple[Candidate, str], _Result] = {}
+        for turn in range(max(len(candidate.sightings) for candidate in candidates)):
+            by_test: dict[tuple[Test, Phase], list[_Task]] = {}
+            for candidate in (it for it in candidates if it.sightings[turn:]):
+                sighting = candidate.sightings[turn]
+                for check_id in (
+                    id for id in check_ids[candidate] if EXPERIMENTS[id].fits(sighting.statement)
+                ):
+                    if (so_far := best.get((candidate, check_id))) is None or so_far.may_be_bettered_by(
+                        sighting
+                    ):
+                        task = _Task(candidate, sighting, check_id)
+                        by_test.setdefault((sighting.test, sighting.statement.point.phase), []).append(task)
+            for (test, phase), tasks in by_test.items():
+                for task, result in self._with_one_test(
+                    Run(functools.partial(runner.run, test), phase), tasks
+                ):
+                    key = task.candidate, task.check_id
+                    if key not in best or result.worth > best[key].worth:
+                        best[key] = result
+        found: dict[Candidate, Verdicts] = {candidate: [] for candidate in candidates}
+        for (candidate, check_id), result in best.items():
+            found[candidate] += [(check_id, verdict) for verdict in result.verdicts]
+        return found
+
+    def take_postponed(self) -> dict[Candidate, list[str]]:
+        """Postponed trials often test the same code. Return the fastest of each such group."""
+        self._may_postpone, fastest = False, dict[Hashable, _Task]()
+        for key, task in sorted(self._postponed, key=lambda pair: pair[1].sighting):
+            fastest.setdefault((key, task.check_id), task)
+        chosen: dict[Candidate, list[str]] = {}
+        for task in fastest.values():
+            chosen.setdefault(task.candidate, []).append(task.check_id)
+        return chosen
+
+    def _with_one_test(self, run: Run, tasks: list[_Task]) -> Iterator[tuple[_Task, _Result]]:
+        if tasks[0].sighting.test_passed and not run.control.test_passed:
+            run = run.without((), whole=True)  # It may have met the fixtures of another test.
+        run.may_postpone = self._may_postpone
+        found: list[tuple[_Task, list[Found]]] = []
+        for task in tasks:
+            try:
+                found.append((task, findings(functools.partial(self._attempt, task), run)))
+            except Postponed as postponed:
+                self._postponed.append((postponed.key, task))
+                yield task, _Result([], [])
+        # A run with its teardown ends the fixtures that the other runs share, so those come last.
+        for task, some in sorted(found, key=lambda pair: EXPERIMENTS[pair[0].check_id].needs_teardown):
+            certain = [self._certain(task, run, it) for it in some]
+            verdicts = [self._verdict(task, run, finding) for finding in certain]
+            yield task, _Result([finding.reason for finding in certain], verdicts)
+
+    def _attempt(self, task: _Task, run: Run) -> Iterable[Finding]:
+        statement = _in_the_control(task.sighting, run)
+        return EXPERIMENTS[task.check_id].logic(Write(statement, run.control, self._index), run)
+
+    def _certain(self, task: _Task, run: Run, found: Found) -> Finding:
+        """Confirm a failure, unless another with the same cause has been confirmed."""
+        if found.finding.status != "failing":
+            return found.finding
+        verdict, has_threads = self._verdict(task, run, found.finding), task.sighting.has_threads
+        if (cause := (task.check_id, verdict.cause or verdict.site)) in self._confirmed and not has_threads:
+            return found.finding
+        attempt = functools.partial(self._attempt, task)
+        finding = confirmed(attempt, run, found, EXPERIMENTS[task.check_id].needs_teardown, has_threads)
+        if finding.status == "failing":
+            self._confirmed.add(cause)
+        return finding
+
+    def _verdict(self, task: _Task, run: Run, finding: Finding) -> SiteVerdict:
+        try:
+            statement: Statement | None = _in_the_control(task.sighting, run)
+        except Unusable:
+            statement = None
+        return self._site_verdicts.of(task.check_id, task.candidate, task.sighting, finding, statement)
+
+
+def _in_the_control(sighting: Sighting, run: Run) -> Statement:
+    """Return the control's statement for a sighting. Raises Unusable if it has none that can be tried."""
+    if not sighting.test_passed:
+        raise Unusable(REFUSED(refusal=sighting.refusal) if sighting.refusal else NO_TEST_PASSES())
+    found = _best_statement(run.control, sighting.statement.point)
+    if isinstance(found, Statement):
+        return found
+    refusal = likeliest(run.control.refusals)
+    raise Unusable(REFUSED(refusal=refusal) if refusal else found)
+
+
+@functools.lru_cache(maxsize=8)
+def _best_statement(control: Recording, point: Point) -> Statement | Finding:
+    """Of the statements from one chain, prefer one that changes rows, in a call with few that do not."""
+    if control.skip_reason:
+        return CANNOT_REPEAT(why=control.skip_reason)
+    if not control.test_passed:
+        return FAILS_ALONE()
+    calls = control.calls
+    found = [statement for statement in control.statements if statement.point[:3] == point[:3]]
+    if clean := [it for it in found if calls[it.call].outcome == "returned" and not it.error]:
+        idle = Counter(statement.call for statement in control.statements if not statement.changed_rows)
+        return min(
+            clean, key=lambda it: (not it.changed_rows, idle[it.call], not calls[it.call].keeps_connection)
+        )
+    if not found:
+        return NOT_REACHED()
+    return RAISES() if calls[found[0].call].outcome else DOES_NOT_END()

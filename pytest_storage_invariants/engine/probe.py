@@ -1,0 +1,229 @@
+"""Finds a source's statements in one watched run of its tests, and tries them on every core."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+from ..checks.catalog import EXPERIMENTS
+from ..core.endings import ChildDied
+from ..core.errors import BadInput
+from ..core.finding import Reason
+from ..core.merge import one_for_each_site
+from ..core.refusal import likeliest
+from ..core.verdict import SiteVerdict
+from ..core.wording import counted
+from ..runners.protocol import Runner
+from ..runners.source import Source
+from ..system.process.cutoff import Cutoff
+from ..system.progress import Countdown, Progress, now_and_then, silence
+from .choose import Candidate, Survey
+from .experiments import Experiments, Verdicts
+from .pool import Pool
+from .record import NothingToTry, StoppedEarly, Watched, watch
+from .site_verdicts import SiteVerdicts
+from .upgrades.fillers import Filled, as_stores, fill, fillers
+from .upgrades.kept import Store, read_stores
+from .upgrades.opening import UPGRADE_ID, Openings, site_of
+
+__all__ = ["NothingToTry", "Source", "StoppedEarly", "filled_stores", "find_and_try_sites"]
+
+BySite = dict[str, tuple[SiteVerdict, ...]]
+"""For each check, its sites."""
+STOPPED = Reason("untried", "the run was stopped first", "time")
+
+
+def find_and_try_sites(
+    source: Source,
+    check_ids: Sequence[str],
+    progress: Progress,
+    only_sites: Sequence[str] = (),
+    warn: Progress = silence,
+    cutoff: Cutoff | None = None,
+    on_findings: Callable[[BySite], object] = lambda _failing: None,
+    earlier_stores: Sequence[Store] = (),
+) -> BySite:
+    """What `cutoff` leaves is untried. `on_findings` gets the sites that fail, as each becomes certain."""
+    stores = (
+        [*earlier_stores, *read_stores(source.root, source.upgrades_from)] if UPGRADE_ID in check_ids else []
+    )
+    if list(check_ids) == [UPGRADE_ID] and not stores:
+        return {UPGRADE_ID: ()}
+    with _pool(source, cutoff) as pool:
+        probe = _Probe(pool, watch(pool, progress, warn), check_ids, only_sites, progress, on_findings)
+        return probe.by_check(probe.open_stores(stores) + probe.try_sites(may_have_none=bool(stores)))
+
+
+def filled_stores(source: Source, progress: Progress, warn: Progress, cutoff: Cutoff | None) -> list[Store]:
+    """Return a few of the stores that the tests fill: the fullest one for each schema."""
+    found: list[Filled] = []
+    with _pool(source, cutoff) as pool:
+        tests = fillers(watch(pool, progress, warn).survey)
+        progress(f"Filling stores in {counted(len(tests), 'test')}")
+        pool.share(tests, lambda runner, test: found.extend(fill(runner, test)), len(tests))
+        if pool.cutoff.is_set():
+            raise StoppedEarly
+    if not found:
+        raise NothingToTry(
+            "no test fills a store whose tables the application makes. Tables that a test or a fixture makes "
+            "say nothing of how users upgrade."
+        )
+    return as_stores(found)
+
+
+@contextlib.contextmanager
+def _pool(source: Source, cutoff: Cutoff | None) -> Iterator[Pool]:
+    if os.name != "posix":
+        raise BadInput("the checks need Linux or macOS.")
+    try:
+        with contextlib.closing(Pool(source, cutoff or Cutoff())) as pool:
+            yield pool
+    except ChildDied as death:
+        raise BadInput(f"the tests could not be repeated: {death.reason}.") from None
+
+
+class _Probe:
+    def __init__(
+        self,
+        pool: Pool,
+        watched: Watched,
+        check_ids: Sequence[str],
+        only_sites: Sequence[str],
+        progress: Progress,
+        on_findings: Callable[[BySite], object],
+    ) -> None:
+        self._pool, self._source, self._watched = pool, pool.source, watched
+        self._check_ids, self._only_sites = check_ids, set(only_sites)
+        self._progress, self._tell, self._on_findings = progress, now_and_then(progress), on_findings
+        self._verdicts = SiteVerdicts(watched.source_index, pool.source.root)
+        self._experiments = Experiments(watched.source_index, self._verdicts)
+        self._turn, self._fixed_ports = threading.Lock(), threading.Lock()
+
+    def by_check(self, found: Verdicts) -> BySite:
+        by_id: dict[str, list[SiteVerdict]] = {check_id: [] for check_id in self._check_ids}
+        for check_id, verdict in found:
+            if not self._only_sites or self._only_sites.intersection(verdict.through):
+                by_id[check_id].append(verdict)
+        return {check_id: one_for_each_site(verdicts) for check_id, verdicts in by_id.items()}
+
+    def open_stores(self, stores: Sequence[Store]) -> Verdicts:
+        part, parts = self._source.part
+        stores = [it for it in stores if not self._only_sites or site_of(it) in self._only_sites][
+            part - 1 :: parts
+        ]
+        openings = Openings(self._watched.tests, fillers(self._watched.survey))
+        found = {
+            store.name: self._verdicts.at_site(UPGRADE_ID, site_of(store), STOPPED()) for store in stores
+        }
+
+        def try_one(runner: Runner, store: Store) -> None:
+            finding, test = openings.open(runner, store)
+            found[store.name] = self._verdicts.at_site(
+                UPGRADE_ID, site_of(store), finding, test, store.snapshot.engine
+            )
+            self._announce([(UPGRADE_ID, found[store.name])])
+
+        if stores:
+            self._progress(f"Opening {counted(len(stores), 'earlier store')}")
+        self._pool.share(stores, try_one, len(stores))
+        return [(UPGRADE_ID, verdict) for verdict in found.values()]
+
+    def try_sites(self, may_have_none: bool) -> Verdicts:
+        survey = self._watched.survey
+        if not (survey.candidates or may_have_none):
+            raise NothingToTry(self._why_nothing(survey))
+        checks = {candidate: ids for candidate in survey.candidates if (ids := self._checks_for(candidate))}
+        chosen = {candidate: checks[candidate] for candidate in self._chosen(list(checks))}
+        found = self._try_each_site_once(chosen) if self._pool.cutoff.seconds_left < math.inf else []
+        found += self._try(chosen, "Trying statements")
+        found += self._try(self._experiments.take_postponed(), "Making calls a second time")
+        if self._source.part[0] == 1:
+            fitting = {check_id for check_ids in checks.values() for check_id in check_ids}
+            on_rows = [id for id in self._check_ids if id in fitting and "rows" in EXPERIMENTS[id].on]
+            found += self._verdicts.never_tried(on_rows, survey)
+        return found
+
+    def _checks_for(self, candidate: Candidate) -> list[str]:
+        return [
+            id
+            for id, check in EXPERIMENTS.items()
+            if id in self._check_ids and check.fits(candidate.statement)
+        ]
+
+    def _chosen(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Return those that may bear on the sites that were asked for, and that are in this shard's share."""
+        functions = {site for site in self._only_sites if not site.endswith(":store")}
+        unreached = functions.difference(
+            *(candidate.functions for candidate in self._watched.survey.candidates)
+        )
+        for site in sorted(unreached - self._watched.source_index.catching_functions() if unreached else ()):
+            raise BadInput(
+                f"no test reaches the site {site!r}. Write it as probe prints it: path:qualified.name."
+            )
+        if self._only_sites and not unreached:
+            candidates = [candidate for candidate in candidates if candidate.functions & self._only_sites]
+        part, parts = self._source.part
+        return candidates[part - 1 :: parts]
+
+    def _try_each_site_once(self, checks: Mapping[Candidate, Sequence[str]]) -> Verdicts:
+        """Give each site the first check that fits it, so that a budget is not all spent on a few sites."""
+        firsts = {
+            function: candidate for candidate in reversed(list(checks)) for function in candidate.functions
+        }
+        return _failing(self._try({it: checks[it][:1] for it in firsts.values()}, "Trying each site once"))
+
+    def _try(self, checks: Mapping[Candidate, Sequence[str]], title: str) -> Verdicts:
+        """What the cutoff leaves is untried."""
+        done: dict[Candidate, Verdicts] = {}
+        countdown = Countdown(len(checks), self._pool.cutoff)
+
+        def try_some(runner: Runner, share: list[Candidate]) -> None:
+            has_fixed_port = any(it.has_fixed_port for candidate in share for it in candidate.sightings)
+            with self._fixed_ports if has_fixed_port else contextlib.nullcontext():
+                found = self._experiments.run(runner, share, checks)
+                if has_fixed_port:
+                    runner.rest()
+            self._announce(itertools.chain(*found.values()))
+            with self._turn:
+                done.update(found)
+                self._tell(f"{title}: {len(done)}/{len(checks)}{countdown.after(len(done))}")
+
+        shares = list(_by_first_test(checks))
+        self._pool.share(shares, try_some, len(shares))
+        for left in checks.keys() - done.keys():
+            done[left] = [
+                (id, self._verdicts.of(id, left, left.sightings[0], STOPPED())) for id in checks[left]
+            ]
+        return [pair for candidate in checks for pair in done[candidate]]
+
+    def _announce(self, found: Iterable[tuple[str, SiteVerdict]]) -> None:
+        if failing := _failing(found):
+            with self._turn:
+                self._on_findings(self.by_check(failing))
+
+    def _why_nothing(self, survey: Survey) -> str:
+        if refusal := likeliest(sorted(survey.refusals)):
+            return f"no test reaches a write in the source, and {refusal.way_out(self._source.root)}."
+        if not survey.has_database:
+            return "no test opened a database with sqlite3, apsw or duckdb, so there is nothing to try."
+        return (
+            "the tests use a database, but none reaches a function of the source that changes rows or "
+            "checkpoints. If the code lives elsewhere, name it with --source, or in the registry."
+        )
+
+
+def _failing(found: Iterable[tuple[str, SiteVerdict]]) -> Verdicts:
+    return [pair for pair in found if pair[1].status == "failing"]
+
+
+def _by_first_test(candidates: Iterable[Candidate]) -> Iterator[list[Candidate]]:
+    """Group candidates in the suite's order, in which neighbours share fixtures."""
+
+    def position(candidate: Candidate) -> int:
+        return candidate.sightings[0].test.position
+
+    return (list(share) for _, share in itertools.groupby(sorted(candidates, key=position), position))

@@ -1,0 +1,71 @@
+"""Collects a team's tests, and runs each once to record which of the source's statements it reaches."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..core.errors import BadInput
+from ..core.recording import Test
+from ..runners.protocol import Runner
+from ..system.progress import Countdown, Progress, now_and_then
+from .choose import Survey
+from .pool import Pool
+from .source_index import SourceIndex
+
+UNGUARDED = (
+    "This system cannot confine the extra runs of your tests (that needs Landlock and seccomp, from "
+    "Linux 6.2). What Python and the drivers of SQLite and DuckDB write is kept from your files. "
+)
+_REFUSING = "Tests are refused child processes and running servers. Other native code is not confined."
+_UNCONFINED = "Child processes, connections and other native code are not confined."
+_TESTS_FOR_A_RUNNER = 20
+"""With fewer, collecting the tests once more costs more than it saves."""
+
+
+class NothingToTry(BadInput):
+    """There are no tests, or none of them reaches a change or a checkpoint in the source."""
+
+
+class StoppedEarly(Exception):
+    """The cutoff came before any site was known."""
+
+
+class Watched(NamedTuple):
+    tests: list[Test]
+    source_index: SourceIndex
+    survey: Survey
+
+
+def watch(pool: Pool, progress: Progress, warn: Progress) -> Watched:
+    """The tests of one class or module stay together, in their order."""
+    progress("Collecting the tests")
+    if not (suite := pool.collect()):
+        raise StoppedEarly
+    if not suite.is_confined_by_kernel:
+        warn(UNGUARDED + (_UNCONFINED if pool.source.unconfined else _REFUSING))
+    if not (tests := suite.tests):
+        raise NothingToTry(
+            "pytest found no tests here. Run this where you run pytest, or give its arguments after `--`."
+        )
+    index = SourceIndex(suite.files)
+    survey, failed, count = Survey(index), list[Test](), itertools.count(1)
+    countdown, tell, turn = Countdown(len(tests), pool.cutoff), now_and_then(progress), threading.Lock()
+
+    def watch_some(runner: Runner, batch: Sequence[Test]) -> None:
+        for test, recording in runner.watch(batch):
+            with turn:
+                survey.add(test, recording)
+                failed.extend([] if recording.test_passed else [test])
+                done = min(next(count), len(tests))
+                tell(f"Watching the tests: {done}/{len(tests)}{countdown.after(done)}")
+
+    batches = [list(batch) for _, batch in itertools.groupby(tests, lambda test: test.parent)]
+    pool.share(batches, watch_some, min(len(batches), len(tests) // _TESTS_FOR_A_RUNNER))
+    if survey.has_fixed_port and len(pool.runners) > 1:  # They may have met at that port.
+        pool.share([list(failed)], watch_some, 1)
+    if pool.cutoff.is_set():
+        raise StoppedEarly
+    return Watched(tests, index, survey)

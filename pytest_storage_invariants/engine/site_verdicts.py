@@ -1,0 +1,94 @@
+"""Turns a finding into the verdict of a site: finds the function to blame, and makes the words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ..checks.catalog import SOURCE_CHECKS
+from ..core import blame
+from ..core.finding import Finding, Reason
+from ..core.recording import Statement
+from ..core.refusal import Refusal, likeliest
+from ..core.verdict import SiteStatement, SiteVerdict
+from .choose import Candidate, Sighting, Survey
+from .source_index import SourceIndex
+
+NEVER_RUN = Reason("untried", "no test was seen to run its SQL", "reach")
+NEVER_RUN_AND_REFUSED = Reason("untried", "no test was seen to run its SQL, and {refusal}", "reach")
+OUTSIDE = Reason("untried", "it is outside the source", "reach")
+
+
+class SiteVerdicts:
+    def __init__(self, index: SourceIndex, root: Path) -> None:
+        self._index, self._place, self._root = index, index.place, root
+
+    def of(
+        self,
+        check_id: str,
+        candidate: Candidate,
+        sighting: Sighting,
+        finding: Finding,
+        tried: Statement | None = None,
+    ) -> SiteVerdict:
+        """`tried` is the statement as the control ran it. Without it, the site is where its SQL is."""
+        place, seen = self._place, sighting.statement
+        site, cause = place(blame.without_helpers(seen.chain, place)[0]).function, ""
+        through = set(candidate.functions)
+        if tried:
+            site, cause = blame.owner(tried, place)
+            through.update(place(line).function for line in (*tried.began_at, *tried.committed_at))
+        if finding.site:
+            site, cause = finding.site, ""
+        cause = cause if finding.cause is None else finding.cause
+        return replace(
+            self.at_site(check_id, site, finding, sighting.test.id, seen.connection.engine),
+            where=blame.where(finding.at or seen.chain, place),
+            entry_points=(blame.entry_point(seen.chain, place),),
+            statements=(SiteStatement(seen.summary, place(seen.chain[0]).function),),
+            through=tuple(sorted({site, *through})),
+            cause=cause if finding.status == "failing" and cause != site else "",
+        )
+
+    def at_site(
+        self, check_id: str, site: str, finding: Finding, test: str = "", engine: str = ""
+    ) -> SiteVerdict:
+        facts = {
+            name: it.way_out(self._root) if isinstance(it, Refusal) else it
+            for name, it in finding.facts.items()
+        }
+        declared, is_failure = SOURCE_CHECKS[check_id], finding.status == "failing"
+        return SiteVerdict(
+            site=site,
+            status=finding.status,
+            reason=replace(finding, facts=facts).text,
+            where=self._place(finding.at[0]).where if finding.at else "",
+            entry_points=(),
+            test=test,
+            detail=finding.detail,
+            history=finding.history,
+            engine=engine if is_failure else "",
+            comparison=finding.comparison,
+            through=(site,),
+            cause=finding.cause or "",
+            limit=finding.reason.limit,
+            fix=declared.check.fix_for([engine]) if is_failure else "",
+            faults=declared.faults,
+        )
+
+    def never_tried(self, check_ids: list[str], survey: Survey) -> Iterator[tuple[str, SiteVerdict]]:
+        """Yield the writes that no test reached, and those that the project makes outside the source."""
+        reached = {function for candidate in survey.candidates for function in candidate.functions}
+        refusal = likeliest(sorted(survey.refusals))
+        never_run = NEVER_RUN_AND_REFUSED(refusal=refusal) if refusal else NEVER_RUN()
+        lines = [it for it in self._index.writing_lines() if self._place(it[0]).function not in reached]
+        writes = [(line, summary, "", never_run) for line, summary in lines]
+        writes += [
+            (line, summary, test, OUTSIDE()) for line, (summary, test) in sorted(survey.outside.items())
+        ]
+        for line, summary, test, finding in writes:
+            site = self._place(line).function
+            for check_id in check_ids:
+                verdict = self.at_site(check_id, site, replace(finding, at=(line,)), test)
+                yield check_id, replace(verdict, statements=(SiteStatement(summary, site),))

@@ -1,0 +1,68 @@
+"""Runs one call with its own random numbers, and captures and restores its databases as the plan says."""
+
+from __future__ import annotations
+
+import random
+
+from ....core.plan import Capture, Focus, Plan, Restore
+from ....core.point import Moment
+from ....core.recording import Statement
+from ....core.snapshot import Snapshot
+from ....system.drivers.links import Link
+from . import chance
+from .disturbance import Disturbance
+from .performer import Performer
+from .snapshots import Snapshots
+
+
+class Focusing(Performer):
+    def __init__(self, focus: Focus, plan: Plan, snapshots: Snapshots, disturbance: Disturbance) -> None:
+        self._focus, self._snapshots, self._disturbance = focus, snapshots, disturbance
+        self._recording = snapshots.recording
+        self._restores = {restore.at: dict(restore.state) for restore in plan.every(Restore)}
+        self._captures = {capture.at for capture in plan.every(Capture)}
+        self._links: dict[int, Link] = {}
+        """A connection to each of the call's databases that it has used so far."""
+        self._due: dict[int, Snapshot] = self._restores.get("start", {})
+        """What to restore to each database when the call first uses it."""
+        chance.seed(0)  # So that every run comes to the call with the same ids.
+        chance.seed_the_system(0)
+
+    def call_began(self, name: str) -> None:
+        if name == self._focus.call:
+            chance.seed(self._focus.seed)
+            chance.seed_the_system(self._focus.seed)
+            self._states, self._of_duckdb = chance.states(), random.Random(self._focus.seed)
+
+    def before(self, link: Link, statement: Statement) -> None:
+        if statement.call != self._focus.call:
+            return
+        if link.engine == "duckdb" and statement.point.kind != "other" and link.connection():
+            self._snapshots.on_duckdb(link, f"SELECT setseed({self._of_duckdb.random()})")
+        number = statement.database
+        if number in self._focus.databases and number not in self._links:
+            if not self._links:
+                self._disturbance.watch(self._recording.calls[statement.call], 0.5 + 3 * self._focus.seconds)
+            self._links[number] = link
+            self._exchange("start", {number: link}, self._due)
+        if statement.point in self._restores:
+            self._due = self._restores[statement.point]
+            self._exchange(statement.point, self._links, self._due)
+        elif statement.point in self._captures:
+            self._exchange(statement.point, self._links, {})
+
+    def call_ended(self, name: str) -> bool:
+        if name == self._focus.call:
+            self._exchange("end", self._links, {})
+            self._recording.draws_random = self._states != chance.states()
+        return name == self._focus.call
+
+    def _exchange(self, moment: Moment, links: dict[int, Link], new: dict[int, Snapshot]) -> None:
+        """Capture these databases, and then restore those that have new contents."""
+        taken = {
+            number: snapshot for number, link in links.items() if (snapshot := self._snapshots.take(link))
+        }
+        if links and len(taken) == len(links):
+            self._recording.states[moment] = (*self._recording.states.get(moment, ()), *taken.items())
+            for number in links.keys() & new.keys():
+                self._snapshots.put_back(new[number], links[number])

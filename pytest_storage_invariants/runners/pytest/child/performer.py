@@ -1,0 +1,33 @@
+"""The hooks with which one kind of a plan's actions is carried out."""
+
+from __future__ import annotations
+
+from ....core.point import Phase
+from ....core.recording import Effect, Statement
+from ....system.drivers.links import Link
+
+
+class Performer:
+    """This one does nothing."""
+
+    effect: Effect | None = None
+    """Of a fault that it has injected."""
+
+    def call_began(self, name: str) -> None:
+        """The test has made a call, which may or may not come to a statement."""
+
+    def before(self, link: Link, statement: Statement) -> None:
+        """A statement is about to run. If it is not the source's, it has no call."""
+
+    def opened(self, link: Link) -> None:
+        """A connection was made."""
+
+    def phase_ended(self, phase: Phase, error: str) -> None:
+        """The fixtures have been set up, or the test's body has ended."""
+
+    def used(self, statement: Statement, path: str) -> None:
+        """The source is about to copy or replace a database's file."""
+
+    def call_ended(self, name: str) -> bool:
+        """Return whether the run has shown all that it was for."""
+        return False

@@ -1,0 +1,75 @@
+"""Records the undisturbed run of each test, cheaply: the first statement of each kind from each chain."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections import Counter
+
+from ....core import clock, sql
+from ....core.point import Kind, Phase, Point
+from ....core.recording import Recording, Statement
+from ....system.drivers.links import Link
+from ....system.process import native
+from .databases import Databases, Delegating, kind_of
+from .file_use import FileUse
+
+_LONGEST_CACHED = 2000
+_ORDINARY_LENGTH = 200
+_MOST_LOOKS_AT_A_READ = 3
+"""Finding the source's frames costs more than a small read does."""
+_cached_kind = functools.lru_cache(maxsize=4096)(kind_of)
+_cached_table = functools.lru_cache(maxsize=4096)(sql.stable_table)
+
+
+class Watcher(Delegating):
+    follows_calls = False
+
+    def __init__(self, databases: Databases, file_use: FileUse) -> None:
+        super().__init__(databases)
+        self.phase: Phase = "setup"
+        self.begin()
+        file_use.on_use = self._used
+
+    def begin(self) -> Recording:
+        """Start the recording of the next test."""
+        self._recording = Recording()
+        self._seen: set[Point] = set()
+        self._reads: Counter[str] = Counter()
+        return self._recording
+
+    def opened(self, link: Link) -> None:
+        super().opened(link)
+        self._recording.has_database = True
+
+    def statement(self, link: Link, statement: str) -> None:
+        recording = self._recording
+        recording.size += 1 + len(statement) // _ORDINARY_LENGTH
+        kind = (_cached_kind if len(statement) <= _LONGEST_CACHED else kind_of)(statement, link.engine)
+        if kind == "other":
+            self._reads[start := statement[:_ORDINARY_LENGTH]] += 1
+            if self._reads[start] > _MOST_LOOKS_AT_A_READ:
+                return
+        if kind in ("rows", "schema"):
+            self._databases.changed(link)
+        if kind == "rows":
+            recording.tables.add(_cached_table(statement[:_ORDINARY_LENGTH], link.engine))
+        stack = self._stacks.current()
+        if stack.outside and kind == "rows" and stack.outside not in recording.outside:
+            recording.outside[stack.outside] = sql.summary(statement, link.engine)
+        if stack.chain and (point := Point(stack.chain, kind, self.phase)) not in self._seen:
+            summary = sql.summary(statement, link.engine) if kind != "other" else ""
+            self._add(link, point, sql.excerpt(statement), summary)
+        if stack.chain and kind not in ("other", "lock") and not self._stacks.is_handed_on:
+            recording.has_threads |= getattr(threading.current_thread(), "_of_test", False)
+
+    def _used(self, kind: Kind, link: Link, _path: str) -> None:
+        point = Point(self._stacks.current().chain, kind, self.phase)
+        if point.chain and point not in self._seen:
+            self._add(link, point, kind, f"{kind.upper()} the file")
+
+    def _add(self, link: Link, point: Point, text: str, summary: str) -> None:
+        self._seen.add(point)
+        statement = Statement(point, text, connection=self._databases.of(link), summary=summary)
+        statement.thread, statement.at = native.get_ident(), clock.monotonic()
+        self._recording.statements.append(statement)
