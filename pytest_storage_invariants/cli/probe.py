@@ -83,7 +83,7 @@ def run(options: argparse.Namespace) -> int:
 def _is_red(verdict: Verdict) -> bool:
     """Nothing is wrong with a check that no site suits, as when every test keeps its database in memory."""
     limits = {each.limit for each in verdict.sites}
-    is_unsuited = limits <= {"design", "setting", "steps", "reach"} and not limits <= {"reach"}
+    is_unsuited = limits <= {"advice", "design", "steps", "reach"} and not limits <= {"reach"}
     return verdict.status in RED and not is_unsuited
 
 

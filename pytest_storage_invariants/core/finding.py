@@ -39,6 +39,16 @@ def untried(text: str) -> Reason:
     return Reason("untried", text)
 
 
+def in_doubt(text: str) -> Reason:
+    """The statement may well fail, so its site is untried even if other statements there hold."""
+    return Reason("untried", text, "doubt")
+
+
+def advice(text: str) -> Reason:
+    """A pattern that may hurt, though no harm was seen. It fails neither `probe` nor the gate."""
+    return Reason("untried", text, "advice")
+
+
 def by_design(text: str) -> Reason:
     """The check does not suit the way that the call or its test is meant to work."""
     return Reason("untried", text, "design")

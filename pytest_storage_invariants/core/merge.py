@@ -74,15 +74,15 @@ def _merged(verdicts: Sequence[SiteVerdict]) -> SiteVerdict:
 
 
 def _severity(verdict: SiteVerdict) -> int:
-    """A covered statement covers its site, unless the run was stopped first or the call commits in steps."""
+    """A covered statement covers its site, unless another one leaves a failure there open."""
     if verdict.status == "untried":
-        return 1 if verdict.limit in ("time", "steps") else 3
+        return 1 if verdict.limit in ("time", "doubt", "advice", "steps") else 3
     return 0 if verdict.status == "failing" else 2
 
 
 def _limit_rank(verdict: SiteVerdict) -> int:
     """Among untried statements, prefer the one whose reason the user can act on."""
-    return {"time": 0, "": 1}.get(verdict.limit, 2) if verdict.status == "untried" else 0
+    return {"time": 0, "doubt": 1, "advice": 2, "": 3}.get(verdict.limit, 4) if verdict.status == "untried" else 0
 
 
 def _first_untried(verdict: SiteVerdict) -> str:

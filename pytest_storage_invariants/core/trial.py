@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from . import blame
 from .faults import CommitInLog, FailingDisk, Fault, Rival, Writer
-from .finding import REFUSED, SKIPPED, Finding, by_design, holds, untried
+from .finding import SKIPPED, Finding, by_design, holds, in_doubt, untried
 from .injections import Injections
 from .plan import Inject
 from .recording import Call, Effect, Recording, Statement
@@ -20,6 +20,7 @@ from .write import Write
 NOT_REACHED = untried("the call was not reached, or did not end, a second time")
 NEEDS_NO_LOCK = untried("the statement needs no lock there")
 NO_LOG = by_design("the database is not in WAL mode, so it has no log")
+REFUSED = in_doubt("under the fault, {refusal}")
 FILE_LEFT_ALONE = holds("the call left the file alone")
 
 _MOST_EVENTS = 12

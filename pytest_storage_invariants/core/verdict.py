@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 VerdictStatus = Literal["covered", "failing", "inconclusive", "not_applicable"]
-Limit = Literal["", "design", "setting", "steps", "reach", "time"]
-"""Why a site is untried: an obstacle; the way that its test or its call is meant to work; that it fails
-on a setting that the test chose; that the call commits in steps;
- that no test reaches it as part of the source; or that the run was stopped first."""
+Limit = Literal["", "doubt", "advice", "design", "steps", "reach", "time"]
+"""Why a site is untried. Empty if something stood in the way.
+
+`doubt`: a trial may have shown a failure, but cannot be believed. `advice`: a pattern may hurt, and no harm
+was seen. `design`: the check does not suit the way that the call or its test is meant to work. `steps`: the
+call commits in steps. `reach`: no test reaches it as part of the source. `time`: the run was stopped first.
+"""
 FailureCause = Literal["", "partial_write", "repeated_write", "other_engine"]
 """What lies behind a verdict on an adapter, where several checks can find the same thing.
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..core.endings import ChildDied
-from ..core.finding import Finding, Unusable, untried
+from ..core.finding import Finding, Unusable, in_doubt
 from ..core.plan import Plan
 from ..core.run import Postponed, Run
 
-CHECK_RAISED = untried("the check raised {error}")
-NOT_REPEATED = untried("a failure could not be repeated")
+CHECK_RAISED = in_doubt("the check raised {error}")
+NOT_REPEATED = in_doubt("a failure could not be repeated")
 
 Attempt = Callable[[Run], Iterable[Finding]]
 """A check's logic, with its subject."""

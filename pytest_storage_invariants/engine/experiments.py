@@ -45,7 +45,7 @@ class _Result(NamedTuple):
     @property
     def worth(self) -> int:
         """0 if the test was of no use, 1 if another one may show more, and otherwise 2."""
-        if self.reasons and all(reason.status == "untried" and not reason.limit for reason in self.reasons):
+        if self.reasons and all(it.status == "untried" and it.limit in ("", "doubt") for it in self.reasons):
             return 0
         return 1 if any(reason.another_test for reason in self.reasons) else 2
 
