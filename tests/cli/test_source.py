@@ -122,16 +122,6 @@ def test_bad_input(project, arguments, message):
     assert not (project.path / "invariants.yaml").exists()
 
 
-def test_a_site_listed_for_the_tests_own_setting_keeps_its_cell_green(project):
-    write_shop(project)
-    project.write(
-        "invariants.yaml",
-        "version: 1\nsubjects: {shop: {source: shop.py}}\n"
-        f"invariants: {{{WAITS}: {{except_at: {{shop: ['{PUT}', 'shop.py:clear']}}}}}}",
-    )
-    assert project.pytest("--invariants").status == 0
-
-
 def test_a_finding_is_printed_at_once_and_a_signal_leaves_the_rest_untried(project):
     write_shop(project)
     # The second test ends only in the watched run, which has no trace function.

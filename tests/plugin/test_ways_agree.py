@@ -67,7 +67,10 @@ def test_a_new_branch_that_commits_twice_fails_the_gate_in_every_way(project):
     assert f"{ATOMIC}[app] is no longer tried at shop.py:clear" in findings
 
 
-@pytest.mark.parametrize(("sample", "source"), [("shop", "shop/plain.py"), ("handlers", "notes/plain.py"), ("twins", "bank/plain.py")])
+@pytest.mark.parametrize(
+    ("sample", "source"),
+    [("shop", "shop/plain.py"), ("handlers", "notes/plain.py"), ("twins", "bank/plain.py")],
+)
 def test_every_way_agrees_on_a_sample_project(project, sample, source):
     shutil.copytree(SAMPLES / sample, project.path, dirs_exist_ok=True)
     project.write("invariants.yaml", REGISTRY.format(source=source))
