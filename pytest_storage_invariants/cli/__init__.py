@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from ..core.errors import BadInput
-from ..ledger.render.escaping import terminal_line
+from ..ledger.text.escaping import terminal_line
 
 COMMANDS = ("probe", "init", "keep", "explain", "report", "page", "diff")
 INTERRUPTED = 130

@@ -13,8 +13,8 @@ from ..built_ins import BUILT_INS
 from ..core.errors import BadInput
 from ..ledger.committed.changes import Snapshot
 from ..ledger.committed.generated import STATUS_NAME, read_status
+from ..ledger.committed.migration import migrated_entries
 from ..ledger.committed.status_file import Entries
-from ..ledger.migration import migrated_entries
 from ..ledger.registry.loader import FILE_NAMES, parse_registry
 from ..ledger.registry.model import Registry, RegistryFile
 from ..ledger.registry.trees import DISK

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from ..checks.catalog import CHECKS
 from ..core.verdict import Event, Verdict
-from ..ledger.render.escaping import terminal_line, terminal_text
+from ..ledger.text.escaping import terminal_line, terminal_text
 from ..ledger.text.spelling import counted
 from .progress import print_during_progress
 

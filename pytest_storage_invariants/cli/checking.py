@@ -13,7 +13,7 @@ from ..adapter.run.runner import Adapter
 from ..checks.catalog import ADAPTER_CHECKS
 from ..core.errors import BadInput
 from ..ledger.registry.loader import ADAPTER_PATTERN
-from ..ledger.render.escaping import terminal_line
+from ..ledger.text.escaping import terminal_line
 from ..ledger.text.spelling import quoted
 from ..system.process.cutoff import Cutoff
 from .causes import RED

@@ -12,8 +12,8 @@ from ..core.errors import BadInput
 from ..core.verdict import Verdict
 from ..ledger.gate.invocation import Invocation
 from ..ledger.gate.probe_report import probe_report
-from ..ledger.render.escaping import terminal_line
 from ..ledger.render.report_files import check_writable, write_reports
+from ..ledger.text.escaping import terminal_line
 from ..ledger.text.files import shown
 from ..provenance import with_provenance
 

@@ -19,7 +19,7 @@ from ..core.merge import verdict_of
 from ..core.verdict import Verdict
 from ..engine.probe import Source
 from ..ledger.registry.model import FILE_NAME, CellKey, Registry
-from ..ledger.render.escaping import terminal_line
+from ..ledger.text.escaping import terminal_line
 from ..ledger.text.files import one_at_a_time, shown, write_atomically
 from ..ledger.text.spelling import counted, some_of
 from . import INTERRUPTED

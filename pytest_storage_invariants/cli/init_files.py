@@ -18,7 +18,7 @@ from ..ledger.gate.site_record import record_of
 from ..ledger.registry.enrolling import Enrolment, enrol
 from ..ledger.registry.loader import VERSION, parse_registry
 from ..ledger.registry.model import CellKey, Invariant, Registry
-from ..ledger.render.escaping import terminal_line
+from ..ledger.text.escaping import terminal_line
 from ..ledger.text.files import read_text, shown
 from ..ledger.text.spelling import some_of
 

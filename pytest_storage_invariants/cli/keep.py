@@ -11,7 +11,7 @@ from ..core.errors import BadInput
 from ..engine.probe import Source
 from ..engine.upgrades.fillers import has_own_rows
 from ..engine.upgrades.kept import text_of
-from ..ledger.render.escaping import terminal_line
+from ..ledger.text.escaping import terminal_line
 from ..ledger.text.files import shown, write_atomically
 from ..ledger.text.spelling import counted
 from .earlier import stores_of

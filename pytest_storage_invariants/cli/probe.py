@@ -15,7 +15,7 @@ from ..core.errors import BadInput
 from ..core.merge import verdict_of
 from ..core.verdict import SiteVerdict, Tried, Verdict
 from ..engine.probe import Source, StoppedEarly
-from ..ledger.render.escaping import terminal_line, terminal_text
+from ..ledger.text.escaping import terminal_line, terminal_text
 from ..ledger.text.spelling import counted, quoted
 from .adapter_causes import doubts, failures
 from .causes import RED, Findings

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ..ledger.render.escaping import terminal_line
+from ..ledger.text.escaping import terminal_line
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from ..core.errors import BadInput
 from ..core.verdict import SiteVerdict, Verdict
 from ..engine.probe import Source, find_and_try_sites
 from ..engine.upgrades.kept import Store
-from ..ledger.render.escaping import terminal_line
+from ..ledger.text.escaping import terminal_line
 from ..ledger.text.spelling import counted, some_of
 from ..system.process.cutoff import Cutoff
 from .causes import Cause, rank

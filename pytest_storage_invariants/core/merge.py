@@ -82,7 +82,11 @@ def _severity(verdict: SiteVerdict) -> int:
 
 def _limit_rank(verdict: SiteVerdict) -> int:
     """Among untried statements, prefer the one whose reason the user can act on."""
-    return {"time": 0, "doubt": 1, "advice": 2, "": 3}.get(verdict.limit, 4) if verdict.status == "untried" else 0
+    return (
+        {"time": 0, "doubt": 1, "advice": 2, "": 3}.get(verdict.limit, 4)
+        if verdict.status == "untried"
+        else 0
+    )
 
 
 def _first_untried(verdict: SiteVerdict) -> str:

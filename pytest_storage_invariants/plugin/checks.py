@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from ..ledger.registry.model import Cell, RegistryFile
-from ..ledger.render.escaping import terminal_line, terminal_text
+from ..ledger.text.escaping import terminal_line, terminal_text
 from ..ledger.text.files import shown
 from .claims import invocation_of, registry_of
 from .notes import attach_verdict

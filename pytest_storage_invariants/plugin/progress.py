@@ -9,7 +9,7 @@ from contextlib import nullcontext
 import pytest
 
 from ..core import clock
-from ..ledger.render.escaping import terminal_line
+from ..ledger.text.escaping import terminal_line
 
 _SECONDS_BETWEEN_LINES = 10
 _SHOWN_AT = pytest.StashKey[float]()

@@ -13,7 +13,7 @@ import pytest
 
 from ..ledger.gate.findings import Finding
 from ..ledger.gate.run_report import RunReport
-from ..ledger.render.escaping import terminal_line
+from ..ledger.text.escaping import terminal_line
 from .notes import NOTE
 
 

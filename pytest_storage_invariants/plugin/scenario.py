@@ -16,7 +16,7 @@ from ..core.errors import BadInput
 from ..core.history import History
 from ..core.verdict import Verdict
 from ..core.wording import first_line
-from ..ledger.render.escaping import terminal_text
+from ..ledger.text.escaping import terminal_text
 from .adapters import adapter_of
 from .claims import claimed_subjects
 from .notes import attach_verdict

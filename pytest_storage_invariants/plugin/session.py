@@ -15,10 +15,10 @@ from ..ledger.gate.matrix import Scope
 from ..ledger.gate.run_report import RunReport
 from ..ledger.gate.settlement import settle
 from ..ledger.registry.model import Registry
-from ..ledger.render.escaping import terminal_line
 from ..ledger.render.report_files import write_reports
 from ..ledger.render.terminal import Tone, render_terminal
 from ..ledger.statuses import NOT_RUN
+from ..ledger.text.escaping import terminal_line
 from ..ledger.text.spelling import counted
 from ..provenance import with_provenance
 from .attempts import Attempts

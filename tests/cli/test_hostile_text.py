@@ -6,7 +6,7 @@ from xml.sax.saxutils import quoteattr
 
 import pytest
 
-from pytest_storage_invariants.ledger.render.escaping import markdown, terminal_text
+from pytest_storage_invariants.ledger.text.escaping import markdown, terminal_text
 from tests.plugin.project import PAGE, marked
 
 HOSTILE = "a | b <script>x</script> `c` ![d](e) \\| **f**\n::error::g\r\n# h ##[error]i \u202e \x85::error::j"

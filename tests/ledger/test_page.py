@@ -5,10 +5,10 @@ import re
 
 import pytest
 
+from pytest_storage_invariants.ledger.committed.page import render_page
 from pytest_storage_invariants.ledger.committed.status_file import entries_for
 from pytest_storage_invariants.ledger.registry.loader import load_registry
 from pytest_storage_invariants.ledger.registry.model import CellKey
-from pytest_storage_invariants.ledger.render.page import render_page
 from pytest_storage_invariants.ledger.statuses import STATUSES
 
 from .samples import KEY, load, one_cell

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import BadInput
-from ..migration import migrated_entries
 from ..registry.model import Registry
-from ..render.page import BANNER, render_page
 from ..text.files import read_text, shown
 from .conflicts import conflict_line, parse_conflicted
+from .migration import migrated_entries
+from .page import BANNER, render_page
 from .status_file import VERSION, Entries, StatusFile, parse_status, reconciled, render_status
 
 STATUS_NAME = "status.yaml"

@@ -16,8 +16,8 @@ import msgspec
 
 from ...core.errors import BadInput
 from ...core.verdict import Verdict
+from ..committed.migration import migrate_record
 from ..evidence import EVERYTHING, Evidence, Result
-from ..migration import migrate_record
 from ..registry.model import Registry
 from ..text import limits
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ..committed.changes import KINDS, Change
 from ..readers.causes import Causes
 from ..registry.model import Claim
-from .escaping import markdown, markdown_table
+from ..text.escaping import markdown, markdown_table
 
 _CAUSES_SHOWN = 3
 

@@ -8,8 +8,8 @@ from ..evidence import Result
 from ..gate.findings import Finding
 from ..gate.matrix import CellResult, LevelResult
 from ..gate.run_report import RunReport
+from ..text.escaping import markdown, markdown_table
 from ..text.quantities import duration_text
-from .escaping import markdown, markdown_table
 from .terminal import gate_sentence, sites_sentence, totals_sentence
 
 # GitHub drops a job summary that is over 1 MiB.

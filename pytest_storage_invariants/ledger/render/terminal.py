@@ -8,8 +8,8 @@ from typing import Literal
 
 from ..gate.findings import Finding
 from ..gate.run_report import RunReport
+from ..text.escaping import terminal_line
 from ..text.spelling import counted, some_of
-from .escaping import terminal_line
 
 Tone = Literal["red", "yellow", "green", "plain"]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...gate.matrix import CellResult
 from ...registry.model import CellKey
 from ...statuses import NOT_RUN, worst
-from ..escaping import ISSUE
+from ...text.escaping import ISSUE
 from .markup import Markup, element, joined
 
 SYMBOLS = {

@@ -10,8 +10,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from .committed.status_file import Entries, StatusFile, reconciled
-from .registry.model import Registry
+from ..registry.model import Registry
+from .status_file import Entries, StatusFile, reconciled
 
 
 def migrated_entries(stored: StatusFile, registry: Registry | None = None) -> Entries:
