@@ -41,7 +41,10 @@ class Connection(NamedTuple):
 
 @dataclass
 class Statement:
-    """A statement that the source ran. Each row of a batch is a statement."""
+    """A statement that the source ran. Each row of a batch is a statement.
+
+    So is the BEGIN of a library that wraps the source in a transaction. Only that has an empty chain.
+    """
 
     point: Point
     text: str
@@ -216,6 +219,8 @@ class Recording:
     """Its statements, a long one counting as several. Unlike its time, this is the same in every run."""
     seconds: float = 0.0
     has_database: bool = False
+    unseen_drivers: frozenset[str] = frozenset()
+    """The loaded drivers of SQLite or DuckDB whose statements cannot be seen."""
     has_threads: bool = False
     """Whether the test ran the source on threads of its own."""
     has_fixed_port: bool = False

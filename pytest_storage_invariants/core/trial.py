@@ -44,7 +44,8 @@ class Trial:
         return self.recording.calls[self.statement.call]
 
     def blaming_the_catcher(self, finding: Finding) -> Finding:
-        return replace(finding, site=blame.catcher(self.statement, self.effect, self.write.source.place))
+        statement = self.statement if self.statement.chain else self.write.statement
+        return replace(finding, site=blame.catcher(statement, self.effect, self.write.source.place))
 
 
 Judge = Callable[[Trial], Finding]
@@ -101,7 +102,7 @@ def _with_evidence(trial: Trial, finding: Finding) -> Finding:
     return replace(
         finding,
         lead=f"{when} {what}, ",
-        at=trial.statement.chain,
+        at=trial.statement.chain or trial.write.statement.chain,
         detail=trial.call.detail if trial.call.outcome == "hung" else "",
         history=_history(trial, what),
     )

@@ -56,6 +56,7 @@ class Survey:
 
     def __init__(self, index: SourceIndex) -> None:
         self.has_database = self.has_fixed_port = False
+        self.unseen_drivers: set[str] = set()
         self.refusals: set[Refusal] = set()
         self.outside: dict[Line, tuple[str, str]] = {}
         """The summary and the test of each write by the project's code outside the source."""
@@ -71,6 +72,7 @@ class Survey:
     def add(self, test: Test, recording: Recording) -> None:
         passed, is_slow = recording.test_passed, recording.seconds > _SLOW_SECONDS
         self.has_database |= recording.has_database
+        self.unseen_drivers |= recording.unseen_drivers
         self.has_fixed_port |= recording.has_fixed_port
         if refusal := likeliest(recording.refusals):
             self.refusals.add(refusal)

@@ -21,6 +21,7 @@ UNGUARDED = (
 )
 _REFUSING = "Tests are refused child processes and running servers. Other native code is not confined."
 _UNCONFINED = "Child processes, connections and other native code are not confined."
+_UNSEEN = "The tests load {}. Statements that run through such a driver are not seen, and so not tried."
 _TESTS_FOR_A_RUNNER = 20
 """With fewer, collecting the tests once more costs more than it saves."""
 
@@ -68,4 +69,6 @@ def watch(pool: Pool, progress: Progress, warn: Progress) -> Watched:
         pool.share([list(failed)], watch_some, 1)
     if pool.cutoff.is_set():
         raise StoppedEarly
+    if survey.unseen_drivers:
+        warn(_UNSEEN.format(", ".join(sorted(survey.unseen_drivers))))
     return Watched(tests, index, survey)

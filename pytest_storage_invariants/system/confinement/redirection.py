@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import builtins
 import fcntl
 import functools
 import io
 import os
-import pathlib
 import posix
 import sys
+import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -36,6 +35,8 @@ _NOT_FOLLOWING: dict[str, tuple[_Use, ...]] = {
 }
 _plain_open = functools.partial(io.open)
 """pyfakefs would replace a bare reference with its own `open`, which calls this module's again."""
+_KEEP_PLAIN = ("posix", "_io", __name__.partition(".")[0])
+"""The modules through which the replacements reach the system."""
 _CAPABILITIES = ("supports_dir_fd", "supports_fd", "supports_follow_symlinks", "supports_effective_ids")
 
 
@@ -68,15 +69,32 @@ def redirect(copies: Copies) -> None:
     for capability in map(vars(os).__getitem__, _CAPABILITIES):
         capability.update([replacements[plain] for plain in capability if plain in replacements])
     replacements[_plain_open.func] = _Replacement(_plain_open.func, open_file)
-    # Python 3.10's pathlib keeps its own references, and these modules keep one to `open`.
-    others = [
-        getattr(pathlib, "_NormalAccessor", None),
-        *map(sys.modules.get, ("bz2", "tarfile", "tokenize")),
-    ]
-    for owner in filter(None, (os, io, builtins, *others)):
-        for name, value in list(vars(owner).items()):
-            if type(value) is type(len) and value in replacements:
-                setattr(owner, name, replacements[value])
+    for name, module in list(sys.modules.items()):
+        if type(module) is types.ModuleType and name.partition(".")[0] not in _KEEP_PLAIN:
+            _rebind(module, name, replacements)
+
+
+def _rebind(owner: Any, module: str, replacements: dict[Any, _Replacement]) -> None:
+    """Replace the references that a module or its class took earlier, as attributes or default arguments."""
+
+    def replaced(value: Any) -> Any:
+        return replacements.get(value, value) if _is_plain_function(value) else value
+
+    for name, member in list(vars(owner).items()):
+        value = member.__func__ if type(member) in (staticmethod, classmethod) else member
+        if replaced(value) is not value:
+            setattr(owner, name, replaced(value))
+        elif type(value) is types.FunctionType and value.__module__ == module:
+            if any(map(_is_plain_function, value.__defaults__ or ())):
+                value.__defaults__ = tuple(map(replaced, value.__defaults__ or ()))
+            for key, default in (value.__kwdefaults__ or {}).items():
+                value.__kwdefaults__[key] = replaced(default)  # type: ignore[index]
+        elif issubclass(type(value), type) and value.__module__ == module and not isinstance(owner, type):
+            _rebind(value, module, replacements)
+
+
+def _is_plain_function(value: object) -> bool:
+    return type(value) is types.BuiltinFunctionType
 
 
 def _absolute(copies: Copies, path: Any, folder: int | None = None, follow: bool = True) -> str:

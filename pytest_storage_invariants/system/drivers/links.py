@@ -173,7 +173,7 @@ class Links:
             return _type_prefix(name, engine) + wanted
         from urllib.parse import quote
 
-        return f"file:{quote(wanted)}?{name.partition('?')[2]}" if engine == "sqlite" else wanted
+        return f"file:{quote(os.fsencode(wanted))}?{name.partition('?')[2]}" if engine == "sqlite" else wanted
 
 
 def file_of(name: str, engine: str) -> str | None:
@@ -185,7 +185,7 @@ def file_of(name: str, engine: str) -> str | None:
         uri = urlsplit(name)
         if {"mode=memory", "vfs=memdb"} & set(uri.query.split("&")):
             return None
-        name = unquote(uri.path)
+        name = unquote(uri.path, errors="surrogateescape")
     is_a_service = engine == "duckdb" and re.match(r"(?a)\w{2,}:", name)
     if not name or name.startswith((":memory:", ":default:")) or "://" in name or is_a_service:
         return None

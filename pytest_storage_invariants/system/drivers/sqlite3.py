@@ -1,14 +1,17 @@
-"""Watches the standard library's sqlite3, through subclasses of its connection and cursor."""
+"""Watches sqlite3, or a driver with its interface, through subclasses of its connection and cursor."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ...core import sql
 from ...core.engines import is_refusal
+from ..observe.frames import HARNESS
 from ..observe.patches import Patches
 from . import sqlite
 from .links import INJECTED, EngineCall, Link, Links, file_of
@@ -17,6 +20,19 @@ FETCHES = ("fetchone", "fetchmany", "fetchall", "close")
 EXECUTES = ("execute", "executemany", "executescript")
 _FACTORY_POSITION = 5
 _BEGINS_IMPLICITLY = ("insert", "update", "delete", "replace")
+
+
+def _decode(text: bytes) -> str:
+    """A file's name need not be UTF-8."""
+    return text.decode(errors="surrogateescape")
+
+
+def _clear_our_frames(error: Exception) -> None:
+    """An error that is kept would keep their cursor, whose statement holds a closed database's file open."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_filename.startswith(HARNESS):
+            with contextlib.suppress(RuntimeError):  # It is still running.
+                frame.clear()
 
 
 class Sqlite3Driver:
@@ -35,7 +51,8 @@ class Sqlite3Driver:
                 kwargs.setdefault("factory", connection)
             return plain_connect(*args, **kwargs)
 
-        for module in (sqlite3, sqlite3.dbapi2):
+        # Once a driver is swapped in, `import sqlite3.dbapi2` takes these from its extension module again.
+        for module in filter(None, (sqlite3, sqlite3.dbapi2, getattr(sqlite3, "_sqlite3", None))):
             for name, value in (("connect", connect), ("Connection", connection), ("Cursor", cursor)):
                 self._patches.replace(module, name, value)
 
@@ -109,18 +126,22 @@ class Sqlite3Driver:
         def shortcut(name: str) -> Callable[..., Any]:
             return lambda self, *args: getattr(Connection.cursor(self), name)(*args)
 
-        def opens_blob(self: Any, *args: Any, **kwargs: Any) -> Any:
-            link = links.open.get(id(self))
-            if link and not kwargs.get("readonly"):
-                driver._stand_for(link, "UPDATE (blob)")
-            return plain.blobopen(self, *args, **kwargs)
+        def opening_blob(name: str) -> Callable[..., Any]:
+            def run(self: Any, *args: Any, **kwargs: Any) -> Any:
+                link = links.open.get(id(self))
+                if link and not (kwargs.get("readonly") or any(args[3:4])):
+                    driver._stand_for(link, "UPDATE (blob)")
+                return getattr(plain, name)(self, *args, **kwargs)
+
+            return lambda self, *args, **kwargs: links.observe(
+                links.open.get(id(self)), f"{name}()", run, self, *args, **kwargs
+            )
 
         if sys.version_info >= (3, 11):  # Before that, the shortcuts called cursor() themselves.
             for name in EXECUTES:
                 setattr(Connection, name, shortcut(name))
-            Connection.blobopen = lambda self, *args, **kwargs: links.observe(
-                links.open.get(id(self)), "blobopen()", opens_blob, self, *args, **kwargs
-            )
+        for name in {"blobopen", "open_blob"}.intersection(dir(plain)):
+            setattr(Connection, name, opening_blob(name))
         return Connection
 
     def _cursor_class(self, plain: Any) -> type:
@@ -144,12 +165,17 @@ class Sqlite3Driver:
                 if attaches:
                     bound = parameters[0] if parameters and name == "execute" else None
                     statement = sqlite.redirect_attach(links, statement, bound)
-                if links.listener.follows_calls:
-                    result = self._observe(
-                        cursor.connection, statement, run, link, cursor, statement, parameters
-                    )
-                else:
-                    result = run(link, cursor, statement, parameters)
+                try:
+                    if links.listener.follows_calls:
+                        result = self._observe(
+                            cursor.connection, statement, run, link, cursor, statement, parameters
+                        )
+                    else:
+                        result = run(link, cursor, statement, parameters)
+                except Exception as error:
+                    del cursor
+                    _clear_our_frames(error)
+                    raise
                 if attaches:
                     sqlite.note_attached(links, link)
                 return result
@@ -160,9 +186,14 @@ class Sqlite3Driver:
             method = getattr(plain, name)
 
             def fetch(cursor: Any, /, *args: Any, **kwargs: Any) -> Any:
-                if not links.listener.follows_calls:
-                    return method(cursor, *args, **kwargs)
-                return self._observe(cursor.connection, step, method, cursor, *args, **kwargs)
+                try:
+                    if not links.listener.follows_calls:
+                        return method(cursor, *args, **kwargs)
+                    return self._observe(cursor.connection, step, method, cursor, *args, **kwargs)
+                except self._sqlite3.Error as error:
+                    del cursor
+                    _clear_our_frames(error)
+                    raise
 
             return fetch
 
@@ -203,7 +234,7 @@ class Sqlite3Driver:
 
     def _query(self, link: Link, statement: str) -> list[Any]:
         connection = link.connection()
-        text_factory, connection.text_factory = connection.text_factory, str
+        text_factory, connection.text_factory = connection.text_factory, _decode
         try:
             with sqlite.quietly(link):
                 return list(self._plain_cursor(connection).execute(statement).fetchall())
@@ -219,6 +250,7 @@ class Sqlite3Driver:
             except self._sqlite3.OperationalError as error:
                 if is_refusal(str(error)):  # Any other comes again below, once the listener knows of it.
                     raise
+            self._plain_cursor.execute(cursor, "")  # Lets go of the statement, as a cursor does that fails.
         self._intercept(link, statement, parameters)
         return self._plain_cursor.execute(cursor, statement, parameters)
 

@@ -80,7 +80,7 @@ class _Connection:
     def __init__(self, process: Process, file: Path, read_only: bool, patience: float) -> None:
         failure = f"the rival cannot get into {file.name}: "
         self.remote: SQLiteRival = proxy(process, failure=failure)
-        self.number = self.remote.connect(str(file), read_only, patience)
+        self.number = self.remote.connect(file.absolute().as_uri(), read_only, patience)
 
     def run(self, sql: str) -> list[Any]:
         return self.remote.run(self.number, sql)

@@ -16,9 +16,10 @@ _VOLATILE_HEADER = (slice(24, 28), slice(92, 100))
 
 
 class SQLiteRival(Connections):
-    def connect(self, path: str, read_only: bool, patience: float) -> int:
+    def connect(self, uri: str, read_only: bool, patience: float) -> int:
+        """Only as a URI can apsw be given a name that is not UTF-8."""
         flags = apsw.SQLITE_OPEN_READONLY if read_only else apsw.SQLITE_OPEN_READWRITE
-        connection = apsw.Connection(path, flags=flags)
+        connection = apsw.Connection(uri, flags=flags | apsw.SQLITE_OPEN_URI)
         connection.set_busy_timeout(round(patience * 1000))
         return self.add(connection)
 

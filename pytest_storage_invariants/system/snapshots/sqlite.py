@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import apsw
 
@@ -139,7 +141,9 @@ def _rows(copy: Any, query: str) -> tuple[Row, ...]:
 
 @contextlib.contextmanager
 def _connected(path: str) -> Iterator[Any]:
-    with contextlib.closing(apsw.Connection(path, flags=apsw.SQLITE_OPEN_READWRITE)) as connection:
+    uri = f"file:{quote(os.fsencode(path))}"  # Only so can apsw be given a name that is not UTF-8.
+    flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
+    with contextlib.closing(apsw.Connection(uri, flags=flags)) as connection:
         connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
         connection.collation_needed(
             lambda it, name: it.create_collation(name, lambda a, b: (a > b) - (a < b))

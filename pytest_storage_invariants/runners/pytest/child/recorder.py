@@ -25,10 +25,11 @@ from .file_use import FileUse
 from .log_capture import LogCapture
 from .performer import Performer
 from .results import counters, names_the_fault, result_of
+from .shared_tracing import is_displaced
 from .stacks import Stack
 from .traced_call import TracedCall
 from .tracer import Tracer
-from .transactions import CONTROL, Transactions
+from .transactions import BEGINNING, CONTROL, Transactions
 
 _RETURNING = re.compile(r"(?i)\breturning\b")
 _QUIET_TICKS = 10
@@ -92,6 +93,7 @@ class Recorder(Delegating):
         for each in list(self._open.values()):
             self._close(each)
         self._transactions.mark_pending()
+        self._forget_calls_of_libraries()
         self.recording.has_own_lock = self._file_use.has_own_lock
         if (effect := self.recording.effect) and not (
             effect.told or (self._disturbed or Call()).detail or self._has_met_no_error()
@@ -118,8 +120,7 @@ class Recorder(Delegating):
         transaction, kind = self._transactions.of(link), kind_of(statement, link.engine)
         if kind == "other" and transaction.pending and transaction.is_ended_by(statement, link.engine):
             kind = "commit"
-        stack = self._stacks.current()
-        call = self._call_of(link, stack)
+        stack, call = self._locate(link, statement)
         record = self._describe(link, statement, kind, stack, call)
         if kind == "commit" and link.engine == "sqlite" and record.point.nth == 1:
             tables = sqlite.deferred_tables(link)
@@ -160,8 +161,7 @@ class Recorder(Delegating):
 
     def statement(self, link: Link, statement: str) -> None:
         if sql.verb(statement, link.engine) in CONTROL:
-            stack = self._stacks.current()
-            call = self._call_of(link, stack)
+            stack, call = self._locate(link, statement)
             self._transactions.control(link, statement, call.name if call else "", stack.chain)
 
     def left(self, call: EngineCall, error: Exception | None) -> None:
@@ -192,9 +192,37 @@ class Recorder(Delegating):
 
     # Calls.
 
+    def _locate(self, link: Link, statement: str) -> tuple[Stack, TracedCall | None]:
+        """A library's decorator or middleware may begin and end a transaction around the source's frames.
+
+        Its BEGIN has no chain. Its COMMIT counts as made by the outermost frame that used the transaction.
+        """
+        stack = self._stacks.current()
+        if stack.chain or (verb := sql.verb(statement, link.engine)) not in CONTROL:
+            return stack, self._call_of(link, stack)
+        call, (user, chain) = self.tracer.call_around(stack), self._transactions.of(link).entered
+        if call and call.name == user:
+            return stack._replace(chain=chain), call
+        return stack, call if verb in BEGINNING else None
+
+    def _forget_calls_of_libraries(self) -> None:
+        """Drop each call that began a transaction in which the source then ran nothing."""
+        recording, statements = self.recording, self.recording.statements
+        kept = {
+            statement.call for statement in statements if statement.chain or statement.point in self._faults
+        }
+        unused = {statement.call for statement in statements} - kept
+        if effect := recording.effect:
+            effect.statement -= sum(statement.call in unused for statement in statements[: effect.statement])
+        recording.statements = [statement for statement in statements if statement.call in kept]
+        recording.calls = {name: call for name, call in recording.calls.items() if name not in unused}
+
     def _call_of(self, link: Link, stack: Stack) -> TracedCall | None:
         """A pool's job keeps its transaction in one call, whichever calls the test makes meanwhile."""
         call = self.tracer.call_from_test(stack) if stack.chain else None
+        if call and is_displaced():
+            self.recording.skip_reason = "the test sets a trace function that cannot run beside ours"
+            return None
         if call and stack.job:
             return self._transactions.of(link).call_of_job.setdefault(stack.job, call)
         return call

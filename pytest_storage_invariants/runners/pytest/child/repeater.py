@@ -25,7 +25,7 @@ from ....core.plan import Focus, FollowStores, Inject, Plan
 from ....core.point import Phase
 from ....core.recording import Recording, Test
 from ....system.drivers.links import Links
-from ....system.drivers.observer import Drivers
+from ....system.drivers.observer import Drivers, unseen_drivers
 from ....system.process import native
 from ....system.process.spawner import Spawner
 from ....system.process.wire import Channel
@@ -42,6 +42,7 @@ from .log_capture import LogCapture
 from .performer import Performer
 from .recorder import Recorder
 from .rival_line import rivals_behind
+from .shared_tracing import share_tracing
 from .snapshots import Snapshots
 from .watcher import Watcher
 
@@ -101,6 +102,7 @@ class Repeater:
             refusals = self._databases.confinement.take_refusals(self._failure)
             recording.refusals = refusals if self._failure else []
             recording.has_fixed_port, self._file_use.has_fixed_port = self._file_use.has_fixed_port, False
+            recording.unseen_drivers = unseen_drivers()
             self._channel.note(WATCHED, pack(recording))
         self._channel.send("reply", self._number, None)
 
@@ -153,6 +155,7 @@ class Repeater:
             plan, recording, performer, databases, links, self._log_capture, self._file_use, disturbance
         )
         self._first_traced = plan.phase
+        share_tracing(self._listener.tracer, databases.stacks.roles)
         threading.settrace(self._listener.tracer.on_call)
 
     def _reply_with_the_run(self) -> None:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import importlib.util
 import os
 import signal
 import sys
@@ -41,6 +40,7 @@ _OPTIONS_OFF = (
     *("basetemp", "debug"),
     # Those that change which tests run, or how.
     *("numprocesses", "reruns", "maxfail", "lf", "stepwise", "testmon", "forked"),
+    *("randomly_reorganize", "randomly_reset_seed"),
     *("usepdb", "trace", "reuse_db", "benchmark_only"),
     *("invariants", "invariants_check", "invariants_accept", "invariants_shard"),
 )
@@ -64,7 +64,6 @@ class Session:
     def run_pytest(self) -> None:
         arguments = [*self._settings.arguments, "-q", "--tb=native", "--capture=fd"]
         arguments += [word for key, value in _overrides().values() for word in ("-o", f"{key}={value}")]
-        arguments += ["-p", "no:randomly"] if importlib.util.find_spec("pytest_randomly") else []
         pytest.main(arguments, plugins=[self, self._repeater])
         self._reply(Collected())
 
@@ -91,6 +90,8 @@ class Session:
                 setattr(config.option, name, 0 if isinstance(value, int) else None)
         vars(config.option).update(dist="no", tx=[], cov_source=[], invariants_level=[], invariants_report=[])
         vars(config.option).update(benchmark_disable=True, benchmark_storage=tempfile.gettempdir())
+        if isinstance(getattr(config.option, "randomly_seed", 0), str):  # It would differ between runs.
+            config.option.randomly_seed = 0
         if self._settings.file:
             config.args = [self._settings.file]
         return (yield)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextvars
+import functools
+import itertools
 import os
 import sys
 import threading
@@ -42,6 +44,24 @@ class Stack(NamedTuple):
     """Whether the innermost frame that is not a library's is a test's."""
     job: object = None
     """The same throughout one piece of work that a thread pool runs."""
+    around: Any = None
+    """The trace function of the frame that the innermost frame of a test or the project called."""
+
+
+class _Carried(NamedTuple):
+    """The stack that handed a task or a thread its work."""
+
+    stack: Stack = Stack()
+    serial: int = 0
+    """Greater for work that began later."""
+
+
+class _Job(threading.local):
+    """The work that this thread was handed. A context variable would be lost inside `Context.run`."""
+
+    carried = _Carried()
+    frame: FrameType | None = None
+    """The frame that runs the work. Any beneath it belong to other work."""
 
 
 class Roles(dict[str, str]):
@@ -62,7 +82,8 @@ class Stacks:
 
     def __init__(self) -> None:
         self.roles = Roles()
-        self._carried = contextvars.ContextVar("carried", default=Stack())  # noqa: B039
+        self._task = contextvars.ContextVar("task", default=_Carried())  # noqa: B039
+        self._job, self._serials = _Job(), itertools.count(1)
         self._patches = Patches()
 
     def start(self) -> None:
@@ -74,25 +95,37 @@ class Stacks:
                 "concurrent.futures.thread": lambda module: self._carry_through(
                     module.ThreadPoolExecutor, "submit", is_awaited=False
                 ),
+                "asgiref.current_thread_executor": self._patch_asgiref,
+                "anyio.to_thread": self._patch_anyio,
                 "asyncio.base_events": self._patch_tasks,
                 "threading": self._patch_threads,
             }
         )
 
     @property
+    def _carried(self) -> Stack:
+        task, job = self._task.get(), self._job.carried
+        return task.stack if task.serial > job.serial else job.stack
+
+    @property
     def is_handed_on(self) -> bool:
         """Whether the source started the present task or thread, or gave it its work."""
-        return bool(self._carried.get().chain or getattr(threading.current_thread(), "_of_source", False))
+        return bool(self._carried.chain or getattr(threading.current_thread(), "_of_source", False))
 
     def current(self) -> Stack:
         roles, chain, outside = self.roles, [], None
         frame: FrameType | None = sys._getframe(1)
-        callee = root = call = None
+        callee = root = call = around = None
         is_innermost, is_by_test = True, False
-        while frame and (role := roles[filename := frame.f_code.co_filename]) != "pytest":
+        end = self._job.frame
+        while (
+            frame and frame is not end and (role := roles[filename := frame.f_code.co_filename]) != "pytest"
+        ):
             if role in ("library", "harness"):
                 callee, frame = frame, frame.f_back
                 continue
+            if is_innermost:
+                around = callee and callee.f_trace
             if role == "source":
                 chain.append((filename, frame.f_lineno or 0))
                 root = frame
@@ -104,14 +137,15 @@ class Stacks:
             is_by_test |= is_innermost and role == "test"
             is_innermost = False
             callee, frame = frame, frame.f_back
-        carried = self._carried.get()
+        carried = self._carried
         if carried.chain:
             whole = (*chain, *carried.chain)
             return Stack(whole, carried.call, root or carried.root, outside, is_by_test, carried.job)
         # What asyncio or a thread runs for the test is a call from the test in itself.
         if root and getattr(root.f_trace, "is_from_test", False):
             call = root.f_trace
-        return Stack(tuple(chain), call, root, outside or (None if chain else carried.outside), is_by_test)
+        outside = outside or (None if chain else carried.outside)
+        return Stack(tuple(chain), call, root, outside, is_by_test, around=around)
 
     def carry(self, work: Callable[..., Any], is_awaited: bool = True) -> Callable[..., Any]:
         """The same work, to be run once, which on any thread counts as called from the present stack."""
@@ -121,11 +155,34 @@ class Stacks:
         return lambda *args, **kwargs: self._under(held.pop(), work, args, kwargs)
 
     def _under(self, stack: Stack, work: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-        token = self._carried.set(stack)
+        job = self._job
+        earlier = job.carried, job.frame
+        job.carried, job.frame = _Carried(stack._replace(around=None), next(self._serials)), sys._getframe()
         try:
             return work(*args, **kwargs)
         finally:
-            self._carried.reset(token)
+            job.carried, job.frame = earlier
+
+    def _carry_for_source(self, work: Callable[..., Any]) -> Callable[..., Any]:
+        """What a framework hands on by itself, such as a view, stays part of the test's call."""
+        return self.carry(work, is_awaited=False) if self.current().chain else work
+
+    def _patch_anyio(self, module: Any) -> None:
+        plain = module.run_sync
+
+        @functools.wraps(plain)
+        async def run_sync(func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+            return await plain(self._carry_for_source(func), *args, **kwargs)
+
+        self._patches.replace(module, "run_sync", run_sync)
+
+    def _patch_asgiref(self, module: Any) -> None:
+        plain = module.CurrentThreadExecutor.submit
+
+        def submit(executor: Any, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+            return plain(executor, self._carry_for_source(work), *args, **kwargs)
+
+        self._patches.replace(module.CurrentThreadExecutor, "submit", submit)
 
     def _carry_through(self, owner: Any, name: str, is_awaited: bool) -> None:
         plain = getattr(owner, name)
@@ -137,13 +194,16 @@ class Stacks:
 
     def _patch_tasks(self, module: Any) -> None:
         plain = module.BaseEventLoop.create_task  # A task keeps a copy of the context that it is made in.
-        self._patches.replace(
-            module.BaseEventLoop,
-            "create_task",
-            lambda *args, **kwargs: self._under(
-                self.current()._replace(root=None, outside=None, job=None), plain, args, kwargs
-            ),
-        )
+
+        def create_task(*args: Any, **kwargs: Any) -> Any:
+            stack = self.current()._replace(root=None, outside=None, job=None, around=None)
+            token = self._task.set(_Carried(stack, next(self._serials)))
+            try:
+                return plain(*args, **kwargs)
+            finally:
+                self._task.reset(token)
+
+        self._patches.replace(module.BaseEventLoop, "create_task", create_task)
 
     def _patch_threads(self, module: Any) -> None:
         plain = module.Thread.start

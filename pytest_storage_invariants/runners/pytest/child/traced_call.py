@@ -35,12 +35,16 @@ class TracedCall:
         self.is_from_test = bool(name)
         self.outcome: Outcome | None = None
         self.error, self.raises_the_fault = "", False
+        self.also: Callable[[FrameType, str, Any], object] | None = None
+        """The test's own trace function for the frame."""
         self._on_error, self._on_end = on_error, on_end
         self._is_unwinding = self._is_clean_exit = False
         self._line: int | None = None
         frame.f_trace_lines = bool(frame.f_code.co_flags & _RESUMES)
 
     def __call__(self, frame: FrameType, event: str, argument: Any) -> TracedCall:
+        if self.also:
+            self.also(frame, event, argument)
         if event == "exception" and not issubclass(argument[0], StopIteration | StopAsyncIteration):
             kind, error, _ = argument
             self.error, self._is_unwinding = f"{kind.__name__}: {error}", True

@@ -68,6 +68,12 @@ class Tracer:
             return own
         return self._latest if self._latest and not self._latest.outcome else own or self._latest
 
+    def call_around(self, stack: Stack) -> TracedCall | None:
+        """Return the test's call into the library that is running, with no frame of the source."""
+        if stack.is_by_test or stack.outside:
+            return stack.around if getattr(stack.around, "is_from_test", False) else None
+        return self._running[-1] if self._running else None
+
     def on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
         """This runs for every call. Each read of `f_code` is slow, as it calls the audit hooks."""
         roles, code = self._roles, frame.f_code

@@ -9,7 +9,8 @@ from ....core.recording import Leftover, Statement
 from ....system.drivers.links import Link, Links
 from .traced_call import TracedCall
 
-CONTROL = ("begin", "start", "commit", "end", "rollback", "abort", "savepoint", "release")
+BEGINNING = ("begin", "start", "savepoint")
+CONTROL = (*BEGINNING, "commit", "end", "rollback", "abort", "release")
 
 
 class Transaction:
@@ -23,6 +24,8 @@ class Transaction:
         self.savepoints: list[tuple[str, int]] = []
         self.began: tuple[str, Chain] = ("", ())
         """In which call, and where."""
+        self.entered: tuple[str, Chain] = ("", ())
+        """The call and the outermost frame of the source's latest statement."""
         self.call_of_job: dict[object, TracedCall] = {}
         self.began_with = ""
         """The savepoint that opened it, whose release is its commit."""
@@ -83,7 +86,9 @@ class Transactions:
         statement.opens_transaction = not transaction.has_run
         transaction.has_run = True
         call, chain = transaction.began if transaction.is_open else (statement.call, statement.chain)
-        statement.began_at = chain if call == statement.call else ()
+        if statement.chain:
+            transaction.entered = (statement.call, statement.chain[-1:])
+        statement.began_at = (chain or statement.chain[-1:]) if call == statement.call else ()
         if statement.point.kind in ("rows", "schema", "lock"):
             locker = transaction.locked_by = transaction.locked_by or statement
             statement.locked_by = locker.point if locker.call == statement.call else None
@@ -96,7 +101,7 @@ class Transactions:
         name = sql.savepoint(statement, link.engine)
         marks = [index for index, (each, _) in enumerate(transaction.savepoints) if each == name]
         transaction.control = chain
-        if verb in ("begin", "start", "savepoint") and not transaction.is_open:
+        if verb in BEGINNING and not transaction.is_open:
             transaction.began, transaction.began_with, transaction.is_open = (call, chain), name, True
             transaction.is_explicit = transaction.running is not None
         if verb == "savepoint":
