@@ -9,8 +9,9 @@ from ..core import compare
 from ..core.check import Check
 from ..core.compare import InTurn, Made
 from ..core.engines import SQLITE, is_refusal
-from ..core.finding import Finding, by_design, fails, holds
+from ..core.finding import Finding, advice, by_design, fails, holds
 from ..core.gaps import Gap
+from ..core.handed_out import holds_what_was_read
 from ..core.recording import Call
 from ..core.run import Run
 from ..core.second_call import SecondCall
@@ -58,6 +59,7 @@ OWN_LOCK = by_design("the source takes a lock of its own, which a simulated seco
 RAISED = fails("the {who} then raised {error}")
 OTHER_ROWS = fails("{tables} then differed from what two calls in turn leave")
 OTHER_RESULTS = fails("their results then differed from those of two calls in turn")
+OTHER_ANSWER = advice("the tables were right, but both calls answered as if they had done the work")
 
 
 @Experiment(
@@ -75,15 +77,15 @@ def safe_across_processes(write: Write, run: Run) -> Iterator[Finding]:
     gaps = [*calls.gaps_before_the_write(), *calls.gap_before_reading_back()]
     if gaps:
         calls.once_for_all_callers([(gap.earlier, gap.later) for gap in gaps])
-    failures = (_race(calls, gap) for gap in gaps)
-    yield next(filter(None, failures), IN_TURN() if gaps else NO_GAP())
+    yield calls.at_each(gaps, lambda gap: _race(calls, gap), IN_TURN() if gaps else NO_GAP())
 
 
 def _race(calls: SecondCall, gap: Gap) -> Finding | None:
     if not (made := calls.interrupted(gap)):
         return None
     removes = gap.later.point.kind == "schema" or gap.later.text.lower().startswith("delete")
-    failure = calls.unexplained(lambda references: judge(made[0], made[1].call, references, removes))
+    reads_back = any(it.reads and it.at >= gap.later.at for it in calls.layout.statements)
+    failure = calls.unexplained(lambda usual: judge(made[0], made[1].call, usual, removes, reads_back))
     if failure and calls.first.has_own_lock:
         return OWN_LOCK()
     return failure and calls.with_evidence(
@@ -91,10 +93,16 @@ def _race(calls: SecondCall, gap: Gap) -> Finding | None:
     )
 
 
-def judge(first: Made, second: Call, references: Sequence[InTurn], removes: bool) -> Finding | None:
+def judge(
+    first: Made, second: Call, references: Sequence[InTurn], removes: bool, reads_back: bool = False
+) -> Finding | None:
     """`second` was made while `first` stood still. `removes` says that the call deletes or alters."""
     both = (first.call, second)
     if is_refusal(compare.error_of(first.call)):
+        return None
+    losers = [call for call in both if compare.error_of(call)]
+    is_refused = len(losers) == 1 and compare.is_turned_away(losers[0])
+    if is_refused and not compare.other_rows(first.state, references, "once"):
         return None
     if error := compare.new_error(both, references):
         return RAISED(
@@ -104,5 +112,9 @@ def judge(first: Made, second: Call, references: Sequence[InTurn], removes: bool
         return replace(OTHER_ROWS(tables=listed(table.name for table in rows)), comparison=rows)
     if compare.give_as_in_turn(both, references):
         return None
+    if holds_what_was_read(both, references[0], removes, reads_back):
+        return OTHER_RESULTS()
+    if compare.give_as_in_turn(both, references, may_print_more=True):  # Such as that it tries again.
+        return None
     # If both found it there and both removed it, nobody is harmed.
-    return None if removes and not any(map(compare.gives_something, both)) else OTHER_RESULTS()
+    return None if removes and not any(map(compare.gives_something, both)) else OTHER_ANSWER()

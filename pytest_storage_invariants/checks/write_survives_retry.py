@@ -73,7 +73,7 @@ def survives_retry(write: Write, run: Run) -> Iterator[Finding]:
     calls, usual = SecondCall(write, run), write.statement
     if gaps := calls.gaps_before_the_write(after_a_commit=True):
         calls.once_for_all_callers([(gap.committed[0], gap.later) for gap in gaps])
-        yield next(filter(None, (_retry(calls, gap) for gap in gaps)), FINISHED())
+        yield calls.at_each(gaps, lambda gap: _retry(calls, gap), FINISHED())
     else:
         commits = {change.commit for change in calls.layout.statements if change.at < usual.at}
         yield NO_ROW() if commits - {None, usual.commit} else FIRST_COMMIT()

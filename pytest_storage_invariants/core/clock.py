@@ -8,3 +8,4 @@ import functools
 import time
 
 monotonic = functools.partial(time.monotonic)
+since_epoch = functools.partial(time.time)

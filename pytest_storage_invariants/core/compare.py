@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from .noise import is_like
 from .recording import STATUS, Call
+from .row_ids import RowIds, values_of
 from .snapshot import Row, Snapshot, State, Table
 from .sql import without_random_parts
+from .times import LIKE_A_TIME, without_times
 from .verdict import Rows
 from .wording import first_line
 
-NOT_COMPARED = (".output", ".location")
-"""A command's output is for people, and a redirection may name a new row."""
+PRINTED = ".<printed>"
+"""The path of a result that holds what the call wrote to standard output."""
+OUTPUTS = (".output", PRINTED)
+_LOCATION = ".location"
+"""A redirection may name a new row, so it is not compared."""
 
-_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:[\d:.+Z]+|\b\d\d:\d\d:[\d.]+|\b\d{10,}(?:\.\d+)?|\b2\d{6}\.\d+")
-_NUMBERED = re.compile(r"(?i)(?:^|_)(?:row)?id$")
 _ROWS_SHOWN = 8
 
 
@@ -36,6 +38,8 @@ class InTurn(NamedTuple):
     twice: Made
     is_alternative: bool = False
     """It shows other rows that random numbers can lead to. How it differs is not taken for noise."""
+    before: State = ()
+    """The databases before the first call."""
 
 
 def error_of(call: Call) -> str:
@@ -45,43 +49,66 @@ def error_of(call: Call) -> str:
     return call.detail or (f"an error, with status {status}" if is_failure else "")
 
 
+def is_turned_away(call: Call) -> bool:
+    """Return whether the application refused a call on purpose: with an error of its own, or a 4xx status."""
+    (status,) = call.result.get(STATUS, ["0"])
+    return call.raises_own_error or (len(status) == 3 and status.startswith("4"))
+
+
 def new_error(calls: Sequence[Call], references: Sequence[InTurn]) -> str:
     """Return an error that calls in turn do not explain. Where one of those fails, any one error may."""
     errors = [error for call in calls if (error := error_of(call))]
-    allowed = max(bool(error_of(once.call)) + bool(error_of(twice.call)) for once, twice, _ in references)
+    allowed = max(bool(error_of(it.once.call)) + bool(error_of(it.twice.call)) for it in references)
     return errors[0] if len(errors) > allowed else ""
 
 
-def give_as_in_turn(calls: Sequence[Call], references: Sequence[InTurn]) -> bool:
+def give_as_in_turn(
+    calls: Sequence[Call], references: Sequence[InTurn], may_print_more: bool = False
+) -> bool:
     """Return whether two calls gave what two calls in turn give, in either order."""
     usual = [reference for reference in references if not reference.is_alternative]
     once, twice = [it.once.call for it in usual], [it.twice.call for it in usual]
     return any(
-        _gives_the_same(one, once) and _gives_the_same(other, twice) for one, other in (calls, calls[::-1])
+        _gives_the_same(one, once, may_print_more) and _gives_the_same(other, twice, may_print_more)
+        for one, other in (calls, calls[::-1])
     )
 
 
 def gives_something(call: Call) -> bool:
     return any(
-        words for path, words in call.result.items() if not path.endswith(("?", *NOT_COMPARED, STATUS))
+        words != {"nothing"} if path.endswith(OUTPUTS) else words
+        for path, words in call.result.items()
+        if not path.endswith(("?", _LOCATION, STATUS))
     )
 
 
-def _gives_the_same(call: Call, usual: Sequence[Call]) -> bool:
+def _gives_the_same(call: Call, usual: Sequence[Call], may_print_more: bool) -> bool:
     """Return whether a call's result is that of the usual calls, wherever those agree."""
     if error_of(call) or error_of(usual[0]):
         return bool(error_of(call)) == bool(error_of(usual[0]))
     first = usual[0].result
-    paths = (path for path in first if not path.endswith(NOT_COMPARED))
+    paths = (path for path in first if not path.endswith(_LOCATION))
     steady = (path for path in paths if all(other.result.get(path) == first[path] for other in usual))
-    return all(call.result.get(path) == first[path] for path in steady)
+    return all(
+        call.result.get(path) == first[path]
+        or (
+            may_print_more
+            and path.endswith(OUTPUTS)
+            and first[path] - {"nothing"} < call.result.get(path, frozenset())
+        )
+        for path in steady
+    )
 
 
 def is_same(one: State, other: State) -> bool:
     """Return whether two states have the same rows, ignoring timestamps."""
 
     def rows(state: State) -> dict[str, Counter[Row]]:
-        return {name: Counter(_blurred(table, False)) for name, table in joined(state).tables.items()}
+        return {name: Counter(timeless(table)) for name, table in joined(state).tables.items()}
+
+    def timeless(table: Table) -> list[Row]:
+        columns = (values_of(table, column) for column in sorted(table.columns))
+        return [tuple(without_times(value, True) for value in row) for row in zip(*columns, strict=True)]
 
     return one == other or rows(one) == rows(other)
 
@@ -102,7 +129,7 @@ def other_rows(
 ) -> tuple[Rows, ...]:
     """For each table that is unlike the references, return the rows that differ from the first one's."""
     found, usual = joined(state), [joined(getattr(calls, turn).state) for calls in references]
-    different = []
+    ids, different = RowIds(joined(references[0].before), usual[0], [found]), []
     if found.version != usual[0].version:
         different.append(Rows("user_version", (str(usual[0].version),), (str(found.version),)))
     if found.others != usual[0].others:
@@ -112,36 +139,46 @@ def other_rows(
         got, *owed = (snapshot.tables.get(name, Table(())) for snapshot in (found, *usual))
         if sorted(got.columns) != sorted(owed[0].columns):
             different.append(Rows(name, (_columns(owed[0]),), (_columns(got),)))
-        elif got != owed[0] and not _is_explained(got, owed, references):
-            different.append(Rows(name, _only_in(owed[0], got), _only_in(got, owed[0])))
+        elif got != owed[0]:
+            clocks = _columns_with_clocks(name, references)
+            rows, *models = (_blurred(snapshot, name, ids, clocks) for snapshot in (found, *usual))
+            if not _is_explained(rows, models, references):
+                different.append(
+                    Rows(name, _only_in(owed[0], models[0], rows), _only_in(got, rows, models[0]))
+                )
     return tuple(different)
 
 
-def _is_explained(got: Table, owed: Sequence[Table], in_turn: Sequence[InTurn]) -> bool:
+def _is_explained(rows: list[Row], models: Sequence[list[Row]], in_turn: Sequence[InTurn]) -> bool:
     references, alternatives = list[list[Row]](), list[list[Row]]()
-    for table, calls in zip(owed, in_turn, strict=True):
-        (alternatives if calls.is_alternative else references).append(_blurred(table))
-    return is_like(_blurred(got), references, alternatives)
+    for model, calls in zip(models, in_turn, strict=True):
+        (alternatives if calls.is_alternative else references).append(model)
+    return is_like(rows, references, alternatives)
 
 
-def _blurred(table: Table, blurs_numbers: bool = True) -> list[Row]:
+def _columns_with_clocks(name: str, references: Sequence[InTurn]) -> set[str]:
+    """Return the columns of a table in which what looks like a time differs between undisturbed runs."""
+    times = []
+    for calls in references:
+        tables = (joined(made.state).tables.get(name, Table(())) for made in (calls.once, calls.twice))
+        cells = (cell for it in tables for row in it.rows for cell in zip(it.columns, row, strict=True))
+        times.append({(column, time) for column, value in cells for time in LIKE_A_TIME.findall(value)})
+    return {column for other in times[1:] for column, _ in other ^ times[0]}
+
+
+def _blurred(snapshot: Snapshot, name: str, ids: RowIds, clocks: set[str]) -> list[Row]:
     """Return a table's rows without times, and without the ids that depend on which call came first."""
-    order = sorted(range(len(table.columns)), key=table.columns.__getitem__)
-    numbered = {
-        index
-        for index, name in enumerate(table.columns)
-        if blurs_numbers and (name in table.numbered or _NUMBERED.search(name))
-    }
-
-    def value(row: Row, index: int) -> str:
-        return "#" if index in numbered and row[index] != "NULL" else _TIME.sub("#", row[index])
-
-    return [tuple(value(row, index) for index in order) for row in table.rows]
+    columns = (
+        [without_times(value, column in clocks) for value in ids.labels(snapshot, name, column)]
+        for column in sorted(snapshot.tables.get(name, Table(())).columns)
+    )
+    return list(zip(*columns, strict=True))
 
 
-def _only_in(table: Table, other: Table) -> tuple[str, ...]:
-    spare, shown = Counter(_blurred(other)), []
-    for row, blurred in zip(table.rows, _blurred(table), strict=True):
+def _only_in(table: Table, rows: list[Row], others: list[Row]) -> tuple[str, ...]:
+    """`rows` are the table's own, blurred as `others` are."""
+    spare, shown = Counter(others), []
+    for row, blurred in zip(table.rows, rows, strict=True):
         spare[blurred] -= 1
         if spare[blurred] < 0:
             shown.append(first_line(f"({', '.join(row)})", 120))

@@ -11,7 +11,8 @@ from .recording import Statement
 
 _ABOUT_THE_SCHEMA = re.compile(r"(?is)pragma\b|.*\bsqlite_(?:temp_)?(?:master|schema)\b")
 _CONTROLS = re.compile(r"(?i)(?:begin|commit|end|rollback|savepoint|release)\b|pragma\s+[\w.]+\s*=")
-_MOST_IN_A_SCRIPT = 4
+_REPEATABLE = re.compile(r"(?i)create\b[\w\s]*\bif\s+not\s+exists\b")
+_MOST_REPEATABLE = 4
 
 
 class Gap(NamedTuple):
@@ -29,7 +30,11 @@ def gaps_in(call: Sequence[Statement]) -> list[Gap]:
     """SQLite keeps each transaction apart from others by itself, so only the times between them count."""
     changes_schema = any(statement.point.kind == "schema" for statement in call)
     gaps, earlier, committed = [], list[Statement](), dict[object, Statement]()
-    starts = [index for index, it in enumerate(call) if it.opens_transaction or _interleaves(call, index)]
+    starts = [
+        index
+        for index, it in enumerate(call)
+        if not index or it.opens_transaction or _interleaves(call, index)
+    ]
     for start, end in zip(starts, [*starts[1:], len(call)], strict=False):
         unit = call[start:end]
         changes = [statement for statement in unit if statement.commit is not None]
@@ -49,13 +54,17 @@ def gaps_in(call: Sequence[Statement]) -> list[Gap]:
 
 
 def gaps_before(statement: Statement, call: Sequence[Statement], gaps: Sequence[Gap]) -> list[Gap]:
-    """Return the gap before each transaction that stores a line's statements. Of a loop, only the first."""
+    """Return the gap before each transaction that stores a line's statements, at every turn of a loop.
+
+    A few of a script's `CREATE ... IF NOT EXISTS` stand for the rest, since each is safe to repeat.
+    """
     commits = {other.commit for other in call if other.chain == statement.chain} - {None}
-    found: dict[str, Gap] = {}
-    for gap in gaps:
-        if gap.later.commit in commits:
-            found.setdefault(f"{gap.later.text[:6]} {gap.later.table}", gap)
-    return list(found.values())[:_MOST_IN_A_SCRIPT]
+    found = [gap for gap in gaps if gap.later.commit in commits]
+    changing = {
+        other.commit for other in call if not _REPEATABLE.match(other.text) and other.point.kind != "commit"
+    }
+    spare = [gap.point for gap in found if gap.later.commit not in changing][_MOST_REPEATABLE:]
+    return [gap for gap in found if gap.point not in spare]
 
 
 def _interleaves(call: Sequence[Statement], index: int) -> bool:

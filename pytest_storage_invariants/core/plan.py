@@ -35,6 +35,8 @@ class Focus(Action):
     """Of the call's random numbers."""
     seconds: float
     """How long the call usually takes."""
+    is_late: bool = False
+    """Start the test a second later, so that a clock of whole seconds reads differently."""
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ class Connection(NamedTuple):
     """The same for all connections to one database. It may differ between runs."""
     serial: int = 0
     """Tells the connections of one run apart."""
+    opened_by: Chain = ()
+    """The source's frames when a database in memory was opened."""
 
 
 @dataclass
@@ -111,6 +113,8 @@ class Call:
     """The text of the error, or the stacks."""
     raises_the_fault: bool = False
     """Whether what it raised is a fault's error, or followed from one."""
+    raises_own_error: bool = False
+    """Whether the project defines the class of what it raised, or that error has a 4xx status."""
     result: Result = field(default_factory=dict)
     reports: tuple[Report, ...] = ()
     counted: Mapping[str, float] = field(default_factory=dict)

@@ -14,25 +14,30 @@ from dataclasses import replace
 
 from . import blame, compare
 from .compare import InTurn, Made
-from .finding import SKIPPED, TEST_COMMITS, Finding, Unusable, by_design, untried
+from .finding import SKIPPED, TEST_COMMITS, Finding, Reason, Unusable, by_design, untried
 from .gaps import Gap, gaps_before, gaps_in
 from .plan import Action, Capture, Focus, Restore
 from .point import Moment
 from .recording import Call, Recording, Statement
 from .run import Run
 from .snapshot import State
+from .times import LIKE_A_TIME
 from .wording import first_line
-from .write import Write
+from .write import SourceIndex, Write
 
 TESTS_OWN_SQL = by_design("the SQL is the test's own")
-OWN_MEMORY = by_design("the call makes its own database in memory")
+OWN_MEMORY = by_design("the source makes its own database in memory")
 WAITS = by_design("a second call waits, as it may be meant to")
 KEEPS_OTHERS_OUT = by_design("the source keeps other processes out of its database")
 NOT_REACHED = untried("the call was not reached a second time")
 OTHER_STATEMENTS = untried("the call runs other statements each time")
 OTHER_CHANGES = untried("the call stores something else each time")
 OTHER_DATA = untried("its test stores other data in each run")
+SOME_GAPS = Reason(
+    "untried", "only {tried} of the {gaps} gaps between the call's transactions were tried", "design", "any"
+)
 
+_MOST_GAPS = 12
 _MOST_READS = 8
 _OTHER_SEEDS = ((2, 1), (5, 6), (7, 8), (9, 10))
 """Of the calls in turn that show what else random numbers lead to. A trial's calls have the seeds 1 and 2."""
@@ -41,10 +46,10 @@ _OTHER_SEEDS = ((2, 1), (5, 6), (7, 8), (9, 10))
 class _Layout:
     """A call's statements on the databases that it changes, and the gaps between them."""
 
-    def __init__(self, control: Recording, call: str) -> None:
+    def __init__(self, control: Recording, call: str, source: SourceIndex) -> None:
         every = control.statements_of(call)
         self.databases = frozenset(
-            it.database for it in every if it.commit is not None and not _is_private(it)
+            it.database for it in every if it.commit is not None and not _is_private(it, source)
         )
         self.statements = [statement for statement in every if statement.database in self.databases]
         self.gaps = gaps_in(self.statements)
@@ -56,7 +61,7 @@ class _Layout:
         """One for each gap that a check may ask for, so that one run serves them all."""
         changes = {change.chain: change for change in self.statements if change.commit is not None}.values()
         asked = [
-            gaps_before(it, self.statements, gaps)
+            _some(gaps_before(it, self.statements, gaps))
             for it in changes
             for gaps in (self.gaps, self.after_commits)
         ]
@@ -68,8 +73,17 @@ class _Layout:
 _layout = functools.lru_cache(maxsize=4)(_Layout)
 
 
-def _is_private(statement: Statement) -> bool:
-    return statement.is_on_new_connection and not statement.connection.is_on_file
+def _some(gaps: list[Gap]) -> list[Gap]:
+    """Return the gaps to try. Of a long loop, those are the first turns and the last ones."""
+    return gaps if len(gaps) <= _MOST_GAPS else [*gaps[:3], *gaps[-2:]]
+
+
+def _is_private(statement: Statement, source: SourceIndex) -> bool:
+    """Return whether a database is in memory by the source's own choice, and not by the test's."""
+    connection = statement.connection
+    if connection.is_on_file:
+        return False
+    return statement.is_on_new_connection or source.chooses_memory(connection, statement.chain)
 
 
 class SecondCall:
@@ -80,20 +94,32 @@ class SecondCall:
             raise Unusable(TEST_COMMITS())
         if write.is_relayed:
             raise Unusable(TESTS_OWN_SQL())
-        if _is_private(write.statement):
+        if _is_private(write.statement, write.source):
             raise Unusable(OWN_MEMORY())
         self._write, self._run = write, run
-        self.layout = _layout(write.control, write.statement.call)
+        self.layout = _layout(write.control, write.statement.call, write.source)
         self.seconds = write.call.ended_at - self.layout.statements[0].at
 
     def gaps_before_the_write(self, after_a_commit: bool = False) -> list[Gap]:
         gaps = self.layout.after_commits if after_a_commit else self.layout.gaps
         return gaps_before(self._write.statement, self.layout.statements, gaps)
 
+    def at_each(self, gaps: list[Gap], attempt: Callable[[Gap], Finding | None], held: Finding) -> Finding:
+        """Return the first failure at any gap, or else what kept a gap from being judged, or else `held`."""
+        tried, doubts = _some(gaps), []
+        for finding in filter(None, map(attempt, tried)):
+            if finding.status == "failing":
+                return finding
+            doubts.append(finding)
+        if len(tried) < len(gaps):
+            doubts.append(SOME_GAPS(tried=len(tried), gaps=len(gaps)))
+        return doubts[0] if doubts else held
+
     def gap_before_reading_back(self) -> list[Gap]:
         """Return the gap before a read of the table that was changed, if a plain result may come from it."""
         changed = self._write.statement
-        if not self._write.call.result.get("?", frozenset()) & {"int", "str", "bool", "float"}:
+        result = self._write.call.result
+        if not (result.get("?", frozenset()) & {"int", "str", "bool", "float"} or ".output" in result):
             return []
         later = (gap for gap in self.layout.before_reads if gap.later.at > changed.at)
         return [gap for gap in later if changed.table in gap.later.reads][:1]
@@ -143,6 +169,12 @@ class SecondCall:
                 return None
             if len(references) > 1 and not finding.comparison:
                 break
+        shown = (
+            row for rows in (finding.comparison if finding else ()) for row in (*rows.expected, *rows.found)
+        )
+        if any(LIKE_A_TIME.search(row) or len(row) > 100 for row in shown):  # A long row is cut short.
+            late = self._run.reference(replace(self._focus(3), is_late=True))
+            return judge([*references, self._in_turn(late, 4)])
         return finding
 
     def with_evidence(self, finding: Finding, gap: Gap, between: str) -> Finding:
@@ -163,11 +195,14 @@ class SecondCall:
 
     def _in_turn(self, first: Recording, seed: int) -> InTurn:
         once = self._made(first)
-        return InTurn(once, self._made_on(once.state, seed, self._run.reference))
+        twice = self._made_on(once.state, seed, self._run.reference)
+        return InTurn(once, twice, before=first.states["start"])
 
     def _made_on(self, state: State, seed: int, run: Callable[[Action, Action], Recording]) -> Made:
         recording = run(self._focus(seed), Restore("start", state))
         made = self._made(recording, state)
+        if recording.is_locked:
+            raise Unusable(KEEPS_OTHERS_OUT())
         if not self._agrees(recording, "start"):
             raise Unusable(OTHER_DATA())
         return made

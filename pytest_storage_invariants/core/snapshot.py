@@ -15,7 +15,9 @@ class Table(NamedTuple):
     keys: frozenset[frozenset[str]] = frozenset()
     """The columns of its primary key and of each unique key."""
     numbered: frozenset[str] = frozenset()
-    """The columns whose values the engine hands out, and those that refer to other tables."""
+    """The columns whose values the engine hands out."""
+    parents: frozenset[tuple[str, str]] = frozenset()
+    """Each column that has a foreign key, with the table that it refers to."""
 
 
 class Snapshot(NamedTuple):

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Protocol
 
 from . import blame
 from .blame import Place
 from .point import Chain, Line, Point
-from .recording import Call, Recording, Statement
+from .recording import Call, Connection, Recording, Statement
 
 
-class SourceIndex(Protocol):
+class SourceIndex(Hashable, Protocol):
     def place(self, line: Line) -> Place: ...
 
     def role(self, line: Line) -> str:
         """Return whose file it is: source, test, project or library."""
+
+    def chooses_memory(self, connection: Connection, chain: Chain) -> bool:
+        """Return whether the source spells out that a database, used from `chain`, is in memory."""
 
     def names_a_database(self, chain: Chain) -> bool:
         """Return whether these files, or any that they import, configure a database for a library to open."""

@@ -12,7 +12,9 @@ from pathlib import Path
 from ..core import sql
 from ..core.blame import Place
 from ..core.point import Chain, Line
+from ..core.recording import Connection
 from ..runners.source_files import SourceFiles
+from .memory_literals import openings
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _TRANSACTIONS = re.compile(r"(?i)\b(commit|rollback|begin|savepoint)\b")
@@ -71,6 +73,16 @@ class SourceIndex:
             for node in ast.walk(self._tree(filename))
             if isinstance(node, ast.Try | ast.With)
         }
+
+    def chooses_memory(self, connection: Connection, chain: Chain) -> bool:
+        """Return whether the source spells out that a database, used from `chain`, is in memory."""
+        for filename, number in connection.opened_by:
+            if any(it.is_in_memory and number in it.lines for it in openings(self._tree(filename))):
+                return True
+        if connection.opened_at and self.role(connection.opened_at) != "library":
+            return False
+        deferred = [it for name, _ in chain for it in openings(self._tree(name)) if it.is_deferred]
+        return bool(deferred) and all(opening.is_in_memory for opening in deferred)
 
     def names_a_database(self, chain: Chain) -> bool:
         """Whether these files, or any that they import, configure a database for a library to open."""

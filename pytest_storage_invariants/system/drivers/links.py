@@ -47,6 +47,19 @@ class Link:
         is_elsewhere = getattr(connection, "_worker", None) not in (None, get_ident())
         return is_elsewhere or bool(connection.in_transaction)
 
+    def is_always_in_transaction(self) -> bool:
+        """With `autocommit=False`, sqlite3 begins a transaction as soon as the last one has ended."""
+        try:
+            return getattr(self.connection(), "autocommit", None) is False
+        except Exception:  # The connection is closed, or belongs to another thread.
+            return False
+
+    def renew_transaction(self) -> None:
+        """On SQLite, commit any open transaction and begin another, which lets go of what was read."""
+        if self.in_transaction():
+            self.query("COMMIT")
+            self.query("BEGIN")
+
 
 class EngineCall:
     """One call of a driver's method, for as long as it runs."""

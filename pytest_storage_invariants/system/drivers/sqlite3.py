@@ -69,7 +69,13 @@ class Sqlite3Driver:
                 super().__init__(name, *args, **kwargs)
                 link = Link("sqlite", file_of(name, "sqlite"))
                 link.query = lambda statement: driver._query(link, statement)
+                begins_at_once = getattr(self, "autocommit", None) is False
+                if begins_at_once:  # The listener may set pragmas that SQLite refuses in a transaction.
+                    link.connection = lambda: self
+                    link.query("COMMIT")
                 links.connected(link, self)
+                if begins_at_once:
+                    link.query("BEGIN")
 
             def set_trace_callback(self, trace_callback: Callable[[str], object] | None) -> None:
                 link = links.open.get(id(self))
@@ -270,7 +276,8 @@ class Sqlite3Driver:
     def _intercept_begin(self, link: Link) -> None:
         """sqlite3's own BEGIN takes the write lock, if the connection asks for that."""
         connection = link.connection()
-        if connection.isolation_level in ("IMMEDIATE", "EXCLUSIVE") and not connection.in_transaction:
+        is_due = getattr(connection, "autocommit", -1) == -1 and not connection.in_transaction
+        if is_due and connection.isolation_level in ("IMMEDIATE", "EXCLUSIVE"):
             self._intercept(link, f"BEGIN {connection.isolation_level}")
 
     def _executescript(self, cursor: Any, script: str) -> Any:

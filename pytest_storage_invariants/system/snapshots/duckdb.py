@@ -74,15 +74,17 @@ def _table(query: Query, name: str) -> Table:
     described = query(f"DESCRIBE {name}")
     values = query(f"SELECT CAST(COLUMNS(*) AS VARCHAR) FROM {name} ORDER BY rowid")
     keys = query(
-        f"""SELECT constraint_type, constraint_column_names FROM duckdb_constraints() WHERE {_OURS}
+        f"""SELECT constraint_type, constraint_column_names, referenced_table
+        FROM duckdb_constraints() WHERE {_OURS}
         AND format('"{{}}"."{{}}"', schema_name, table_name) = {quote(name)}"""
     )
     numbered = {column for column, *_, default, _ in described if "nextval" in str(default)}
     return Table(
         tuple(row[0] for row in described),
         tuple(tuple("NULL" if value is None else quote(value) for value in row) for row in values),
-        frozenset(frozenset(columns) for kind, columns in keys if kind in ("PRIMARY KEY", "UNIQUE")),
-        frozenset(numbered.union(*(columns for kind, columns in keys if kind == "FOREIGN KEY"))),
+        frozenset(frozenset(columns) for kind, columns, _ in keys if kind in ("PRIMARY KEY", "UNIQUE")),
+        frozenset(numbered),
+        frozenset((column, parent) for _, columns, parent in keys if parent for column in columns),
     )
 
 

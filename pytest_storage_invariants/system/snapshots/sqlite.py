@@ -118,10 +118,10 @@ def _table(copy: Any, name: str) -> Table:
     keys: dict[str, set[str]] = {"": {column for column, _, is_key in columns if is_key}}
     for index, column in copy.execute(_KEYS, [name]).fetchall():
         keys.setdefault(index, set()).add(column or "an expression")
-    numbered = {column for column, kind, is_key in columns if is_key and kind.upper() == "INTEGER"}
-    numbered.update(
-        column for (column,) in copy.execute('SELECT "from" FROM pragma_foreign_key_list(?)', [name])
-    )
+    # Any primary key but the rowid has an index.
+    has_key_index = copy.execute("SELECT 1 FROM pragma_index_list(?) WHERE origin = 'pk'", [name]).fetchall()
+    numbered = set() if has_key_index else keys[""]
+    parents = copy.execute('SELECT "from", "table" FROM pragma_foreign_key_list(?)', [name]).fetchall()
     try:
         rows = _rows(copy, f"SELECT * FROM {quoted(name)}")
     except UnicodeDecodeError:  # SQLite stores any bytes as text.
@@ -132,6 +132,7 @@ def _table(copy: Any, name: str) -> Table:
         rows,
         frozenset(frozenset(key) for key in keys.values() if key),
         frozenset(numbered),
+        frozenset(parents),
     )
 
 

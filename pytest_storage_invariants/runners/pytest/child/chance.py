@@ -5,17 +5,36 @@ from __future__ import annotations
 import contextlib
 import os
 import random
+import weakref
+from typing import Any
 
 from ....system.drivers.links import Link
 
 _of_sql = random.Random()
 _of_bytes = random.Random()
+_plain_seed = random.Random.seed
+_unseeded: weakref.WeakValueDictionary[int, random.Random] = weakref.WeakValueDictionary()
+"""The generators that were given no seed, so that each real process has other numbers from them."""
+
+
+def follow_generators() -> None:
+    """From now on, note each `random.Random()`. Forks would otherwise all draw the same numbers from it."""
+
+    def seed_generator(self: random.Random, a: Any = None, version: int = 2) -> None:
+        _unseeded.pop(id(self), None)
+        if a is None:
+            _unseeded[id(self)] = self
+        _plain_seed(self, os.urandom(32) if a is None else a, version)
+
+    random.Random.seed = seed_generator  # type: ignore[method-assign]
 
 
 def seed(number: int) -> None:
-    """Seed `random`, and the functions that `take_over_sql` defines."""
+    """Seed `random`, the generators that have no seed, and the functions that `take_over_sql` defines."""
     random.seed(number)
     _of_sql.seed(f"sql {number}")
+    for index, generator in enumerate(list(_unseeded.values())):
+        _plain_seed(generator, f"generator {index} {number}")
 
 
 def seed_the_system(number: int) -> None:
@@ -26,7 +45,7 @@ def seed_the_system(number: int) -> None:
 
 def states() -> list[object]:
     """These change when anything seeded is drawn."""
-    return [generator.getstate() for generator in (random, _of_sql, _of_bytes)]
+    return [random.getstate(), *(it.getstate() for it in (_of_sql, _of_bytes, *_unseeded.values()))]
 
 
 def take_over_sql(link: Link) -> None:

@@ -42,6 +42,7 @@ class Databases(Listener):
     def __init__(self, confinement: Confinement, stacks: Stacks) -> None:
         self.confinement = confinement
         self.stacks = stacks
+        chance.follow_generators()
         self.gives_stand_ins = True
         """Whether a SQLite database in memory gets a file, which lets a rival in."""
         self.connections: weakref.WeakKeyDictionary[Link, Connection] = weakref.WeakKeyDictionary()
@@ -90,7 +91,8 @@ class Databases(Listener):
         opened_at = (frame.f_code.co_filename, frame.f_lineno) if frame else None
         file = min(link.paths, default=f"memory {link.family}")
         is_on_file = not (link.in_memory or is_stand_in)
-        self.connections[link] = Connection(link.engine, is_on_file, opened_at, file, link.serial)
+        opened_by = () if is_on_file else self.stacks.current().chain
+        self.connections[link] = Connection(link.engine, is_on_file, opened_at, file, link.serial, opened_by)
         if link.engine == "duckdb":
             self._latest_duckdb = self.connections[link]
 

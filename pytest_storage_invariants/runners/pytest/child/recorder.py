@@ -13,7 +13,7 @@ from typing import Any
 
 from ....core import clock, sql
 from ....core.faults import FailingDisk, Rival
-from ....core.plan import Inject, Plan
+from ....core.plan import Focus, Inject, Plan
 from ....core.point import Kind, Phase, Point
 from ....core.recording import Call, Effect, Recording, Statement
 from ....system.drivers import sqlite
@@ -262,7 +262,9 @@ class Recorder(Delegating):
             joined.record.outcome = call.outcome or ""
             joined.record.detail = call.error if call.outcome == "raised" else ""
             joined.record.raises_the_fault = call.outcome == "raised" and call.raises_the_fault
-            joined.record.result = result_of(value)
+            is_own = bool(call.error_file) and self._stacks.roles[call.error_file] in ("source", "project")
+            joined.record.raises_own_error = call.outcome == "raised" and (is_own or call.has_4xx_error)
+            joined.record.result = result_of(value, keeps_long_numbers=bool(self._plan.every(Focus)))
             joined.gives_an_object = frame.f_code.co_name == "__init__" or hasattr(type(value), "close")
         for each in list(self._open.values()) if self._open else ():
             if each.call.outcome and all(root.outcome for root in list(each.roots)):

@@ -11,6 +11,7 @@ from typing import Any
 
 from ....core.engines import is_refusal
 from ....core.recording import Result
+from ....core.times import without_times
 from ....system.drivers.links import INJECTED
 
 _MOST_ITEMS = 200
@@ -19,20 +20,20 @@ _UUIDS_AND_TIMES = re.compile(r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})
 _IDS = re.compile(r"(?=.*\d).{4}|.{24}")
 
 
-def result_of(value: Any) -> Result:
+def result_of(value: Any, keeps_long_numbers: bool = False) -> Result:
     """What may differ by chance is left out: times, ids, addresses and fractions."""
     found: dict[str, frozenset[str]] = {}
-    _take_apart(value, "", 3, found)
+    _take_apart(value, "", 3, found, 10**40 if keeps_long_numbers else 10**6)
     return found
 
 
-def _take_apart(value: Any, path: str, depth: int, found: dict[str, frozenset[str]]) -> None:
+def _take_apart(value: Any, path: str, depth: int, found: dict[str, frozenset[str]], largest: int) -> None:
     kind = type(value)
     found[f"{path}?"] = frozenset([kind.__name__])
     if issubclass(kind, enum.Enum):
         found[path] = frozenset([value._name_ or ""])
     elif issubclass(kind, int):
-        found[path] = frozenset([int.__repr__(value)] if abs(value) < 10**6 else [])
+        found[path] = frozenset([without_times(int.__repr__(value), False)] if abs(value) < largest else [])
     elif issubclass(kind, str | bytes):
         found[path] = _words(value) if value else frozenset(["nothing"])
     elif parts := _answer(value):
@@ -41,7 +42,7 @@ def _take_apart(value: Any, path: str, depth: int, found: dict[str, frozenset[st
         if issubclass(kind, list | tuple | dict | set | frozenset):
             found[path] = frozenset([str(len(value))])
         for name, member in _members(value):
-            _take_apart(member, f"{path}.{name}", depth - 1, found)
+            _take_apart(member, f"{path}.{name}", depth - 1, found, largest)
 
 
 def _answer(value: Any) -> dict[str, frozenset[str]]:

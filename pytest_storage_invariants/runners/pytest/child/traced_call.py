@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import inspect
+import sys
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, Literal
@@ -15,6 +16,18 @@ _AWAITS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR | inspect.CO_ITERABL
 _RESUMES = _AWAITS | inspect.CO_GENERATOR
 
 Outcome = Literal["returned", "raised"]
+
+
+def _file_of(kind: type) -> str:
+    """Django makes these classes in each model's module, so the project did not choose to raise them."""
+    if kind.__name__.endswith(("DoesNotExist", "MultipleObjectsReturned")):
+        return ""
+    return getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+
+
+def _has_4xx_status(error: BaseException) -> bool:
+    statuses = (inspect.getattr_static(error, name, None) for name in ("status_code", "code"))
+    return any(isinstance(status, int) and 400 <= status < 500 for status in statuses)
 
 
 class TracedCall:
@@ -37,6 +50,8 @@ class TracedCall:
         self.error, self.raises_the_fault = "", False
         self.also: Callable[[FrameType, str, Any], object] | None = None
         """The test's own trace function for the frame."""
+        self.error_file, self.has_4xx_error = "", False
+        """The file that defines the error's class, and whether the error stands for such an HTTP status."""
         self._on_error, self._on_end = on_error, on_end
         self._is_unwinding = self._is_clean_exit = False
         self._line: int | None = None
@@ -49,6 +64,8 @@ class TracedCall:
             kind, error, _ = argument
             self.error, self._is_unwinding = f"{kind.__name__}: {error}", True
             self.raises_the_fault = self.is_from_test and names_the_fault(error)
+            if self.is_from_test:
+                self.error_file, self.has_4xx_error = _file_of(kind), _has_4xx_status(error)
             self._is_clean_exit = issubclass(kind, SystemExit) and getattr(error, "code", error) in (0, None)
             self._on_error(self, frame, error)
         elif event == "line":

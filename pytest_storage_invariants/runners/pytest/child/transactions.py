@@ -57,7 +57,8 @@ class Transactions:
             if others:
                 return others[0]
         if link not in self._of:
-            self._of[link] = Transaction(link.engine == "sqlite" and link.in_transaction())
+            is_open = link.engine == "sqlite" and link.in_transaction()
+            self._of[link] = Transaction(is_open and not link.is_always_in_transaction())
         return self._of[link]
 
     def is_alive(self, link: Link) -> bool:
@@ -82,9 +83,21 @@ class Transactions:
 
     def begin(self, link: Link, statement: Statement) -> None:
         transaction = self.of(link)
+        is_tests_read = transaction.is_open and not (transaction.began[0] or transaction.locked_by)
+        if (
+            statement.call
+            and is_tests_read
+            and not transaction.savepoints
+            and link.is_always_in_transaction()
+        ):
+            # The test's own SELECT would keep the call from waiting for a lock, which is not the call's fault.
+            link.renew_transaction()
+            vars(transaction).update(vars(Transaction()))
         transaction.running, transaction.changes_before = statement, _total_changes(link)
         statement.opens_transaction = not transaction.has_run
         transaction.has_run = True
+        if not transaction.is_open and link.is_always_in_transaction() and link.in_transaction():
+            transaction.began, transaction.is_open = (statement.call, statement.chain), True
         call, chain = transaction.began if transaction.is_open else (statement.call, statement.chain)
         if statement.chain:
             transaction.entered = (statement.call, statement.chain[-1:])
@@ -98,6 +111,10 @@ class Transactions:
         transaction, verb = self.of(link), sql.verb(statement, link.engine)
         if transaction.running and transaction.running.point.kind in ("rows", "schema"):
             self.settle(link)
+        if verb == "begin" and link.is_always_in_transaction() and not link.in_transaction():
+            # The last transaction has just ended. The next one counts from its first statement.
+            self.settle(link)
+            return
         name = sql.savepoint(statement, link.engine)
         marks = [index for index, (each, _) in enumerate(transaction.savepoints) if each == name]
         transaction.control = chain

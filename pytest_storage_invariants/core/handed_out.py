@@ -1,0 +1,57 @@
+"""Decides whether the results of two racing calls hold data that they read, such as the same job."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from .compare import OUTPUTS, PRINTED, InTurn, joined
+from .recording import STATUS, Call, Result
+from .snapshot import Row, State
+
+_PLAIN = ("bool", "NoneType", "Response")
+
+
+def holds_what_was_read(calls: Sequence[Call], usual: InTurn, removes: bool, reads_back: bool) -> bool:
+    """Return whether the calls gave a stored value more often than two calls in turn give it.
+
+    A small number is in some row by chance, so it counts only if it is in a row that the calls changed.
+    """
+    before, once, twice = map(_rows, (usual.before, usual.once.state, usual.twice.state))
+    readable = _words(before | once | twice if reads_back else before)
+    changed = _words(before ^ once | before ^ twice)
+    counts = {str(n) for rows in (once - before, before - once) for n in Counter(t for t, _ in rows).values()}
+    in_turn = (usual.once.call, usual.twice.call)
+    for path, word in _given(calls) - _given(in_turn):
+        if path.endswith("?"):
+            if before - once and word not in _PLAIN and any(_is_opaque(it.result, path) for it in calls):
+                return True
+        elif not word.isdigit():
+            if word in readable:
+                return True
+        elif word in readable & changed:
+            is_a_count = word in counts and "0" in usual.twice.call.result.get(path, ())
+            may_be_an_echo = removes and path.endswith(OUTPUTS)
+            if not (is_a_count or may_be_an_echo):
+                return True
+    return False
+
+
+def _given(calls: Sequence[Call]) -> Counter[tuple[str, str]]:
+    results = (item for call in calls for item in call.result.items())
+    return Counter((path, word) for path, words in results if path != STATUS for word in words)
+
+
+def _is_opaque(result: Result, type_path: str) -> bool:
+    """Return whether a value could not be taken apart, as a driver's row or a token cannot."""
+    paths = (path for path in result if path.startswith(type_path[:-1]) and not path.endswith(("?", PRINTED)))
+    return type_path in result and not any(result[path] for path in paths)
+
+
+def _rows(state: State) -> set[tuple[str, Row]]:
+    return {(name, row) for name, table in joined(state).tables.items() for row in table.rows}
+
+
+def _words(rows: Iterable[tuple[str, Row]]) -> set[str]:
+    return {word for _, row in rows for value in row for word in re.findall(r"\w+", value)}
