@@ -90,13 +90,20 @@ class Transactions:
             and not transaction.savepoints
             and link.is_always_in_transaction()
         ):
-            # The test's own SELECT would keep the call from waiting for a lock, which is not the call's fault.
+            # The test's own SELECT would keep the call from waiting for a lock.
             link.renew_transaction()
             vars(transaction).update(vars(Transaction()))
         transaction.running, transaction.changes_before = statement, _total_changes(link)
         statement.opens_transaction = not transaction.has_run
         transaction.has_run = True
-        if not transaction.is_open and link.is_always_in_transaction() and link.in_transaction():
+        is_earlier_read = transaction.began[0] != statement.call and not (
+            transaction.locked_by or transaction.savepoints
+        )
+        if (
+            (is_earlier_read or not transaction.is_open)
+            and link.is_always_in_transaction()
+            and link.in_transaction()
+        ):
             transaction.began, transaction.is_open = (statement.call, statement.chain), True
         call, chain = transaction.began if transaction.is_open else (statement.call, statement.chain)
         if statement.chain:
