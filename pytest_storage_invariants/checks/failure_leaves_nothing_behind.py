@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..core import injections, outcomes
+from ..core import injections, next_call, outcomes
 from ..core.check import Check
 from ..core.engines import DUCKDB, SQLITE
 from ..core.finding import IN_STEPS, Finding, by_design, fails, holds
@@ -50,6 +50,7 @@ EXAMPLE = Example(
 
 CLEAN = holds("the call left no change pending and no lock held")
 CALLERS_TRANSACTION = by_design("with no fault, too, the call leaves its transaction to the caller")
+CLEANUP_WITHHELD = by_design("the test keeps the application's own clean-up after a request from running")
 PENDING = fails("the call left its change to {tables} pending, for the next commit to store")
 ABORTED = fails("the call left its aborted transaction open, so the next one fails")
 LOCKED = fails("the call left its transaction open with the write lock, so no other connection can write")
@@ -58,8 +59,8 @@ OPEN = fails("the call left open the transaction that it began, for the next cal
 
 @Experiment(
     check=CHECK,
-    fails_when="after an error, half a transaction is committed, or one is left open with a change, the "
-    "write lock or its own `BEGIN`",
+    fails_when="after an error, half a transaction is committed, one is left open with a change, the "
+    "write lock or its own `BEGIN`, or the next call does not work",
     example=EXAMPLE,
     faults=("a failed statement", "a failed commit", "a writer"),
 )
@@ -70,13 +71,20 @@ def leaves_nothing_behind(write: Write, run: Run) -> Iterator[Finding]:
     # With a rollback journal, a reader makes SQLite refuse the commit and leave the transaction open.
     if write.engine == "sqlite" and write.statement.connection.is_on_file and write.commit:
         kinds.append(injections.reader)
-    return try_each(write, run, [it for kind in (*kinds, injections.writer) for it in kind(write)], judge)
+    return try_each(
+        write,
+        run,
+        [it for kind in (*kinds, injections.writer) for it in kind(write)],
+        lambda trial: judge(trial, run),
+    )
 
 
-def judge(trial: Trial) -> Finding:
+def judge(trial: Trial, run: Run) -> Finding:
     write = trial.write
     for left in trial.call.leftovers if trial.call.outcome != "hung" else ():
         if write.call.keeps_connection or not left.is_on_new_connection:
+            if trial.call.lacks_cleanup:
+                return CLEANUP_WITHHELD()
             reason = (
                 PENDING
                 if left.tables
@@ -92,4 +100,4 @@ def judge(trial: Trial) -> Finding:
     usual = write.control.committed_in(write.statement.call)
     if len({change.commit for change in usual if change.chain == write.statement.chain}) > 1:
         return replace(IN_STEPS(), site=write.entry_point)
-    return CLEAN()
+    return next_call.failure(trial, run) or CLEAN()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ..core import injections, outcomes
 from ..core.check import Check
 from ..core.engines import BOTH
-from ..core.finding import Finding, Reason, by_design, fails, holds
+from ..core.finding import Finding, Reason, by_design, fails, holds, in_doubt
 from ..core.run import Run
 from ..core.settings import BATCH, LOCK_FOR, STATEMENTS
 from ..core.source_check import Example, Experiment
@@ -55,6 +55,7 @@ TABLE_DROPPED = by_design("the call hid the error, but it drops the table anyway
 NO_ROW = Reason(
     "untried", "the call hid the error, but in this test the statement changes no row", another_test="any"
 )
+MAY_GIVE_UP = in_doubt("the call was still trying when the rival left, and may give up in silence later")
 HIDDEN = fails("the call returned as usual and reported nothing, but its change was not stored")
 
 
@@ -78,6 +79,9 @@ def judge(trial: Trial) -> Finding:
         return trial.blaming_the_catcher(outcomes.HUNG())
     if told := outcomes.told(trial):
         return told
+    places = list(map(trial.write.source.place, usual.chain))
+    if trial.effect.outlasted and any(place.catches and not place.retries_for_ever for place in places):
+        return trial.blaming_the_catcher(MAY_GIVE_UP())
     if not outcomes.is_lost(trial, trial.statement.table):
         return STORED()
     if trial.effect.is_caught_by_test:

@@ -7,15 +7,17 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..core import injections, outcomes
+from ..core import blame, compare, injections, outcomes
 from ..core.check import Check
 from ..core.engines import BOTH
 from ..core.finding import IN_STEPS, TEST_COMMITS, Finding, fails, holds
 from ..core.recording import Statement
 from ..core.run import Run
+from ..core.second_call import SecondCall
 from ..core.settings import BATCH, LOCK_FOR, STATEMENTS
 from ..core.source_check import Example, Experiment
 from ..core.trial import Trial, try_each
+from ..core.wording import counted, first_line
 from ..core.write import Write
 
 CHECK = Check(
@@ -54,31 +56,70 @@ EXAMPLE = Example(
 
 ALL_OR_NONE = holds("all or none of the transaction was committed")
 STORED_TWICE = fails("the call tried again with no rollback, and added to {table} twice")
+ROWS_LOST = fails(
+    "`{removal}` stayed committed, so {table} had {has} where it has at least {least} before and after"
+)
 
+_REMOVES = re.compile(r"(?i)delete|truncate|drop\s+table|create\s+or\s+replace\s+table")
 _PLAIN_INSERT = re.compile(r"(?is)\s*insert\s+into\b(?!.*\bon\s+conflict\b)")
 
 
 @Experiment(
     check=CHECK,
-    fails_when="after an error, part of one transaction is committed, or a retry adds a row twice",
+    fails_when="after an error, part of one transaction is committed, a retry adds a row twice, or "
+    "deleted rows stay deleted and are not replaced",
     example=EXAMPLE,
     faults=("a failed statement",),
 )
 def is_atomic(write: Write, run: Run) -> Iterator[Finding]:
     return try_each(
-        write, run, injections.failed_statement(write) if write.commits_itself else [TEST_COMMITS()], judge
+        write,
+        run,
+        injections.failed_statement(write) if write.commits_itself else [TEST_COMMITS()],
+        lambda trial: judge(trial, run),
     )
 
 
-def judge(trial: Trial) -> Finding:
+def judge(trial: Trial, run: Run) -> Finding:
     usual = trial.write.control.committed_in(trial.write.statement.call)
     if half := outcomes.half_committed(trial):
         return half
     if table := _stored_twice(usual, trial.recording.committed_in(trial.statement.call)):
         return STORED_TWICE(table=table)
-    if len({change.commit for change in usual if change.point.kind == "rows" and change.changed_rows}) > 1:
-        return replace(IN_STEPS(), site=trial.write.entry_point)
+    if len({change.commit for change in usual if change.changed_rows and _changes_rows(change)}) > 1:
+        return _rows_lost(trial, run) or replace(IN_STEPS(), site=trial.write.entry_point)
     return ALL_OR_NONE()
+
+
+def _rows_lost(trial: Trial, run: Run) -> Finding | None:
+    """Fail a call whose error leaves a table with fewer rows than both before and after a whole call."""
+    committed = trial.recording.committed_in(trial.statement.call)
+    removal = next((it for it in committed if it.changed_rows and _REMOVES.match(it.text)), None)
+    if removal is None or trial.write.is_relayed:
+        return None
+    calls = SecondCall(trial.write, run)
+    whole, failed = calls.first.states, calls.with_fault(trial.injection).states
+    if "end" not in whole or "end" not in failed:
+        return None
+    before, after, found = (
+        compare.joined(state).tables for state in (whole["start"], whole["end"], failed["end"])
+    )
+    for name in sorted(before.keys() & after.keys()):
+        has, least = (
+            len(found[name].rows) if name in found else 0,
+            min(len(before[name].rows), len(after[name].rows)),
+        )
+        if has < least:
+            site, cause = blame.parting(trial.statement.chain, [removal.chain], trial.write.source.place)
+            lost = ROWS_LOST(
+                table=name, has=counted(has, "row"), least=least, removal=first_line(removal.text, 60)
+            )
+            return replace(lost, site=site, cause=cause)
+    return None
+
+
+def _changes_rows(change: Statement) -> bool:
+    return change.point.kind == "rows" or bool(_REMOVES.match(change.text))
 
 
 def _stored_twice(usual: list[Statement], committed: list[Statement]) -> str:

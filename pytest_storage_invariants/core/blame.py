@@ -25,6 +25,10 @@ class Place(NamedTuple):
     catches: bool = False
     """An error that is raised here may go no further."""
     returns: bool = False
+    takes_data: bool = False
+    """Its function has an argument beside its object and its database, as `save` has and `flush` has not."""
+    retries_for_ever: bool = False
+    """Its handlers can only raise, or go round an endless loop."""
 
 
 Places = Callable[[Line], Place]

@@ -68,8 +68,33 @@ def is_lost(trial: Trial, table: str) -> bool:
     control = trial.write.control
     first = control.at(trial.statement.point) or trial.write.statement
     owed, found = stored(control, first), stored(trial.recording, trial.statement)
+    own_work = _calls_that_store_for_themselves(trial, owed, found)
+    owed, found = ([it for it in changes if it.call not in own_work] for changes in (owed, found))
     by_the_call = sum(change.call == trial.statement.call for change in found)
     return len(found) < len(owed) and by_the_call < sum(change.call == first.call for change in owed)
+
+
+def _calls_that_store_for_themselves(trial: Trial, owed: list[Statement], found: list[Statement]) -> set[str]:
+    """Return the later calls whose changes do not make up for the one that failed.
+
+    A store that kept the change writes it later unasked, or on top of a later call's own changes. A call
+    that is given the data again, and repeats the statement or finds the row missing, knows of no failure.
+    """
+    usual = max(Counter(change.call for change in owed).values(), default=0)
+    counts = Counter(change.call for change in found)
+
+    def is_own_work(change: Statement) -> bool:
+        if not trial.write.source.place(change.chain[-1]).takes_data:
+            return False
+        is_repeat = change.chain == trial.statement.chain and counts[change.call] <= usual
+        before = (it for it in trial.recording.statements_of(change.call) if it.at < change.at)
+        return is_repeat or any(change.table in statement.reads for statement in before)
+
+    later = (
+        change for change in found if change.call != trial.statement.call and not change.is_in_background
+    )
+    firsts = {change.call: change for change in reversed(list(later))}
+    return {call for call, change in firsts.items() if is_own_work(change)}
 
 
 def harm_by_rival(trial: Trial) -> Finding | None:

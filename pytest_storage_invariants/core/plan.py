@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from .faults import Fault
 from .point import Moment, Phase, Point
@@ -52,6 +52,16 @@ class Restore(Action):
 
     at: Moment
     state: State
+
+
+@dataclass(frozen=True)
+class CallAgain(Action):
+    """When a call has ended with no transaction left open, make it again on the same objects."""
+
+    call: str
+    only_if_raised: bool = False
+    NAME: ClassVar[str] = "again"
+    """Of the second call, in the recording."""
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,10 @@ class Statement:
     database: int = 0
     """Which of its call's databases it ran on, in the order of their first use."""
     thread: int = 0
+    is_in_background: bool = False
+    """Whether it ran in a thread or a task of the source's own, which its call did not wait for."""
+    flags: tuple[str, ...] = ()
+    """The values that decide what the handlers above it do."""
     changed_rows: bool = True
     reads: tuple[str, ...] = ()
     """The tables that it selects from."""
@@ -111,6 +115,8 @@ class Call:
     outcome: Literal["returned", "raised", "hung", ""] = ""
     detail: str = ""
     """The text of the error, or the stacks."""
+    is_waiting: bool = False
+    """Whether it `hung` in a wait that would have ended by itself."""
     raises_the_fault: bool = False
     """Whether what it raised is a fault's error, or followed from one."""
     raises_own_error: bool = False
@@ -122,6 +128,8 @@ class Call:
     commits: int = 0
     """How many of the run's commits had been made when it ended."""
     leftovers: tuple[Leftover, ...] = ()
+    lacks_cleanup: bool = False
+    """Whether the test kept the application's own clean-up after a request from running."""
     keeps_connection: bool = True
     """False if it opened connections and nothing held them afterwards."""
     writes_files: bool = False

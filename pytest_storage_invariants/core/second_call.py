@@ -135,6 +135,10 @@ class SecondCall:
         """The whole call, undisturbed."""
         return self._run.reference(self._focus(1), *self.layout.captures)
 
+    def with_fault(self, injection: Action) -> Recording:
+        """Make the call under a fault, and capture its databases before and after."""
+        return self._run(self._focus(1), injection)
+
     def made_at(self, gap: Gap) -> Made:
         """Make the whole call on what a first one had committed by a gap."""
         if not gap.committed and not self.first.draws_random:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from . import blame
-from .faults import CommitInLog, FailingDisk, Fault, Rival, Writer
+from .faults import CommitInLog, FailingDisk, FailingStatement, Rival, Writer
 from .finding import SKIPPED, Finding, by_design, holds, in_doubt, untried
 from .injections import Injections
-from .plan import Inject
+from .plan import CallAgain, Inject
 from .recording import Call, Effect, Recording, Statement
 from .refusal import likeliest
 from .run import Run
@@ -21,6 +21,7 @@ NOT_REACHED = untried("the call was not reached, or did not end, a second time")
 NEEDS_NO_LOCK = untried("the statement needs no lock there")
 NO_LOG = by_design("the database is not in WAL mode, so it has no log")
 REFUSED = in_doubt("under the fault, {refusal}")
+STILL_WAITING = in_doubt("after the fault, the call was in a long wait that could not be shortened")
 FILE_LEFT_ALONE = holds("the call left the file alone")
 
 _MOST_EVENTS = 12
@@ -29,7 +30,7 @@ _MOST_EVENTS = 12
 @dataclass(frozen=True)
 class Trial:
     write: Write
-    fault: Fault
+    injection: Inject
     recording: Recording
     effect: Effect
     controls: tuple[Recording, ...]
@@ -51,6 +52,13 @@ class Trial:
 Judge = Callable[[Trial], Finding]
 
 
+def disturbed(write: Write, run: Run, injection: Inject) -> Recording:
+    """Run an injection. A call that raises for a failed statement is made again in the same, shared run."""
+    if isinstance(injection.fault, FailingStatement):
+        return run(injection, CallAgain(write.statement.call, only_if_raised=True))
+    return run(injection)
+
+
 def try_each(write: Write, run: Run, injections: Injections, judge: Judge) -> Iterator[Finding]:
     """Make a trial for each injection. Judge it if the fault took effect."""
     for injection in injections:
@@ -58,7 +66,7 @@ def try_each(write: Write, run: Run, injections: Injections, judge: Judge) -> It
 
 
 def _try(write: Write, run: Run, injection: Inject, judge: Judge) -> Finding:
-    recording, fault = run(injection), injection.fault
+    recording, fault = disturbed(write, run, injection), injection.fault
     effect, statement = recording.effect, recording.at(injection.at)
     if effect and isinstance(fault, CommitInLog):
         if effect.has_rollback_journal:
@@ -71,7 +79,9 @@ def _try(write: Write, run: Run, injection: Inject, judge: Judge) -> Finding:
     is_met = effect.busy_error or effect.outlasted or effect.waited
     if isinstance(fault, Writer) and write.engine == "sqlite" and not is_met:
         return NEEDS_NO_LOCK()
-    trial = Trial(write, fault, recording, effect, (write.control,))
+    trial = Trial(write, injection, recording, effect, (write.control,))
+    if trial.call.is_waiting:
+        return trial.blaming_the_catcher(STILL_WAITING())
     finding = judge(trial)
     # This control comes after the trial, so a clock differs between the two. It may also run another
     # thread's statement during the same call as the trial did.
@@ -93,7 +103,7 @@ def _unless_refused(trial: Trial, finding: Finding) -> Finding:
 
 
 def _with_evidence(trial: Trial, finding: Finding) -> Finding:
-    fault = trial.fault
+    fault = trial.injection.fault
     if isinstance(fault, Rival):
         when, what = "while", fault.label(trial.write.engine) + ("" if fault.hurry else " briefly")
     else:

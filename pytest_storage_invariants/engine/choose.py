@@ -33,7 +33,7 @@ class Sighting:
 
 @dataclass(eq=False)
 class Candidate:
-    """A statement to try: once for each entry point, and again if other `try` blocks surround it."""
+    """A statement to try: once for each entry point, and again under other handlers or flags."""
 
     sightings: list[Sighting] = field(default_factory=list)
     functions: set[str] = field(default_factory=set)
@@ -101,4 +101,10 @@ class Survey:
                 kept.add(line)
             is_caught |= place(line).catches
         entry_point = blame.entry_point(chain, place)
-        return entry_point, tuple(sorted(kept)), statement.point.kind, statement.connection.engine
+        return (
+            entry_point,
+            tuple(sorted(kept)),
+            statement.point.kind,
+            statement.connection.engine,
+            statement.flags,
+        )

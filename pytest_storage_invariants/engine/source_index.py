@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import functools
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from ..core import sql
 from ..core.blame import Place
 from ..core.point import Chain, Line
 from ..core.recording import Connection
-from ..runners.source_files import SourceFiles
+from ..runners.source_files import SourceFiles, parse
 from .memory_literals import openings
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -21,6 +20,7 @@ _TRANSACTIONS = re.compile(r"(?i)\b(commit|rollback|begin|savepoint)\b")
 _WRITE = re.compile(
     r"(?is)\s*(?:(?:insert(?:\s+or\s+\w+)?|replace)\s+into\s.*(?:values|select)|update\s.*\sset\s.*=|delete\s+from\s)"
 )
+_NOT_DATA = re.compile(r"self|cls|db|con\w*|cur\w*|session|engine|path")
 _RUNS_SQL = re.compile(r"(?i)exec|query|sql|run")
 _NAMES_A_DATABASE = re.compile(
     r"(?:(?:Sqlite|APSW)\w*Database|create_(?:async_)?engine|\bSQLAlchemy|aiosqlite\.connect)\(|\bDATABASES\s*="
@@ -31,7 +31,7 @@ class SourceIndex:
     def __init__(self, files: SourceFiles) -> None:
         self.files = files
         self.place = functools.cache(self._place)
-        self._tree = functools.cache(_parse)
+        self._tree = functools.cache(parse)
 
     def _place(self, line: Line) -> Place:
         filename, number = line
@@ -53,6 +53,8 @@ class SourceIndex:
             or bool(functions and _ends_transactions(functions[-1])),
             catches=any(_catches(node, number) for node in inside),
             returns=isinstance(own, ast.Return),
+            retries_for_ever=_retries_for_ever(inside, number),
+            takes_data=any(not _NOT_DATA.fullmatch(name) for name in given),
         )
 
     def role(self, line: Line) -> str:
@@ -114,15 +116,6 @@ def _imports(filename: str) -> str:
     return " ".join(re.findall(r"(?m)^\s*(?:from|import) .*", Path(filename).read_text(errors="replace")))
 
 
-def _parse(filename: str) -> ast.AST:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.parse(Path(filename).read_bytes())
-    except (OSError, SyntaxError, ValueError):
-        return ast.Module([], [])
-
-
 def _around(node: ast.AST, number: int) -> Iterator[ast.AST]:
     """The statements that hold a line, an outer one before those inside it."""
     for child in ast.iter_child_nodes(node):
@@ -159,6 +152,23 @@ def _catches(node: ast.AST, number: int) -> bool:
     if isinstance(node, ast.Try) and number <= (node.body[-1].end_lineno or 0):
         return not all(map(_always_raises, node.handlers))
     return isinstance(node, ast.With) and any("suppress" in ast.unparse(item) for item in node.items)
+
+
+def _retries_for_ever(around: list[ast.AST], number: int) -> bool:
+    catching = [node for node in around if _catches(node, number)]
+    loops = [
+        node for node in around if isinstance(node, ast.While) and ast.unparse(node.test) in ("True", "1")
+    ]
+    if not (loops and catching and all(isinstance(node, ast.Try) for node in catching)):
+        return False
+    # What the loop does after an error: its handlers, and all but the `try` block and its `else`.
+    loop, block = loops[-1], catching[0]
+    assert isinstance(block, ast.Try)
+    after_an_error = [*block.handlers, *(node for node in loop.body if node is not block)]
+    exits = (
+        node for part in after_an_error for node in ast.walk(part) if isinstance(node, ast.Return | ast.Break)
+    )
+    return catching == [block] and block in loop.body and not any(exits)
 
 
 def _always_raises(handler: ast.ExceptHandler) -> bool:

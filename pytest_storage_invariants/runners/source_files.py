@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import ast
+import functools
 import importlib.util
+import io
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
@@ -14,6 +18,7 @@ from ..system.observe.frames import HARNESS
 
 Role = Literal["source", "test", "project", "library"]
 
+_real_file = functools.partial(io.FileIO)  # A test may mock `open`, or fake the file system.
 _TEST_FOLDERS = {"test", "tests"}
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "node_modules"}
 _HOLDS_TESTS = re.compile(rb"(?m)^\s*(?:async\s+)?def test")
@@ -116,3 +121,13 @@ def _is_in_environment(path: Path, place: Path) -> bool:
     """A virtual environment inside the project has scripts outside its site-packages."""
     prefix = Path(sys.prefix).resolve()
     return path.is_relative_to(prefix) and not place.is_relative_to(prefix)
+
+
+def parse(filename: str) -> ast.AST:
+    """Return a file's syntax, which is empty if the file cannot be read."""
+    try:
+        with warnings.catch_warnings(), _real_file(filename) as file:
+            warnings.simplefilter("ignore")
+            return ast.parse(file.readall())
+    except (OSError, SyntaxError, ValueError):
+        return ast.Module([], [])

@@ -16,7 +16,7 @@ from pytest_storage_invariants.ledger.readers.shard import read_record, result_t
 from .samples import FULL, load, seeded
 
 REGISTRY = load(FULL)
-LIMITS = ["", "design", "setting", "steps", "reach", "time"]
+LIMITS = ["", "doubt", "advice", "design", "steps", "reach", "time"]
 OUTCOMES = [("covered", ""), ("failing", ""), *(("untried", limit) for limit in LIMITS)]
 SITE = SiteVerdict("a.py:put", "untried", "why", "a.py:1", (), "test", limit="steps", cause="a helper")
 

@@ -61,6 +61,14 @@ def test_handlers_in_each_framework_are_judged_by_what_the_test_is_told():
     assert not [site for site in found["write.errors_surface"] if site.site.endswith(":run")]
 
 
+def test_no_later_call_flag_or_wait_hides_what_an_error_does():
+    checks = ["write.errors_surface", "write.is_atomic", "failure.leaves_nothing_behind"]
+    found = sites_of(Path(__file__).with_name("errors"), "till", checks=checks)
+    assert_only_the_marked_fail(found, Path(__file__).with_name("errors") / "till")
+    untried = {site.site.rpartition(":")[2] for site in found[checks[0]] if site.status == "untried"}
+    assert untried == {"backs_off_on_an_event"}
+
+
 def test_a_pools_transaction_is_one_step_whichever_call_the_test_is_in(tmp_path):
     files = {
         "app.py": """

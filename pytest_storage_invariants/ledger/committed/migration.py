@@ -39,3 +39,5 @@ def migrate_record(record: dict[str, Any]) -> None:
         for site in verdict.get("sites", ()):
             site.setdefault("fix", verdict["fix"] if site["status"] == "failing" else "")
             site.setdefault("faults", verdict["tried"]["faults"])
+            if site.get("limit") == "setting":
+                site["limit"] = "design"

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from ....core import clock
@@ -21,6 +22,8 @@ from ....system.drivers.links import Link, Links
 from ....system.observe import tracebacks
 from ....system.process import native, outside
 from ..messages import Settings
+from .results import names_the_fault
+from .waits import Waits
 
 if TYPE_CHECKING:
     from ..rivals import Rivals
@@ -29,7 +32,8 @@ _LINGER = 0.03
 """How long a brief rival stays once it has been met."""
 _TICK = 0.002
 _PATIENCE = 3.0
-"""How long a lasting rival outlasts a call that sleeps between tries of its own."""
+_MOST_ATTEMPTS = 120
+"""A lasting rival leaves after so many seconds of waits that cannot be shortened, or so many attempts."""
 _LONG_TIMEOUT = 1.0
 
 
@@ -45,10 +49,12 @@ class Disturbance:
         self.rivals, self._settings, self._links, self._duckdb = rivals, settings, links, duckdb
         self.give_up, self.may_end_early = give_up, settings.shortcuts
         self._hurry = Hurry(links, lambda link: link.engine == "sqlite")
+        self.waits = Waits()
         self._turn = native.RLock()
         self._sibling: Any = None
         self._effect = Effect(0)
         self._rival: Rival | None = None
+        self._began = clock.monotonic()
 
     def begin(self, statement: int) -> Effect:
         self._effect, self._began = Effect(statement), clock.monotonic()
@@ -56,6 +62,8 @@ class Disturbance:
 
     def inject(self, fault: Fault, link: Link, statement: str, kind: Kind) -> bool:
         """Return whether the statement is to fail."""
+        if not isinstance(fault, Rival) or fault.hurry:
+            self.waits.start()
         if isinstance(fault, Rival):
             self.hold(fault, link, statement, kind)
         elif kind == "commit" and isinstance(fault, FailingDisk):  # Both engines then roll back.
@@ -69,10 +77,22 @@ class Disturbance:
         """From now on, give the run up if it goes on for so long with no rival in its way."""
         native.start_new_thread(self._supervise, (call, timeout or self._settings.timeout))
 
+    @contextlib.contextmanager
+    def hurried(self) -> Iterator[None]:
+        """Run busy timeouts down quickly."""
+        self._hurry.change(1)
+        try:
+            yield
+        finally:
+            self._hurry.change(-1)
+
     def meet(self, error: str) -> None:
         if self._rival and is_refusal(error):
             self._effect.busy_error = self._effect.busy_error or error
             self._effect.patience = clock.monotonic() - self._began
+            self.waits.note_attempt(self._effect.busy_timeout if self._settings.shortcuts else 0)
+        if names_the_fault(error):
+            self.waits.note_error(sys._getframe())
 
     def lift(self) -> None:
         with self._turn:
@@ -132,7 +152,7 @@ class Disturbance:
             elif ticks % 10 == 0:
                 now = stopwatch.read()
                 spent, last_read = spent + (now - last_read) * self._pace, now
-                if spent > _PATIENCE:
+                if spent > _PATIENCE or self.waits.attempts > _MOST_ATTEMPTS:
                     effect.outlasted = True
                     self.lift()
         native.sleep(0.05)
@@ -140,6 +160,7 @@ class Disturbance:
         while stopwatch.read() < deadline:
             native.sleep(0.05)
         if not call.outcome:
+            call.is_waiting = self._is_waiting() or self.waits.is_in_a_long_wait()
             call.outcome, call.detail = "hung", tracebacks.stacks(())[0]
         self.give_up()
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from types import FrameType
+
 from ....core.point import Phase
 from ....core.recording import Effect, Statement
 from ....system.drivers.links import Link
@@ -15,6 +17,9 @@ class Performer:
 
     def call_began(self, name: str) -> None:
         """The test has made a call, which may or may not come to a statement."""
+
+    def entered(self, name: str, frame: FrameType) -> None:
+        """The same call, with its frame. Keeping the frame would keep its variables alive."""
 
     def before(self, link: Link, statement: Statement) -> None:
         """A statement is about to run. If it is not the source's, it has no call."""

@@ -13,15 +13,17 @@ from typing import Any
 
 from ....core import clock, sql
 from ....core.faults import FailingDisk, Rival
-from ....core.plan import Focus, Inject, Plan
+from ....core.plan import CallAgain, Focus, Inject, Plan
 from ....core.point import Kind, Phase, Point
 from ....core.recording import Call, Effect, Recording, Statement
 from ....system.drivers import sqlite
 from ....system.drivers.links import EngineCall, Link, Links
 from ....system.process import native
+from . import web_frameworks
 from .databases import Databases, Delegating, kind_of
 from .disturbance import Disturbance
 from .file_use import FileUse
+from .handler_flags import flags_of
 from .log_capture import LogCapture
 from .performer import Performer
 from .results import counters, names_the_fault, result_of
@@ -68,7 +70,12 @@ class Recorder(Delegating):
         self._databases_of_calls: dict[str, dict[str, int]] = {}
         self.phase: Phase = "setup"
         self.tracer = Tracer(
-            self._stacks, log_capture, self._call_began, self._call_ended, self._look_at_connections
+            self._stacks,
+            log_capture,
+            self._call_began,
+            disturbance.waits.note_error,
+            self._call_ended,
+            self._look_at_connections,
         )
         self._plan, self._performer, self._links, self._log_capture = plan, performer, links, log_capture
         self._file_use, self._disturbance = file_use, disturbance
@@ -188,6 +195,9 @@ class Recorder(Delegating):
             at=clock.monotonic(),
             database=numbers.setdefault(connection.file, len(numbers)),
             thread=native.get_ident(),
+            is_in_background=bool(call and call.outcome)
+            or (stack.call is not call and self._stacks.is_handed_on),
+            flags=flags_of(stack.chain) if kind == "rows" else (),
         )
 
     # Calls.
@@ -227,7 +237,8 @@ class Recorder(Delegating):
             return self._transactions.of(link).call_of_job.setdefault(stack.job, call)
         return call
 
-    def _call_began(self, name: str) -> None:
+    def _call_began(self, name: str, frame: FrameType) -> None:
+        self._performer.entered(name, frame)
         self._files_before[name] = self._file_use.files_written
         self._performer.call_began(name)
         if self._performer.effect and not self.recording.effect:
@@ -258,6 +269,8 @@ class Recorder(Delegating):
         return found
 
     def _call_ended(self, call: TracedCall, frame: FrameType, value: Any) -> None:
+        if call.name == CallAgain.NAME and call not in self._open:  # It has run no statement.
+            self._open[call] = _OpenCall(self.recording.calls[call.name], call, self._log_capture.mark())
         if joined := self._open.get(call):
             joined.record.outcome = call.outcome or ""
             joined.record.detail = call.error if call.outcome == "raised" else ""
@@ -282,9 +295,11 @@ class Recorder(Delegating):
         new = {link for link in ended.links if self._opened_at.get(link, 0) > ended.call.began}
         found = ((self._transactions.leftover(link), link in new) for link in ended.links - busy)
         made.leftovers = tuple(left._replace(is_on_new_connection=is_new) for left, is_new in found if left)
+        made.lacks_cleanup = bool(made.leftovers) and web_frameworks.withhold_cleanup()
         made.commits, made.ended_at = self._transactions.commits, clock.monotonic()
         made.writes_files = self._file_use.files_written > self._files_before.get(ended.call.name, 0)
         if made is self._disturbed:
+            self._disturbance.waits.stop()
             self._disturbance.lift()
         is_unharmed = made is self._disturbed and not ended.roots and self._has_met_no_error()
         if self._performer.call_ended(ended.call.name) or is_unharmed:

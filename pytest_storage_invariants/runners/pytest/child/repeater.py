@@ -21,7 +21,7 @@ import pytest
 
 from ....core import clock
 from ....core.faults import CommitInLog
-from ....core.plan import Focus, FollowStores, Inject, Plan
+from ....core.plan import CallAgain, Focus, FollowStores, Inject, Plan
 from ....core.point import Phase
 from ....core.recording import Recording, Test
 from ....system.drivers.links import Links
@@ -31,6 +31,7 @@ from ....system.process.spawner import Spawner
 from ....system.process.wire import Channel
 from ..messages import WATCHED, Host, RunTest, Settings, Watch, pack, unpack
 from . import chance, django
+from .calling_again import CallingAgain
 from .commit_in_log import LeavingACommit
 from .databases import Databases
 from .disturbance import Disturbance
@@ -147,6 +148,8 @@ class Repeater:
             match action:
                 case Focus():
                     performer = Focusing(action, plan, snapshots, disturbance)
+                case CallAgain():
+                    performer = CallingAgain(action, recording, disturbance)
                 case FollowStores():
                     performer = FollowingStores(action, databases, snapshots)
                 case Inject(point, CommitInLog() as fault):

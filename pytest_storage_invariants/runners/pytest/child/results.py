@@ -41,7 +41,7 @@ def _take_apart(value: Any, path: str, depth: int, found: dict[str, frozenset[st
     elif depth:
         if issubclass(kind, list | tuple | dict | set | frozenset):
             found[path] = frozenset([str(len(value))])
-        for name, member in _members(value):
+        for name, member in members(value):
             _take_apart(member, f"{path}.{name}", depth - 1, found, largest)
 
 
@@ -84,14 +84,14 @@ def names_the_fault(value: Any, depth: int = 3) -> bool:
             chain.append(error.args)
             error = error.__cause__ or error.__context__
         return depth > 0 and any(names_the_fault(each, depth - 1) for args in chain for each in args)
-    return depth > 0 and any(names_the_fault(member, depth - 1) for _, member in _members(value))
+    return depth > 0 and any(names_the_fault(member, depth - 1) for _, member in members(value))
 
 
 def counters(holders: list[Any], depth: int = 3, path: str = "") -> dict[str, float]:
     """The numbers, flags and lengths that these objects hold, by the path that leads to each."""
     found: dict[str, float] = {}
     for holder in holders:
-        for name, value in _members(holder):
+        for name, value in members(holder):
             if type(value) in (int, bool, float):
                 found[f"{path}{name}"] = value
             elif type(value) is list:
@@ -101,7 +101,7 @@ def counters(holders: list[Any], depth: int = 3, path: str = "") -> dict[str, fl
     return found
 
 
-def _members(value: Any) -> Iterator[tuple[str, Any]]:
+def members(value: Any) -> Iterator[tuple[str, Any]]:
     kind = type(value)
     if issubclass(kind, list | tuple):
         items: Any = enumerate((list if issubclass(kind, list) else tuple).__iter__(value))

@@ -27,6 +27,7 @@ from ....system.process.wire import Channel
 from ...protocol import Suite
 from ...source_files import NoSuchSource, SourceFiles
 from ..messages import CANNOT_COLLECT, Collected, Settings, pack
+from . import web_frameworks
 from .databases import Databases, kind_of
 from .forks import Forks
 from .log_capture import LogCapture
@@ -57,6 +58,7 @@ class Session:
         drivers = Drivers(self._links, databases)
         for observer in (drivers, self._stacks, log_capture):
             observer.start()
+        web_frameworks.start()
         self._repeater = Repeater(settings, self._links, drivers, databases, log_capture)
         self._problems: list[str] = []
         self._test_files: set[str] = set()

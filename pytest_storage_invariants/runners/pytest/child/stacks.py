@@ -32,6 +32,10 @@ CALLERS = ("test", "project")
 """The roles of the code whose calls are calls."""
 
 
+AS_THE_TEST = "<a call that is made again>"
+"""The file name of our own code that calls the source as the test did."""
+
+
 class Stack(NamedTuple):
     chain: Chain = ()
     call: Any = None
@@ -70,6 +74,8 @@ class Roles(dict[str, str]):
     files: SourceFiles | None = None
 
     def __missing__(self, filename: str) -> str:
+        if filename == AS_THE_TEST:
+            return "test"
         if self.files is None:
             return "library"
         ours = "pytest" if filename.startswith(_PYTEST) else "harness" * filename.startswith(HARNESS)
@@ -131,7 +137,7 @@ class Stacks:
                 root = frame
             elif role == "project" and is_innermost:
                 outside = (filename, frame.f_lineno or 0)
-            elif chain:
+            elif chain or filename == AS_THE_TEST:  # The frames above that are those of the first call.
                 call = callee and callee.f_trace
                 break
             is_by_test |= is_innermost and role == "test"

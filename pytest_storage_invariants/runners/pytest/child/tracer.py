@@ -10,10 +10,11 @@ from collections.abc import Callable
 from types import BuiltinFunctionType, FrameType
 from typing import Any
 
+from ....core.plan import CallAgain
 from ....core.recording import Effect
 from .log_capture import LogCapture
 from .results import names_the_fault
-from .stacks import CALLERS, SCHEDULERS, Stack, Stacks
+from .stacks import AS_THE_TEST, CALLERS, SCHEDULERS, Stack, Stacks
 from .traced_call import TracedCall
 
 _FLASHES = ("flash", "add_message")
@@ -31,13 +32,15 @@ class Tracer:
         self,
         stacks: Stacks,
         log_capture: LogCapture,
-        on_begin: Callable[[str], None],
+        on_begin: Callable[[str, FrameType], None],
+        on_error: Callable[[FrameType], None],
         on_end: Callable[[TracedCall, FrameType, Any], None],
         on_return_to_test: Callable[[], None],
     ) -> None:
         self._effect: Effect | None = None
         self._stacks, self._roles, self._log_capture = stacks, stacks.roles, log_capture
         self._on_begin, self._on_end, self._on_return_to_test = on_begin, on_end, on_return_to_test
+        self._on_faults_error = on_error
         self._counts: collections.Counter[str] = collections.Counter()
         self._running: list[TracedCall] = []
         self._latest: TracedCall | None = None
@@ -113,9 +116,10 @@ class Tracer:
     def _new_call(self, frame: FrameType, back: FrameType) -> TracedCall:
         name = f"{frame.f_code.co_name} from {back.f_code.co_filename}:{back.f_lineno}"
         self._counts[name] += 1
-        self._running.append(TracedCall(frame, self._on_error, self._ended, f"{name} #{self._counts[name]}"))
+        name = CallAgain.NAME if back.f_code.co_filename == AS_THE_TEST else f"{name} #{self._counts[name]}"
+        self._running.append(TracedCall(frame, self._on_error, self._ended, name))
         call = self._running[-1]
-        self._on_begin(call.name)
+        self._on_begin(call.name, frame)
         return call
 
     def _in_test(self, frame: FrameType, event: str, argument: Any) -> Any:
@@ -131,6 +135,7 @@ class Tracer:
     def _on_error(self, call: TracedCall, frame: FrameType, error: BaseException) -> None:
         if self._effect and self._roles[frame.f_code.co_filename] == "source" and names_the_fault(error):
             self._catcher = call
+            self._on_faults_error(frame)
             self._effect.seen_at = (frame.f_code.co_filename, frame.f_lineno)
             self._effect.left_at, self._effect.is_caught_by_test = None, False
 

@@ -13,6 +13,7 @@ from ....system.drivers.links import Link
 from ....system.process import native
 from .databases import Databases, Delegating, kind_of
 from .file_use import FileUse
+from .handler_flags import flags_of
 
 _LONGEST_CACHED = 2000
 _ORDINARY_LENGTH = 200
@@ -34,7 +35,7 @@ class Watcher(Delegating):
     def begin(self) -> Recording:
         """Start the recording of the next test."""
         self._recording = Recording()
-        self._seen: set[Point] = set()
+        self._seen: set[tuple[Point, tuple[str, ...]]] = set()
         self._reads: Counter[str] = Counter()
         return self._recording
 
@@ -57,19 +58,20 @@ class Watcher(Delegating):
         stack = self._stacks.current()
         if stack.outside and kind == "rows" and stack.outside not in recording.outside:
             recording.outside[stack.outside] = sql.summary(statement, link.engine)
-        if stack.chain and (point := Point(stack.chain, kind, self.phase)) not in self._seen:
+        point, flags = Point(stack.chain, kind, self.phase), flags_of(stack.chain) if kind == "rows" else ()
+        if stack.chain and (point, flags) not in self._seen:
             summary = sql.summary(statement, link.engine) if kind != "other" else ""
-            self._add(link, point, sql.excerpt(statement), summary)
+            self._add(link, point, sql.excerpt(statement), summary, flags)
         if stack.chain and kind not in ("other", "lock") and not self._stacks.is_handed_on:
             recording.has_threads |= getattr(threading.current_thread(), "_of_test", False)
 
     def _used(self, kind: Kind, link: Link, _path: str) -> None:
         point = Point(self._stacks.current().chain, kind, self.phase)
-        if point.chain and point not in self._seen:
+        if point.chain and (point, ()) not in self._seen:
             self._add(link, point, kind, f"{kind.upper()} the file")
 
-    def _add(self, link: Link, point: Point, text: str, summary: str) -> None:
-        self._seen.add(point)
-        statement = Statement(point, text, connection=self._databases.of(link), summary=summary)
+    def _add(self, link: Link, point: Point, text: str, summary: str, flags: tuple[str, ...] = ()) -> None:
+        self._seen.add((point, flags))
+        statement = Statement(point, text, connection=self._databases.of(link), summary=summary, flags=flags)
         statement.thread, statement.at = native.get_ident(), clock.monotonic()
         self._recording.statements.append(statement)
