@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Protocol, TypeVar
 
+from .diagnostics import severity
 from .verdict import SiteVerdict, Tried, Verdict
 from .wording import counted, listed
 
@@ -54,7 +55,7 @@ def one_for_each_site(found: Iterable[SiteVerdict]) -> tuple[SiteVerdict, ...]:
 
 def _merged(verdicts: Sequence[SiteVerdict]) -> SiteVerdict:
     """Return the most severe verdict, with the entry points and statements of those that are as severe."""
-    decisive = min(verdicts, key=lambda verdict: (_severity(verdict), _limit_rank(verdict)))
+    decisive = min(verdicts, key=lambda verdict: (_severity(verdict), _limit_rank(verdict), severity(verdict)))
     alike = [verdict for verdict in verdicts if _severity(verdict) == _severity(decisive)]
     tried = [verdict for verdict in verdicts if verdict.status != "untried" or verdict.is_partly_covered]
     first_untried = next(filter(None, map(_first_untried, verdicts)), "")
@@ -115,6 +116,7 @@ def verdict_of(
         unreached=tuple(f"{site.site}, as {site.reason}" for site in untried),
     )
     if failing := [site for site in sites if site.status == "failing" and site.site not in except_at]:
+        failing.sort(key=severity)
         first, others = failing[0], [site.site for site in failing[1:]]
         also = f"; it also fails at {listed(others[:5])}" if others else ""
         return Verdict(

@@ -83,6 +83,32 @@ class Rows:
     """A line of text for each row. Both may leave out rows on which they agree."""
 
 
+@dataclass(frozen=True, slots=True)
+class CodeLine:
+    number: int
+    text: str
+    label: str = ""
+    is_to_change: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """A few lines of one function."""
+
+    where: str
+    """Its first marked line, as `path:line`."""
+    function: str
+    lines: tuple[CodeLine, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    """What is right, beside what was seen. Each row starts with its name, which has no heading."""
+
+    headings: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
 @dataclass(frozen=True, slots=True, order=True)
 class SiteStatement:
     """A statement of a site, described so that it is recognised after the code around it has moved."""
@@ -121,6 +147,12 @@ class SiteVerdict:
     """Of a failure: the usual fix."""
     faults: tuple[str, ...] = ()
     """The kinds of fault that its check tries."""
+    harm: Harm = ""
+    rank: int = 0
+    """Among findings of one harm, a lower one is shown first."""
+    excerpts: tuple[Excerpt, ...] = ()
+    """The first one has the line to change."""
+    grid: Grid | None = None
     first_untried: str = ""
     """Set by the merge: where the site's first untried statement is, and why it is untried."""
     is_partly_covered: bool = False
