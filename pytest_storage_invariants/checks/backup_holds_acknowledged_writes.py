@@ -8,7 +8,7 @@ from ..core import injections, outcomes
 from ..core.check import Check
 from ..core.engines import BOTH
 from ..core.faults import CommitInLog
-from ..core.finding import Finding, fails, holds, untried
+from ..core.finding import Finding, by_design, fails, holds, untried
 from ..core.run import Run
 from ..core.source_check import Example, Experiment
 from ..core.trial import Trial, try_each
@@ -35,16 +35,17 @@ EXAMPLE = Example(
     """,
     good="""
         def back_up(db, path, target):
-            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise TimeoutError("the database is busy")
-            shutil.copyfile(path, target)
+            db.execute("VACUUM INTO ?", [str(target)])
     """,
     test='app.back_up(db, path, tmp_path / "backup.db")',
 )
 
 HELD = holds("the copy held the commit")
 DID_NOT_END = untried("the call did not end")
+ENGINE_COPIED = holds("the engine made the copy, on a connection that saw the commit")
+BY_A_CHILD = by_design("a child process is given the database, and no copy with the commit could be found")
 INCOMPLETE = fails("the call copied the database's file without that commit, and reported nothing")
+REFUSED_IN_SILENCE = untried("the call met {error}, so the engine may have made no copy")
 
 
 @Experiment(
@@ -52,15 +53,22 @@ INCOMPLETE = fails("the call copied the database's file without that commit, and
     fails_when="it copies a database's file without a commit that is in the log, and reports nothing",
     example=EXAMPLE,
     faults=(CommitInLog.kind,),
-    on=("copy",),
+    on=("copy", "backup", "child copy"),
 )
 def holds_acknowledged_writes(write: Write, run: Run) -> Iterator[Finding]:
     return try_each(write, run, injections.commit_in_log(write), judge)
 
 
 def judge(trial: Trial) -> Finding:
-    if not trial.effect.lacks_commit or trial.effect.has_copied_log:
+    kind, effect = trial.statement.point.kind, trial.effect
+    if kind == "child copy":
+        return HELD() if effect.has_copy_with_commit else BY_A_CHILD()
+    if kind != "backup" and (not effect.lacks_commit or effect.has_copied_log):
         return HELD()
     if trial.call.outcome == "hung":
         return DID_NOT_END()
-    return outcomes.told(trial) or INCOMPLETE()
+    if effect.lacks_commit:
+        return outcomes.told(trial) or INCOMPLETE()
+    if effect.busy_error or trial.call.outcome == "raised":
+        return outcomes.told(trial) or REFUSED_IN_SILENCE(error=effect.busy_error)
+    return ENGINE_COPIED()

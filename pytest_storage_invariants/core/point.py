@@ -8,10 +8,23 @@ Line = tuple[str, int]
 """A file and a line in it."""
 Chain = tuple[Line, ...]
 """The source's frames behind a statement, the innermost first."""
-Kind = Literal["rows", "schema", "checkpoint", "lock", "commit", "other", "copy", "log copy", "replace"]
+Kind = Literal[
+    "rows",
+    "schema",
+    "checkpoint",
+    "lock",
+    "commit",
+    "other",
+    "copy",
+    "log copy",
+    "replace",
+    "backup",
+    "child copy",
+]
 """`lock` is SQLite's BEGIN IMMEDIATE. A `commit` is a COMMIT that has changes to store.
 
-The last three are not SQL. The source reads a database's file or its log, or puts a file in its place.
+With `copy`, `log copy` and `replace` the source reads a database's file or its log, or puts a file in its
+place. A `backup` is the engine's own copy. A `child copy` is a child process that may copy in either way.
 """
 Phase = Literal["setup", "call", "teardown"]
 

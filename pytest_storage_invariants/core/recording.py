@@ -158,6 +158,8 @@ class Effect:
     lacks_commit: bool = False
     """The file that was copied, or put in the database's place, did not hold the commit in the log."""
     has_copied_log: bool = False
+    has_copy_with_commit: bool = False
+    """After the call, another file that a child process was given held the commit."""
     has_stale_commit: bool = False
     """After the call, the database held the commit that had been in the log, or was damaged."""
     seen_at: Line | None = None

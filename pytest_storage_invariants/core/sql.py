@@ -160,6 +160,14 @@ def is_checkpoint(statement: str, engine: str) -> bool:
     return not _CHECKPOINTS.isdisjoint(itertools.takewhile("(".__ne__, tokens))
 
 
+def is_backup(statement: str, engine: str) -> bool:
+    """Return whether it is VACUUM INTO, EXPORT DATABASE or COPY FROM DATABASE."""
+    if verb(statement, engine) not in ("vacuum", "export", "copy"):
+        return False
+    first, *rest = _first_tokens(statement, engine, 3)
+    return "into" in rest if first == "vacuum" else first == "export" or rest == ["from", "database"]
+
+
 def excerpt(statement: str) -> str:
     """The start of a statement for a verdict to quote, without the comments before it."""
     if statement[:1].isalpha():

@@ -117,6 +117,8 @@ class SiteStatement:
     """Its verb and its table, such as `INSERT notes`. A table's name has `#` in place of any random part."""
     function: str
     """The innermost function of the source that ran it."""
+    where: str = ""
+    """The site's line that leads to it, which tells two statements with the same text apart."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,9 +15,10 @@ from ..core.verdict import SiteStatement, SiteVerdict
 from .choose import Candidate, Sighting, Survey
 from .source_index import SourceIndex
 
-NEVER_RUN = Reason("untried", "no test was seen to run its SQL", "reach")
-NEVER_RUN_AND_REFUSED = Reason("untried", "no test was seen to run its SQL, and {refusal}", "reach")
+NEVER_RUN = Reason("untried", "no test was seen to run its SQL{why}", "reach")
+NEVER_CALLED = Reason("untried", "no test was seen to write through its call of {call}{why}", "reach")
 OUTSIDE = Reason("untried", "it is outside the source", "reach")
+_UNWATCHED = " (what runs at import or in a child process is not watched)"
 
 
 class SiteVerdicts:
@@ -42,11 +43,13 @@ class SiteVerdicts:
         if finding.site:
             site, cause = finding.site, ""
         cause = cause if finding.cause is None else finding.cause
+        in_site = (place(line).where for line in seen.chain if place(line).function == site)
+        line = next(in_site, blame.where(seen.chain, place))
         return replace(
             self.at_site(check_id, site, finding, sighting.test.id, seen.connection.engine),
             where=blame.where(finding.at or seen.chain, place),
             entry_points=(blame.entry_point(seen.chain, place),),
-            statements=(SiteStatement(seen.summary, place(seen.chain[0]).function),),
+            statements=(SiteStatement(seen.summary, place(seen.chain[0]).function, line),),
             through=tuple(sorted({site, *through})),
             cause=cause if finding.status == "failing" and cause != site else "",
         )
@@ -79,11 +82,21 @@ class SiteVerdicts:
 
     def never_tried(self, check_ids: list[str], survey: Survey) -> Iterator[tuple[str, SiteVerdict]]:
         """Yield the writes that no test reached, and those that the project makes outside the source."""
-        reached = {function for candidate in survey.candidates for function in candidate.functions}
+        on_rows = [candidate for candidate in survey.candidates if candidate.statement.point.kind == "rows"]
+        reached = {function for candidate in on_rows for function in candidate.functions}
+        seen = [
+            (place.function, candidate.statement.summary)
+            for candidate in on_rows
+            for place in map(self._place, candidate.statement.chain)
+            if not (place.relays or place.wraps)
+        ]
         refusal = likeliest(sorted(survey.refusals))
-        never_run = NEVER_RUN_AND_REFUSED(refusal=refusal) if refusal else NEVER_RUN()
-        lines = [it for it in self._index.writing_lines() if self._place(it[0]).function not in reached]
-        writes = [(line, summary, "", never_run) for line, summary in lines]
+        refused = f", and {refusal.way_out(self._root)}" if refusal else ""
+        writes = []
+        for writer in (it for it in self._index.writers(seen) if it.site not in reached):
+            why = refused + (_UNWATCHED if writer.is_unwatched else "")
+            finding = (NEVER_CALLED if writer.call else NEVER_RUN)(call=writer.call, why=why)
+            writes.append((writer.line, writer.summary, "", finding))
         writes += [
             (line, summary, test, OUTSIDE()) for line, (summary, test) in sorted(survey.outside.items())
         ]

@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import ast
+import bisect
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..core import sql
 from ..core.blame import Place
 from ..core.point import Chain, Line
 from ..core.recording import Connection
 from ..runners.source_files import SourceFiles, parse
 from .memory_literals import openings
+from .names import Names
+from .writers import RUNS_SQL, Writer, called_name, find_writers
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _TRANSACTIONS = re.compile(r"(?i)\b(commit|rollback|begin|savepoint)\b")
-_WRITE = re.compile(
-    r"(?is)\s*(?:(?:insert(?:\s+or\s+\w+)?|replace)\s+into\s.*(?:values|select)|update\s.*\sset\s.*=|delete\s+from\s)"
-)
 _NOT_DATA = re.compile(r"self|cls|db|con\w*|cur\w*|session|engine|path")
-_RUNS_SQL = re.compile(r"(?i)exec|query|sql|run")
 _NAMES_A_DATABASE = re.compile(
     r"(?:(?:Sqlite|APSW)\w*Database|create_(?:async_)?engine|\bSQLAlchemy|aiosqlite\.connect)\(|\bDATABASES\s*="
 )
@@ -60,12 +58,10 @@ class SourceIndex:
     def role(self, line: Line) -> str:
         return self.files.role(line[0])
 
-    def writing_lines(self) -> Iterator[tuple[Line, str]]:
-        """Each INSERT, UPDATE or DELETE that is spelled out in a function that runs SQL, with its summary."""
-        for filename in self.files.every_file():
-            if re.search(rb"(?i)insert|replace|update|delete", Path(filename).read_bytes()):
-                for number, text in _texts(self._tree(filename), False):
-                    yield (filename, number), sql.summary(text, "sqlite")
+    def writers(self, seen: Iterable[tuple[str, str]]) -> list[Writer]:
+        """Return the lines that may change rows. `seen` has the functions that did, each with a summary."""
+        trees = {(name, self.files.shown(name)): self._tree(name) for name in self.files.every_file()}
+        return find_writers(Names(trees), seen)
 
     def catching_functions(self) -> set[str]:
         """These can be sites with no statement under them, as a context manager can."""
@@ -118,28 +114,28 @@ def _imports(filename: str) -> str:
 
 def _around(node: ast.AST, number: int) -> Iterator[ast.AST]:
     """The statements that hold a line, an outer one before those inside it."""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.match_case):
-            yield from _around(child, number)
-        elif isinstance(child, ast.stmt | ast.ExceptHandler) and child.lineno <= number <= (
-            child.end_lineno or 0
-        ):
-            yield child
-            yield from _around(child, number)
+    children = _statements_in(node)
+    index = bisect.bisect_left(children, number, key=lambda child: child.end_lineno or 0)
+    while index < len(children) and children[index].lineno <= number:
+        yield children[index]
+        yield from _around(children[index], number)
+        index += 1
+
+
+@functools.lru_cache(maxsize=1024)
+def _statements_in(node: ast.AST) -> list[ast.stmt | ast.ExceptHandler]:
+    children = [*ast.iter_child_nodes(node), *(it for case in getattr(node, "cases", ()) for it in case.body)]
+    return [child for child in children if isinstance(child, ast.stmt | ast.ExceptHandler)]
 
 
 def _name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def _called(call: ast.Call) -> str:
-    return call.func.attr if isinstance(call.func, ast.Attribute) else _name(call.func)
-
-
 def _relays(call: ast.Call, given: set[str]) -> bool:
     first = call.args[0] if call.args else None
     first = first.value if isinstance(first, ast.Starred) else first
-    return first is not None and _name(first) in given and bool(_RUNS_SQL.search(_called(call)))
+    return first is not None and _name(first) in given and bool(RUNS_SQL.search(called_name(call)))
 
 
 @functools.lru_cache(maxsize=256)
@@ -174,19 +170,3 @@ def _retries_for_ever(around: list[ast.AST], number: int) -> bool:
 def _always_raises(handler: ast.ExceptHandler) -> bool:
     leaves = any(isinstance(node, ast.Return | ast.Continue | ast.Break) for node in ast.walk(handler))
     return isinstance(handler.body[-1], ast.Raise) and not leaves
-
-
-def _texts(node: ast.AST, in_function: bool) -> Iterator[tuple[int, str]]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.Constant | ast.JoinedStr):
-            parts = child.values if isinstance(child, ast.JoinedStr) else [child]
-            text = "".join(str(part.value) if isinstance(part, ast.Constant) else "x" for part in parts)
-            is_said = isinstance(node, ast.Expr) or (isinstance(node, ast.keyword) and node.arg == "help")
-            if in_function and not is_said and _WRITE.match(text):
-                yield child.lineno, text
-        elif not isinstance(child, ast.Raise):
-            yield from _texts(child, _runs_sql(child) if isinstance(child, _FUNCTIONS) else in_function)
-
-
-def _runs_sql(function: ast.AST) -> bool:
-    return any(isinstance(node, ast.Call) and _RUNS_SQL.search(_called(node)) for node in ast.walk(function))

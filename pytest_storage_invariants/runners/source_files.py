@@ -75,7 +75,7 @@ class SourceFiles:
         place = self._place_of(path)
         if place is None and not _is_under(path, self._root):
             return "library"
-        is_named_so = path.name.startswith("test") or path.name.endswith("_test.py")
+        is_named_so = path.name.startswith("test") or "test" in path.stem.split("_")
         if path.name == "conftest.py" or not _TEST_FOLDERS.isdisjoint(
             path.relative_to(place or self._root).parts
         ):

@@ -121,9 +121,15 @@ class ApswDriver:
         def checkpoint(dbname: str | None = None, mode: int = 0) -> str:
             return f"PRAGMA wal_checkpoint({('PASSIVE', 'FULL', 'RESTART', 'TRUNCATE')[mode % 4]})"
 
+        watched_backup = watched("backup", lambda *_, **__: sqlite.BACKUP * links.listener.hears_backups)
+
+        def backup(target: Any, /, *args: Any, **kwargs: Any) -> Any:
+            links.backs_up(args[1] if args[1:] else kwargs.get("sourceconnection"), target)
+            return watched_backup(target, *args, **kwargs)
+
         for name in CONNECTION_CALLS:
             setattr(Connection, name, watched(name))
-        Connection.backup = watched("backup", lambda *_, **__: sqlite.BACKUP * links.listener.hears_backups)
+        Connection.backup = backup
         for name in BLOB_OPENERS:
             setattr(Connection, name, watched(name, blob))
         Connection.wal_checkpoint = watched("wal_checkpoint", checkpoint)

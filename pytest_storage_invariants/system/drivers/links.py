@@ -124,6 +124,9 @@ class Listener:
         """Whether to fail a statement instead of running it. `rows` says how many it would change."""
         return False
 
+    def backs_up(self, origin: Link, target: Link) -> None:
+        """SQLite's backup API is about to copy one connection's database over another's."""
+
     def left(self, call: EngineCall, error: Exception | None) -> None:
         """A call into the engine has returned or raised."""
 
@@ -147,6 +150,11 @@ class Links:
 
     def _forget(self, identity: int, _reference: object = None) -> None:
         self.open.pop(identity, None)
+
+    def backs_up(self, origin: object, target: object) -> None:
+        """Tell the listener of a backup between two connections."""
+        if id(origin) in self.open and id(target) in self.open:
+            self.listener.backs_up(self.open[id(origin)], self.open[id(target)])
 
     def observe(
         self, link: Link | None, step: str, method: Callable[..., Any], /, *args: Any, **kwargs: Any

@@ -121,6 +121,7 @@ class Sqlite3Driver:
                 return driver._observe(self, step, driver._exit, self, plain, raised)
 
             def backup(self, target: Any, **kwargs: Any) -> None:
+                links.backs_up(self, target)
                 if links.listener.hears_backups and (link := links.open.get(id(target))):
                     links.observe(link, "", driver._stand_for, link, sqlite.BACKUP)
                 links.observe(links.open.get(id(self)), "backup()", super().backup, target, **kwargs)

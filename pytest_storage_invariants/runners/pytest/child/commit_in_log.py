@@ -8,9 +8,11 @@ from ....core.faults import CommitInLog, Reader, Writer
 from ....core.point import Point
 from ....core.recording import Effect, Statement
 from ....system.drivers.links import Link
+from ....system.engines.files import LOGS
 from ..messages import MARKER
 from .databases import Databases
 from .disturbance import Disturbance
+from .file_use import FileUse
 from .performer import Performer
 from .snapshots import Snapshots
 
@@ -23,9 +25,11 @@ class LeavingACommit(Performer):
         databases: Databases,
         snapshots: Snapshots,
         disturbance: Disturbance,
+        file_use: FileUse,
     ) -> None:
         self._point, self._fault, self._rivals = point, fault, disturbance.rivals
         self._databases, self._snapshots, self._disturbance = databases, snapshots, disturbance
+        self._file_use = file_use
         self._link: Link | None = None
 
     def call_began(self, name: str) -> None:
@@ -39,7 +43,7 @@ class LeavingACommit(Performer):
         elif link.engine == "duckdb":
             self._leave_on_duckdb(link, effect)
         else:
-            is_copy = self._point.kind == "copy"
+            is_copy = self._point.kind != "replace"
             effect.skip_reason, has_log = self._rivals.leave_commit(self._databases.of(link).file, is_copy)
             effect.has_rollback_journal = not has_log
             if is_copy and has_log and not effect.skip_reason:
@@ -54,15 +58,30 @@ class LeavingACommit(Performer):
         if self._snapshots.open_connection(link):
             self._disturbance.hold(Writer(), link, "", "copy")
 
-    def used(self, statement: Statement, path: str) -> None:
+    def used(self, link: Link, statement: Statement, path: str) -> None:
         """`path` is what is being copied, or what is being put in the database's place."""
         if not self.effect or statement.call != self._fault.call:
             return
         if statement.point == self._point:
-            self.effect.lacks_commit = not self._rivals.has_marker(path)
+            is_by_engine = statement.point.kind == "backup"
+            has_commit = self._sees_commit(link) if is_by_engine else self._rivals.has_marker(path)
+            self.effect.lacks_commit = not has_commit
         self.effect.has_copied_log |= statement.point.kind == "log copy"
 
+    def _sees_commit(self, link: Link) -> bool:
+        """The engine copies what the connection sees. An immutable connection does not see the log."""
+        query = f"SELECT 1 FROM sqlite_master WHERE name = '{MARKER}'"
+        if link.engine == "duckdb":
+            return bool(self._snapshots.on_duckdb(link, query))
+        with contextlib.suppress(Exception):  # The backup meets the same error.
+            return bool(link.query(query))
+        return False
+
     def call_ended(self, name: str) -> bool:
+        if name == self._fault.call and self.effect and self._link and self._point.kind == "child copy":
+            own = [self._databases.of(self._link).file + suffix for suffix in ("", *LOGS)]
+            others = (path for path in self._file_use.given_to_child if path not in own)
+            self.effect.has_copy_with_commit = any(map(self._rivals.has_marker, others))
         if name == self._fault.call and self.effect and self._link and self._point.kind == "replace":
             snapshot, recording = self._snapshots.take(self._link), self._snapshots.recording
             is_damaged = "malformed" in recording.skip_reason

@@ -30,7 +30,7 @@ class Performer:
     def phase_ended(self, phase: Phase, error: str) -> None:
         """The fixtures have been set up, or the test's body has ended."""
 
-    def used(self, statement: Statement, path: str) -> None:
+    def used(self, link: Link, statement: Statement, path: str) -> None:
         """The source is about to copy or replace a database's file."""
 
     def call_ended(self, name: str) -> bool:

@@ -124,6 +124,7 @@ class Recorder(Delegating):
 
     def fails(self, link: Link, statement: str, rows: object) -> bool:
         self._transactions.settle(link)
+        self._file_use.ran(link, statement)
         transaction, kind = self._transactions.of(link), kind_of(statement, link.engine)
         if kind == "other" and transaction.pending and transaction.is_ended_by(statement, link.engine):
             kind = "commit"
@@ -155,6 +156,9 @@ class Recorder(Delegating):
         self.recording.effect, self._disturbed = effect, made
         self.tracer.follow(effect)
 
+    def backs_up(self, origin: Link, target: Link) -> None:
+        self._file_use.backs_up(origin, target)
+
     def _used(self, kind: Kind, link: Link, path: str) -> None:
         stack = self._stacks.current()
         if call := self._call_of(link, stack):
@@ -162,7 +166,7 @@ class Recorder(Delegating):
             record = self._describe(link, f"{kind} of {name}", kind, stack, call)
             self._join(call, stack, link, kind)
             self.recording.statements.append(record)
-            self._performer.used(record, path)
+            self._performer.used(link, record, path)
             if self.recording.effect and record.point in self._faults:
                 self.recording.effect.statement = len(self.recording.statements) - 1
 

@@ -153,7 +153,9 @@ class Repeater:
                 case FollowStores():
                     performer = FollowingStores(action, databases, snapshots)
                 case Inject(point, CommitInLog() as fault):
-                    performer = LeavingACommit(point, fault, databases, snapshots, disturbance)
+                    performer = LeavingACommit(
+                        point, fault, databases, snapshots, disturbance, self._file_use
+                    )
         self._listener = links.listener = Recorder(
             plan, recording, performer, databases, links, self._log_capture, self._file_use, disturbance
         )

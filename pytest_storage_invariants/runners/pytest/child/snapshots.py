@@ -49,10 +49,12 @@ class Snapshots:
             else:
                 raise PermissionError("the database is a writable file, and not a copy")
 
-    def on_duckdb(self, link: Link, sql: str) -> None:
+    def on_duckdb(self, link: Link, sql: str) -> list[Any]:
         """Run a statement that the listener does not see, unless the connection's transaction is aborted."""
         with contextlib.suppress(Exception):
-            self._plain["fetchall"](self._plain["execute"](link.connection(), sql))
+            connection = link.connection() or self.open_connection(link)
+            return list(self._plain["fetchall"](self._plain["execute"](connection, sql)))
+        return []
 
     @contextlib.contextmanager
     def beside(self, link: Link) -> Iterator[duckdb.Query]:

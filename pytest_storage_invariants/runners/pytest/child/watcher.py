@@ -30,6 +30,7 @@ class Watcher(Delegating):
         super().__init__(databases)
         self.phase: Phase = "setup"
         self.begin()
+        self._file_use = file_use
         file_use.on_use = self._used
 
     def begin(self) -> Recording:
@@ -45,6 +46,7 @@ class Watcher(Delegating):
 
     def statement(self, link: Link, statement: str) -> None:
         recording = self._recording
+        self._file_use.ran(link, statement)
         recording.size += 1 + len(statement) // _ORDINARY_LENGTH
         kind = (_cached_kind if len(statement) <= _LONGEST_CACHED else kind_of)(statement, link.engine)
         if kind == "other":
@@ -65,10 +67,15 @@ class Watcher(Delegating):
         if stack.chain and kind not in ("other", "lock") and not self._stacks.is_handed_on:
             recording.has_threads |= getattr(threading.current_thread(), "_of_test", False)
 
+    def backs_up(self, origin: Link, target: Link) -> None:
+        self._file_use.backs_up(origin, target)
+
     def _used(self, kind: Kind, link: Link, _path: str) -> None:
         point = Point(self._stacks.current().chain, kind, self.phase)
         if point.chain and (point, ()) not in self._seen:
-            self._add(link, point, kind, f"{kind.upper()} the file")
+            # Every way of making a backup has one summary, so that the gate follows a change of way.
+            verb = "copy" if kind in ("backup", "child copy") else kind
+            self._add(link, point, kind, f"{verb.upper()} the file")
 
     def _add(self, link: Link, point: Point, text: str, summary: str, flags: tuple[str, ...] = ()) -> None:
         self._seen.add((point, flags))
