@@ -46,7 +46,7 @@ def test_a_refresh_that_runs_no_check_stays_green_and_keeps_every_status(old, re
     cells = old.read(STATUS).partition("subjects:")[2]
     assert old.command(*refresh).status == 0
     head, _, refreshed = old.read(STATUS).partition("subjects:")
-    assert head == "version: 3\nexternal:\n  - relay\n"
+    assert head == "version: 4\nexternal:\n  - relay\n"
     assert refreshed.replace(", optional operations: unknown", "") == cells
     assert gates(old) == [True, False, False]
 

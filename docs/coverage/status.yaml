@@ -1,4 +1,4 @@
-version: 3
+version: 4
 subjects:
   dashboard:
     backup.holds_acknowledged_writes: {gate: enforced, unit: covered, bench: missing, optional operations: [backup]}

@@ -43,7 +43,7 @@ EXAMPLE = Example(
 HELD = holds("the copy held the commit")
 DID_NOT_END = untried("the call did not end")
 ENGINE_COPIED = holds("the engine made the copy, on a connection that saw the commit")
-BY_A_CHILD = by_design("a child process is given the database, and no copy with the commit could be found")
+BY_A_CHILD = by_design("a child process may copy the database, and no copy with the commit was found")
 INCOMPLETE = fails("the call copied the database's file without that commit, and reported nothing")
 REFUSED_IN_SILENCE = untried("the call met {error}, so the engine may have made no copy")
 

@@ -69,7 +69,7 @@ def test_a_conflict_takes_the_stricter_gate_so_a_weakening_is_accepted_anew(gree
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version: 3", "version: 4", ":1: version '4' is not known"),
+        ("version: 4", "version: 5", ":1: version '5' is not known"),
         ("unit: covered", "unit: coverd", ":4: unknown status 'coverd'"),
         ("gate: enforced, ", "", ":4: keeps has no gate"),
         ("    keeps", "<<<<<<< HEAD\n    keeps", ":7: the file ends inside a conflict"),

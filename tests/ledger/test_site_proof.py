@@ -28,7 +28,7 @@ def site(name, status, *statements, helper=None, through=()):
     name, helper, *through = (
         each if ":" in each else f"a.py:{each}" for each in (name, helper or name, *through)
     )
-    described = tuple(SiteStatement(text, helper) for text in statements)
+    described = tuple(SiteStatement(text, helper, f"a.py:{line}") for line, text in enumerate(statements))
     return SiteVerdict(
         name, status, "because", "a.py:1", (), "t", statements=described, through=(name, *through)
     )
@@ -76,7 +76,7 @@ class Shop:
 
     def as_release_wrote_it(self):
         cells = self.status_file.read_text().partition("\nsites:")[0]
-        self.status_file.write_text(cells.replace("version: 3", "version: 2"))
+        self.status_file.write_text(cells.replace("version: 4", "version: 2"))
 
     def diff(self):
         return [change.what for change in compare(self.base, self.snapshot()) if change.needs_accepting]
@@ -121,6 +121,14 @@ def app(tmp_path):
         (
             [*without(BAD), site("bad", "failing", "UPDATE a", "DELETE c")],
             "may now fail at a.py:bad in DELETE c too",
+        ),
+        (
+            [*without(BAD), site("bad", "failing", "UPDATE a", "UPDATE a")],
+            "may now fail at a.py:bad in UPDATE a too",
+        ),
+        (
+            [*without(DARK), site("dark", "covered", "INSERT b"), site("new", "untried", "INSERT b")],
+            "is untried at the new site a.py:new",
         ),
     ],
 )
@@ -172,6 +180,28 @@ def test_a_file_that_cannot_be_parsed_does_not_count_as_deleted(app):
 def test_refactoring_stays_green(app, functions, old, new):
     app.define(*functions.split())
     app.assert_green([*without(old), *new])
+
+
+def test_a_fault_at_two_lines_can_be_renamed_or_split(app):
+    app.commit([*without(BAD), site("bad", "failing", "UPDATE a", "UPDATE a")])
+    app.define("put", "dark", "unreached")
+    app.assert_green([*without(BAD), site("worse", "failing", "UPDATE a", "UPDATE a")])
+    app.assert_green([*without(BAD), site("one", "failing", "UPDATE a"), site("two", "failing", "UPDATE a")])
+
+
+@pytest.mark.parametrize("is_rewritten_by_page", [False, True])
+def test_what_version_3_could_not_record_does_not_turn_it_red(app, is_rewritten_by_page):
+    app.commit([*without(PUT), site("put", "covered", "INSERT a", through=["view"])])
+    app.status_file.write_text(app.status_file.read_text().replace("version: 4", "version: 3"))
+    app.base = app.snapshot()
+    if is_rewritten_by_page:
+        assert settle(app.registry, Evidence(), Scope((), False), Policy("page")).written
+    assert "is no longer tried at a.py:put" in errors(app.run(without(PUT), check=True))
+    new = [site("view", "untried", "DELETE a"), site("new", "untried"), site("backup", "covered", "COPY")]
+    sites = [*without(BAD), site("bad", "failing", "UPDATE a", "UPDATE a"), *new]
+    assert [finding.kind for finding in app.run(sites, check=True).findings] == ["outdated"]
+    app.assert_green(sites)
+    assert errors(app.run([*sites, site("newer", "untried")])) == ["is untried at the new site a.py:newer"]
 
 
 def test_new_proof_has_to_be_committed(app):

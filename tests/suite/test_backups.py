@@ -27,6 +27,7 @@ APP = """
     def child_with_api(db, path, to):
         code = "import sys; from sqlite3 import connect; connect(sys.argv[1]).backup(connect(sys.argv[2]))"
         subprocess.run([sys.executable, "-c", code, path, to], check=True)
+    def script(db, path, to): subprocess.run(["sh", "backup.sh"], check=True)
     def no_backup(db, path, to): subprocess.run(["ls", path], check=True)
     def export(db, to): db.execute(f"EXPORT DATABASE '{to}'")
     def copy_from(db, to): db.execute(f"ATTACH '{to}' AS spare; COPY FROM DATABASE notes TO spare")
@@ -38,7 +39,7 @@ APP = """
 TESTS = """
     import duckdb, pytest, app
     NAMES = "vacuum_into backup_api on_apsw immutable cp cat cp_with_log tar_of_folder pipeline"
-    @pytest.mark.parametrize("name", [*NAMES.split(), "child_with_api", "no_backup"])
+    @pytest.mark.parametrize("name", [*NAMES.split(), "child_with_api", "script", "no_backup"])
     def test_sqlite(tmp_path, name):
         (tmp_path / "data").mkdir()
         path = str(tmp_path / "data" / "notes.db")
@@ -59,7 +60,9 @@ TESTS = """
 
 def test_each_way_of_copying_is_judged_or_untried(tmp_path):
     checks = ["backup.holds_acknowledged_writes", "restore.yields_backup"]
-    found = sites_of(project(tmp_path, app=APP, test_app=TESTS), "app", checks=checks)
+    found = sites_of(
+        project(tmp_path, app=APP, test_app=TESTS, **{"backup.sh": "true"}), "app", checks=checks
+    )
     backups, restores = (
         {site.site.removeprefix("app.py:"): site.status for site in found[check]} for check in checks
     )
@@ -67,6 +70,6 @@ def test_each_way_of_copying_is_judged_or_untried(tmp_path):
     assert backups == {
         **dict.fromkeys(covered.split(), "covered"),
         **dict.fromkeys(["immutable", "cp", "cat"], "failing"),
-        "pipeline": "untried",
+        **dict.fromkeys(["pipeline", "script"], "untried"),
     }, [(site.site, site.reason) for site in found[checks[0]]]
     assert restores == {"restore_by_cp": "failing", "restore_by_api": "covered"}

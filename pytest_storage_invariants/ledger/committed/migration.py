@@ -1,6 +1,7 @@
 """Brings what earlier releases stored up to today's form, so that the rest of the ledger has one form.
 
 Version 1 of the status file lacks external subjects and optional operations. Versions 1 and 2 lack sites.
+Version 3 lacks untested callers and some backups, and has each statement of a fault only once.
 A shard's records all have version 1. A field that was added later needs a step here only if its default is
 wrong for an earlier record.
 """
@@ -11,7 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..registry.model import Registry
-from .status_file import Entries, StatusFile, reconciled
+from .status_file import Entries, Entry, StatusFile, reconciled
 
 
 def migrated_entries(stored: StatusFile, registry: Registry | None = None) -> Entries:
@@ -19,13 +20,20 @@ def migrated_entries(stored: StatusFile, registry: Registry | None = None) -> En
 
     What version 1 lacks is taken from the registry or marked as unknown, so that an upgrade weakens no cell.
     """
-    if stored.version > 1:
+    if stored.version > 3:
         return stored.entries
+    if stored.version > 1:
+        return {key: _with_older_sites(entry) for key, entry in stored.entries.items()}
     entries = {key: replace(entry, operations=None) for key, entry in stored.entries.items()}
     for key, declared in reconciled(registry, entries).items() if registry else ():
         if key in entries:
             entries[key] = replace(entries[key], operations=declared.operations, external=declared.external)
     return entries
+
+
+def _with_older_sites(entry: Entry) -> Entry:
+    sites = {name: site._replace(is_from_older_release=True) for name, site in entry.sites.items()}
+    return replace(entry, sites=sites)
 
 
 def migrate_record(record: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ from .scalars import name_list, plain_name, quoted_text, text_list
 from .sites import SITE_STATUSES, Site, Sites, stricter
 
 _ALIASES = "known as"
+_RELEASE = "release"
 
 
 def render_sites(cells: Iterable[tuple[CellKey, Sites]]) -> str:
@@ -35,6 +36,8 @@ def _line(site: Site, checks: list[str]) -> str:
         parts.append(f"statements: {text_list(site.statements)}")
     if site.aliases:
         parts.append(f"{_ALIASES}: {text_list(site.aliases)}")
+    if site.is_from_older_release:
+        parts.append(f"{_RELEASE}: older")
     return "{" + ", ".join(parts) + "}"
 
 
@@ -43,13 +46,14 @@ def read_sites(read: Reader, section: Field | None) -> Mapping[CellKey, Sites]:
     for subject, by_name in read.mapping(section).items():
         for name, lines in read.any_mapping(by_name).items():
             for line in read.items(lines):
-                fields = read.mapping(line, ("status", "checks", "statements", _ALIASES))
+                fields = read.mapping(line, ("status", "checks", "statements", _ALIASES, _RELEASE))
                 if not fields.keys() >= {"status", "checks"}:
                     read.complain(line.line, "a site's line needs a status and its checks.")
                 site = Site(
                     read.choice(fields.get("status"), SITE_STATUSES, "status") or "untried",
                     tuple(map(read.text, read.items(fields.get("statements")))),
                     tuple(map(read.text, read.items(fields.get(_ALIASES)))),
+                    bool(read.choice(fields.get(_RELEASE), ("older",), _RELEASE)),
                 )
                 for check in map(read.name, read.items(fields.get("checks"))):
                     sites = cells.setdefault(CellKey(check, subject), {})

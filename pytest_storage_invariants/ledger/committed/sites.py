@@ -6,6 +6,7 @@ account for another site that has them now.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Final, Literal, NamedTuple, get_args
 
@@ -23,9 +24,11 @@ _TRIED: Final = ("failing", "known fault", "caller", "covered")
 class Site(NamedTuple):
     status: SiteStatus
     statements: tuple[str, ...] = ()
-    """Those that have this status, each as a verb and a table."""
+    """Those that have this status, each as a verb and a table. A fault repeats one for each line."""
     aliases: tuple[str, ...] = ()
     """Of a known fault: the names that it had before it moved, which `except_at` still lists."""
+    is_from_older_release: bool = False
+    """That release found fewer sites, and did not count statements that have the same text."""
 
 
 Sites = Mapping[str, Site]
@@ -34,6 +37,10 @@ Sites = Mapping[str, Site]
 
 def named(sites: Sites, *statuses: SiteStatus) -> dict[str, Site]:
     return {name: site for name, site in sites.items() if site.status in statuses}
+
+
+def is_from_older_release(sites: Sites) -> bool:
+    return any(site.is_from_older_release for site in sites.values())
 
 
 def stricter(*records: Site) -> Site:
@@ -48,19 +55,27 @@ class _Arrival(NamedTuple):
     unexplained: tuple[str, ...]
 
 
+def _only_in(site: Site, other: Site | None) -> list[str]:
+    return list((Counter(site.statements) - Counter(other.statements if other else ())).elements())
+
+
 def _arrivals(before: Sites, after: Sites) -> dict[str, _Arrival]:
     """For each site of `after`. A statement that left one site accounts for one arrival only."""
+    if is_from_older_release(before):
+        after = {name: it._replace(statements=(*dict.fromkeys(it.statements),)) for name, it in after.items()}
     left: dict[str, list[str]] = {}
     for name, site in before.items():
-        for statement in site.statements:
-            if name not in after or statement not in after[name].statements:
-                left.setdefault(statement, []).append(name)
+        for statement in _only_in(site, after.get(name)):
+            left.setdefault(statement, []).append(name)
     arrivals = {}
     for name, site in after.items():
-        new = [each for each in site.statements if name not in before or each not in before[name].statements]
-        unexplained = tuple(each for each in new if not left.get(each))
-        origins = (left[each].pop() for each in new if each not in unexplained)
-        arrivals[name] = _Arrival(tuple(dict.fromkeys(origins)), unexplained)
+        origins, unexplained = [], []
+        for statement in _only_in(site, before.get(name)):
+            if left.get(statement):
+                origins.append(left[statement].pop())
+            else:
+                unexplained.append(statement)
+        arrivals[name] = _Arrival(tuple(dict.fromkeys(origins)), tuple(unexplained))
     return arrivals
 
 
@@ -93,7 +108,7 @@ def grown_faults(before: Sites, after: Sites) -> dict[str, tuple[str, ...]]:
         name: arrival.unexplained
         for name, arrival in _arrivals(was, now).items()
         if name in was and was[name].statements
-        if len(arrival.unexplained) > len({*was[name].statements} - {*now[name].statements})
+        if len(arrival.unexplained) > len(_only_in(was[name], now[name]))
     }
 
 
@@ -109,15 +124,23 @@ def _is_lost(was: Site, now: Site) -> bool:
     """A site that has become a caller keeps its proof only if its own statements went into a helper."""
     if now.status == "caller" and was.status != "caller":
         return bool(was.statements) and {*was.statements}.isdisjoint(now.statements)
-    return now.status == "untried"
+    # An older release did not look for a caller's own untested writes.
+    return now.status == "untried" and not (was.status == "caller" and was.is_from_older_release)
 
 
 def newly_untried(before: Sites, after: Sites) -> list[str]:
-    return [name for name in _new(named(before, "untried"), named(after, "untried")) if name not in before]
+    """A site that has gained a test accounts for no new one."""
+    if is_from_older_release(before):
+        return []
+    gained = named(after, *_TRIED)
+    was = {name: site for name, site in named(before, "untried").items() if name not in gained}
+    return [name for name in _new(was, named(after, "untried")) if name not in before]
 
 
 def newly_tried(before: Sites, after: Sites) -> list[str]:
     """Callers are left out, since extracting a helper makes a new one."""
+    if is_from_older_release(before):
+        return []
     was, now = (named(each, "failing", "known fault", "covered") for each in (before, after))
     return [name for name in _new(was, now) if name not in before or before[name].status != "caller"]
 

@@ -18,7 +18,7 @@ from .scalars import name_list, plain_name, text_list
 from .site_section import read_sites, render_sites
 from .sites import Sites
 
-VERSION = 3
+VERSION = 4
 _OPERATIONS = "optional operations"
 _EXCEPT_AT = "except at"
 """A level's name has no space, so these keys never clash with one."""

@@ -14,10 +14,7 @@ def record_of(found: Iterable[SiteVerdict], except_at: Collection[str], committe
     verdicts = one_for_each_site(found)
     if not verdicts:
         return committed
-    record = {
-        each.site: Site(each.status, tuple(sorted({statement.text for statement in each.statements})))
-        for each in verdicts
-    }
+    record = {verdict.site: Site(verdict.status, _statements(verdict)) for verdict in verdicts}
     moved = moved_faults(committed, record)
     for each in verdicts:
         if each.status == "failing":
@@ -25,6 +22,13 @@ def record_of(found: Iterable[SiteVerdict], except_at: Collection[str], committe
             if aliases is not None:
                 record[each.site] = Site("known fault", record[each.site].statements, aliases)
     return dict(sorted({**_callers(verdicts, committed), **record}.items()))
+
+
+def _statements(verdict: SiteVerdict) -> tuple[str, ...]:
+    """A fault's statements count once for each line, so that a second fault on the same table shows."""
+    is_fault = verdict.status == "failing"
+    distinct = {(statement.text, statement.where if is_fault else "") for statement in verdict.statements}
+    return tuple(sorted(text for text, _ in distinct))
 
 
 def known_faults(record: Sites) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..committed.generated import Committed, generated_files
-from ..committed.sites import newly_tried
+from ..committed.sites import is_from_older_release, newly_tried
 from ..committed.status_file import Entries, Entry, reconciled
 from ..registry.model import Registry
 from ..text.files import shown
@@ -64,13 +64,14 @@ def staleness_findings(
     if changed:
         message = "cells that are not enforced differ from their committed status"
         yield Finding("drifted", "warning", message, tuple(map(str, changed)), fix)
-    if moved:
+    has_older_sites = any(is_from_older_release(entry.sites) for entry in before.values())
+    if moved and not has_older_sites:
         message = "the sites of a source differ from those that are committed"
         reason = (
             "until they are refreshed, the gate may miss that a new, renamed or moved function loses its test"
         )
         yield Finding("drifted", "warning", message, (reason,), fix)
-    if committed.outdated or not is_known:
+    if committed.outdated or has_older_sites or not is_known:
         message = "the committed files date from an earlier release"
         yield Finding("outdated", "warning", message, tuple(_blind_spots(before, now)), fix)
 
@@ -80,6 +81,8 @@ def _blind_spots(committed: Entries, now: Entries) -> Iterator[str]:
         yield "until they are refreshed, the gate may miss a lost operation"
     if any(now[key].sites and not entry.sites for key, entry in committed.items() if key in now):
         yield "until they are refreshed, the gate may miss a site that is no longer tried"
+    if any(is_from_older_release(entry.sites) for entry in committed.values()):
+        yield "until they are refreshed, the gate may miss a new untried site, or a known fault that grows"
 
 
 def _has_only_moved(committed: Entry, entry: Entry) -> bool:

@@ -21,6 +21,7 @@ class Command(NamedTuple):
     only_copies: bool
     """It is one program that copies bytes, and knows nothing of databases."""
     may_copy: bool
+    names_a_backup: bool
     target: str = ""
     """The file that it writes, if it only copies and that is known."""
 
@@ -44,7 +45,10 @@ def read_command(arguments: Sequence[str], folder: str) -> Command:
     targets = [word for word in operands if word.startswith("of=")]
     targets += operands[-1:] if program in _TARGET_IS_LAST or ">" in script else []
     paths = tuple(dict.fromkeys(path for word in operands for path in expand(word)))
-    return Command(paths, only_copies, may_copy, expand(targets[0])[0] if only_copies and targets else "")
+    names_a_backup = any("backup" in name.lower() for name in names)
+    return Command(
+        paths, only_copies, may_copy, names_a_backup, expand(targets[0])[0] if only_copies and targets else ""
+    )
 
 
 def _split(script: str) -> list[str]:

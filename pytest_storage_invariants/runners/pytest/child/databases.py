@@ -26,7 +26,7 @@ def kind_of(statement: str, engine: str) -> Kind:
     if statement[:6].lower() == "select" and engine == "sqlite":
         return "other"
     if sql.changes_rows(statement, engine):
-        return "rows"
+        return "other" if sql.is_backup(statement, engine) else "rows"
     if sql.changes_schema(statement, engine) or sql.sets_version(statement, engine):
         return "schema"
     if sql.is_checkpoint(statement, engine):

@@ -84,11 +84,13 @@ class FileUse:
             self._copied_by_child(command)
         elif command.may_copy:
             variables = {os.fsdecode(value) for value in (environment or os.environ).values()}
-            for file, link in list(self._databases.filled.items()):
-                if file in variables or _is_among(file, command.paths):
-                    self.files_written += 1
-                    self.given_to_child = command.paths
-                    self.on_use("child copy", link, file)
+            filled = dict(self._databases.filled)
+            named = [file for file in filled if file in variables or _is_among(file, command.paths)]
+            # A backup script may know by itself where the database is.
+            for file in named or (list(filled)[-1:] if command.names_a_backup else []):
+                self.files_written += 1
+                self.given_to_child = command.paths
+                self.on_use("child copy", filled[file], file)
 
     def _copied_by_child(self, command: Command) -> None:
         origins = [path for path in command.paths if path != command.target]
