@@ -15,6 +15,11 @@ from ..scene.scene import Scene
 from ..scene.script import script
 from ..session.store import Store
 
+_TWO_BUILDS = (
+    "after {}, two builds of SQLite had had {} open at once. Neither sees the other's locks, "
+    "and either drops them all when it closes"
+)
+
 
 @script(locks_never_dropped.CHECK)
 def never_dropped(scene: Scene) -> str:
@@ -23,6 +28,8 @@ def never_dropped(scene: Scene) -> str:
     for what, operation in _operations(scene, store):
         looks.append(checkers.Locks(_connections(scene, store), _locked(scene, store), _relied_on(store)))
         scene.judge(checkers.dropped_locks(looks[-2], operation, looks[-1], what))
+        if (scene.target.wal or looks[-1].held) and store.activity().has_two_builds:
+            scene.judge([checkers.Anomaly(_TWO_BUILDS.format(what, store.database.file.name), operation)])
     scene.require_fit(any(look.held for look in looks), "the store holds no lock between calls")
     return "every lock outlived every operation"
 

@@ -44,6 +44,8 @@ class Activity:
     inside: dict[int, int] = field(default_factory=dict)
     """The engine calls in progress, each with its thread's native id."""
     connections: frozenset[int] = frozenset()
+    has_two_builds: bool = False
+    """Whether two builds of SQLite have ever had the file open at once in the process."""
 
     @property
     def error(self) -> str:

@@ -14,7 +14,7 @@ from ....core import clock, sql
 from ....core.engines import EngineName, is_refusal
 from ....system.drivers.hurry import Hurry
 from ....system.drivers.links import INJECTED, EngineCall, Link, Links, Listener, is_disk_error
-from ....system.drivers.observer import Drivers
+from ....system.drivers.observer import LIKE_SQLITE3, Drivers
 from ....system.observe import frames
 from ....system.observe.monitor import Monitor, Sighting, TripwireName
 from ....system.process.native import get_ident
@@ -40,6 +40,9 @@ class DriverMonitor(Monitor, Listener):
         self.confine_to(scratch)
         self._written: set[str | int] = set()
         """The files that were changed, and the families of the connections that changed anything."""
+        self._builds: dict[type, object] = {}
+        """The build of SQLite behind each class of connection."""
+        self._shared_by_builds: set[str] = set()
         self._tripwire: Tripwire | None = None
         self.focus("", None)
 
@@ -57,6 +60,17 @@ class DriverMonitor(Monitor, Listener):
 
     def opened(self, link: Link) -> None:
         self.files.update(dict.fromkeys(link.paths, cast(EngineName, link.engine)))
+        if link.engine == "sqlite":
+            self._compare_builds(link)
+
+    def _compare_builds(self, link: Link) -> None:
+        """Two drivers may share the system's SQLite, so a build is known by its source and its options."""
+        if (driver := type(link.connection())) not in self._builds:
+            self._builds[driver] = link.query("SELECT sqlite_source_id()"), link.query("PRAGMA compile_options")
+        build = self._builds[driver]
+        for other in list(self.links.open.values()) if len(self._builds) > 1 else ():
+            if self._builds.get(type(other.connection()), build) != build:
+                self._shared_by_builds |= link.paths & other.paths
 
     def between(self, link: Link, step: str) -> None:
         if tripwire := self._tripwire:
@@ -122,6 +136,7 @@ class DriverMonitor(Monitor, Listener):
             **self.tally,
             "inside": {call.serial: call.native_thread for call in calls},
             "connections": frozenset(link.serial for link in links if self.in_focus(link)),
+            "has_two_builds": self._path in self._shared_by_builds,
         }
 
     def databases(self) -> list[Sighting]:
@@ -147,7 +162,7 @@ class DriverMonitor(Monitor, Listener):
     def variable_limit(self) -> int:
         """The most variables that a statement may have, in any SQLite driver that has been imported."""
         limits = [_DEFAULT_VARIABLE_LIMIT]
-        for name in sys.modules.keys() & {"sqlite3", "apsw"}:
+        for name in sys.modules.keys() & {*LIKE_SQLITE3, "apsw"}:
             connection = sys.modules[name].Connection(":memory:")
             options = [row[0].partition("=") for row in connection.execute("PRAGMA compile_options")]
             limits += [int(value) for option, _, value in options if option == "MAX_VARIABLE_NUMBER"]
