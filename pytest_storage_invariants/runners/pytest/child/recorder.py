@@ -234,7 +234,7 @@ class Recorder(Delegating):
     def _call_of(self, link: Link, stack: Stack) -> TracedCall | None:
         """A pool's job keeps its transaction in one call, whichever calls the test makes meanwhile."""
         call = self.tracer.call_from_test(stack) if stack.chain else None
-        if call and is_displaced():
+        if stack.chain and is_displaced():
             self.recording.skip_reason = "the test sets a trace function that cannot run beside ours"
             return None
         if call and stack.job:
