@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..checks.catalog import EXPERIMENTS
-from ..core.finding import REFUSED, Finding, Reason, Unusable, untried
+from ..core.finding import REFUSED, Finding, Reason, Unusable, in_doubt, untried
 from ..core.point import Phase, Point
 from ..core.recording import Recording, Statement, Test
 from ..core.refusal import likeliest
@@ -22,7 +22,7 @@ from .site_verdicts import SiteVerdicts
 from .source_index import SourceIndex
 
 NO_TEST_PASSES = untried("no test that reaches it passes")
-CANNOT_REPEAT = untried("the test cannot be repeated: {why}")
+CANNOT_REPEAT = in_doubt("the test cannot be repeated: {why}")
 FAILS_ALONE = untried("run alone with no fault, the test fails")
 NOT_REACHED = untried("run alone, the test does not reach it")
 RAISES = untried("with no fault, the call raises")

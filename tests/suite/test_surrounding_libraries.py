@@ -200,7 +200,8 @@ def test_a_driver_with_the_interface_of_sqlite3_is_judged_alike(tmp_path, driver
 
 def test_functions_of_os_that_were_bound_early_use_the_private_copies(tmp_path):
     files = {
-        "pytest.ini": "[pytest]\naddopts = " + "--randomly-seed=last" * bool(importlib.util.find_spec("pytest_randomly")),
+        "pytest.ini": "[pytest]\naddopts = "
+        + "--randomly-seed=last" * bool(importlib.util.find_spec("pytest_randomly")),
         "app": """
             import sqlite3
             def add(path):

@@ -66,7 +66,10 @@ class DriverMonitor(Monitor, Listener):
     def _compare_builds(self, link: Link) -> None:
         """Two drivers may share the system's SQLite, so a build is known by its source and its options."""
         if (driver := type(link.connection())) not in self._builds:
-            self._builds[driver] = link.query("SELECT sqlite_source_id()"), link.query("PRAGMA compile_options")
+            self._builds[driver] = (
+                link.query("SELECT sqlite_source_id()"),
+                link.query("PRAGMA compile_options"),
+            )
         build = self._builds[driver]
         for other in list(self.links.open.values()) if len(self._builds) > 1 else ():
             if self._builds.get(type(other.connection()), build) != build:
