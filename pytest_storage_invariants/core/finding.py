@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from .point import Chain
 from .verdict import Event, Limit, Rows
@@ -52,6 +52,13 @@ def advice(text: str) -> Reason:
 def by_design(text: str) -> Reason:
     """The check does not suit the way that the call or its test is meant to work."""
     return Reason("untried", text, "design")
+
+
+class Mark(NamedTuple):
+    """A line to show: the site's own line in this chain, or else the innermost that is not a helper's."""
+
+    chain: Chain
+    label: str
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,9 @@ def one_for_each_site(found: Iterable[SiteVerdict]) -> tuple[SiteVerdict, ...]:
 
 def _merged(verdicts: Sequence[SiteVerdict]) -> SiteVerdict:
     """Return the most severe verdict, with the entry points and statements of those that are as severe."""
-    decisive = min(verdicts, key=lambda verdict: (_severity(verdict), _limit_rank(verdict), severity(verdict)))
+    decisive = min(
+        verdicts, key=lambda verdict: (_severity(verdict), _limit_rank(verdict), severity(verdict))
+    )
     alike = [verdict for verdict in verdicts if _severity(verdict) == _severity(decisive)]
     tried = [verdict for verdict in verdicts if verdict.status != "untried" or verdict.is_partly_covered]
     first_untried = next(filter(None, map(_first_untried, verdicts)), "")

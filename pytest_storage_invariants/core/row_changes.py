@@ -15,9 +15,13 @@ _LONGEST_VALUE = 24
 _MOST_TABLES = 4
 
 
-def grid_rows(before: Snapshot, sides: Sequence[Snapshot], differing: Collection[str]) -> list[tuple[str, ...]]:
+def grid_rows(
+    before: Snapshot, sides: Sequence[Snapshot], differing: Collection[str]
+) -> list[tuple[str, ...]]:
     """Return a row for each table that either side changed, those in `differing` first."""
-    names = sorted({name for side in (before, *sides) for name in side.tables}, key=lambda it: (it not in differing, it))
+    names = sorted(
+        {name for side in (before, *sides) for name in side.tables}, key=lambda it: (it not in differing, it)
+    )
     rows: list[tuple[str, ...]] = []
     for name in names:
         earlier, *tables = (snapshot.tables.get(name, Table(())) for snapshot in (before, *sides))
@@ -38,16 +42,28 @@ def _new_rows(earlier: Table, table: Table) -> list[Row]:
 
 def _columns_to_show(earlier: Table, tables: Sequence[Table]) -> list[str] | None:
     """Return None if whole rows are short. Otherwise return the columns that tell the sides apart."""
-    new = [[dict(zip(table.columns, row, strict=True)) for row in _new_rows(earlier, table)] for table in tables]
+    new = [
+        [dict(zip(table.columns, row, strict=True)) for row in _new_rows(earlier, table)] for table in tables
+    ]
     widest = max(tables, key=lambda table: len(table.columns))
-    if not widest.numbered and all(len(", ".join(row.values())) <= _LONGEST_ROW for rows in new for row in rows):
+    if not widest.numbered and all(
+        len(", ".join(row.values())) <= _LONGEST_ROW for rows in new for row in rows
+    ):
         return None
 
     def interest(column: str) -> tuple[bool, bool, bool]:
         values = [{row.get(column) for row in rows} for rows in new]
-        old = {row[earlier.columns.index(column)] for row in earlier.rows} if column in earlier.columns else set()
+        old = (
+            {row[earlier.columns.index(column)] for row in earlier.rows}
+            if column in earlier.columns
+            else set()
+        )
         if len(set(map(len, new))) > 1:  # The counts differ, so show what names the row.
-            return column in widest.numbered, max(map(len, values)) > min(map(len, filter(None, values))), all(it <= {"NULL"} for it in values)
+            return (
+                column in widest.numbered,
+                max(map(len, values)) > min(map(len, filter(None, values))),
+                all(it <= {"NULL"} for it in values),
+            )
         return values[0] == values[-1], all(it <= old for it in values), column in widest.numbered
 
     return sorted(widest.columns, key=interest)[:_MOST_COLUMNS]

@@ -13,6 +13,9 @@ Limit = Literal["", "doubt", "advice", "design", "steps", "reach", "time"]
 was seen. `design`: the check does not suit the way that the call or its test is meant to work. `steps`: the
 call commits in steps. `reach`: no test reaches it as part of the source. `time`: the run was stopped first.
 """
+Harm = Literal["", "data", "outage", "advice"]
+"""What was seen. `data`: rows lost, doubled or wrong. `outage`: a call fails, hangs or keeps others out, and
+the data is right. `advice`: a pattern that may hurt, with no harm shown."""
 FailureCause = Literal["", "partial_write", "repeated_write", "other_engine"]
 """What lies behind a verdict on an adapter, where several checks can find the same thing.
 
