@@ -14,6 +14,7 @@ from ..core.finding import (
     holds,
     untried,
 )
+from ..core.overwrites import overwritten_values
 from ..core.plan import FollowStores
 from ..core.recording import Recording, StoreHistory
 from ..core.run import Run
@@ -23,13 +24,15 @@ from ..core.wording import first_line
 CHECK = Check(
     fits_adapter=False,
     id="upgrade.opens_earlier_stores",
-    claim="Today's code opens a store that an earlier release filled, and loses none of its rows.",
+    claim="Today's code opens a store that an earlier release filled, and loses none of its rows or values.",
     scenario="Runs a test with the earlier store in place of the new one that it would make, and again "
     "with one that today's code filled. With the earlier one, the source must raise nothing more, end with "
-    "a new store's columns and unique keys, and keep its rows. A renamed or dropped table, columns in "
-    "another order and rows that a DELETE names are not faults.",
-    limits="It needs a test in which the application, and not the test, makes the tables. Changed types, "
-    "defaults and values are not compared. A column that a new store lacks too is left to your own tests.",
+    "a new store's columns, unique keys, views, triggers, macros, types and sequences, and keep its rows "
+    "and values. Turning distinct values into one, into NULL or into a default is a loss. Converting them "
+    "one to one, a renamed or dropped table or column, and rows that a DELETE names are not faults.",
+    limits="It needs a test in which the application, and not the test, makes the tables. A store is untried "
+    "if a column's only value changes into one that today's code does not write. Columns' types and "
+    "defaults, and indexes that are not unique, are not compared.",
     fix="Add a new migration for each change, and leave those that have shipped alone. Try it on rows. Take "
     "only a duplicate column for one that is already there. On SQLite, turn foreign keys off before the "
     "transaction that rebuilds a table.",
@@ -61,7 +64,7 @@ EXAMPLE = Example(
     test="db.execute(\"INSERT INTO notes (text) VALUES ('hello')\")\ndb.commit()",
 )
 
-OPENED = holds("it opened with today's columns and keys, and kept its rows")
+OPENED = holds("it opened with today's schema, and kept its rows and values")
 NOT_OPENED = untried("the test did not open it")
 FAILS_ANYWAY = untried("given even today's store, the test raises {error}")
 
@@ -79,11 +82,13 @@ def opens_earlier_stores(upgrade: Upgrade, run: Run) -> Iterator[Finding]:
     with_earlier = _given_store(run(replace(given, snapshot=upgrade.earlier)))
     if with_own.opening_error:
         raise Unusable(FAILS_ANYWAY(error=first_line(with_own.opening_error, 120)))
+    overwritten = list(overwritten_values(upgrade.earlier, with_earlier, upgrade.own, with_own))
     yield (
         upgrades.new_error(with_earlier, with_own)
         or upgrades.lost_rows(upgrade.earlier, with_earlier, upgrade.own, with_own)
-        or upgrades.missing_schema(with_earlier, upgrade.new)
-        or OPENED()
+        or next((finding for finding in overwritten if finding.status == "failing"), None)
+        or upgrades.missing_schema(upgrade.earlier, with_earlier, upgrade.new)
+        or next(iter(overwritten), OPENED())
     )
 
 

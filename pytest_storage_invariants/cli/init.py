@@ -34,7 +34,8 @@ from .checking import (
 )
 from .explain import known_check
 from .gating import Commands
-from .init_files import Destination, known_faults, template_files
+from .init_files import Destination, known_faults, refuse_to_overwrite, template_files
+from .init_stores import FirstStores
 from .permission_flags import add_permission_flags, is_socket_path, permission_arguments
 from .sites import print_checks_and_sites, source_checks, try_sites
 
@@ -48,6 +49,7 @@ class _Newcomer(NamedTuple):
     writable: tuple[str, ...] = ()
     reachable: tuple[str, ...] = ()
     unconfined: bool = False
+    upgrades_from: tuple[str, ...] = ()
 
     def declaration(self, timeout: str | None) -> dict[str, object]:
         source = self.source[0] if len(self.source) == 1 else list(self.source)
@@ -58,6 +60,7 @@ class _Newcomer(NamedTuple):
             "writable": list(self.writable),
             "reachable": list(self.reachable),
             "unconfined": self.unconfined,
+            "upgrades_from": list(self.upgrades_from),
         }
         return {key: value for key, value in keys.items() if value}
 
@@ -114,7 +117,7 @@ def _add_adapter(options: argparse.Namespace, path: Path) -> int:
     _refuse_an_empty_gate(options, result, verdicts)
     print_summary(result)
     print_left_out(options)
-    _write(new, verdicts, options, path)
+    _write(new, verdicts, options, path, {})
     if rest:
         print(terminal_line(f"Interrupted. To add the checks that had not finished: {_again(options, rest)}"))
     return INTERRUPTED if rest else 0
@@ -133,6 +136,8 @@ def _add_source(options: argparse.Namespace, path: Path) -> int:
         reachable=tuple(_server_from(path.parent, server) for server in options.reachable),
         unconfined=options.unconfined,
     )
+    check_ids = _admitted(new, source_checks(options.only), options, path)
+    declared = Destination(path).registry.subjects.get(new.name)
     source = Source(
         names,
         path.parent,
@@ -141,16 +146,23 @@ def _add_source(options: argparse.Namespace, path: Path) -> int:
         writable=new.writable,
         reachable=new.reachable,
         unconfined=new.unconfined,
+        upgrades_from=declared.upgrades_from if declared else (),
     )
-    sites = try_sites(source, _admitted(new, source_checks(options.only), options, path))
+    stores = FirstStores(path.parent, new.name)
+    sites = try_sites(
+        source, check_ids, keep=stores.keep if UPGRADE.id in check_ids and not declared else None
+    )
     result = Probe({id: verdict_of(found, known_faults(found)) for id, found in sites.items()})
     verdicts = {id: v for id, v in result.verdicts.items() if v.status != "not_applicable"}
     if not verdicts:
         raise BadInput(f"no test reaches a site that {some_of(sites)} fits. Nothing was written.")
     print_checks_and_sites({id: verdict_of(found, unfit=CHECKS[id].unfit) for id, found in sites.items()})
-    _write(new, verdicts, options, path)
-    if UPGRADE.id in sites:
-        print("To check upgrades too, first save some stores: storage-invariants keep stores/VERSION")
+    if stores.files:
+        new = new._replace(upgrades_from=(stores.folder,))
+    _write(new, verdicts, options, path, stores.files)
+    if stores.files:
+        folder = shlex.quote(shown(path.parent / stores.folder / "VERSION"))
+        print(terminal_line(f"At each release, keep its stores too: storage-invariants keep {folder}"))
     return 0
 
 
@@ -163,12 +175,20 @@ def _admitted(new: _Newcomer, check_ids: Sequence[str], options: argparse.Namesp
     return check_ids
 
 
-def _write(new: _Newcomer, verdicts: Mapping[str, Verdict], options: argparse.Namespace, path: Path) -> None:
+def _write(
+    new: _Newcomer,
+    verdicts: Mapping[str, Verdict],
+    options: argparse.Namespace,
+    path: Path,
+    stores: Mapping[Path, str],
+) -> None:
     with one_at_a_time(path.parent):
         # The registry is read again, as it may have been edited while the checks ran.
         destination = Destination(path)
         _refuse_a_second(new, options.only, destination.registry)
         files, registry = destination.files_with(new.name, new.declaration(options.timeout), verdicts)
+        refuse_to_overwrite(stores)
+        files = {**stores, **files}
         write_atomically(files)
     cells = [registry.cells[CellKey(check_id, new.name)] for check_id in verdicts]
     gates: Counter[str] = Counter(cell.gate for cell in cells)

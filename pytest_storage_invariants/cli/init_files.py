@@ -46,7 +46,7 @@ invariants:
 def template_files(path: Path) -> dict[Path, str]:
     registry = parse_registry(_TEMPLATE, path, BUILT_INS)
     files = {path: _TEMPLATE, **generated_files(registry, entries_for(registry, {}))}
-    _refuse_to_overwrite(files)
+    refuse_to_overwrite([*files, path.with_suffix(".yml")])
     return files
 
 
@@ -74,7 +74,7 @@ class Destination:
         by_cell = {CellKey(check_id, subject): verdict for check_id, verdict in verdicts.items()}
         if not self.exists:
             files = {self.path: text, **self._committed_files(registry, by_cell)}
-            _refuse_to_overwrite(files)
+            refuse_to_overwrite([*files, self.path.with_suffix(".yml")])
             return files, registry
         files = {self.path: self._as_it_was_saved(text)}
         # A registry that another one includes has no committed files of its own.
@@ -122,7 +122,7 @@ def _gap(verdict: Verdict, declared: Invariant | None) -> str:
     return ""
 
 
-def _refuse_to_overwrite(files: Mapping[Path, str]) -> None:
-    for path in [*files, next(iter(files)).with_suffix(".yml")]:
+def refuse_to_overwrite(paths: Iterable[Path]) -> None:
+    for path in paths:
         if os.path.lexists(path):
             raise BadInput(f"{shown(path)}: it exists, and init never overwrites. Edit it, or move it away.")

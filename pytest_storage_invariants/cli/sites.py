@@ -36,10 +36,11 @@ def try_sites(
     cutoff: Cutoff | None = None,
     on_findings: Callable[[Sites], object] = lambda _failing: None,
     earlier_stores: Sequence[Store] = (),
+    keep: Callable[[list[Store]], list[Store]] | None = None,
 ) -> Sites:
     with progress() as show:
         return find_and_try_sites(
-            source, check_ids, show, only_sites, warn, cutoff, on_findings, earlier_stores
+            source, check_ids, show, only_sites, warn, cutoff, on_findings, earlier_stores, keep
         )
 
 

@@ -173,12 +173,14 @@ class Effect:
 
 
 class Change(NamedTuple):
-    """A statement that changed the schema, deleted rows or raised, whoever ran it."""
+    """A statement that changed the schema, changed or deleted existing rows, or raised, whoever ran it."""
 
     text: str
     table: str = ""
     line: Line | None = None
     error: str = ""
+    step: int = 0
+    """The index of the store's first snapshot after it."""
 
 
 @dataclass

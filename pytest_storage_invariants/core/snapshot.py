@@ -18,6 +18,20 @@ class Table(NamedTuple):
     """The columns whose values the engine hands out."""
     parents: frozenset[tuple[str, str]] = frozenset()
     """Each column that has a foreign key, with the table that it refers to."""
+    defaults: tuple[tuple[str, str], ...] = ()
+    """Each column that has a default, with its SQL."""
+
+    def values(self, column: str) -> list[str]:
+        """Return a column's value in each row, or nothing if there is no such column."""
+        return [row[self.columns.index(column)] for row in self.rows] if column in self.columns else []
+
+
+class SchemaObject(NamedTuple):
+    """A view, a trigger, a macro, a type or a sequence."""
+
+    kind: str
+    name: str
+    sql: str
 
 
 class Snapshot(NamedTuple):
@@ -28,9 +42,10 @@ class Snapshot(NamedTuple):
     data: bytes = b""
     """On SQLite the file, and on DuckDB the SQL that makes it."""
     others: frozenset[str] = frozenset()
-    """The names of its indexes, views and triggers."""
+    """The names of all that its schema holds besides tables."""
     definitions: tuple[str, ...] = ()
     """The settings that are kept in the file, and the SQL of each table, index, view and trigger."""
+    objects: frozenset[SchemaObject] = frozenset()
 
     @property
     def schema(self) -> tuple[object, ...]:

@@ -15,6 +15,7 @@ from .wording import counted, first_line, listed
 RAISED = fails("{what} raised {error}")
 LOST_ROWS = fails("{table} lost {lost} of its {rows}{after}")
 MISSING = fails("it ended with {missing}, which a new store has{after}")
+STALE = fails("its {kind} {name} is still the earlier release's, and a new store has another")
 ENDED_EARLY = untried("the test ended before the application had made its tables")
 
 _PLAIN_WRITE = re.compile(r"(?is)(?:insert|update|replace)\b(?!.*\bselect\b)")
@@ -63,7 +64,7 @@ def lost_rows(
     return None
 
 
-def missing_schema(with_earlier: StoreHistory, new: StoreHistory) -> Finding | None:
+def missing_schema(earlier: Snapshot, with_earlier: StoreHistory, new: StoreHistory) -> Finding | None:
     """Compare with a new store that has come as far, since a test may end early."""
     pairs = zip(new.snapshots, new.taken_after, strict=True)
     reached = [snapshot for snapshot, call in pairs if call in with_earlier.reached]
@@ -91,7 +92,29 @@ def missing_schema(with_earlier: StoreHistory, new: StoreHistory) -> Finding | N
         )
         finding = replace(MISSING(missing=missing, after=after), comparison=rows)
         return _at(failed or _declaration(name, names, new), finding, f"an upgrade that leaves {missing}")
+    return _missing_object(earlier, with_earlier.snapshots[-1], reached[-1], new)
+
+
+def _missing_object(earlier: Snapshot, found: Snapshot, owed: Snapshot, new: StoreHistory) -> Finding | None:
+    had, has = (
+        {(kind, name.lower()): _words(sql) for kind, name, sql in snapshot.objects}
+        for snapshot in (earlier, found)
+    )
+    for kind, name, sql in sorted(owed.objects):
+        key, bare_name = (kind, name.lower()), name.rpartition(".")[2].lower()
+        made = next((it for it in reversed(new.changes) if bare_name in _words(it.text)[:8]), None)
+        if key not in has:
+            missing = f"no {kind} {name}"
+            return _at(made, MISSING(missing=missing, after=""), f"an upgrade that leaves {missing}")
+        if has[key] == had.get(key) != _words(sql):
+            return _at(made, STALE(kind=kind, name=name), f"an upgrade that leaves the earlier {kind} {name}")
     return None
+
+
+def _words(sql: str) -> list[str]:
+    """Return the tokens of a definition, without its comments, its layout and the quotes of its names."""
+    tokens = re.findall(r"(?s)'[^']*'|--[^\n]*|/\*.*?\*/|\w+|[^\s\"`\[\];]", sql)
+    return [it if it.startswith("'") else it.lower() for it in tokens if not it.startswith(("--", "/*"))]
 
 
 def _at(change: Change | None, finding: Finding, cause: str) -> Finding:

@@ -46,32 +46,44 @@ def find_and_try_sites(
     cutoff: Cutoff | None = None,
     on_findings: Callable[[BySite], object] = lambda _failing: None,
     earlier_stores: Sequence[Store] = (),
+    keep: Callable[[list[Store]], list[Store]] | None = None,
 ) -> BySite:
-    """What `cutoff` leaves is untried. `on_findings` gets the sites that fail, as each becomes certain."""
+    """What `cutoff` leaves is untried. `on_findings` gets the sites that fail, as each becomes certain.
+
+    `keep` gets the stores that the tests fill today, and returns those to open as earlier ones.
+    """
     stores = (
         [*earlier_stores, *read_stores(source.root, source.upgrades_from)] if UPGRADE_ID in check_ids else []
     )
-    if list(check_ids) == [UPGRADE_ID] and not stores:
+    if list(check_ids) == [UPGRADE_ID] and not (stores or keep):
         return {UPGRADE_ID: ()}
     with _pool(source, cutoff) as pool:
-        probe = _Probe(pool, watch(pool, progress, warn), check_ids, only_sites, progress, on_findings)
+        watched = watch(pool, progress, warn)
+        if keep:
+            stores += keep(_fill_stores(pool, watched, progress))
+        probe = _Probe(pool, watched, check_ids, only_sites, progress, on_findings)
         return probe.by_check(probe.open_stores(stores) + probe.try_sites(may_have_none=bool(stores)))
 
 
 def filled_stores(source: Source, progress: Progress, warn: Progress, cutoff: Cutoff | None) -> list[Store]:
     """Return a few of the stores that the tests fill: the fullest one for each schema."""
-    found: list[Filled] = []
     with _pool(source, cutoff) as pool:
-        tests = fillers(watch(pool, progress, warn).survey)
-        progress(f"Filling stores in {counted(len(tests), 'test')}")
-        pool.share(tests, lambda runner, test: found.extend(fill(runner, test)), len(tests))
-        if pool.cutoff.is_set():
-            raise StoppedEarly
+        found = _fill_stores(pool, watch(pool, progress, warn), progress)
     if not found:
         raise NothingToTry(
             "no test fills a store whose tables the application makes. Tables that a test or a fixture makes "
             "say nothing of how users upgrade."
         )
+    return found
+
+
+def _fill_stores(pool: Pool, watched: Watched, progress: Progress) -> list[Store]:
+    found: list[Filled] = []
+    tests = fillers(watched.survey)
+    progress(f"Filling stores in {counted(len(tests), 'test')}")
+    pool.share(tests, lambda runner, test: found.extend(fill(runner, test)), len(tests))
+    if pool.cutoff.is_set():
+        raise StoppedEarly
     return as_stores(found)
 
 

@@ -28,7 +28,7 @@ def sources(project, monkeypatch):
         given.append(source)
         return found
 
-    def find_and_show_sites(source, _check_ids, _show, _only, _warn, _cutoff, on_findings, _stores):
+    def find_and_show_sites(source, _check_ids, _show, _only, _warn, _cutoff, on_findings, *_stores):
         on_findings(found)
         return find_and_try_sites(source)
 

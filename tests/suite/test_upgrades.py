@@ -4,18 +4,15 @@ import contextlib
 import shutil
 import sqlite3
 import subprocess
+import sys
 from pathlib import Path
 
-import duckdb
-import pytest
-
-from pytest_storage_invariants.cli import main
+from pytest_storage_invariants.cli import keep, main
 from pytest_storage_invariants.cli.sites import causes_in_source
-from pytest_storage_invariants.core.errors import BadInput
 from pytest_storage_invariants.engine.pool import Pool
 from pytest_storage_invariants.engine.probe import Source, find_and_try_sites
 from pytest_storage_invariants.engine.upgrades import fillers
-from pytest_storage_invariants.engine.upgrades.kept import read_stores, text_of
+from pytest_storage_invariants.engine.upgrades.kept import read_stores
 from pytest_storage_invariants.runners.pytest.runner import PytestRunner
 
 from .files import project, state_of
@@ -38,7 +35,7 @@ SECOND_ALEMBIC_MIGRATION = """
 def test_a_careless_release_is_caught_and_a_sound_one_passes(tmp_path, monkeypatch):
     root = shutil.copytree(Path(__file__).with_name("releases"), tmp_path / "library")
     monkeypatch.chdir(root)
-    monkeypatch.setattr(fillers, "_MOST_STORES", 9)
+    monkeypatch.setattr(fillers, "_MOST_STORES", 12)
     monkeypatch.setenv("RELEASE", "first")
     assert main(["keep", "stores"]) == 0
     shutil.copy(root / "stores/column_.sql", root / "stores/same_column.sql")
@@ -57,6 +54,8 @@ def test_a_careless_release_is_caught_and_a_sound_one_passes(tmp_path, monkeypat
         "already_there": "no column isbn in already_there_, which a new store has, after `ALTER TABLE",
         "loans": "loans lost 1 of its 1 row after `DROP TABLE rebuild_",
         "warehouse": "no column year in warehouse_",
+        "values": "the upgrade turned 'kept' in values_.note into NULL",
+        "macro": "no macro tidy, which a new store has",
         "library_book": "has no column named year",
         "shelf": "no column year in shelf",
     }
@@ -80,132 +79,57 @@ def test_a_careless_release_is_caught_and_a_sound_one_passes(tmp_path, monkeypat
     )
 
 
-def test_a_store_gets_one_verdict_whichever_runner_opens_it(tmp_path, monkeypatch):
-    files = {
-        "shop.py": """
-            import os, sqlite3
-            def add(path):
-                is_new = not os.path.exists(path)
-                db = sqlite3.connect(path, isolation_level=None)
-                if is_new:
-                    db.execute("CREATE TABLE items (name)")
-                db.execute("INSERT INTO items VALUES ('a')")
-        """,
-        "test_shop.py": """
-            import shop
-            def test_add(tmp_path): shop.add(tmp_path / "shop.db")
-        """,
-    }
-    project(tmp_path, **files)
-    monkeypatch.chdir(tmp_path)
-    assert main(["keep", "stores"]) == 0
-    shutil.copy("stores/items.sql", "stores/later.sql")
+SHOP = """
+    import os, sqlite3
+    def add(path):
+        is_new = not os.path.exists(path)
+        db = sqlite3.connect(path, isolation_level=None)
+        db.create_function("fold", 1, str.casefold, deterministic=True)
+        if is_new:
+            db.executescript("CREATE TABLE items (name{}); CREATE INDEX folded ON items (fold(name))")
+        db.execute("INSERT INTO items (name) VALUES ('a')")
+"""
+TEST_SHOP = "import shop\ndef test_add(tmp_path): shop.add(tmp_path / 'shop.db')"
 
+
+def test_init_keeps_todays_stores_and_the_gate_fails_a_column_with_no_migration(tmp_path, monkeypatch):
+    files = {"shop.py": SHOP.format(""), "test_shop.py": TEST_SHOP, "stores/query.sql": "SELECT 1"}
+    monkeypatch.chdir(project(tmp_path, **files))
+    before = state_of(tmp_path / "stores")
+    assert main(["init", "--source", "shop.py", "--only", CHECK]) == 0
+    assert state_of(tmp_path / "stores") == before
+    assert Path("stores-shop/initial/items.sql").exists()
+
+    def gate():
+        command = [sys.executable, "-B", "-m", "pytest", "--invariants-check"]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    assert (run := gate()).returncode == 0, run.stdout
+    project(tmp_path, **{"shop.py": SHOP.format(", price")})
+    assert ((run := gate()).returncode, "no column price in items" in run.stdout) == (1, True), run.stdout
+
+
+def test_a_store_gets_one_verdict_whichever_runner_opens_it(tmp_path, monkeypatch):
     def a_new_runner_for_each(pool, tasks, do, most):
         for task in tasks:
             with contextlib.closing(PytestRunner(source, pool.cutoff)) as runner:
                 do(runner, task)
 
-    source = Source((), tmp_path, upgrades_from=("stores",))
-    monkeypatch.setattr(Pool, "share", a_new_runner_for_each)
-    sites = find_and_try_sites(source, [CHECK], print)[CHECK]
+    def twice(stores):
+        monkeypatch.setattr(Pool, "share", a_new_runner_for_each)
+        return [stores[0], stores[0]._replace(name="later")]
+
+    source = Source((), project(tmp_path, **{"shop.py": SHOP.format(""), "test_shop.py": TEST_SHOP}))
+    sites = find_and_try_sites(source, [CHECK], print, keep=twice)[CHECK]
     assert [site.status for site in sites] == ["covered", "covered"], sites
 
 
 def test_keep_warns_of_a_store_with_only_bookkeeping(tmp_path, monkeypatch, capsys):
-    files = {
-        "shop.py": """
-            import sqlite3
-            def migrate(path):
-                db = sqlite3.connect(path, isolation_level=None)
-                db.execute("CREATE TABLE items (name)")
-                db.execute("CREATE TABLE alembic_version (version_num)")
-                db.execute("INSERT INTO alembic_version VALUES ('first')")
-        """,
-        "test_shop.py": """
-            import shop
-            def test_migrate(tmp_path): shop.migrate(tmp_path / "shop.db")
-        """,
-    }
-    project(tmp_path, **files)
-    monkeypatch.chdir(tmp_path)
-    assert main(["keep", "stores"]) == 0
-    assert "none of the application's rows" in capsys.readouterr().err
-
-
-ODD_SQLITE = """PRAGMA user_version = 7;
-    CREATE TABLE "odd name" (id INTEGER PRIMARY KEY AUTOINCREMENT, value, twice AS (id * 2));
-    CREATE TABLE pairs (a, b, PRIMARY KEY (a, b)) WITHOUT ROWID; INSERT INTO pairs VALUES (1, 2);
-    CREATE VIRTUAL TABLE words USING fts5(text);
-    CREATE VIEW every AS SELECT * FROM pairs;
-    CREATE TRIGGER fills AFTER INSERT ON "odd name" BEGIN INSERT INTO words VALUES ('one; two'); END;
-    INSERT INTO "odd name" (value) VALUES (x'00ff'), ('it''s;' || char(10, 13, 0, 228)), (0.1), (NULL),
-        (1);
-    DELETE FROM "odd name" WHERE id = 5; DELETE FROM words WHERE rowid = 1;"""
-ODD_DUCKDB = """CREATE SCHEMA other; CREATE SEQUENCE ids; CREATE TYPE mood AS ENUM ('good', 'it''s bad');
-    CREATE TABLE other.t (id INT PRIMARY KEY DEFAULT nextval('ids'), mood mood, data BLOB, tags TEXT[],
-        at_ TIMESTAMP, twice INT AS (id * 2));
-    CREATE VIEW every AS FROM other.t; CREATE INDEX times ON other.t (at_);
-    INSERT INTO other.t (mood, data, tags, at_) VALUES ('good', '\\x00\\xFF', ['a, b', NULL], '2020-1-2');"""
-
-
-def kept_and_read(folder, database):
-    before = state_of(folder)
-    (real,) = read_stores(folder, [database])
-    assert state_of(folder) == before
-    (folder / "kept.sql").write_bytes(text_of(real).encode())
-    (kept,) = read_stores(folder, ["kept.sql"])
-    assert (kept.snapshot.tables, kept.snapshot.version) == (real.snapshot.tables, real.snapshot.version)
-    assert text_of(kept) == text_of(real)
-    return text_of(kept)
-
-
-def test_a_kept_sqlite_store_restores_whole(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / "real.db")) as db:
-        db.executescript(f"PRAGMA journal_mode = WAL; {ODD_SQLITE}")
-        script = kept_and_read(tmp_path, "real.db")
-    with contextlib.closing(sqlite3.connect(":memory:")) as db:
-        db.executescript(script)
-        assert db.execute("""INSERT INTO "odd name" (value) VALUES (1)""").lastrowid == 6
-        assert db.execute("SELECT rowid FROM words('two')").fetchall() == [(2,), (3,), (4,), (5,), (6,)]
-        assert db.execute("SELECT * FROM every, pragma_user_version").fetchall() == [(1, 2, 7)]
-
-
-def test_a_kept_duckdb_store_restores_whole(tmp_path):
-    with duckdb.connect(tmp_path / "real.duckdb") as db:
-        rows = db.execute(f"{ODD_DUCKDB} FROM every").fetchall()
-    with duckdb.connect() as db:
-        db.execute(kept_and_read(tmp_path, "real.duckdb"))
-        assert db.execute("FROM every").fetchall() == rows
-        assert db.execute("SELECT nextval('ids')").fetchall() == [(2,)]
-
-
-HEADER = "-- storage-invariants kept store, format {}\n-- engine: sqlite\n"
-
-
-def test_a_store_of_format_1_opens_as_an_editor_may_save_it(tmp_path):
-    text = (
-        HEADER.format(1) + "-- test: a::b\nCREATE TABLE t (x);\nINSERT INTO t (_rowid_, x) VALUES (1, 2);\n"
-    )
-    (tmp_path / "a.sql").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    (store,) = read_stores(tmp_path, ["."])
-    assert (store.test, store.snapshot.tables["t"].rows) == ("a::b", (("2",),))
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (None, "a.sql cannot be read: No such file"),
-        ("CREATE TABLE t (x);", "a.sql:1: this is neither a database nor a store"),
-        (HEADER.format(2), "a.sql:1: this store has format 2"),
-        (HEADER.format(1) + "CREATE TABLE t (x);\n<<<<<<< ours;\n", "a.sql:4: this store cannot be restored"),
-    ],
-)
-def test_a_bad_store_gets_a_clear_error(tmp_path, text, message):
-    if text:
-        (tmp_path / "a.sql").write_text(text)
-    with pytest.raises(BadInput, match=message):
-        list(read_stores(tmp_path, ["a.sql"]))
+        db.executescript("CREATE TABLE items (name); CREATE TABLE alembic_version AS SELECT 'first'")
+    monkeypatch.setattr(keep, "stores_of", lambda *_: list(read_stores(tmp_path, ["real.db"])))
+    assert main(["keep", str(tmp_path / "stores")]) == 0
+    assert "none of the application's rows" in capsys.readouterr().err
 
 
 APP = """

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,21 @@ from urllib.parse import quote
 
 import apsw
 
-from ...core.snapshot import Row, Snapshot, Table
+from ...core.snapshot import Row, SchemaObject, Snapshot, Table
 from ...core.sql import split
 from ..engines.database import quoted
 from ..engines.sqlite import TABLES
 
 _KEYS = """SELECT list.name, info.name FROM pragma_index_list(?) AS list, pragma_index_info(list.name) AS info
     WHERE list."unique" """
+_DEFAULTS = "SELECT name, dflt_value FROM pragma_table_info(?) WHERE dflt_value NOT NULL"
 _FORMAT = slice(18, 20)
 """The bytes of the header that say whether the file is in WAL mode."""
 _WAL = b"\2\2"
-_SETTINGS = ("user_version", "application_id", "page_size", "auto_vacuum")
+_SETTINGS = ("user_version", "application_id", "page_size", "auto_vacuum", "encoding")
+_USUAL_LAYOUT = {"page_size": 4096, "auto_vacuum": 0, "encoding": "UTF-8"}
+"""The settings that must be made before anything is written."""
+_OWN_COLLATION = re.compile(r"(?i)\bcollate\W+(?!(?:binary|nocase|rtrim)\b)\w")
 
 
 def take(path: str, patience: float = 0) -> Snapshot:
@@ -44,7 +49,8 @@ def take(path: str, patience: float = 0) -> Snapshot:
             f"journal_mode = {'wal' if data[_FORMAT] == _WAL else 'delete'}",
             *sorted(sql for _, _, sql in entries),
         )
-        return Snapshot("sqlite", tables, copy.pragma("user_version"), data, others, definitions)
+        objects = frozenset(SchemaObject(*entry) for entry in entries if entry[0] in ("view", "trigger"))
+        return Snapshot("sqlite", tables, copy.pragma("user_version"), data, others, definitions, objects)
 
 
 def put_back(image: Snapshot, path: str) -> None:
@@ -61,24 +67,35 @@ def commit_to_the_log(path: str, table: str) -> None:
         file.execute(f"PRAGMA synchronous = OFF; CREATE TABLE {table} (x)")
 
 
+def has_own_collation(snapshot: Snapshot) -> bool:
+    """Return whether only the application could rebuild the snapshot's indexes in the right order."""
+    return any(map(_OWN_COLLATION.search, snapshot.definitions))
+
+
 def to_sql(image: Snapshot) -> Iterator[str]:
     """The same statements for the same data. Rows come before the triggers that they would fire."""
     with _in_memory(image.data) as copy:
+        entries = copy.execute("SELECT type, name, sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
+        for name, usual in _USUAL_LAYOUT.items():
+            if (value := copy.pragma(name)) != usual:
+                yield f"PRAGMA {name} = {apsw.format_sql_value(value)};"
         if image.data[_FORMAT] == _WAL:
             yield "PRAGMA journal_mode = WAL;"
         yield from (f"PRAGMA {name} = {copy.pragma(name)};" for name in ("user_version", "application_id"))
-        entries = copy.execute("SELECT type, name, sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
         for kind, name, sql in sorted(entries, key=lambda entry: (entry[1].startswith("sqlite_"), entry[1])):
             if kind == "table" and sql.upper().startswith("CREATE VIRTUAL"):
                 # Its own tables are restored like any other, so its module is not needed.
                 entry = ", ".join(map(apsw.format_sql_value, ("table", name, name, 0, sql)))
                 yield f"PRAGMA writable_schema = ON; INSERT INTO sqlite_master VALUES ({entry});"
             elif kind == "table" and not name.startswith("sqlite_stat"):
-                yield "DELETE FROM sqlite_sequence;" if name == "sqlite_sequence" else f"{sql};"
+                if name == "sqlite_sequence" and not any("AUTOINCREMENT" in it[2].upper() for it in entries):
+                    # SQLite makes this table only along with one that needs it.
+                    yield "CREATE TABLE _gone (id INTEGER PRIMARY KEY AUTOINCREMENT); DROP TABLE _gone;"
+                yield "DELETE FROM sqlite_sequence;" if name == "sqlite_sequence" else _ended(sql)
                 yield from _inserts(copy, name)
         yield "PRAGMA writable_schema = RESET;"
         for later in ("index", "view", "trigger"):
-            yield from (f"{sql};" for kind, _, sql in entries if kind == later)
+            yield from (_ended(sql) for kind, _, sql in entries if kind == later)
 
 
 def from_sql(script: str, path: Path) -> Snapshot:
@@ -96,6 +113,11 @@ def from_sql(script: str, path: Path) -> Snapshot:
                 vars(error)["line"] = line - statement.endswith("\n")
                 raise
     return take(str(path))
+
+
+def _ended(sql: str) -> str:
+    """Add a semicolon, where a comment at the end cannot swallow it."""
+    return f"{sql}\n;" if "--" in sql.rpartition("\n")[2] else f"{sql};"
 
 
 def _inserts(copy: Any, table: str) -> Iterator[str]:
@@ -124,6 +146,10 @@ def _table(copy: Any, name: str) -> Table:
     parents = copy.execute('SELECT "from", "table" FROM pragma_foreign_key_list(?)', [name]).fetchall()
     try:
         rows = _rows(copy, f"SELECT * FROM {quoted(name)}")
+    except apsw.SQLError:  # A virtual column, which stores nothing, needs a function of the application.
+        virtual = copy.execute("SELECT name FROM pragma_table_xinfo(?) WHERE hidden = 2", [name]).fetchall()
+        stored = ", ".join("NULL" if (column,) in virtual else quoted(column) for column, _, _ in columns)
+        rows = _rows(copy, f"SELECT {stored} FROM {quoted(name)}")
     except UnicodeDecodeError:  # SQLite stores any bytes as text.
         as_bytes = ", ".join(f"CAST({quoted(column)} AS BLOB)" for column, _, _ in columns)
         rows = _rows(copy, f"SELECT {as_bytes} FROM {quoted(name)}")
@@ -133,6 +159,7 @@ def _table(copy: Any, name: str) -> Table:
         frozenset(frozenset(key) for key in keys.values() if key),
         frozenset(numbered),
         frozenset(parents),
+        defaults=tuple(copy.execute(_DEFAULTS, [name])),
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 
 from ....core.plan import FollowStores
 from ....core.point import Phase
@@ -14,6 +15,8 @@ from .performer import Performer
 from .snapshots import Snapshots
 
 _MOST_SNAPSHOTS = 30
+_MAY_LOSE_VALUES = re.compile(r"(?is)(?!insert\b)|.*\b(?:replace|conflict|select)\b|.{200}")
+"""Any change but a plain INSERT. A statement's text is cut short, so a long one may be an upsert."""
 
 
 class FollowingStores(Performer):
@@ -49,7 +52,8 @@ class FollowingStores(Performer):
         store, stack = self._stores[file][0], self._databases.stacks.current()
         self._first_calls.setdefault(file, statement.call)
         line = stack.outside or next(iter(stack.chain), None)
-        self._statements.append((store, statement, Change(statement.text, statement.table, line)))
+        step = min(len(store.snapshots), _MOST_SNAPSHOTS)
+        self._statements.append((store, statement, Change(statement.text, statement.table, line, step=step)))
         if statement.point.kind in ("rows", "schema"):
             self._changed.add(file)
         if statement.point.kind == "schema":  # Django's migrations have no frame of the project.
@@ -88,5 +92,5 @@ class FollowingStores(Performer):
 
 
 def _is_worth_keeping(statement: Statement) -> bool:
-    deletes = statement.text.lower().startswith(("delete", "truncate"))
-    return bool(statement.error) or statement.point.kind == "schema" or deletes
+    may_lose = statement.point.kind == "rows" and bool(_MAY_LOSE_VALUES.match(statement.text))
+    return bool(statement.error) or statement.point.kind == "schema" or may_lose

@@ -80,3 +80,23 @@ def warehouse(path):
     if not (IS_FIRST or IS_CARELESS):
         db.execute("ALTER TABLE warehouse_ ADD COLUMN IF NOT EXISTS year INT")
     return db
+
+
+def values(path):
+    """Every call also changes `seen` in the rows that are there, which is no loss."""
+    db = sqlite3.connect(path)
+    db.execute("CREATE TABLE IF NOT EXISTS values_ (title, note DEFAULT 'kept', seen DEFAULT 'no')")
+    if not (IS_FIRST or db.execute("PRAGMA user_version").fetchone()[0]):
+        db.execute(f"UPDATE values_ SET note = {'date' if IS_CARELESS else 'upper'}(note)")
+        db.execute("PRAGMA user_version = 1")
+    db.execute("UPDATE values_ SET seen = NULL WHERE title NOT NULL")
+    return db
+
+
+def macro(path):
+    db = duckdb.connect(str(path))
+    is_new = not db.execute("SHOW TABLES").fetchall()
+    db.execute("CREATE TABLE IF NOT EXISTS macro_ (title TEXT)")
+    if not IS_FIRST and (is_new or not IS_CARELESS):
+        db.execute("CREATE MACRO IF NOT EXISTS tidy(x) AS lower(x)")
+    return db

@@ -8,7 +8,8 @@ from library import by_hand, models
 
 
 @pytest.mark.parametrize(
-    "name", ["column", "key", "on_rows", "already_there", "rebuild", "renamed", "warehouse"]
+    "name",
+    ["column", "key", "on_rows", "already_there", "rebuild", "renamed", "warehouse", "values", "macro"],
 )
 def test_by_hand(tmp_path, name):
     with contextlib.closing(getattr(by_hand, name)(tmp_path / "library.db")) as db:
