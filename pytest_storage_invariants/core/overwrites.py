@@ -69,7 +69,8 @@ def _judge(column: _Column, migration: Sequence[Change]) -> Finding | None:
     if new == column.todays or (is_single and new <= column.todays):
         return None
     pairs = [(was, now) for was, now in zip(column.old, column.new, strict=True) if was != now]
-    meant_nothing = ("", column.old_default)
+    is_default_in_use = column.old_default in map(_plain, column.todays)
+    meant_nothing = ("",) if is_default_in_use else ("", column.old_default)
     lost = [(was, now) for was, now in pairs if now == "NULL" and _plain(was) not in meant_nothing]
     if len(new) < len(old) or (column.is_another_columns and old <= column.todays):
         lost = pairs
@@ -164,6 +165,7 @@ def _has_moved(values: Sequence[str], before: Snapshot, after: Snapshot) -> bool
         for name, table in after.tables.items()
         for column in table.columns
         if column not in (*before.tables.get(name, Table(())).columns, *table.numbered)
+        and set(map(_plain, values)) != {_plain(dict(table.defaults).get(column, "NULL"))}
     )
 
 

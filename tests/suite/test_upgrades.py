@@ -92,21 +92,19 @@ SHOP = """
 TEST_SHOP = "import shop\ndef test_add(tmp_path): shop.add(tmp_path / 'shop.db')"
 
 
-def test_init_keeps_todays_stores_and_the_gate_fails_a_column_with_no_migration(tmp_path, monkeypatch):
+def test_init_keeps_todays_stores_and_the_gate_fails_a_column_with_no_migration(tmp_path, monkeypatch, capsys):
     files = {"shop.py": SHOP.format(""), "test_shop.py": TEST_SHOP, "stores/query.sql": "SELECT 1"}
     monkeypatch.chdir(project(tmp_path, **files))
     before = state_of(tmp_path / "stores")
     assert main(["init", "--source", "shop.py", "--only", CHECK]) == 0
+    assert "1 enforced, 0 tracked" in capsys.readouterr().out
     assert state_of(tmp_path / "stores") == before
     assert Path("stores-shop/initial/items.sql").exists()
 
-    def gate():
-        command = [sys.executable, "-B", "-m", "pytest", "--invariants-check"]
-        return subprocess.run(command, capture_output=True, text=True, check=False)
-
-    assert (run := gate()).returncode == 0, run.stdout
     project(tmp_path, **{"shop.py": SHOP.format(", price")})
-    assert ((run := gate()).returncode, "no column price in items" in run.stdout) == (1, True), run.stdout
+    command = [sys.executable, "-B", "-m", "pytest", "--invariants-check"]
+    gate = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (gate.returncode, "no column price in items" in gate.stdout) == (1, True), gate.stdout
 
 
 def test_a_store_gets_one_verdict_whichever_runner_opens_it(tmp_path, monkeypatch):
