@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -106,14 +105,12 @@ def _changed_columns(
         new, todays = after.tables[name], own.tables.get(name, Table(()))
         rows = _same_rows(old, new, any(_deletes(change, name) for change in migration))
         for position, old_column in enumerate(old.columns):
-            values = [value for value in old.values(old_column) if value != "NULL"]
-            column = _successor(old_column, old, new, todays, migration)
-            if not column or Counter(values) <= Counter(new.values(column)):
+            if not (column := _successor(old_column, old, new, todays, migration)):
                 continue
             filled = [(was, now) for was, now in rows if was[position] != "NULL"]
             had = tuple(was[position] for was, _ in filled)
             has = tuple(now[new.columns.index(column)] for _, now in filled)
-            if list(map(_plain, had)) != list(map(_plain, has)) and not _has_moved(had, before, after):
+            if sorted(map(_plain, had)) != sorted(map(_plain, has)) and not _has_moved(had, before, after):
                 yield _Column(
                     name,
                     column,

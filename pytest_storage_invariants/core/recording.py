@@ -180,7 +180,7 @@ class Change(NamedTuple):
     line: Line | None = None
     error: str = ""
     step: int = 0
-    """The index of the store's first snapshot after it."""
+    """The index of the store's first snapshot after its commit."""
 
 
 @dataclass

@@ -51,6 +51,13 @@ CASES = {
     "renamed, not copied": (ONE, rebuilt("z, y", WITHOUT_X), AS_Z, "", ["failing"]),
     "table renamed": (TWO, "ALTER TABLE t RENAME TO u; UPDATE u SET x = 1", TWO, "", ["failing"]),
     "beside the test's update": (TWO, "UPDATE t SET x = 1", TWO, "UPDATE t SET y = 1 WHERE id", ["failing"]),
+    "before the test's insert": (
+        ONE,
+        "UPDATE t SET x = NULL; INSERT INTO t (x) VALUES ('a')",
+        ONE,
+        "",
+        ["failing"],
+    ),
     "under the test's update": (TWO, "UPDATE t SET x = 1", TWO, "UPDATE t SET x = 2 WHERE 0", ["untried"]),
     "one into who knows what": (ONE, "UPDATE t SET x = hex(x)", ONE, "", ["untried"]),
     "one to one": (TWO, "UPDATE t SET x = hex(x)", TWO, "", []),

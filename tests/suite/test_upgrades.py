@@ -92,7 +92,9 @@ SHOP = """
 TEST_SHOP = "import shop\ndef test_add(tmp_path): shop.add(tmp_path / 'shop.db')"
 
 
-def test_init_keeps_todays_stores_and_the_gate_fails_a_column_with_no_migration(tmp_path, monkeypatch, capsys):
+def test_init_keeps_todays_stores_and_the_gate_fails_a_column_with_no_migration(
+    tmp_path, monkeypatch, capsys
+):
     files = {"shop.py": SHOP.format(""), "test_shop.py": TEST_SHOP, "stores/query.sql": "SELECT 1"}
     monkeypatch.chdir(project(tmp_path, **files))
     before = state_of(tmp_path / "stores")

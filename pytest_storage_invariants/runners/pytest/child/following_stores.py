@@ -25,6 +25,8 @@ class FollowingStores(Performer):
         self._recording = snapshots.recording
         self._stores: dict[str, tuple[StoreHistory, Link]] = {}
         self._statements: list[tuple[StoreHistory, Statement, Change]] = []
+        self._uncommitted: list[int] = []
+        """The indexes of the statements whose changes no snapshot shows yet."""
         self._changed: set[str] = set()
         self._first_calls: dict[str, str] = {}
 
@@ -52,10 +54,12 @@ class FollowingStores(Performer):
         store, stack = self._stores[file][0], self._databases.stacks.current()
         self._first_calls.setdefault(file, statement.call)
         line = stack.outside or next(iter(stack.chain), None)
-        step = min(len(store.snapshots), _MOST_SNAPSHOTS)
-        self._statements.append((store, statement, Change(statement.text, statement.table, line, step=step)))
+        self._statements.append(
+            (store, statement, Change(statement.text, statement.table, line, step=_next_step(store)))
+        )
         if statement.point.kind in ("rows", "schema"):
             self._changed.add(file)
+            self._uncommitted.append(len(self._statements) - 1)
         if statement.point.kind == "schema":  # Django's migrations have no frame of the project.
             is_by_project = bool(line) and not stack.is_by_test
             store.is_made_by_application |= is_by_project or "django_migrations" in statement.text
@@ -80,7 +84,19 @@ class FollowingStores(Performer):
                 if owner is store and _is_worth_keeping(statement)
             ]
 
+    def _note_commits(self) -> None:
+        """A call may leave its changes for a later one to commit."""
+        waiting, self._uncommitted = self._uncommitted, []
+        for index in waiting:
+            store, statement, change = self._statements[index]
+            if statement.commit is None:
+                self._uncommitted.append(index)
+            else:
+                self._statements[index] = store, statement, change._replace(step=_next_step(store))
+                self._changed.add(statement.connection.file)
+
     def _take(self, after: str) -> None:
+        self._note_commits()
         for file, (store, link) in self._stores.items():
             store.reached.update([after] if after else [])
             is_due = file in self._changed or (store.is_given and not store.snapshots)
@@ -89,6 +105,10 @@ class FollowingStores(Performer):
                 store.snapshots.append(snapshot)
                 store.taken_after.append(after)
         self._changed.clear()
+
+
+def _next_step(store: StoreHistory) -> int:
+    return min(len(store.snapshots), _MOST_SNAPSHOTS)
 
 
 def _is_worth_keeping(statement: Statement) -> bool:
