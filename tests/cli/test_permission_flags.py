@@ -8,7 +8,7 @@ from pytest_storage_invariants.built_ins import BUILT_INS
 from pytest_storage_invariants.cli import earlier, main, sites
 from pytest_storage_invariants.core.errors import BadInput
 from pytest_storage_invariants.core.verdict import SiteVerdict
-from pytest_storage_invariants.engine import runner
+from pytest_storage_invariants.engine import probe
 from pytest_storage_invariants.ledger.registry.loader import load_registry
 
 from .shop import PUT, SURFACE, write_shop
@@ -36,7 +36,7 @@ def sources(project, monkeypatch):
         given.append(source)
         return []
 
-    monkeypatch.setattr(runner, "find_and_try_sites", find_and_try_sites)
+    monkeypatch.setattr(probe, "find_and_try_sites", find_and_try_sites)
     monkeypatch.setattr(sites, "find_and_try_sites", find_and_show_sites)
     monkeypatch.setattr(earlier, "filled_stores", filled_stores)
     return given
