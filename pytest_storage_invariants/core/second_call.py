@@ -14,7 +14,7 @@ from dataclasses import replace
 
 from . import blame, compare
 from .compare import InTurn, Made
-from .finding import SKIPPED, TEST_COMMITS, Finding, Reason, Unusable, by_design, untried
+from .finding import TEST_COMMITS, Finding, Reason, Unusable, by_design, in_doubt, untried
 from .gaps import Gap, gaps_before, gaps_in
 from .plan import Action, Capture, Focus, Restore
 from .point import Moment
@@ -29,6 +29,7 @@ TESTS_OWN_SQL = by_design("the SQL is the test's own")
 OWN_MEMORY = by_design("the source makes its own database in memory")
 WAITS = by_design("a second call waits, as it may be meant to")
 KEEPS_OTHERS_OUT = by_design("the source keeps other processes out of its database")
+CANNOT_RUN = in_doubt("{why}")
 NOT_REACHED = untried("the call was not reached a second time")
 OTHER_STATEMENTS = untried("the call runs other statements each time")
 OTHER_CHANGES = untried("the call stores something else each time")
@@ -144,7 +145,7 @@ class SecondCall:
         if not gap.committed and not self.first.draws_random:
             return self._made(self.first)
         if gap.point not in self.first.states:
-            raise Unusable(SKIPPED(why=why) if (why := self.first.skip_reason) else OTHER_STATEMENTS())
+            raise Unusable(CANNOT_RUN(why=why) if (why := self.first.skip_reason) else OTHER_STATEMENTS())
         return self._made_on(self.first.states[gap.point], 2, self._run)
 
     def interrupted(self, gap: Gap) -> tuple[Made, Made] | None:
@@ -155,7 +156,7 @@ class SecondCall:
         if gap.point not in self.first.states:
             if self.first.is_locked:
                 return None
-            raise Unusable(SKIPPED(why=why) if (why := self.first.skip_reason) else OTHER_STATEMENTS())
+            raise Unusable(CANNOT_RUN(why=why) if (why := self.first.skip_reason) else OTHER_STATEMENTS())
         second = self.made_at(gap)
         resumed = self._run(self._focus(1), Restore(gap.point, second.state))
         if resumed.is_locked:
@@ -225,7 +226,7 @@ class SecondCall:
         if recording.is_locked and "end" not in recording.states:
             raise Unusable(KEEPS_OTHERS_OUT())
         if not (call.outcome and {"start", "end"} <= recording.states.keys()):
-            raise Unusable(SKIPPED(why=recording.skip_reason) if recording.skip_reason else NOT_REACHED())
+            raise Unusable(CANNOT_RUN(why=recording.skip_reason) if recording.skip_reason else NOT_REACHED())
         # A database that the call did not come to stays as it was.
         whole = dict((*self.first.states.get("start", ()), *given, *recording.states["end"]))
         return Made(call, tuple(sorted(whole.items())))

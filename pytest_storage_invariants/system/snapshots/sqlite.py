@@ -36,7 +36,8 @@ def take(path: str, patience: float = 0) -> Snapshot:
     """
     with _connected(path) as file:
         file.set_busy_timeout(round(patience * 1000))
-        data = file.serialize("main") or b""
+        if not (data := file.serialize("main") or b""):
+            file.pragma("schema_version")  # Raises if the file is unreadable, as an encrypted one is.
     with _in_memory(data) as copy:
         tables = {}
         for (name,) in copy.execute(TABLES).fetchall():
