@@ -219,3 +219,23 @@ def test_functions_of_os_that_were_bound_early_use_the_private_copies(tmp_path):
     }
     found = sites_of(project(tmp_path, **files), "app.py", checks=[WAITS])
     assert statuses(found, WAITS) == {"add": "covered"}
+
+
+def test_a_race_in_an_encrypted_database_is_untried(tmp_path):
+    pytest.importorskip("sqlcipher3")
+    files = {
+        "app": """
+            import sqlcipher3
+            def add(path):
+                db = sqlcipher3.connect(path)
+                db.executescript("PRAGMA key = 'a'; PRAGMA kdf_iter = 1; CREATE TABLE IF NOT EXISTS t (n)")
+                count = db.execute("SELECT count(*) FROM t").fetchall()[0]
+                with db:
+                    db.execute("INSERT INTO t VALUES (?)", count)
+        """,
+        "test_app": "import app\ndef test_add(tmp_path): app.add(tmp_path / 'a.db')",
+    }
+    check = "callers.safe_across_processes"
+    (site,) = sites_of(project(tmp_path, **files), "app.py", checks=[check])[check]
+    assert site.status == "untried"
+    assert "could not be copied" in site.reason

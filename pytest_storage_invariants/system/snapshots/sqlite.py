@@ -36,8 +36,8 @@ def take(path: str, patience: float = 0) -> Snapshot:
     """
     with _connected(path) as file:
         file.set_busy_timeout(round(patience * 1000))
-        if not (data := file.serialize("main") or b""):
-            file.pragma("schema_version")  # Raises if the file is unreadable, as an encrypted one is.
+        # Serializing an empty file would write its header, after which it could no longer be encrypted.
+        data = file.serialize("main") if file.pragma("page_count") else b""
     with _in_memory(data) as copy:
         tables = {}
         for (name,) in copy.execute(TABLES).fetchall():
