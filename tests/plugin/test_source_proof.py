@@ -25,13 +25,14 @@ def refreshed(tmp_path_factory):
 
 @pytest.fixture
 def shop(project, refreshed):
-    """`put` drops the errors of a helper, which `except_at` names. `clear` is sound."""
+    """`put` drops the errors of a helper, and `except_at` names it. `clear` is sound."""
     shutil.copytree(STORED, project.path, dirs_exist_ok=True)
+    project.replace("invariants.yaml", "shop/db.py:execute", "shop/cache.py:put")
     if refreshed.exists():
         shutil.copytree(refreshed, project.path / "docs", dirs_exist_ok=True)
     else:
-        run = project.pytest("--invariants")
-        assert (run.status, "shop/db.py:execute excuses shop/cache.py:put" in run.text) == (0, True), run.text
+        run = project.pytest("--invariants-accept")
+        assert run.status == 0, run.text
         shutil.copytree(project.path / "docs", refreshed)
     project.git("init", "--initial-branch=main")
     project.commit()
