@@ -77,7 +77,10 @@ def safe_across_processes(write: Write, run: Run) -> Iterator[Finding]:
     gaps = [*calls.gaps_before_the_write(), *calls.gap_before_reading_back()]
     if gaps:
         calls.once_for_all_callers([(gap.earlier, gap.later) for gap in gaps])
-    yield calls.at_each(gaps, lambda gap: _race(calls, gap), IN_TURN() if gaps else NO_GAP())
+    finding = calls.at_each(gaps, lambda gap: _race(calls, gap), IN_TURN() if gaps else NO_GAP())
+    yield finding
+    if not finding.site:  # The functions that hold the gaps were tried too, and a failure would be theirs.
+        yield from (replace(finding, site=site) for site in dict.fromkeys(map(calls.site_of, gaps)))
 
 
 def _race(calls: SecondCall, gap: Gap) -> Finding | None:

@@ -182,6 +182,10 @@ class SecondCall:
             return judge([*references, self._in_turn(late, 4)])
         return finding
 
+    def site_of(self, gap: Gap) -> str:
+        """Return the function that holds a gap."""
+        return blame.parting(gap.later.chain, [gap.earlier.chain], self._write.source.place)[0]
+
     def with_evidence(self, finding: Finding, gap: Gap, between: str) -> Finding:
         """Blame the function that holds the gap. `between` says what happened before the statement `{}`."""
         place, name = self._write.source.place, self._write.entry_point.rpartition(":")[2]

@@ -1,6 +1,7 @@
 import duckdb
 import pytest
-from desk import calls
+from click.testing import CliRunner
+from desk import calls, libraries
 
 SCHEMA = """
     CREATE TABLE totals AS SELECT 0 AS n, 1700000000 AS long;
@@ -35,6 +36,19 @@ def test_on_two_files(tmp_path):
 
 def test_own_memory():
     calls.Tally().in_its_own_memory()
+    libraries.in_its_own_engine(libraries.memory_engine())
+
+
+def test_request(tmp_path):
+    filled(path := tmp_path / "a.db").close()
+    libraries.site.config["FILE"] = path
+    assert libraries.site.test_client().post("/").status_code == 200
+
+
+@pytest.mark.parametrize("name", ["echoes_the_number", "says_that_it_retries"])
+def test_command(tmp_path, name):
+    filled(path := str(tmp_path / "a.db")).close()
+    assert CliRunner().invoke(getattr(libraries, name), [path]).exit_code == 0
 
 
 def test_memory():
