@@ -246,6 +246,9 @@ class SecondCall:
         place, one, other = self._write.source.place, earlier.chain, later.chain
         pairs = zip(reversed(one), reversed(other), strict=False)
         shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
+        below = [place(chain[-shared - 1]).function for chain in (one, other) if len(chain) > shared]
+        if shared and below and (len(below) == 1 or below[0] != below[1]):
+            shared -= 1  # One line holds the gap, as `save(load() + 1)` does, so it is more than a caller.
         shared = min(shared, len(blame.without_helpers(other, place)) - 1)
         handlers = tuple(line for line in other[len(other) - shared :] if place(line).catches)
         return (one[:-shared], other[:-shared], handlers) if shared else ()

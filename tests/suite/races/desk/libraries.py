@@ -14,8 +14,7 @@ def add_if_still(db, n):
 @site.post("/")
 def answers_409():
     db = connect(site.config["FILE"])
-    n = one(db, "SELECT n FROM totals")
-    return ("added", 200) if add_if_still(db, n) else ("try again", 409)
+    return ("added", 200) if add_if_still(db, one(db, "SELECT n FROM totals")) else ("try again", 409)
 
 
 @click.command()
