@@ -36,7 +36,7 @@ class Diagnostic:
         return self.sites[0][0]
 
     @property
-    def harm(self) -> Harm:
+    def harm(self) -> Literal["data", "outage", "advice"]:
         return self.first.harm or "outage"
 
     @property

@@ -87,4 +87,5 @@ def _text(table: Table, row: Row, columns: list[str] | None) -> str:
     if columns is None:
         return f"({', '.join(row)})"
     values = dict(zip(table.columns, row, strict=True))
-    return f"({', '.join(f'{name}={first_line(values[name], _LONGEST_VALUE)}' for name in columns if name in values)})"
+    named = (f"{name}={first_line(values[name], _LONGEST_VALUE)}" for name in columns if name in values)
+    return f"({', '.join(named)})"
