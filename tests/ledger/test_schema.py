@@ -116,6 +116,8 @@ def test_the_schema_and_the_loader_agree(old, new, valid):
         ("adapter: 'a.py:A', unconfined: false", "", False),
         ("source: src, adapter: 'a.py:A'", "", False),
         ("source: src", "except_at: {shop: [a.py]}", False),
+        ("source: src", "except_at: {shop: [{site: 'a.py:b', reason: Rare.}]}", True),
+        ("source: src", "except_at: {shop: [{reason: Rare.}]}", False),
         ("source: src", "claim: Ours., except_at: {shop: ['a.py:b']}", False),
     ],
 )

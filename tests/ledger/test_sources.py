@@ -186,3 +186,12 @@ def test_a_source_joins_a_registry_with_its_known_faults(tmp_path, text):
     edited, registry = enrol(text, tmp_path / "invariants.yaml", BUILT_INS, new)
     assert registry.cells[CellKey(KEY.invariant, "mail")].except_at == tuple(sites)
     assert "applies_to" not in edited
+
+
+def test_a_known_fault_may_give_its_reason(tmp_path):
+    entries = ["a.py:plain", {"site": "./a.py::told", "reason": "One process only."}]
+    cell = load(shop(entries), tmp_path).cells[KEY]
+    assert cell.except_at == ("a.py:plain", "a.py:told")
+    assert cell.fault_reasons == {"a.py:told": "One process only."}
+    with pytest.raises(BadInput, match=r"invariants.yaml:\d+: an entry of except_at has no site"):
+        load(shop([{"reason": "Why."}]), tmp_path)

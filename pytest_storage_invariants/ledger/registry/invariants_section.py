@@ -20,6 +20,7 @@ INVARIANT_KEYS = (
     *("tracked", "exempt", "except_at", "violated_once", "with", "budget"),
 )
 EXEMPTION_KEYS = ("reason", "proven_by", "until")
+KNOWN_FAULT_KEYS = ("site", "reason")
 BUDGET_KEYS = ("at_most", "of", "stat")
 CLASSES = ("safety", "liveness")
 SITE_PATTERN = r"[^\x00-\x1f]+:[^\s:/\\]+"
@@ -139,26 +140,41 @@ class InvariantsSection:
         cells = []
         for name, subject in subjects.items():
             patterns = self._patterns(proven_by.get(name))
-            sites = self._sites(invariant, subject, except_at[name]) if name in except_at else ()
+            faults = self._known_faults(invariant, subject, except_at[name]) if name in except_at else {}
+            sites, reasons = tuple(sorted(faults)), {site: why for site, why in faults.items() if why}
             if name in exempt and name in tracked:
                 read.complain(exempt[name].line, f"{name} is both tracked and exempt. Keep one.")
             if name in exempt:
                 cells.append(self._exempt_cell(invariant, subject, exempt[name]))
             elif gap := tracked.get(name):
                 note = read.prose(gap)
-                cells.append(Cell(invariant, subject, "tracked", gap.line, patterns, note, except_at=sites))
+                cells.append(
+                    Cell(invariant, subject, "tracked", gap.line, patterns, note, None, sites, reasons)
+                )
             else:
-                cells.append(Cell(invariant, subject, gate, invariant.line, patterns, except_at=sites))
+                cells.append(
+                    Cell(invariant, subject, gate, invariant.line, patterns, "", None, sites, reasons)
+                )
         return cells
 
-    def _sites(self, invariant: Invariant, subject: Subject, field: Field) -> tuple[str, ...]:
+    def _known_faults(self, invariant: Invariant, subject: Subject, field: Field) -> dict[str, str]:
+        """Return each site of a subject's `except_at` with its reason, which may be empty."""
         if not (invariant.built_in and subject.source):
             lack = f"{subject.name} has no source" if invariant.built_in else f"{invariant.id} is your own"
             message = f"except_at is for a built-in check on a source, and {lack}. Use 'tracked' for a gap."
             self.read.complain(field.line, message)
         shape = "a list of sites, each path:qualified.name"
-        spellings = [self.read.shaped(item, SITE_PATTERN, shape) for item in self.read.items(field)]
-        return tuple(sorted({canonical(each) for each in spellings}))
+        faults: dict[str, str] = {}
+        for item in self.read.items(field):
+            is_mapping = item.node.kind == "mapping"
+            fields = self.read.mapping(item, KNOWN_FAULT_KEYS) if is_mapping else {"site": item}
+            if "site" not in fields:
+                message = "an entry of except_at has no site. Write {site: path:qualified.name, reason: ...}."
+                self.read.complain(item.line, message)
+            expected = "path:qualified.name" if is_mapping else shape
+            site = canonical(self.read.shaped(fields.get("site"), SITE_PATTERN, expected))
+            faults[site] = self.read.prose(fields.get("reason")) or faults.get(site, "")
+        return faults
 
     def _fits(self, invariant: Invariant, subject: Subject) -> bool:
         if not invariant.built_in:

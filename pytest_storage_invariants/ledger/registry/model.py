@@ -131,6 +131,8 @@ class Cell:
     until: date | None = None
     except_at: tuple[str, ...] = ()
     """The sites of its source that are known to fail its check, sorted."""
+    fault_reasons: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """For each entry of `except_at` that gives a reason, why the team keeps the fault."""
 
     @cached_property
     def key(self) -> CellKey:

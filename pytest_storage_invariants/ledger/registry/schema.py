@@ -119,7 +119,14 @@ def _invariant(keys: Mapping[str, Schema], required: list[str] | None = None) ->
 def _built_in(check: Check) -> Schema:
     keys = {"with": _record({setting.name: _setting(setting) for setting in check.settings})}
     if check.fits_source:
-        site = _matching(SITE_PATTERN)
+        name = _matching(SITE_PATTERN)
+        explained = {
+            "type": "object",
+            "properties": {"site": name, "reason": _TEXT},
+            "required": ["site"],
+            "additionalProperties": False,
+        }
+        site = {"anyOf": [name, explained]}
         sites = _by_name({"anyOf": [site, {"type": "array", "items": site}]})
         keys["except_at"] = _described("Sites with known faults, as path:qualified.name, by subject.", sites)
     return _described(check.claim, {"anyOf": [_invariant(keys), _OWN]})
