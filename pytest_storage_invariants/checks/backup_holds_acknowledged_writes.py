@@ -8,7 +8,7 @@ from ..core import injections, outcomes
 from ..core.check import Check
 from ..core.engines import BOTH
 from ..core.faults import CommitInLog
-from ..core.finding import Finding, by_design, fails, holds, untried
+from ..core.finding import Finding, Rank, by_design, fails, holds, untried
 from ..core.run import Run
 from ..core.source_check import Example, Experiment
 from ..core.trial import Trial, try_each
@@ -44,7 +44,9 @@ HELD = holds("the copy held the commit")
 DID_NOT_END = untried("the call did not end")
 ENGINE_COPIED = holds("the engine made the copy, on a connection that saw the commit")
 BY_A_CHILD = by_design("a child process may copy the database, and no copy with the commit was found")
-INCOMPLETE = fails("the call copied the database's file without that commit, and reported nothing")
+INCOMPLETE = fails(
+    "{when}, the copy that {name} makes lacks it, and nobody is told", "data", Rank.IN_ORDINARY_USE
+)
 REFUSED_IN_SILENCE = untried("the call met {error}, so the engine may have made no copy")
 
 

@@ -8,7 +8,7 @@ from ..core import injections, outcomes
 from ..core.abilities import Ability
 from ..core.check import Check
 from ..core.engines import DUCKDB
-from ..core.finding import Finding, fails, holds, untried
+from ..core.finding import Finding, Rank, fails, holds, untried
 from ..core.run import Run
 from ..core.settings import Setting
 from ..core.source_check import Example, Experiment
@@ -52,7 +52,11 @@ EXAMPLE = Example(
 
 COUNTED = holds("the call counted it in {name}")
 NOT_DEFEATED = untried("the rival did not defeat the checkpoint")
-SILENT = fails("the checkpoint did not complete, and the call returned as usual and reported nothing")
+SILENT = fails(
+    "{when}, the checkpoint in {name} does not complete, so the log grows and nobody is told",
+    "outage",
+    Rank.IN_ORDINARY_USE,
+)
 
 
 @Experiment(

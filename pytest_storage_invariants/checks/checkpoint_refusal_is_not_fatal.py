@@ -8,7 +8,7 @@ from ..core import injections
 from ..core.abilities import Ability
 from ..core.check import Check
 from ..core.engines import DUCKDB
-from ..core.finding import Finding, fails, holds, untried
+from ..core.finding import Finding, Rank, fails, holds, untried
 from ..core.run import Run
 from ..core.settings import BATCH, STALL, Setting
 from ..core.source_check import Example, Experiment
@@ -57,7 +57,7 @@ EXAMPLE = Example(
 
 WENT_ON = holds("the call went on after DuckDB refused its checkpoint")
 NOT_REFUSED = untried("DuckDB did not refuse the checkpoint")
-FATAL = fails("the call, which also changes rows, raised {error}")
+FATAL = fails("{when}, a refused checkpoint makes {name} raise {error}", "outage", Rank.IN_ORDINARY_USE)
 
 
 @Experiment(

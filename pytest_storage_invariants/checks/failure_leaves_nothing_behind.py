@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
 
 from ..core import injections, next_call, outcomes
 from ..core.check import Check
 from ..core.engines import DUCKDB, SQLITE
-from ..core.finding import IN_STEPS, Finding, by_design, fails, holds
+from ..core.finding import IN_STEPS, Finding, Rank, Reason, by_design, fails, holds
+from ..core.recording import Leftover
 from ..core.run import Run
 from ..core.settings import BATCH, LOCK_FOR, STATEMENTS
 from ..core.source_check import Example, Experiment
@@ -51,10 +53,19 @@ EXAMPLE = Example(
 CLEAN = holds("the call left no change pending and no lock held")
 CALLERS_TRANSACTION = by_design("with no fault, too, the call leaves its transaction to the caller")
 CLEANUP_WITHHELD = by_design("the test keeps the application's own clean-up after a request from running")
-PENDING = fails("the call left its change to {tables} pending, for the next commit to store")
-ABORTED = fails("the call left its aborted transaction open, so the next one fails")
-LOCKED = fails("the call left its transaction open with the write lock, so no other connection can write")
-OPEN = fails("the call left open the transaction that it began, for the next call to meet")
+HALF_PENDING = fails(
+    "{when}, {name} leaves half of its work, on {tables}, for the next commit to store",
+    "data",
+    Rank.BY_AN_ERROR,
+    habit="no rollback of half a transaction",
+)
+_left_open = functools.partial(
+    fails, harm="outage", rank=Rank.BY_AN_ERROR, habit="no rollback after an error"
+)
+PENDING = _left_open("{when}, {name} keeps the write lock, with its change to {tables} pending")
+ABORTED = _left_open("{when}, {name} leaves its aborted transaction open, so the next one fails")
+LOCKED = _left_open("{when}, {name} keeps the write lock, so no other connection can write")
+OPEN = _left_open("{when}, {name} leaves its transaction open, for the next call to meet")
 
 
 @Experiment(
@@ -85,19 +96,16 @@ def judge(trial: Trial, run: Run) -> Finding:
         if write.call.keeps_connection or not left.is_on_new_connection:
             if trial.call.lacks_cleanup:
                 return CLEANUP_WITHHELD()
-            reason = (
-                PENDING
-                if left.tables
-                else ABORTED
-                if left.is_aborted
-                else LOCKED
-                if left.holds_lock
-                else OPEN
-            )
-            return reason(tables=listed(left.tables))
+            return _reason_for(left, trial)(tables=listed(left.tables))
     if trial.call.outcome == "raised" and (half := outcomes.half_committed(trial)):
         return half
     usual = write.control.committed_in(write.statement.call)
     if len({change.commit for change in usual if change.chain == write.statement.chain}) > 1:
         return replace(IN_STEPS(), site=write.entry_point)
     return next_call.failure(trial, run) or CLEAN()
+
+
+def _reason_for(left: Leftover, trial: Trial) -> Reason:
+    if left.tables:
+        return PENDING if trial.statement.point.kind == "commit" else HALF_PENDING
+    return ABORTED if left.is_aborted else LOCKED if left.holds_lock else OPEN

@@ -8,7 +8,7 @@ from ..core import injections
 from ..core.check import Check
 from ..core.engines import BOTH, SQLITE
 from ..core.faults import CommitInLog
-from ..core.finding import Finding, by_design, fails, holds
+from ..core.finding import Finding, Rank, by_design, fails, holds
 from ..core.run import Run
 from ..core.source_check import Example, Experiment
 from ..core.trial import Trial, try_each
@@ -45,7 +45,7 @@ EXAMPLE = Example(
 
 CLEAN = holds("the old log did not reach the new file")
 FROM_ITSELF = by_design("the call makes the new file from the database itself")
-STALE_LOG = fails("the call put a file in the database's place, and the old log was applied to it")
+STALE_LOG = fails("{when}, {name} lets the old log spoil the restored file", "data", Rank.IN_ORDINARY_USE)
 
 
 @Experiment(

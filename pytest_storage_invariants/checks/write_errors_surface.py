@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ..core import injections, outcomes
 from ..core.check import Check
 from ..core.engines import BOTH
-from ..core.finding import Finding, Reason, by_design, fails, holds, in_doubt
+from ..core.finding import Finding, Rank, Reason, by_design, fails, holds, in_doubt
 from ..core.run import Run
 from ..core.settings import BATCH, LOCK_FOR, STATEMENTS
 from ..core.source_check import Example, Experiment
@@ -56,7 +56,7 @@ NO_ROW = Reason(
     "untried", "the call hid the error, but in this test the statement changes no row", another_test="any"
 )
 MAY_GIVE_UP = in_doubt("the call was still trying when the rival left, and may give up in silence later")
-HIDDEN = fails("the call returned as usual and reported nothing, but its change was not stored")
+HIDDEN = fails("{when}, {name} loses its change to {table} and tells nobody", "data", Rank.BY_AN_ERROR)
 
 
 @Experiment(

@@ -10,14 +10,14 @@ from dataclasses import replace
 from ..core import blame, compare, injections, outcomes
 from ..core.check import Check
 from ..core.engines import BOTH
-from ..core.finding import IN_STEPS, TEST_COMMITS, Finding, fails, holds
+from ..core.finding import IN_STEPS, TEST_COMMITS, Finding, Mark, Rank, fails, holds
 from ..core.recording import Statement
 from ..core.run import Run
 from ..core.second_call import SecondCall
 from ..core.settings import BATCH, LOCK_FOR, STATEMENTS
 from ..core.source_check import Example, Experiment
 from ..core.trial import Trial, try_each
-from ..core.wording import counted, first_line
+from ..core.wording import counted
 from ..core.write import Write
 
 CHECK = Check(
@@ -55,9 +55,13 @@ EXAMPLE = Example(
 )
 
 ALL_OR_NONE = holds("all or none of the transaction was committed")
-STORED_TWICE = fails("the call tried again with no rollback, and added to {table} twice")
+STORED_TWICE = fails(
+    "{when}, {name} tries again with no rollback and adds to {table} twice", "data", Rank.BY_AN_ERROR
+)
 ROWS_LOST = fails(
-    "`{removal}` stayed committed, so {table} had {has} where it has at least {least} before and after"
+    "{when}, {name} leaves {table} with {has}, where it has at least {least} before and after a whole call",
+    "data",
+    Rank.BY_AN_ERROR,
 )
 
 _REMOVES = re.compile(r"(?i)delete|truncate|drop\s+table|create\s+or\s+replace\s+table")
@@ -111,10 +115,9 @@ def _rows_lost(trial: Trial, run: Run) -> Finding | None:
         )
         if has < least:
             site, cause = blame.parting(trial.statement.chain, [removal.chain], trial.write.source.place)
-            lost = ROWS_LOST(
-                table=name, has=counted(has, "row"), least=least, removal=first_line(removal.text, 60)
-            )
-            return replace(lost, site=site, cause=cause)
+            lost = ROWS_LOST(table=name, has=counted(has, "row"), least=least)
+            mark = Mark(removal.committed_at, "this commits the deletion")
+            return replace(lost, site=site, cause=cause, marks=(mark,))
     return None
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..core import compare
+from ..core import compare, row_changes
 from ..core.check import Check
 from ..core.compare import InTurn, Made
 from ..core.engines import BOTH
-from ..core.finding import Finding, Reason, fails, holds
+from ..core.finding import Finding, Mark, Rank, Reason, fails, holds
 from ..core.gaps import Gap
 from ..core.run import Run
 from ..core.second_call import SecondCall
@@ -55,9 +55,10 @@ EXAMPLE = Example(
 FIRST_COMMIT = holds("the change is in the call's first commit")
 FINISHED = holds("made again after a kill, the call finished its work")
 NO_ROW = Reason("covered", "in this test the call's earlier commits change no row", another_test="any")
-RAISED = fails("it raised {error}")
-NEITHER = fails("{tables} ended as neither one nor two whole calls leave it")
-MIXED = fails("{as_two} ended as after two whole calls, but {as_one} as after one")
+RAISED = fails("if {name} crashes, the retry raises {error}", "outage", Rank.BY_A_CRASH)
+DOUBLED = fails("if {name} crashes and is retried, its row is in {tables} twice", "data", Rank.DOUBLED)
+LACKING = fails("if {name} crashes, even a retry never makes its change to {tables}", "data", Rank.BY_A_CRASH)
+WRONG = fails("if {name} crashes and is retried, {tables} ends with wrong values", "data", Rank.BY_A_CRASH)
 
 
 @Experiment(
@@ -85,8 +86,9 @@ def _retry(calls: SecondCall, gap: Gap) -> Finding | None:
         return None
     spoilt = {rows.name.lower() for rows in failure.comparison}
     earlier = next((change for change in gap.committed if change.table in spoilt), gap.committed[-1])
-    return calls.with_evidence(
-        failure, gap._replace(earlier=earlier), " and committed; killed before its {} and made again, "
+    dies = Mark(earlier.committed_at or earlier.chain, "this commits; then the process dies (simulated)")
+    return calls.blaming_the_gap(
+        failure, gap._replace(earlier=earlier), dies, Mark(gap.later.chain, "this has not run")
     )
 
 
@@ -95,11 +97,14 @@ def judge(again: Made, references: Sequence[InTurn]) -> Finding | None:
     if error := compare.new_error([again.call], references):
         return RAISED(error=first_line(error, 160))
     unlike_one = compare.other_rows(again.state, references, "once")
-    unlike_two = compare.other_rows(again.state, references, "twice")
-    if not (unlike_one and unlike_two):
+    if not (unlike_one and compare.other_rows(again.state, references, "twice")):
         return None
-    names = [rows.name for rows in unlike_two]
-    if both := tuple(rows for rows in unlike_one if rows.name in names):
-        return replace(NEITHER(tables=listed(rows.name for rows in both)), comparison=both)
-    mixed = MIXED(as_two=listed(rows.name for rows in unlike_one), as_one=listed(names))
-    return replace(mixed, comparison=(*unlike_one, *unlike_two))
+    before, once, found = map(compare.joined, (references[0].before, references[0].once.state, again.state))
+    names = [rows.name for rows in unlike_one]
+    reason, tables = WRONG, names
+    if doubled := row_changes.doubled(before, once, found, names):
+        reason, tables = DOUBLED, doubled
+    elif lacking := row_changes.lacking(before, once, found, names):
+        reason, tables = LACKING, lacking
+    grid = row_changes.grid(before, {"one call": once, "died, and called again": found}, unlike_one)
+    return replace(reason(tables=listed(tables)), comparison=unlike_one, grid=grid)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ..core import injections, outcomes
 from ..core.abilities import Ability
 from ..core.check import Check
 from ..core.engines import DUCKDB, SQLITE
-from ..core.finding import TEST_COMMITS, Finding, Reason, by_design, fails, holds
+from ..core.finding import TEST_COMMITS, Finding, Rank, Reason, by_design, fails, holds
 from ..core.run import Run
 from ..core.settings import BATCH
 from ..core.source_check import Example, Experiment
@@ -60,7 +59,7 @@ EXAMPLE = Example(
 STORED = holds("the change was stored beside the reader")
 IN_MEMORY = Reason("untried", "its test keeps the database in memory", "design", another_test="on file")
 TESTS_JOURNAL = by_design("it has a rollback journal, which the source did not choose")
-BLOCKED = fails("the call could not go on until the reader left")
+BLOCKED = fails("{when}, {name} cannot go on until it has finished", "outage", Rank.IN_ORDINARY_USE)
 
 
 @Experiment(
@@ -78,6 +77,5 @@ def survives_readers(write: Write, run: Run) -> Iterator[Finding]:
 def judge(trial: Trial) -> Finding:
     harm = outcomes.harm_by_rival(trial) or (BLOCKED() if trial.effect.outlasted else None)
     if harm and trial.effect.has_rollback_journal:
-        cause = trial.write.cause_of("a rollback journal")
-        return replace(harm, cause=cause) if cause else TESTS_JOURNAL()
+        return trial.write.blaming_the_setting(harm, "a rollback journal") or TESTS_JOURNAL()
     return harm or STORED()

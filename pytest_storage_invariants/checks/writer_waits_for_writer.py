@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..core import blame, injections, outcomes
+from ..core import injections, outcomes
 from ..core.check import Check
 from ..core.engines import SQLITE
 from ..core.faults import Writer
-from ..core.finding import Finding, by_design, holds, untried
+from ..core.finding import Finding, Mark, by_design, holds, untried
 from ..core.run import Run
 from ..core.settings import BATCH, LINGER, STATEMENTS
 from ..core.source_check import Example, Experiment
@@ -76,9 +76,8 @@ def judge(trial: Trial) -> Finding:
     if trial.effect.patience > _LATE_RELEASE:
         return TOO_BUSY()
     if trial.effect.busy_timeout < _LATE_RELEASE:
-        cause = write.cause_of("a short busy timeout")
-        return replace(harm, cause=cause) if cause else TESTS_TIMEOUT()
+        return write.blaming_the_setting(harm, "a short busy timeout") or TESTS_TIMEOUT()
     if began_at := write.statement.began_at:
-        place = write.source.place
-        return replace(harm, cause=place(blame.without_helpers(began_at, place)[0]).function)
+        mark = Mark(began_at, "the transaction begins here, without the write lock")
+        return replace(harm, reason=replace(harm.reason, habit="a deferred BEGIN"), marks=(mark,))
     return harm

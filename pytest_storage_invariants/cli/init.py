@@ -37,7 +37,8 @@ from .gating import Commands
 from .init_files import Destination, known_faults, refuse_to_overwrite, template_files
 from .init_stores import FirstStores
 from .permission_flags import add_permission_flags, is_socket_path, permission_arguments
-from .sites import print_checks_and_sites, source_checks, try_sites
+from .site_summary import print_summary_of_sites
+from .sites import source_checks, try_sites
 
 
 class _Newcomer(NamedTuple):
@@ -156,7 +157,7 @@ def _add_source(options: argparse.Namespace, path: Path) -> int:
     verdicts = {id: v for id, v in result.verdicts.items() if v.status != "not_applicable"}
     if not verdicts:
         raise BadInput(f"no test reaches a site that {some_of(sites)} fits. Nothing was written.")
-    print_checks_and_sites({id: verdict_of(found, unfit=CHECKS[id].unfit) for id, found in sites.items()})
+    print_summary_of_sites({id: verdict_of(found, unfit=CHECKS[id].unfit) for id, found in sites.items()})
     if stores.files:
         new = new._replace(upgrades_from=(stores.folder,))
     _write(new, verdicts, options, path, stores.files)

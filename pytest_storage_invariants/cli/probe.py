@@ -32,7 +32,8 @@ from .earlier import stores_of
 from .gating import Commands
 from .html_report import add_html_option, check_html_path, write_html
 from .permission_flags import add_permission_flags, permission_arguments
-from .sites import Sites, causes_in_source, print_checks_and_sites, source_checks, try_sites
+from .site_summary import print_summary_of_sites
+from .sites import source_checks, try_sites
 from .stopping import Stopping, add_budget_option
 
 _SITE_KEYS = ("site", "status", "reason", "where", "entry_points", "test")
@@ -133,16 +134,10 @@ def _probe_source(
         reachable=tuple(options.reachable),
         unconfined=options.unconfined,
     )
-    findings = Findings(*_repeated_arguments(options, pytest_args))
-
-    def show(sites: Sites) -> None:
-        if not options.json:
-            findings.show(causes_in_source(sites))
-
     try:
         earlier = stores_of(source, options.since, stopping) if options.since else []
         earlier = [store._replace(name=f"{options.since}/{store.name}") for store in earlier]
-        sites = try_sites(source, check_ids, options.site, stopping, show, earlier)
+        sites = try_sites(source, check_ids, options.site, stopping, earlier)
         verdicts = {id: verdict_of(sites[id], unfit=CHECKS[id].unfit) for id in check_ids}
     except StoppedEarly:
         sites, verdicts = {}, dict.fromkeys(check_ids, stopping.untried)
@@ -152,7 +147,7 @@ def _probe_source(
         }
         print(json.dumps(plain, indent=2))
     elif sites:
-        print_checks_and_sites(verdicts, stopping.cause)
+        print_summary_of_sites(verdicts, stopping.cause, _repeated_arguments(options, pytest_args))
     else:
         print(f"Nothing was tried, as {stopping.cause} before the tests had been run once.")
     return verdicts
@@ -172,7 +167,9 @@ def _repeated_arguments(
 
 
 def _plain_site(site: SiteVerdict) -> dict[str, object]:
-    return {key: getattr(site, key) for key in (*_SITE_KEYS, *(["cause"] if site.cause else []))}
+    """`cause` and `harm` are there only when they say something."""
+    keys = (*_SITE_KEYS, *(key for key in ("cause", "harm") if getattr(site, key)))
+    return {key: getattr(site, key) for key in keys}
 
 
 def _plain(verdict: Verdict) -> dict[str, object]:

@@ -7,13 +7,32 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from ..core import clock
 from ..ledger.text.escaping import terminal_line
+
+_QUIETEST = 60.0
+"""The most seconds between two lines of one step."""
 
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
+    """A log gets the start of each step, and ever fewer lines as a step goes on."""
+    step, began, shown_at = "", 0.0, 0.0
+
+    def show(text: str) -> None:
+        nonlocal step, began, shown_at
+        now, title = clock.monotonic(), text.partition(":")[0]
+        if title != step:
+            step, began = title, now
+        elif not sys.stderr.isatty() and now - shown_at < min(
+            max(_QUIETEST / 4, shown_at - began), _QUIETEST
+        ):
+            return
+        shown_at = now
+        _show(text)
+
     try:
-        yield _show
+        yield show
     finally:
         _show("")
 

@@ -24,6 +24,8 @@ class Place(NamedTuple):
     """It is in a `try` or a `with`, or its function begins or ends transactions."""
     catches: bool = False
     """An error that is raised here may go no further."""
+    handler: int = 0
+    """The line of the `except` that may catch it."""
     returns: bool = False
     takes_data: bool = False
     """Its function has an argument beside its object and its database, as `save` has and `flush` has not."""

@@ -47,7 +47,7 @@ class Diagnostic:
 
 def remedy_of(check_id: str, site: SiteVerdict) -> tuple[str, ...]:
     """Return what is the same for all findings that one change mends."""
-    return (site.cause,) if site.cause else (site.site, marked_line(site), site.fix or check_id)
+    return site.cause or site.site, site.fix or check_id
 
 
 def marked_line(site: SiteVerdict) -> str:
@@ -93,10 +93,10 @@ def _code(excerpt: Excerpt) -> Iterator[tuple[Style, str]]:
         if line.number > previous + 1:
             yield "code", f"   {'':>{width}} :"
         yield "code", f"   {line.number:>{width}} | {line.text}".rstrip()
-        if line.label:
+        if line.label or line.is_to_change:
             indent, code = len(line.text) - len(line.text.lstrip()), line.text.strip()
             underline = ("^" if line.is_to_change else "-") * min(len(code), 40)
-            yield "mark", f"   {'':>{width}} | {' ' * indent}{underline} {line.label}"
+            yield "mark", f"   {'':>{width}} | {' ' * indent}{underline} {line.label}".rstrip()
         previous = line.number
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Literal, NamedTuple
 
 from .point import Chain
-from .verdict import Event, Limit, Rows
+from .verdict import Grid, Harm, Limit, Rows
 
 Status = Literal["covered", "failing", "untried"]
 
@@ -21,6 +22,10 @@ class Reason:
     limit: Limit = ""
     another_test: Literal["", "any", "on file"] = ""
     """Which other test that reaches the statement may show more."""
+    harm: Harm = ""
+    rank: int = 0
+    habit: str = ""
+    """Names a way of writing code. Sites that have it, on connections from one place, are one finding."""
 
     def __call__(self, **facts: object) -> Finding:
         return Finding(self, facts)
@@ -30,8 +35,21 @@ def holds(text: str) -> Reason:
     return Reason("covered", text)
 
 
-def fails(text: str) -> Reason:
-    return Reason("failing", text)
+class Rank(IntEnum):
+    """How a harm comes about. Among findings of one harm, the surest to be met come first."""
+
+    DOUBLED = 0
+    """A crash and a retry store something twice."""
+    IN_ORDINARY_USE = 1
+    """It needs no fault, or only an upgrade or a backup."""
+    BY_A_CRASH = 2
+    BY_AN_ERROR = 3
+    BY_A_RACE = 4
+
+
+def fails(text: str, harm: Literal["data", "outage"], rank: Rank, habit: str = "") -> Reason:
+    """The text is one sentence on what the application's user suffers. `{name}` is the site's function."""
+    return Reason("failing", text, harm=harm, rank=int(rank), habit=habit)
 
 
 def untried(text: str) -> Reason:
@@ -44,9 +62,9 @@ def in_doubt(text: str) -> Reason:
     return Reason("untried", text, "doubt")
 
 
-def advice(text: str) -> Reason:
+def advice(text: str, habit: str = "") -> Reason:
     """A pattern that may hurt, though no harm was seen. It fails neither `probe` nor the gate."""
-    return Reason("untried", text, "advice")
+    return Reason("untried", text, "advice", harm="advice", habit=habit)
 
 
 def by_design(text: str) -> Reason:
@@ -71,11 +89,12 @@ class Finding:
     """The setting or the helper that several sites share. By default it goes with the default site."""
     at: Chain = ()
     """The frames of the statement to show, if that is not the one that was tried."""
-    lead: str = ""
-    """What was done to the call, to go before the reason's text."""
+    marks: tuple[Mark, ...] = ()
+    """The first is the line to change."""
     detail: str = ""
-    history: tuple[Event, ...] = ()
     comparison: tuple[Rows, ...] = ()
+    """The rows that differ. They are shown if there is no grid."""
+    grid: Grid | None = None
     may_be_noise: bool = False
     """It rests on a difference from the controls, which one more control could explain away."""
 
@@ -85,7 +104,7 @@ class Finding:
 
     @property
     def text(self) -> str:
-        return self.lead + self.reason.text.format(**self.facts)
+        return self.reason.text.format_map({"name": "the call", **self.facts})
 
 
 class Unusable(Exception):

@@ -7,16 +7,16 @@ from dataclasses import replace
 from . import compare
 from .engines import is_refusal
 from .faults import FailingStatement
-from .finding import Finding, fails, in_doubt
+from .finding import Finding, Rank, fails, in_doubt
 from .plan import CallAgain
 from .recording import Recording
 from .run import Run
 from .trial import Trial
 from .wording import first_line
 
-NEXT_HANGS = fails("the next call never returned")
-NEXT_RAISES = fails("the next call raised {error}")
-NEXT_DROPPED = fails("the next call returned, and stored nothing")
+NEXT_HANGS = fails("{when}, the next call of {name} never returns", "outage", Rank.BY_AN_ERROR)
+NEXT_RAISES = fails("{when}, the next call of {name} raises {error}", "outage", Rank.BY_AN_ERROR)
+NEXT_DROPPED = fails("{when}, the next call of {name} returns and stores nothing", "data", Rank.BY_AN_ERROR)
 CANNOT_TELL = in_doubt(
     "after an error the same call did not work, but it cannot be made twice with no error either"
 )

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from .finding import Finding, fails, holds
+from .finding import Finding, Mark, Rank, fails, holds
 from .recording import Call, Recording, Statement
 from .trial import Trial
 from .wording import first_line, listed
@@ -15,10 +15,14 @@ RAISED = holds("the call raised")
 TOLD = holds("{how}")
 REPORTED = holds("the call reported {text!r}")
 OTHER_RESULT = holds("the call gave another result")
-HUNG = fails("the call never returned")
-CALL_FAILED = fails("the call raised {error}")
-NOT_STORED = fails("the call {did}, and its change was not stored")
-HALF_COMMITTED = fails("half of a transaction was committed: a change to {kept} without one to {lost}")
+HUNG = fails("{when}, {name} never returns", "outage", Rank.BY_AN_ERROR)
+CALL_FAILED = fails("{when}, {name} raises {error}", "outage", Rank.IN_ORDINARY_USE)
+NOT_STORED = fails(
+    "{when}, {name} returns as usual, but its change to {table} is not stored", "data", Rank.BY_AN_ERROR
+)
+HALF_COMMITTED = fails(
+    "{when}, {name} stores its change to {kept} without the one to {lost}", "data", Rank.BY_AN_ERROR
+)
 
 _NOTHING = frozenset(("None", "NoneType", "null"))
 
@@ -98,14 +102,14 @@ def _calls_that_store_for_themselves(trial: Trial, owed: list[Statement], found:
 
 
 def harm_by_rival(trial: Trial) -> Finding | None:
-    call, error = trial.call, trial.effect.busy_error
+    call = trial.call
     if call.outcome == "hung":
         return HUNG()
     if call.outcome == "raised":
         return CALL_FAILED(error=first_line(call.detail, 160))
     is_left_pending = any(left.tables for left in call.leftovers) and not trial.write.call.leftovers
     if is_lost(trial, "") or is_left_pending:
-        return NOT_STORED(did=f"met {first_line(error, 100)}" if error else "returned")
+        return NOT_STORED()
     return None
 
 
@@ -120,7 +124,11 @@ def half_committed(trial: Trial) -> Finding | None:
     points = {change.point for change in instead}
     kept = by_table(change for change in together if change.point in points)
     lost = by_table(together) - by_table(instead)
-    return HALF_COMMITTED(kept=listed(sorted(kept)), lost=listed(sorted(lost))) if kept and lost else None
+    if not (kept and lost):
+        return None
+    stray = next(change.committed_at for change in instead if change.table in kept)
+    half = HALF_COMMITTED(kept=listed(sorted(kept)), lost=listed(sorted(lost)))
+    return replace(half, marks=(Mark(stray, "this commits the first half"),))
 
 
 def by_table(changes: Iterable[Statement]) -> Counter[str]:

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from .finding import Finding, fails, untried
+from .finding import Finding, Rank, fails, untried
 from .recording import Change, StoreHistory
 from .snapshot import Row, Snapshot, Table
 from .verdict import Rows
 from .wording import first_line
 
-OVERWRITTEN = fails("the upgrade turned {old} in {column} into {new}")
+OVERWRITTEN = fails("an upgrade turns {old} in {column} into {new}", "data", Rank.IN_ORDINARY_USE)
 ONE_VALUE = untried(
     "the upgrade turned {old} in {column} into {new}, and with one value a conversion cannot be told from a "
     "loss. Keep a store with two"

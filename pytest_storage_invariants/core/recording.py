@@ -122,6 +122,8 @@ class Call:
     raises_own_error: bool = False
     """Whether the project defines the class of what it raised, or that error has a 4xx status."""
     result: Result = field(default_factory=dict)
+    answer: str = ""
+    """What it returned, in a few words for people."""
     reports: tuple[Report, ...] = ()
     counted: Mapping[str, float] = field(default_factory=dict)
     """After a checkpoint: by how much each number in the running objects and modules changed."""

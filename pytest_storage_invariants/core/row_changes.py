@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 
 from .snapshot import Row, Snapshot, Table
+from .verdict import Grid, Rows
 from .wording import counted, first_line
 
 _MOST_ROWS = 2
@@ -15,25 +16,52 @@ _LONGEST_VALUE = 24
 _MOST_TABLES = 4
 
 
-def grid_rows(
-    before: Snapshot, sides: Sequence[Snapshot], differing: Collection[str]
-) -> list[tuple[str, ...]]:
-    """Return a row for each table that either side changed, those in `differing` first."""
-    names = sorted(
-        {name for side in (before, *sides) for name in side.tables}, key=lambda it: (it not in differing, it)
-    )
-    rows: list[tuple[str, ...]] = []
-    for name in names:
-        earlier, *tables = (snapshot.tables.get(name, Table(())) for snapshot in (before, *sides))
+def grid(before: Snapshot, sides: Mapping[str, Snapshot], differing: Sequence[Rows]) -> Grid:
+    """Return a row for each table that a side changed, those that differ first. `sides` is by heading."""
+    wrong = [rows.name for rows in differing]
+    names = {name for side in (before, *sides.values()) for name in side.tables}
+    rows = [row for row in grid_of(differing).rows if row[0] not in names]
+    for name in sorted(names, key=lambda name: (name not in wrong, name)):
+        earlier, *tables = (_table(snapshot, name) for snapshot in (before, *sides.values()))
         if any(table != earlier for table in tables):
             columns = _columns_to_show(earlier, tables)
             rows.append((name, *(_change(earlier, table, columns) for table in tables)))
-    return rows[:_MOST_TABLES]
+    return Grid(tuple(sides), tuple(rows[:_MOST_TABLES]))
 
 
-def growth(before: Snapshot, after: Snapshot, name: str) -> int:
-    """Return how many more rows a table has than before."""
-    return len(after.tables.get(name, Table(())).rows) - len(before.tables.get(name, Table(())).rows)
+def grid_of(comparison: Sequence[Rows]) -> Grid:
+    """Show rows that have no state before them to be measured against."""
+
+    def some(rows: Sequence[str]) -> str:
+        more = f", {len(rows)} in all" if rows[_MOST_ROWS:] else ""
+        return ", ".join(first_line(row, 60) for row in rows[:_MOST_ROWS]) + more or "none"
+
+    return Grid(
+        ("expected", "found"), tuple((it.name, some(it.expected), some(it.found)) for it in comparison)
+    )
+
+
+def doubled(before: Snapshot, usual: Snapshot, found: Snapshot, names: Sequence[str]) -> list[str]:
+    """Return the tables that usually grow, and have grown more."""
+    return [name for name in names if _size(before, name) < _size(usual, name) < _size(found, name)]
+
+
+def lacking(before: Snapshot, usual: Snapshot, found: Snapshot, names: Sequence[str]) -> list[str]:
+    """Return the tables that are still as before, or have fewer rows than usual."""
+    return [
+        name
+        for name in names
+        if _table(before, name) == _table(found, name) != _table(usual, name)
+        or _size(found, name) < _size(usual, name)
+    ]
+
+
+def _size(snapshot: Snapshot, name: str) -> int:
+    return len(_table(snapshot, name).rows)
+
+
+def _table(snapshot: Snapshot, name: str) -> Table:
+    return snapshot.tables.get(name, Table(()))
 
 
 def _new_rows(earlier: Table, table: Table) -> list[Row]:

@@ -14,7 +14,7 @@ from dataclasses import replace
 
 from . import blame, compare
 from .compare import InTurn, Made
-from .finding import TEST_COMMITS, Finding, Reason, Unusable, by_design, in_doubt, untried
+from .finding import TEST_COMMITS, Finding, Mark, Reason, Unusable, by_design, in_doubt, untried
 from .gaps import Gap, gaps_before, gaps_in
 from .plan import Action, Capture, Focus, Restore
 from .point import Moment
@@ -22,7 +22,6 @@ from .recording import Call, Recording, Statement
 from .run import Run
 from .snapshot import State
 from .times import LIKE_A_TIME
-from .wording import first_line
 from .write import SourceIndex, Write
 
 TESTS_OWN_SQL = by_design("the SQL is the test's own")
@@ -186,13 +185,9 @@ class SecondCall:
         """Return the function that holds a gap."""
         return blame.parting(gap.later.chain, [gap.earlier.chain], self._write.source.place)[0]
 
-    def with_evidence(self, finding: Finding, gap: Gap, between: str) -> Finding:
-        """Blame the function that holds the gap. `between` says what happened before the statement `{}`."""
-        place, name = self._write.source.place, self._write.entry_point.rpartition(":")[2]
-        site, cause = blame.parting(gap.later.chain, [gap.earlier.chain], place)
-        ran = f"`{name}` ran `{first_line(gap.earlier.text, 60)}` at {blame.where(gap.earlier.chain, place)}"
-        lead = ran + between.format(f"`{first_line(gap.later.text, 60)}`")
-        return replace(finding, site=site, cause=cause, at=gap.later.chain, lead=lead)
+    def blaming_the_gap(self, finding: Finding, gap: Gap, *marks: Mark) -> Finding:
+        site, cause = blame.parting(gap.later.chain, [gap.earlier.chain], self._write.source.place)
+        return replace(finding, site=site, cause=cause, at=gap.later.chain, marks=marks)
 
     def _references(self) -> Iterator[InTurn]:
         yield self._in_turn(self.first, 2)

@@ -7,14 +7,12 @@ from dataclasses import dataclass, replace
 
 from . import blame
 from .faults import CommitInLog, FailingDisk, FailingStatement, Rival, Writer
-from .finding import SKIPPED, Finding, by_design, holds, in_doubt, untried
+from .finding import SKIPPED, Finding, Mark, by_design, holds, in_doubt, untried
 from .injections import Injections
 from .plan import CallAgain, Inject
 from .recording import Call, Effect, Recording, Statement
 from .refusal import likeliest
 from .run import Run
-from .verdict import Event
-from .wording import first_line
 from .write import Write
 
 NOT_REACHED = untried("the call was not reached, or did not end, a second time")
@@ -23,8 +21,6 @@ NO_LOG = by_design("the database is not in WAL mode, so it has no log")
 REFUSED = in_doubt("under the fault, {refusal}")
 STILL_WAITING = in_doubt("after the fault, the call was in a long wait that could not be shortened")
 FILE_LEFT_ALONE = holds("the call left the file alone")
-
-_MOST_EVENTS = 12
 
 
 @dataclass(frozen=True)
@@ -46,7 +42,11 @@ class Trial:
 
     def blaming_the_catcher(self, finding: Finding) -> Finding:
         statement = self.statement if self.statement.chain else self.write.statement
-        return replace(finding, site=blame.catcher(statement, self.effect, self.write.source.place))
+        place, seen_at = self.write.source.place, self.effect.seen_at
+        marks: tuple[Mark, ...] = ()
+        if seen_at and (handler := place(seen_at).handler):
+            marks = (Mark(((seen_at[0], handler),), "the error ends here"),)
+        return replace(finding, site=blame.catcher(statement, self.effect, place), marks=marks)
 
 
 Judge = Callable[[Trial], Finding]
@@ -103,43 +103,28 @@ def _unless_refused(trial: Trial, finding: Finding) -> Finding:
 
 
 def _with_evidence(trial: Trial, finding: Finding) -> Finding:
-    fault = trial.injection.fault
-    if isinstance(fault, Rival):
-        when, what = "while", fault.label(trial.write.engine) + ("" if fault.hurry else " briefly")
-    else:
-        how = f", as on {fault.kind}" if isinstance(fault, FailingDisk) else ""
-        when, what = "after", f"`{first_line(trial.statement.text, 60)}` was made to fail{how}"
+    usual = trial.write.statement
+    when, label = _circumstance(trial)
+    chain = trial.statement.chain or usual.chain
     return replace(
         finding,
-        lead=f"{when} {what}, ",
-        at=trial.statement.chain or trial.write.statement.chain,
+        facts={"when": when, "table": usual.table or "the database", **finding.facts},
+        at=chain,
+        marks=(*finding.marks, Mark(chain, label)),
         detail=trial.call.detail if trial.call.outcome == "hung" else "",
-        history=_history(trial, what),
     )
 
 
-def _history(trial: Trial, fault: str) -> tuple[Event, ...]:
-    call, start = trial.call, trial.statement.at
-    later = [it for it in trial.recording.statements_of(trial.statement.call) if it.at >= start][
-        :_MOST_EVENTS
-    ]
-    times = [round(at - start, 6) for at in (*(it.at for it in later), max(call.ended_at, later[-1].at))]
-    statements = (
-        Event(
-            "application",
-            first_line(it.text, 80),
-            at,
-            until,
-            "raised" if it.error else "ok",
-            first_line(it.error),
-        )
-        for it, at, until in zip(later, times, times[1:], strict=False)
-    )
-    outcome = "violated" if call.outcome == "returned" else call.outcome
-    error = first_line(call.detail) if call.outcome == "raised" else ""
-    name = f"{trial.write.entry_point.rpartition(':')[2]}()"
-    return (
-        Event("rival", fault, 0.0, times[-1], "held"),
-        *statements,
-        Event("application", name, 0.0, times[-1], outcome, error, culprit=True),
-    )
+def _circumstance(trial: Trial) -> tuple[str, str]:
+    """Return the fault as a clause for the finding's sentence, and as a label for the statement's line."""
+    fault, verb = trial.injection.fault, trial.statement.text.split(maxsplit=1)[0].upper()
+    if isinstance(fault, CommitInLog):
+        return "while a commit is still in the log", "another process's commit is in the log here"
+    if isinstance(fault, Writer) and trial.write.engine == "sqlite":
+        how = "holds the write lock" if fault.hurry else "writes briefly"
+        return f"while another connection {how}", f"this {verb} meets the lock"
+    if isinstance(fault, Rival):
+        who = "has uncommitted work" if isinstance(fault, Writer) else "is reading"
+        return f"while another connection {who}", f"this {verb} meets the other connection"
+    when = f"on {fault.kind}" if isinstance(fault, FailingDisk) else f"when its {verb} fails"
+    return when, f"this {verb} was made to fail"

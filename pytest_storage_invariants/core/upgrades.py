@@ -6,16 +6,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .finding import Finding, fails, untried
+from .finding import Finding, Rank, fails, untried
 from .recording import Change, StoreHistory
 from .snapshot import Row, Snapshot
 from .verdict import Rows
 from .wording import counted, first_line, listed
 
-RAISED = fails("{what} raised {error}")
-LOST_ROWS = fails("{table} lost {lost} of its {rows}{after}")
-MISSING = fails("it ended with {missing}, which a new store has{after}")
-STALE = fails("its {kind} {name} is still the earlier release's, and a new store has another")
+RAISED = fails("after an upgrade from this store, {what} raises {error}", "outage", Rank.IN_ORDINARY_USE)
+LOST_ROWS = fails("an upgrade loses {lost} of the {rows} in {table}{after}", "data", Rank.IN_ORDINARY_USE)
+MISSING = fails("an upgraded store has {missing}, which a new store has{after}", "data", Rank.IN_ORDINARY_USE)
+STALE = fails(
+    "an upgraded store keeps the earlier {kind} {name}, and a new store has another",
+    "data",
+    Rank.IN_ORDINARY_USE,
+)
 ENDED_EARLY = untried("the test ended before the application had made its tables")
 
 _PLAIN_WRITE = re.compile(r"(?is)(?:insert|update|replace)\b(?!.*\bselect\b)")

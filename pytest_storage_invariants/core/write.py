@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from . import blame
 from .blame import Place
+from .finding import Finding, Mark
 from .point import Chain, Line, Point
 from .recording import Call, Connection, Recording, Statement
 
@@ -69,10 +70,12 @@ class Write:
     def entry_point(self) -> str:
         return blame.entry_point(self.statement.chain, self.source.place)
 
-    def cause_of(self, setting: str) -> str:
-        """Name a setting of its connection as a cause. Empty if the test chose it, and not the source."""
+    def blaming_the_setting(self, finding: Finding, setting: str) -> Finding | None:
+        """Name a setting of its connection as the cause. Return None if the test chose it, not the source."""
         line = self.statement.connection.opened_at
         role = self.source.role(line) if line else "library"
         if line and role == "source":
-            return f"{setting} in what {self.source.place(line).function} opens"
-        return setting if role == "library" and self.source.names_a_database(self.statement.chain) else ""
+            cause = f"{setting} in what {self.source.place(line).function} opens"
+            return replace(finding, cause=cause, marks=(Mark((line,), f"this connection has {setting}"),))
+        is_configured = role == "library" and self.source.names_a_database(self.statement.chain)
+        return replace(finding, cause=setting) if is_configured else None

@@ -125,16 +125,16 @@ class Experiments:
         return EXPERIMENTS[task.check_id].logic(Write(statement, run.control, self._index), run)
 
     def _certain(self, task: _Task, run: Run, found: Found) -> Finding:
-        """Confirm a failure, unless another with the same cause has been confirmed."""
+        """Confirm a failure, unless its check has been confirmed to fail at the same site."""
         if found.finding.status != "failing":
             return found.finding
         verdict, has_threads = self._verdict(task, run, found.finding), task.sighting.has_threads
-        if (cause := (task.check_id, verdict.cause or verdict.site)) in self._confirmed and not has_threads:
+        if (key := (task.check_id, verdict.site)) in self._confirmed and not has_threads:
             return found.finding
         attempt = functools.partial(self._attempt, task)
         finding = confirmed(attempt, run, found, EXPERIMENTS[task.check_id].needs_teardown, has_threads)
         if finding.status == "failing":
-            self._confirmed.add(cause)
+            self._confirmed.add(key)
         return finding
 
     def _verdict(self, task: _Task, run: Run, finding: Finding) -> SiteVerdict:

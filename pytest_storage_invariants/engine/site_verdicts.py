@@ -8,11 +8,13 @@ from pathlib import Path
 
 from ..checks.catalog import SOURCE_CHECKS
 from ..core import blame
-from ..core.finding import Finding, Reason
+from ..core.finding import Finding, Mark, Reason
 from ..core.recording import Statement
 from ..core.refusal import Refusal, likeliest
+from ..core.row_changes import grid_of
 from ..core.verdict import SiteStatement, SiteVerdict
 from .choose import Candidate, Sighting, Survey
+from .excerpts import excerpts
 from .source_index import SourceIndex
 
 NEVER_RUN = Reason("untried", "no test was seen to run its SQL{why}", "reach")
@@ -43,6 +45,8 @@ class SiteVerdicts:
         if finding.site:
             site, cause = finding.site, ""
         cause = cause if finding.cause is None else finding.cause
+        if finding.reason.habit and cause in ("", site):
+            cause = finding.reason.habit + self._origin(tried or seen)
         in_site = (place(line).where for line in seen.chain if place(line).function == site)
         line = next(in_site, blame.where(seen.chain, place))
         return replace(
@@ -51,8 +55,13 @@ class SiteVerdicts:
             entry_points=(blame.entry_point(seen.chain, place),),
             statements=(SiteStatement(seen.summary, place(seen.chain[0]).function, line),),
             through=tuple(sorted({site, *through})),
-            cause=cause if finding.status == "failing" and cause != site else "",
+            cause=cause if finding.reason.harm and cause != site else "",
         )
+
+    def _origin(self, statement: Statement) -> str:
+        line = statement.connection.opened_at
+        is_own = line and self._index.role(line) == "source"
+        return f" in what {self._place(line).function} opens" if line and is_own else ""
 
     def at_site(
         self, check_id: str, site: str, finding: Finding, test: str = "", engine: str = ""
@@ -61,7 +70,9 @@ class SiteVerdicts:
             name: it.way_out(self._root) if isinstance(it, Refusal) else it
             for name, it in finding.facts.items()
         }
-        declared, is_failure = SOURCE_CHECKS[check_id], finding.status == "failing"
+        facts.setdefault("name", site.rpartition(":")[2])
+        declared, is_failure = SOURCE_CHECKS[check_id], bool(finding.reason.harm)
+        marks = (finding.marks or [Mark(finding.at, "")]) if is_failure else ()
         return SiteVerdict(
             site=site,
             status=finding.status,
@@ -70,9 +81,11 @@ class SiteVerdicts:
             entry_points=(),
             test=test,
             detail=finding.detail,
-            history=finding.history,
             engine=engine if is_failure else "",
-            comparison=finding.comparison,
+            harm=finding.reason.harm,
+            rank=finding.reason.rank,
+            excerpts=excerpts(marks, site, self._place),
+            grid=finding.grid or (grid_of(finding.comparison) if finding.comparison else None),
             through=(site,),
             cause=finding.cause or "",
             limit=finding.reason.limit,

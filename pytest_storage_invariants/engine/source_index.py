@@ -19,6 +19,7 @@ from .writers import RUNS_SQL, Writer, called_name, find_writers
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _TRANSACTIONS = re.compile(r"(?i)\b(commit|rollback|begin|savepoint)\b")
+_DRIVERS_ERROR = re.compile(r"Exception|Operational|Database|DBAPI|SQLAlchemy|\bError\b")
 _NOT_DATA = re.compile(r"self|cls|db|con\w*|cur\w*|session|engine|path")
 _NAMES_A_DATABASE = re.compile(
     r"(?:(?:Sqlite|APSW)\w*Database|create_(?:async_)?engine|\bSQLAlchemy|aiosqlite\.connect)\(|\bDATABASES\s*="
@@ -50,6 +51,7 @@ class SourceIndex:
             is_guarded=any(isinstance(node, ast.Try | ast.With | ast.AsyncWith) for node in inside)
             or bool(functions and _ends_transactions(functions[-1])),
             catches=any(_catches(node, number) for node in inside),
+            handler=next((_handler(node) for node in reversed(inside) if _catches(node, number)), 0),
             returns=isinstance(own, ast.Return),
             retries_for_ever=_retries_for_ever(inside, number),
             takes_data=any(not _NOT_DATA.fullmatch(name) for name in given),
@@ -148,6 +150,14 @@ def _catches(node: ast.AST, number: int) -> bool:
     if isinstance(node, ast.Try) and number <= (node.body[-1].end_lineno or 0):
         return not all(map(_always_raises, node.handlers))
     return isinstance(node, ast.With) and any("suppress" in ast.unparse(item) for item in node.items)
+
+
+def _handler(node: ast.AST) -> int:
+    """Return the line of the `except` that is likeliest to catch a driver's error, or of a `suppress`."""
+    assert isinstance(node, ast.Try | ast.With)
+    quiet = [handler for handler in getattr(node, "handlers", ()) if not _always_raises(handler)]
+    broad = [it for it in quiet if it.type is None or _DRIVERS_ERROR.search(ast.unparse(it.type))]
+    return int((broad or quiet or [node])[0].lineno)
 
 
 def _retries_for_ever(around: list[ast.AST], number: int) -> bool:

@@ -25,7 +25,7 @@ def test_example(tmp_path, monkeypatch, capsys, check, form):
         flags = ["--since", "v1"]
     project(tmp_path, **example.files(form))
     status = main(["probe", "--only", check, *flags])
-    printed = re.sub(r"\d\.\d{3}s", "0.000s", capsys.readouterr().out)
+    printed = capsys.readouterr().out
     if form == "good":
         assert (status, bool(re.search(f"covered +{check}", printed))) == (0, True), printed
         return

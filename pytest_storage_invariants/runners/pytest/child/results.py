@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import enum
 import inspect
+import itertools
 import re
+import reprlib
 from collections.abc import Iterator
 from typing import Any
 
 from ....core.engines import is_refusal
-from ....core.recording import Result
+from ....core.recording import STATUS, Result
 from ....core.times import without_times
 from ....system.drivers.links import INJECTED
 
@@ -25,6 +27,17 @@ def result_of(value: Any, keeps_long_numbers: bool = False) -> Result:
     found: dict[str, frozenset[str]] = {}
     _take_apart(value, "", 3, found, 10**40 if keeps_long_numbers else 10**6)
     return found
+
+
+def answer_of(value: Any, depth: int = 2) -> str:
+    """Spell a value for people without its own `__repr__`, which may run a query."""
+    kind = type(value)
+    if value is None or kind in (bool, int, float, str, bytes):
+        return reprlib.repr(value)
+    if status := _answer(value).get(STATUS[1:]):
+        return f"status {min(status)}"
+    parts = [answer_of(member, depth - 1) for _, member in itertools.islice(members(value), 3 * bool(depth))]
+    return f"{'' if kind in (list, tuple) else kind.__name__}({', '.join(parts)})"
 
 
 def _take_apart(value: Any, path: str, depth: int, found: dict[str, frozenset[str]], largest: int) -> None:
