@@ -30,10 +30,10 @@ from .checking import (
 )
 from .earlier import stores_of
 from .gating import Commands
-from .html_report import add_html_option, check_html_path, write_html
 from .permission_flags import add_permission_flags, permission_arguments
 from .site_summary import print_summary_of_sites
 from .sites import source_checks, try_sites
+from .probe_reports import add_report_options, report_paths, write_probe_reports
 from .stopping import Stopping, add_budget_option
 
 _SITE_KEYS = ("site", "status", "reason", "where", "entry_points", "test")
@@ -54,14 +54,14 @@ def add_parser(commands: Commands) -> None:
     add_permission_flags(parser)
     add_check_options(parser)
     add_budget_option(parser)
-    add_html_option(parser)
+    add_report_options(parser)
     parser.add_argument("--json", action="store_true", help="print each check's status and reason as JSON")
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
     after_dashes = options.after_dashes
-    check_html_path(options.html)
+    reports = report_paths(options)
     stopping = Stopping(options.budget)
     if options.adapter is None:
         with stopping.on_signals():
@@ -75,9 +75,9 @@ def run(options: argparse.Namespace) -> int:
     else:
         with stopping.on_signals():
             verdicts = _probe_adapter(options, stopping)
-    if options.html:
+    if reports:
         first, last = _repeated_arguments(options, after_dashes)
-        write_html(options, [*first, *last], verdicts, _is_red)
+        write_probe_reports(reports, options, [*first, *last], verdicts, _is_red)
     return stopping.exit_status(any(map(_is_red, verdicts.values())))
 
 

@@ -39,7 +39,7 @@ def add_parser(commands: Commands) -> None:
         default=[],
         type=Path,
         metavar="PATH",
-        help="write the run report: .md, .html or .json; repeatable",
+        help="write the run report: .md, .html, .json or .sarif; repeatable",
     )
     parser.set_defaults(run=run)
 

@@ -187,6 +187,8 @@ class Verdict:
     """(K, N) if only the Kth of N shares of the source's sites was tried."""
     comparison: tuple[Rows, ...] = ()
     cause: FailureCause = ""
+    harm: Harm = ""
+    """Of a failure of an adapter. In a source, each site has its own."""
 
     def describe(self) -> str:
         """Everything that a terminal shows of this verdict."""

@@ -24,7 +24,7 @@ _REPEATABLE = {
     "--invariants-level": ("NAME", "Judge only this level. Repeatable. Implies --invariants."),
     "--invariants-report": (
         "PATH",
-        "Write the run report: .md, .html or .json. Repeatable. Implies --invariants.",
+        "Write the run report: .md, .html, .json or .sarif. Repeatable. Implies --invariants.",
     ),
 }
 

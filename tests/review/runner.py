@@ -51,6 +51,7 @@ class Job:
         self.workspace.mkdir()
         self.labels = labels
         self.environment = {}
+        self.code_scanning = {}
         self.artifacts = {} if artifacts is None else artifacts
         self.context = {"github.base_ref": base, "github.job": "job", "strategy.job-index": "0"}
         self.context |= {"github.event_name": "pull_request", "github.event.merge_group.base_sha": ""}
@@ -117,6 +118,8 @@ class Job:
             assert inputs["name"] not in self.artifacts
             files = (self.workspace / inputs["path"]).iterdir()
             self.artifacts[inputs["name"]] = {file.name: file for file in files}
+        elif name == "github/codeql-action/upload-sarif":
+            self.code_scanning[inputs["category"]] = Path(inputs["sarif_file"]).read_text()
         elif name == "actions/download-artifact":
             assert inputs["merge-multiple"] == "true"
             (self.workspace / inputs["path"]).mkdir()

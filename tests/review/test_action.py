@@ -33,8 +33,16 @@ def test_a_sound_pull_request_is_green_from_a_shallow_clone(origin):
     assert "The gate holds." in job.summary
     assert "No cell changed." in job.summary
     assert job.annotations == []
+    assert job.code_scanning == {}
     assert uploaded(job)["passed"]
     assert git(job.workspace, "status", "--porcelain") == ""
+
+
+def test_sarif_is_sent_to_code_scanning_even_when_the_gate_fails(origin):
+    open_pull_request(origin, {"test_order.py": ""})
+    job = Job(origin).run([CHECKOUT, gate(sarif=True, base="")])
+    assert not job.passed
+    assert json.loads(job.code_scanning["storage-invariants-job-0"])["version"] == "2.1.0"
 
 
 def test_a_lost_cell_is_red_annotated_and_uploaded_even_when_accepted(origin):

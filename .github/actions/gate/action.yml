@@ -34,6 +34,11 @@ inputs:
   upload:
     description: false to skip uploading the report.
     default: "true"
+  sarif:
+    description: >-
+      true to send the findings to code scanning, which shows them on the pull request's lines. The job then
+      needs the permission `security-events: write`.
+    default: "false"
   artifact-name:
     description: The name of the uploaded report, which must be unique in a workflow run.
     default: storage-invariants-${{ github.job }}-${{ strategy.job-index }}
@@ -57,6 +62,7 @@ runs:
         INPUT_LEVELS: ${{ inputs.levels }}
         INPUT_FILE: ${{ inputs.file }}
         INPUT_UPLOAD: ${{ inputs.upload }}
+        INPUT_SARIF: ${{ inputs.sarif }}
       run: '"$INPUT_PYTHON" -B "$GITHUB_ACTION_PATH/gate.py"'
 
     - name: Compare the cells with the base branch
@@ -79,3 +85,10 @@ runs:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.gate.outputs.reports }}
         if-no-files-found: error
+
+    - name: Send the findings to code scanning
+      if: ${{ !cancelled() && steps.gate.outputs.sarif != '' }}
+      uses: github/codeql-action/upload-sarif@v4
+      with:
+        sarif_file: ${{ steps.gate.outputs.sarif }}
+        category: ${{ inputs.artifact-name }}

@@ -31,10 +31,11 @@ _REASONS_SHOWN = 5
 
 def main() -> None:
     trust_the_checkout()
-    upload = switched_on("upload")
+    upload, sarif = switched_on("upload"), switched_on("sarif")
     # A new folder, so that an earlier report can never answer for this run.
     folder = Path(tempfile.mkdtemp(prefix="storage-invariants-", dir=os.environ["RUNNER_TEMP"]))
     reports = [folder / f"report.{ending}" for ending in ("html", "json", "md")]
+    reports += [folder / "report.sarif"] if sarif else []
     command = _report_command(reports) if given("junit") else _pytest_command(reports)
     with commands_ignored():
         status = subprocess.run(command).returncode
@@ -46,6 +47,8 @@ def main() -> None:
     if report["version"] != _REPORT_VERSION:
         fail("This action cannot read the report. Take the action and the plugin from one release.")
     set_output("registry", report["registry"]["file"])
+    # Code scanning would close the alerts of whatever a partial run did not reach.
+    set_output("sarif", str(folder / "report.sarif") if sarif and report["whole"] else "")
     if status and report["passed"]:
         summarize(f"**The job fails although the gate holds: the run exited with {status}. See the log.**\n")
     summarize((folder / "report.md").read_text(encoding="utf-8"))

@@ -33,7 +33,9 @@ def probe_report(
     for check_id, verdict in verdicts.items():
         if verdict.status != "not_applicable":
             check = built_ins[check_id]
-            invariant = Invariant(check_id, file, 0, check.claim, class_=check.class_, built_in=True)
+            invariant = Invariant(
+                check_id, file, 0, check.claim, class_=check.class_, built_in=True, usual_fix=check.fix
+            )
             is_excused = verdict.status != "covered" and not red[check_id]
             cells.append(cell := Cell(invariant, subject, "advisory" if is_excused else "enforced", 0))
             claims = (Claim(cell.key, _LEVELS[0]),)

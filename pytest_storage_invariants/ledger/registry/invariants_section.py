@@ -78,6 +78,7 @@ class InvariantsSection:
             class_=read.choice(fields.get("class"), CLASSES, "class")
             or (built_in.class_ if built_in else ""),
             built_in=built_in is not None,
+            usual_fix=built_in.fix if built_in else "",
             settings=self._settings(field.key, built_in, fields.get("with")),
             budget=self._budget(field.key, built_in, fields["budget"]) if "budget" in fields else None,
             violated_once=tuple(read.prose(item) for item in read.items(fields.get("violated_once"))),

@@ -107,6 +107,8 @@ class Invariant:
     settings: Mapping[str, float] = field(default_factory=dict)
     budget: Budget | None = None
     violated_once: tuple[str, ...] = ()
+    usual_fix: str = ""
+    """Of a built-in check."""
 
     @property
     def family(self) -> str:

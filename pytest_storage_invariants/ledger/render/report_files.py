@@ -21,10 +21,17 @@ def _render_html(report: RunReport) -> str:
     return render_html(report)
 
 
+def _render_sarif(report: RunReport) -> str:
+    from .sarif import render_sarif
+
+    return render_sarif(report)
+
+
 FORMATS: Mapping[str, Callable[[RunReport], str]] = {
     ".html": _render_html,
     ".json": render_json,
     ".md": render_markdown,
+    ".sarif": _render_sarif,
 }
 
 

@@ -1,4 +1,4 @@
-"""`probe --html FILE`: the run report of a probe."""
+"""`probe --html FILE` and `--sarif FILE`: the run reports of a probe."""
 
 from __future__ import annotations
 
@@ -18,20 +18,25 @@ from ..ledger.text.files import shown
 from ..provenance import with_provenance
 
 
-def add_html_option(parser: argparse.ArgumentParser) -> None:
+def add_report_options(parser: argparse.ArgumentParser) -> None:
     text = "also write the findings and their evidence as one HTML file"
     parser.add_argument("--html", type=Path, metavar="FILE", help=text)
+    text = "also write the findings as SARIF, for GitHub's code scanning"
+    parser.add_argument("--sarif", type=Path, metavar="FILE", help=text)
 
 
-def check_html_path(path: Path | None) -> None:
-    """Before anything runs. The ending keeps a slip such as `--html adapter.py` from replacing that file."""
-    if path:
-        if path.suffix.lower() != ".html":
-            raise BadInput(f"{shown(path)}: the name that follows --html must end in .html.")
+def report_paths(options: argparse.Namespace) -> list[Path]:
+    """Return the reports to write. The ending keeps a slip like `--html adapter.py` from replacing a file."""
+    paths = {form: path for form in ("html", "sarif") if (path := getattr(options, form))}
+    for form, path in paths.items():
+        if path.suffix.lower() != f".{form}":
+            raise BadInput(f"{shown(path)}: the name that follows --{form} must end in .{form}.")
         check_writable(path)
+    return list(paths.values())
 
 
-def write_html(
+def write_probe_reports(
+    paths: Sequence[Path],
     options: argparse.Namespace,
     repeated_arguments: Sequence[str],
     verdicts: Mapping[str, Verdict],
@@ -45,5 +50,8 @@ def write_html(
         adapter=options.adapter or "",
         source=() if options.adapter else tuple(options.source or ["."]),
     )
-    write_reports(with_provenance(report, [options.html]), [options.html])
-    print(terminal_line(f"Wrote {shown(options.html)}."), file=sys.stderr if options.json else sys.stdout)
+    write_reports(with_provenance(report, paths), paths)
+    print(
+        terminal_line(f"Wrote {', '.join(map(shown, paths))}."),
+        file=sys.stderr if options.json else sys.stdout,
+    )
