@@ -12,6 +12,7 @@ CHECK = Check(
     whole_store=True,
     optional=True,
     requires=(Ability.FORK, Ability.SEE_USE),
+    needs_second_process=True,
     scenario="Forks the process that has the store open. The child writes, the parent writes and closes, and "
     "the child writes again and ends without closing. Any of the child's writes may raise. Every "
     "acknowledged key must be stored, and the database must be sound.",

@@ -23,6 +23,7 @@ CHECK = Check(
     reopens=SQLITE,
     whole_store=True,
     settings=(LINGER, BATCH, STATEMENTS),
+    needs_second_process=True,
     scenario="Opens the store in two processes. Stops the first's `write`, and any `write_many`, before each "
     "statement in turn while the second writes. Either may be refused by a lock, and by nothing else. After "
     "both have closed, every acknowledged key must be stored.",

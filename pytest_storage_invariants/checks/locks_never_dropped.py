@@ -5,6 +5,7 @@ from ..core.check import Check
 CHECK = Check(
     id="locks.never_dropped",
     claim="A file lock that an open connection relies on is never dropped behind its back.",
+    needs_second_process=True,
     scenario="Runs each operation that the adapter has in the store's own process, static ones included. "
     "After each, another process asks the kernel for the locks on the database and its `-shm`. "
     "Two builds of SQLite must not have the file open at once.",

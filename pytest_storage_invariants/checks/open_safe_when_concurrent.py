@@ -11,6 +11,7 @@ CHECK = Check(
     engines=SQLITE,
     reopens=SQLITE,
     settings=(LINGER, STATEMENTS),
+    needs_second_process=True,
     scenario="Stops the opener before each statement in turn, while a second process opens and writes. Both "
     "must succeed, and both keys must be stored. Then a rival holds BEGIN IMMEDIATE, and leaves `linger` "
     "after the opener meets it: on the empty file if a second opener can meet one, or else on a new store.",

@@ -11,11 +11,13 @@ from pathlib import Path
 from ..adapter.run.probing import Probe, probe
 from ..adapter.run.runner import Adapter
 from ..checks.catalog import ADAPTER_CHECKS
+from ..core.assumptions import Assumption
 from ..core.errors import BadInput
 from ..ledger.registry.loader import ADAPTER_PATTERN
 from ..ledger.text.escaping import terminal_line
 from ..ledger.text.spelling import quoted
 from ..system.process.cutoff import Cutoff
+from .assuming import add_assume_option
 from .causes import RED
 from .explain import known_check
 from .progress import progress
@@ -29,6 +31,7 @@ def add_check_options(parser: argparse.ArgumentParser) -> None:
     text = "run only this check; repeatable"
     parser.add_argument("--only", action="append", default=[], metavar="ID", help=text)
     parser.add_argument("--all", action="store_true", help="run the optional checks too")
+    add_assume_option(parser)
     text = "the longest that one adapter call may take (default: 30s), or a call into a source may hang (5s)"
     parser.add_argument("--timeout", metavar="DURATION", help=text)
 
@@ -43,12 +46,12 @@ def chosen_checks(options: argparse.Namespace) -> list[str]:
 def print_left_out(options: argparse.Namespace) -> None:
     if not (options.only or options.all):
         print("\nOptional checks, which run with --all or --only ID:")
-        print(
-            "\n".join(f"  {check.id}: {check.claim}" for check in ADAPTER_CHECKS.values() if check.optional)
-        )
+        for check in ADAPTER_CHECKS.values():
+            if check.optional and not check.misfit_under(options.assume):
+                print(f"  {check.id}: {check.claim}")
 
 
-def adapter_of(adapter: str, root: Path, timeout: str | None) -> Adapter:
+def adapter_of(adapter: str, root: Path, timeout: str | None, assume: Sequence[Assumption]) -> Adapter:
     source = adapter.rpartition(":")[0]
     if not re.fullmatch(ADAPTER_PATTERN, adapter):
         raise BadInput(
@@ -57,7 +60,7 @@ def adapter_of(adapter: str, root: Path, timeout: str | None) -> Adapter:
         )
     if source.endswith(".py") and not (root / source).is_file():
         raise BadInput(f"{source}: no such file. Give the adapter's path from the current folder.")
-    return Adapter(adapter, root, seconds_of(timeout))
+    return Adapter(adapter, root, seconds_of(timeout), assume=tuple(assume))
 
 
 def probe_with_progress(

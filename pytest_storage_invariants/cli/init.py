@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ..adapter.run.probing import Interrupted, Probe
 from ..checks.catalog import CHECKS
 from ..checks.upgrade_opens_earlier_stores import CHECK as UPGRADE
+from ..core.assumptions import Assumption
 from ..core.errors import BadInput
 from ..core.merge import verdict_of
 from ..core.verdict import Verdict
@@ -23,6 +24,7 @@ from ..ledger.text.escaping import terminal_line
 from ..ledger.text.files import one_at_a_time, shown, write_atomically
 from ..ledger.text.spelling import counted, some_of
 from . import INTERRUPTED
+from .assuming import assume_arguments, refuse_ruled_out, ruled_out
 from .checking import (
     adapter_of,
     add_check_options,
@@ -51,12 +53,14 @@ class _Newcomer(NamedTuple):
     reachable: tuple[str, ...] = ()
     unconfined: bool = False
     upgrades_from: tuple[str, ...] = ()
+    assume: tuple[Assumption, ...] = ()
 
     def declaration(self, timeout: str | None) -> dict[str, object]:
         source = self.source[0] if len(self.source) == 1 else list(self.source)
         keys = {
             "adapter": self.adapter,
             "source": source,
+            "assume": list(self.assume),
             "timeout": timeout,
             "writable": list(self.writable),
             "reachable": list(self.reachable),
@@ -91,8 +95,8 @@ def run(options: argparse.Namespace) -> int:
         return _add_adapter(options, path)
     if options.source:
         return _add_source(options, path)
-    if options.only or options.all:
-        flag = "--only" if options.only else "--all"
+    if options.only or options.all or options.assume:
+        flag = "--only" if options.only else "--all" if options.all else "--assume"
         raise BadInput(
             f"{flag} chooses among the checks of a subject. Add --adapter ADAPTER or --source SOURCE."
         )
@@ -103,8 +107,9 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _add_adapter(options: argparse.Namespace, path: Path) -> int:
-    adapter = adapter_of(options.adapter, Path.cwd(), options.timeout)
-    new = _Newcomer(_subject_name(options.adapter), adapter=_from(path.parent, options.adapter))
+    name = _subject_name(options.adapter)
+    new = _Newcomer(name, _from(path.parent, options.adapter), assume=_assumed(name, options, path))
+    adapter = adapter_of(options.adapter, Path.cwd(), options.timeout, new.assume)
     check_ids = _admitted(new, chosen_checks(options), options, path)
     try:
         result = probe_with_progress(adapter, check_ids)
@@ -136,6 +141,7 @@ def _add_source(options: argparse.Namespace, path: Path) -> int:
         writable=tuple(_path_from(path.parent, name) for name in options.writable),
         reachable=tuple(_server_from(path.parent, server) for server in options.reachable),
         unconfined=options.unconfined,
+        assume=_assumed(_source_name(options.source[0]), options, path),
     )
     check_ids = _admitted(new, source_checks(options.only), options, path)
     declared = Destination(path).registry.subjects.get(new.name)
@@ -167,13 +173,26 @@ def _add_source(options: argparse.Namespace, path: Path) -> int:
     return 0
 
 
+def _assumed(name: str, options: argparse.Namespace, path: Path) -> tuple[Assumption, ...]:
+    """Return the subject's assumptions. A subject that is already declared keeps its own."""
+    declared = Destination(path).registry.subjects.get(name)
+    if declared and not set(options.assume) <= set(declared.assume):
+        raise BadInput(
+            f"{declared.file.label}:{declared.line}: there is already a subject named {name!r}. "
+            f"Give it `assume: [{', '.join(options.assume)}]` there."
+        )
+    return declared.assume if declared else tuple(dict.fromkeys(options.assume))
+
+
 def _admitted(new: _Newcomer, check_ids: Sequence[str], options: argparse.Namespace, path: Path) -> list[str]:
     """The checks to run. Raises if the subject could not be added, so that nobody waits for them in vain."""
     destination = Destination(path)
     check_ids = _not_shadowed(check_ids, options.only, destination.registry)
     _refuse_a_second(new, options.only, destination.registry)
     destination.files_with(new.name, new.declaration(options.timeout), {})
-    return check_ids
+    refuse_ruled_out(options.only, new.assume)
+    unfit = ruled_out(check_ids, new.assume)
+    return [check_id for check_id in check_ids if check_id not in unfit]
 
 
 def _write(
@@ -199,7 +218,7 @@ def _write(
         print(f"except_at lists {counted(len(faults), 'site')} with known faults. Any other fails the gate.")
     if faults or any(verdict.status != "covered" for verdict in verdicts.values()):
         named = [word for name in options.source for word in ("--source", name)] or [options.adapter]
-        named += permission_arguments(options)
+        named += [*permission_arguments(options), *assume_arguments(options)]
         print(terminal_line(f"For the evidence of a gap: storage-invariants probe {shlex.join(named)}"))
     _print_written(
         files, path, "Review the change, then run" if destination.exists else "Commit them, then run"
@@ -266,6 +285,7 @@ def _print_written(files: Mapping[Path, str], path: Path, next_step: str) -> Non
 
 def _again(options: argparse.Namespace, check_ids: Sequence[str]) -> str:
     given = [("--adapter", options.adapter), ("--file", options.file), ("--timeout", options.timeout)]
+    given += [("--assume", name) for name in options.assume]
     flags = [*given, *(("--only", check_id) for check_id in check_ids)]
     return shlex.join(["storage-invariants", "init", *(str(word) for f in flags if f[1] for word in f)])
 

@@ -18,6 +18,7 @@ from ..engine.probe import Source, StoppedEarly
 from ..ledger.text.escaping import terminal_line, terminal_text
 from ..ledger.text.spelling import counted, quoted
 from .adapter_causes import doubts, failures
+from .assuming import assume_arguments, refuse_ruled_out, ruled_out
 from .causes import RED, Findings
 from .checking import (
     adapter_of,
@@ -31,9 +32,9 @@ from .checking import (
 from .earlier import stores_of
 from .gating import Commands
 from .permission_flags import add_permission_flags, permission_arguments
+from .probe_reports import add_report_options, report_paths, write_probe_reports
 from .site_summary import print_summary_of_sites
 from .sites import source_checks, try_sites
-from .probe_reports import add_report_options, report_paths, write_probe_reports
 from .stopping import Stopping, add_budget_option
 
 _SITE_KEYS = ("site", "status", "reason", "where", "entry_points", "test")
@@ -62,6 +63,7 @@ def add_parser(commands: Commands) -> None:
 def run(options: argparse.Namespace) -> int:
     after_dashes = options.after_dashes
     reports = report_paths(options)
+    refuse_ruled_out(options.only, options.assume)
     stopping = Stopping(options.budget)
     if options.adapter is None:
         with stopping.on_signals():
@@ -90,7 +92,7 @@ def _is_red(verdict: Verdict) -> bool:
 
 def _probe_adapter(options: argparse.Namespace, stopping: Stopping) -> Mapping[str, Verdict]:
     check_ids = chosen_checks(options)
-    adapter = adapter_of(options.adapter, Path.cwd(), options.timeout)
+    adapter = adapter_of(options.adapter, Path.cwd(), options.timeout, options.assume)
     first, last = _repeated_arguments(options, ())
     findings = Findings(first, last)
 
@@ -124,7 +126,8 @@ def _probe_adapter(options: argparse.Namespace, stopping: Stopping) -> Mapping[s
 def _probe_source(
     options: argparse.Namespace, pytest_args: Sequence[str], stopping: Stopping
 ) -> Mapping[str, Verdict]:
-    check_ids = source_checks(options.only)
+    unfit = ruled_out(source_checks(options.only), options.assume)
+    check_ids = [check_id for check_id in source_checks(options.only) if check_id not in unfit]
     source = Source(
         tuple(options.source),
         Path.cwd(),
@@ -141,6 +144,7 @@ def _probe_source(
         verdicts = {id: verdict_of(sites[id], unfit=CHECKS[id].unfit) for id in check_ids}
     except StoppedEarly:
         sites, verdicts = {}, dict.fromkeys(check_ids, stopping.untried)
+    verdicts |= unfit
     if options.json:
         plain = {
             id: {**_plain(each), "sites": [*map(_plain_site, each.sites)]} for id, each in verdicts.items()
@@ -160,7 +164,7 @@ def _repeated_arguments(
     first = [options.adapter] if options.adapter else []
     first += [word for name in options.source for word in ("--source", name)]
     first += ["--since", options.since] if options.since else []
-    first += permission_arguments(options)
+    first += [*permission_arguments(options), *assume_arguments(options)]
     last = ["--timeout", options.timeout] if options.timeout else []
     last += ["--", *pytest_args] if pytest_args else []
     return first, last

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .abilities import Ability
+from .assumptions import Assumption
 from .engines import BOTH, ENGINE_TITLES, EngineName
 from .settings import Setting
 
@@ -28,6 +29,8 @@ class Check:
     fits_source: bool = False
     """Whether it can judge a source through the team's tests, with no adapter."""
     fits_adapter: bool = True
+    needs_second_process: bool = False
+    """What it finds can happen only if another process opens the database. A mere rival may be a thread."""
     in_memory: tuple[EngineName, ...] = ()
     """The engines on which it also fits a store in memory."""
     needs: tuple[str, ...] = ()
@@ -47,6 +50,11 @@ class Check:
     optional: bool = False
     """A promise that a sound store may choose not to make. `probe` and `init` run it only on request."""
     settings: tuple[Setting, ...] = ()
+
+    def misfit_under(self, assume: Collection[Assumption]) -> str:
+        """Return why these assumptions rule the check out, or nothing if they do not."""
+        is_ruled_out = self.needs_second_process and "one_process" in assume
+        return "it needs a second process, and one_process is assumed" if is_ruled_out else ""
 
     def obstacle(self, lacks: Mapping[Ability, str]) -> str:
         """Why it cannot run without these abilities, or nothing if it can."""

@@ -14,7 +14,7 @@ _MOST_KEPT = 4
 
 
 def adapter_of(subject: Subject) -> Adapter:
-    return Adapter(subject.adapter, subject.file.folder, subject.timeout, tuple(sys.path))
+    return Adapter(subject.adapter, subject.file.folder, subject.timeout, tuple(sys.path), subject.assume)
 
 
 class Runners:

@@ -111,6 +111,8 @@ def test_the_schema_and_the_loader_agree(old, new, valid):
         ("source: src, reachable: ['[::1]:80', run/db.sock]", "", True),
         ("source: src, reachable: []", "", False),
         ("adapter: 'a.py:A', reachable: localhost", "", False),
+        ("source: src, assume: [one_process]", "", True),
+        ("source: src, assume: [one_thread]", "", False),
         ("source: src, unconfined: true", "", True),
         ("source: src, unconfined: sometimes", "", False),
         ("adapter: 'a.py:A', unconfined: false", "", False),

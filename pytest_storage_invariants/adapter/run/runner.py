@@ -100,6 +100,7 @@ class Runner:
                 self._importer.settle()
             except (Ending, OSError) as ending:
                 return for_users(conclude(ending, history, stores), scratch, self._adapter.root)
+        survey = dataclasses.replace(survey, assume=self._adapter.assume)
         # Without forks, importing a package earlier would save nothing.
         return survey if self._importer.forks else dataclasses.replace(survey, late_imports=())
 
@@ -125,6 +126,8 @@ def surveyed(adapter: Adapter) -> Iterator[tuple[Workload, Survey]]:
 def misfit(script: Script, survey: Survey) -> Verdict | None:
     """The verdict of a check that the survey alone settles."""
     check, targets = script.check, script.targets(survey)
+    if reason := check.misfit_under(survey.assume):
+        return Verdict("not_applicable", reason)
     if not targets:
         first = survey.targets[0]
         return Verdict(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ...core.abilities import Ability
+from ...core.assumptions import Assumption
 from ...core.endings import Gone, Inconclusive, Refused, TracingRefused
 from ...core.history import History, Operation
 from ...core.wording import some_of
@@ -30,6 +31,8 @@ class Survey:
     tracing: Tracing = "none"
     late_imports: tuple[str, ...] = ()
     """The large packages that the openings would be spared if the adapter's module imported them."""
+    assume: tuple[Assumption, ...] = ()
+    """What the team has stated about the store, which no survey can see."""
 
 
 def take_survey(workload: Workload, history: History, stores: list[Store]) -> Survey:

@@ -24,7 +24,7 @@ def takes_repeated_key(scene: Scene) -> str:
         repeats.in_a_batch()
     if scene.allows(Ability.PAUSE_THREADS):
         repeats.by_two_threads()
-    if scene.target.engine == "sqlite" and scene.target.file:
+    if scene.target.engine == "sqlite" and scene.target.file and "one_process" not in scene.survey.assume:
         repeats.by_two_processes()
     ways = listed(dict.fromkeys(how for how, _ in repeats.tried))
     scene.require_fit(ways, "the adapter has no write_many() or create_old(), and takes no second caller")

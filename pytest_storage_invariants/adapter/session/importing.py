@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from ...core.assumptions import Assumption
 from ...core.endings import Gone, Inconclusive
 from ...core.wording import first_line
 from ...system.process.family import Family, Process
@@ -33,6 +34,7 @@ class Adapter:
     timeout: float | None = None
     path: tuple[str, ...] = ()
     """More places to import from."""
+    assume: tuple[Assumption, ...] = ()
     shortcuts: bool = field(default_factory=lambda: os.environ.get("STORAGE_INVARIANTS_SHORTCUTS") != "off")
     """False turns off the speed-ups that docs/performance.md lists."""
 

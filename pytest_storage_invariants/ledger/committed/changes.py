@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from ...core.assumptions import ASSUMPTIONS
 from ..registry.model import UPGRADE_CHECK, Budget, Cell, CellKey, Registry, Subject
 from ..text.spelling import some_of
 from .sites import newly_tried
@@ -187,6 +188,11 @@ def _demand_differences(before: Cell, after: Cell, looser: Kind) -> Iterator[Dif
         yield "changed" if is_kept else looser, _became("source", *sources)
     if old.built_in:
         yield from _permission_differences(before.subject, after.subject, looser)
+    for name, meaning in ASSUMPTIONS.items() if old.built_in else ():
+        if name in after.subject.assume and name not in before.subject.assume:
+            yield looser, f"assume: it is now assumed that {meaning}"
+        elif name in before.subject.assume and name not in after.subject.assume:
+            yield "changed", f"assume: it is no longer assumed that {meaning}"
     if old.built_in and before.subject.timeout != after.subject.timeout:
         timeouts = (cell.subject.timeout and f"{cell.subject.timeout:g}s" for cell in (before, after))
         yield "changed", _became("timeout", *timeouts)

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from urllib.parse import quote
 
+from ...core.assumptions import ASSUMPTIONS
 from ..registry.model import Cell, CellKey, Registry
 from ..statuses import breaks
 from ..text.escaping import ISSUE, markdown, markdown_table
@@ -41,6 +42,7 @@ def render_page(registry: Registry, entries: Entries) -> str:
         ("Tracked gaps", ["Invariant", "Subjects", "Note"], page.tracked_gaps()),
         ("Known faults", ["Invariant", "Subject", "Sites"], page.known_faults()),
         ("Untried sites", ["Subject", "Site", "Invariants"], page.untried_sites()),
+        ("Assumptions", ["Subject", "Assumption", "Meaning"], page.assumptions()),
         ("Exemptions", ["Invariant", "Subject", "Reason", "Proven by", "Until"], page.exemptions()),
         ("Violated once", ["Invariant", "Incident"], page.incidents()),
     ):
@@ -131,6 +133,13 @@ class _Page:
             for site in named(self._entries[cell.key].sites, "untried"):
                 checks[cell.subject.name, site].append(f"`{cell.invariant.id}`")
         return [[f"`{name}`", markdown(site), ", ".join(ids)] for (name, site), ids in sorted(checks.items())]
+
+    def assumptions(self) -> list[list[str]]:
+        return [
+            [f"`{name}`", f"`{assumption}`", f"{ASSUMPTIONS[assumption].capitalize()}."]
+            for name, subject in sorted(self._registry.subjects.items())
+            for assumption in subject.assume
+        ]
 
     def exemptions(self) -> list[list[str]]:
         return [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -181,7 +181,15 @@ class InvariantsSection:
         if not invariant.built_in:
             return True
         check = self.built_ins[invariant.id]
-        return check.fits_source if subject.source else check.fits_adapter
+        fits_its_form = check.fits_source if subject.source else check.fits_adapter
+        return fits_its_form and not check.misfit_under(subject.assume)
+
+    def _ruled_out(self, invariant: Invariant, subjects: Iterable[Subject]) -> str:
+        """Return the complaint about a subject whose assumption rules the check out, if there is one."""
+        for subject in subjects if invariant.built_in else ():
+            if reason := self.built_ins[invariant.id].misfit_under(subject.assume):
+                return f"It does not fit {subject.name}: {reason}. Remove it, or the subject's 'assume'."
+        return ""
 
     def _applies_to(self, invariant: Invariant, field: Field | None) -> Mapping[str, Subject]:
         if field is None:
@@ -195,6 +203,7 @@ class InvariantsSection:
                     fix = f"Give a subject an adapter{' or a source' * fits_source}."
                 if invariant.built_in and self._checkable:
                     fix = _SOURCES_ONLY if fits_source else f"It does not fit a source. {fix}"
+                fix = self._ruled_out(invariant, self._checkable.values()) or fix
                 self.read.complain(
                     invariant.line, f"{invariant.id} applies to no subject. {fix}{self._scope_hint}"
                 )
@@ -209,7 +218,9 @@ class InvariantsSection:
                 self.read.complain(line, f"{group[0].name} has 'cells: false'. Leave it out of applies_to.")
             group = [subject for subject in group if subject.has_cells]
             fitting = {subject.name: subject for subject in group if self._fits(invariant, subject)}
-            if group and not fitting and self.built_ins[invariant.id].fits_source:
+            if not fitting and (complaint := self._ruled_out(invariant, group)):
+                self.read.complain(line, f"{invariant.id} cannot apply to {name}. {complaint}")
+            elif group and not fitting and self.built_ins[invariant.id].fits_source:
                 self.read.complain(line, f"{invariant.id} does not apply to {group[0].name}. {_SOURCES_ONLY}")
             elif group and not fitting:
                 self.read.complain(

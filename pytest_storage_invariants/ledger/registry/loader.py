@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
+from ...core.assumptions import ASSUMPTIONS
 from ...core.check import Check
 from ...core.errors import BadInput
 from ..text import limits, yaml_tree
@@ -22,7 +23,7 @@ FILE_NAMES = (FILE_NAME, "invariants.yml")
 TOP_KEYS = ("version", "levels", "output", "issue_url", "include", "subjects", "invariants")
 SOURCE_KEYS = ("writable", "reachable", "unconfined", "upgrades_from")
 """The keys of a subject that need a `source`."""
-SUBJECT_KEYS = ("kind", "adapter", "source", *SOURCE_KEYS, "timeout", "external", "cells")
+SUBJECT_KEYS = ("kind", "adapter", "source", *SOURCE_KEYS, "assume", "timeout", "external", "cells")
 RESERVED_LEVELS = ("gate", "requires")
 """A status entry has these keys beside its levels."""
 ADAPTER_PATTERN = r"[^\x00-\x1f]+:[^\s:/\\]+"
@@ -119,6 +120,8 @@ def _subject(read: Reader, file: RegistryFile, field: Field) -> Subject:
         items = read.some_items(fields[key]) if key in fields else []
         return tuple(read.shaped(item, PATH_PATTERN, shape) for item in items)
 
+    assumed = read.some_items(fields["assume"]) if "assume" in fields else []
+    assumptions = [read.choice(item, ASSUMPTIONS, "assumption") for item in assumed]
     subject = Subject(
         name=field.key,
         file=file,
@@ -133,6 +136,7 @@ def _subject(read: Reader, file: RegistryFile, field: Field) -> Subject:
         reachable=texts("reachable", "HOST, HOST:PORT or a socket's path"),
         unconfined=read.boolean(fields.get("unconfined"), default=False),
         upgrades_from=texts("upgrades_from", "a path"),
+        assume=tuple(dict.fromkeys(name for name in assumptions if name)),
     )
     if subject.adapter and subject.source:
         message = f"{field.key} has both an adapter and a source. Keep one, or make two subjects."

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from ...core.assumptions import Assumption
 from ...core.errors import BadInput
 from ..statuses import Gate
 from ..text.quantities import duration_text
@@ -71,6 +72,8 @@ class Subject:
     """Where the kernel cannot confine those tests, they may start child processes and reach any server."""
     upgrades_from: tuple[str, ...] = ()
     """Stores that earlier releases filled, and folders of them, relative to the registry file."""
+    assume: tuple[Assumption, ...] = ()
+    """A built-in check that one of these rules out does not fit the subject."""
     has_cells: bool = True
     """False for a test double or the like: no invariant applies to it, and claims on it are ignored."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...core.assumptions import ASSUMPTIONS
 from ...core.check import Check
 from ...core.settings import Setting
 from ..text.quantities import QUANTITIES, Kind
@@ -74,6 +75,10 @@ def _subject() -> Schema:
             ),
             "upgrades_from": _described(
                 "With a source: stores that earlier releases filled, or folders of them.", _one_or_more(_TEXT)
+            ),
+            "assume": _described(
+                "What holds where it is deployed. The checks that this rules out do not fit.",
+                _one_or_more({"enum": list(ASSUMPTIONS)}),
             ),
             "timeout": _described("The longest that one call may take.", _quantity("duration")),
             "cells": _described("False for a test double: claims on it are ignored.", {"type": "boolean"}),
