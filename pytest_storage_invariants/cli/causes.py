@@ -1,4 +1,4 @@
-"""How `probe` prints its findings: each cause once, with the checks that it fails."""
+"""How `probe` prints an adapter's findings: each cause once, with the checks that it fails."""
 
 from __future__ import annotations
 
@@ -6,22 +6,13 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..checks.catalog import CHECKS
+from ..core.diagnostics import HARMS
 from ..core.verdict import Event, Verdict
 from ..ledger.text.escaping import terminal_line, terminal_text
 from ..ledger.text.spelling import counted
-from .progress import print_during_progress
 
 RED = ("failing", "inconclusive")
 
-_LOSES_DATA = (
-    *("write.errors_surface", "write.survives_crash", "write.is_atomic", "failure.leaves_nothing_behind"),
-    *("open.spares_unreadable_store", "callers.safe_across_threads", "callers.safe_across_processes"),
-    *("callers.safe_across_fork", "power.never_corrupts", "power.keeps_acknowledged_writes"),
-    *("migration.survives_crash", "backup.holds_acknowledged_writes", "restore.yields_backup"),
-    *("write.survives_retry", "write.takes_repeated_key", "locks.never_dropped"),
-    "upgrade.opens_earlier_stores",
-)
 _EVENTS_SHOWN = 8
 
 
@@ -33,8 +24,6 @@ class Cause:
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     fix: str = ""
     """In place of each check's own."""
-    flags: tuple[str, ...] = ()
-    """What its command needs besides `--only`."""
 
     @property
     def identity(self) -> str:
@@ -42,59 +31,43 @@ class Cause:
         check_id, first = next(iter(self.verdicts.items()))
         return self.title or (first.where if first.status == "failing" else "") or check_id
 
+    @property
+    def harm(self) -> str:
+        """The worst harm that any of its checks saw, or nothing if none failed."""
+        return min(self.verdicts.values(), key=rank).harm
 
-class Findings:
-    """Prints each cause once. Its command is `probe`, then `arguments`, the cause's own flags and `last`."""
 
-    def __init__(self, arguments: Sequence[str], last: Sequence[str] = ()) -> None:
-        self._arguments, self._last = arguments, last
-        self._shown: dict[str, Cause] = {}
-        self._fixes_given: set[str] = set()
+def rank(verdict: Verdict) -> int:
+    """Sort by harm, data first."""
+    return HARMS.index(verdict.harm) if verdict.harm else len(HARMS)
 
-    def show(self, causes: Iterable[Cause]) -> None:
-        """A cause may come again with more checks. Those are printed only if they call for another fix."""
-        for cause in causes:
-            if cause.identity not in self._shown:
-                self._shown[cause.identity] = replace(cause, verdicts=dict(cause.verdicts))
-                self._print(cause, _evidence(cause))
-            shown = self._shown[cause.identity]
-            more = {id: verdict for id, verdict in cause.verdicts.items() if id not in shown.verdicts}
-            shown.verdicts.update(more)
-            if not cause.fix and any(verdict.fix not in self._fixes_given for verdict in more.values()):
-                reasons = [f"{check_id}: {verdict.reason}" for check_id, verdict in more.items()]
-                heading = terminal_line(f"--- also at {cause.identity} ---")
-                self._print(replace(cause, verdicts=more), [heading, *reasons])
 
-    def print_list(self) -> None:
-        """A line for each cause of failure, with all of its checks, unless only one check failed."""
-        found = [cause for cause in self._shown.values() if _is_failure(cause)]
-        if sum(len(cause.verdicts) for cause in found) > 1:
-            print(f"\n{counted(len(found), 'finding')}{', data loss first' if found[1:] else ''}:")
-            for cause in sorted(found, key=lambda cause: min(map(rank, cause.verdicts))):
-                name = "" if cause.identity in cause.verdicts else f"{cause.identity}: "
-                print(terminal_line(f"  {name}{', '.join(sorted(cause.verdicts, key=rank))}"))
-
-    def _print(self, cause: Cause, evidence: Iterable[str]) -> None:
+def print_causes(causes: Iterable[Cause], arguments: Sequence[str], last: Sequence[str]) -> None:
+    """Print each cause with its command, which is `probe`, then `arguments`, its checks and `last`."""
+    fixes_given: set[str] = set()
+    for cause in causes:
         only = [word for check_id in cause.verdicts for word in ("--only", check_id)]
-        again = shlex.join(
-            ["storage-invariants", "probe", *self._arguments, *only, *cause.flags, *self._last]
-        )
-        lines = [*evidence, "", *_fixes(cause, self._fixes_given), terminal_line(f"To repeat it: {again}")]
-        print_during_progress(terminal_text("\n".join(lines)) + "\n")
+        again = shlex.join(["storage-invariants", "probe", *arguments, *only, *last])
+        lines = [*_evidence(cause), "", *_fixes(cause, fixes_given), terminal_line(f"To repeat it: {again}")]
+        print(terminal_text("\n".join(lines)) + "\n")
 
 
-def _is_failure(cause: Cause) -> bool:
-    return any(verdict.status == "failing" for verdict in cause.verdicts.values())
+def print_list(found: Sequence[Cause]) -> None:
+    """Print a line for each cause of failure, with all of its checks, unless only one check failed."""
+    if sum(len(cause.verdicts) for cause in found) > 1:
+        print(f"\n{counted(len(found), 'finding')}:")
+        for cause in found:
+            name = "" if cause.identity in cause.verdicts else f"{cause.identity}  "
+            print(terminal_line(f"  {cause.harm}: {name}[{', '.join(cause.verdicts)}]"))
 
 
 def _evidence(cause: Cause) -> Iterator[str]:
     (first_id, first), *others = cause.verdicts.items()
-    yield terminal_line(f"=== {cause.title or ', '.join(cause.verdicts)}: {first.status} ===")
+    label = cause.harm or first.status
+    yield terminal_line(f"{label}: {cause.title or first.reason}  [{', '.join(cause.verdicts)}]")
     is_one_reason = not cause.title and all(verdict.reason == first.reason for _, verdict in others)
-    if is_one_reason:
-        yield first.reason
-    else:
-        for check_id, verdict in cause.verdicts.items():
+    if not is_one_reason:
+        for check_id, verdict in cause.verdicts.items() if cause.title else others:
             yield f"{check_id}: {verdict.reason}"
     if places := dict.fromkeys(verdict.where for verdict in cause.verdicts.values() if verdict.where):
         yield f"at {', '.join(places)}"
@@ -121,9 +94,3 @@ def _fixes(cause: Cause, given: set[str]) -> Iterator[str]:
         of_which = f" for {check_id}" if len(fixes) > 1 else ""
         yield f"Usual fix for {check_id}: as above." if fix in given else f"Usual fix{of_which}: {fix}"
         given.add(fix)
-
-
-def rank(check_id: str) -> tuple[int, bool]:
-    """Sorts the checks whose failure loses data first, and then the other safety checks."""
-    place = _LOSES_DATA.index(check_id) if check_id in _LOSES_DATA else len(_LOSES_DATA)
-    return place, CHECKS[check_id].class_ != "safety"

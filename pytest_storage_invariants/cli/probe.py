@@ -19,7 +19,7 @@ from ..ledger.text.escaping import terminal_line, terminal_text
 from ..ledger.text.spelling import counted, quoted
 from .adapter_causes import doubts, failures
 from .assuming import assume_arguments, refuse_ruled_out, ruled_out
-from .causes import RED, Findings
+from .causes import RED, print_causes, print_list
 from .checking import (
     adapter_of,
     add_check_options,
@@ -33,6 +33,7 @@ from .earlier import stores_of
 from .gating import Commands
 from .permission_flags import add_permission_flags, permission_arguments
 from .probe_reports import add_report_options, report_paths, write_probe_reports
+from .progress import warn
 from .site_summary import print_summary_of_sites
 from .sites import source_checks, try_sites
 from .stopping import Stopping, add_budget_option
@@ -94,14 +95,17 @@ def _probe_adapter(options: argparse.Namespace, stopping: Stopping) -> Mapping[s
     check_ids = chosen_checks(options)
     adapter = adapter_of(options.adapter, Path.cwd(), options.timeout, options.assume)
     first, last = _repeated_arguments(options, ())
-    findings = Findings(first, last)
+    told: set[str] = set()
 
-    def show_what_is_certain(so_far: Probe) -> None:
-        if not options.json:
-            findings.show(failures(so_far.verdicts, so_far.lacks_wal, set(check_ids) - set(so_far.verdicts)))
+    def tell(so_far: Probe) -> None:
+        for check_id, verdict in so_far.verdicts.items():
+            if verdict.status == "failing" and check_id not in told:
+                told.add(check_id)
+                at = f" at {verdict.where}" if verdict.where else ""
+                warn(f"Found{at}, {verdict.harm}: {verdict.reason}  [{check_id}]")
 
     try:
-        result = probe_with_progress(adapter, check_ids, stopping, show_what_is_certain)
+        result = probe_with_progress(adapter, check_ids, stopping, tell)
     except Interrupted as interruption:
         result = interruption.finished
     verdicts = {id: result.verdicts.get(id, stopping.untried) for id in check_ids}
@@ -110,11 +114,12 @@ def _probe_adapter(options: argparse.Namespace, stopping: Stopping) -> Mapping[s
     elif result.unusable:
         print(terminal_text(f"inconclusive: {result.unusable.describe()}"))
     else:
-        findings.show([*failures(result.verdicts, result.lacks_wal), *doubts(result.verdicts)])
+        found = failures(result.verdicts, result.lacks_wal)
+        print_causes([*found, *doubts(result.verdicts)], first, last)
         if result.verdicts:
             print_summary(result)
             print_left_out(options)
-            findings.print_list()
+            print_list(found)
         if left := [id for id in check_ids if id not in result.verdicts]:
             only = [word for check_id in left for word in ("--only", check_id)]
             again = ["storage-invariants", "probe", *first, *only, *last]
@@ -177,8 +182,10 @@ def _plain_site(site: SiteVerdict) -> dict[str, object]:
 
 
 def _plain(verdict: Verdict) -> dict[str, object]:
-    """`where` and `tried` are there only when they say something."""
+    """`harm`, `where` and `tried` are there only when they say something."""
     plain: dict[str, object] = {"status": verdict.status, "reason": verdict.reason}
+    if verdict.harm:
+        plain["harm"] = verdict.harm
     if verdict.where:
         plain["where"] = verdict.where
     if verdict.tried != Tried():

@@ -43,12 +43,6 @@ def warn(text: str) -> None:
     print(terminal_line(text), file=sys.stderr)
 
 
-def print_during_progress(text: str) -> None:
-    """Print to standard output at once, clear of the changing line."""
-    _show("")
-    print(text, flush=True)
-
-
 def _show(text: str) -> None:
     line = terminal_line(text)
     if sys.stderr.isatty():

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
 from .history import Operation
-from .verdict import FailureCause, Rows
+from .verdict import FailureCause, Harm, Rows
+
+_DAMAGE = re.compile(r"disk image is malformed|file is not a database|Corrupt database file")
 
 
 class Ending(Exception):
@@ -17,6 +21,7 @@ class Ending(Exception):
         rows: Rows | None = None,
         fix: str = "",
         cause: FailureCause = "",
+        harm: Harm = "outage",
     ) -> None:
         super().__init__(reason)
         self.fix = fix
@@ -27,6 +32,8 @@ class Ending(Exception):
         """The operation that is at fault."""
         self.rows = rows
         self.cause = cause
+        self.harm = harm
+        """What was seen, should this ending make the check fail."""
         self.where = where or (culprit.where if culprit else "")
 
 
@@ -71,7 +78,9 @@ class Mishap(Ending):
 
     def as_violation(self, prefix: str = "") -> Violation:
         """Return the same evidence as a violation, for a script that has already made its own control run."""
-        return Violation(prefix + self.reason, self.detail, culprit=self.culprit, rows=self.rows)
+        return Violation(
+            prefix + self.reason, self.detail, culprit=self.culprit, rows=self.rows, harm=self.harm
+        )
 
 
 class Refused(Mishap):
@@ -80,7 +89,7 @@ class Refused(Mishap):
     def __init__(
         self, reason: str, detail: str = "", error: str = "", *, culprit: Operation | None = None
     ) -> None:
-        super().__init__(reason, detail, culprit=culprit)
+        super().__init__(reason, detail, culprit=culprit, harm="data" if _DAMAGE.search(error) else "outage")
         self.error = error
 
 

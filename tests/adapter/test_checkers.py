@@ -37,6 +37,7 @@ def test_only_an_acknowledged_key_can_be_lost():
             "the store lost b, which had been acknowledged",
             lost,
             Rows("Acknowledged keys", ("b", "a"), ("a",)),
+            harm="data",
         )
     ]
     assert not list(checkers.lost_keys(history, listing, excused={"b"}))

@@ -29,7 +29,7 @@ def test_verdict(runner_of, expected):
     assert verdict.status == expected.status, verdict.describe()
     assert expected.says in verdict.reason
     assert "\n" not in verdict.reason
-    assert bool(verdict.fix) == (verdict.status == "failing")
+    assert bool(verdict.fix) == bool(verdict.harm) == (verdict.status == "failing")
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,13 @@ import shlex
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
 from pytest_storage_invariants.cli.adapter_causes import failures
-from pytest_storage_invariants.cli.causes import Findings
+from pytest_storage_invariants.cli.causes import print_causes
 from pytest_storage_invariants.core import clock
 from pytest_storage_invariants.core.verdict import Verdict
 from pytest_storage_invariants.system.process.cutoff import Cutoff
@@ -43,11 +44,15 @@ def probe(*arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+def headlines(text):
+    return [line for line in text.splitlines() if line.startswith(("data: ", "outage: "))]
+
+
 def test_it_explains_each_finding_and_what_would_unlock_more(project):
     project.write("notes.py", SOURCE)
     run = project.command("probe", ADAPTER)
     assert run.status == 1
-    assert f"=== {SILENT}: failing ===" in run.text
+    assert any(line.endswith(f"  [{SILENT}]") for line in headlines(run.text))
     assert f"To repeat it: storage-invariants probe {ADAPTER} --only {SILENT}" in run.text
     assert "  backup() and restore(): restore.yields_backup" in run.text
     assert "refusal_is_not_fatal" not in run.text.partition("would unlock")[2]
@@ -61,12 +66,34 @@ def test_a_rollback_journal_is_one_finding_with_the_fix_for_sqlite(project):
     project.write("journal.py", ROLLBACK_JOURNAL)
     checks = ["writer.survives_readers", "reader.survives_writer"]
     run = project.command("probe", "journal.py:Store", *(f"--only={each}" for each in checks))
-    (heading,) = [line for line in run.text.splitlines() if line.startswith("===")]
-    assert heading.startswith("=== a rollback journal")
+    (heading,) = headlines(run.text)
+    assert heading.startswith("outage: a rollback journal")
     assert all(f"\n{each}: while" in run.text for each in checks)
     assert (run.text.count("History"), run.text.count("Usual fix"), "DuckDB" in run.text) == (1, 1, False)
 
 
+@pytest.mark.parametrize(
+    ("handler", "harm"),
+    [("pass", "data"), ("self.db.execute('BEGIN IMMEDIATE'); raise", "outage")],
+)
+def test_the_harm_of_one_check_is_what_it_saw(project, handler, harm):
+    project.write("a.py", AFTER_AN_ERROR.format(handler=handler))
+    run = probe("a.py:Store", "--only", "failure.leaves_nothing_behind", "--json")
+    (verdict,) = json.loads(run.stdout).values()
+    assert (verdict["status"], verdict["harm"]) == ("failing", harm), verdict["reason"]
+
+
+AFTER_AN_ERROR = f"""{ROLLBACK_JOURNAL}
+    def write(self, key):
+        self.write_many([key])
+
+    def write_many(self, keys):
+        for key in keys:
+            try:
+                self.db.execute("INSERT INTO t VALUES (?)", [key])
+            except sqlite3.Error:
+                {{handler}}
+"""
 IN_STEPS = f"""{ROLLBACK_JOURNAL}
     def write_many(self, keys):
         for key in keys:
@@ -83,53 +110,41 @@ def test_a_write_that_is_not_atomic_is_one_finding_and_leads_the_list(project):
         "write.survives_retry",
     ]
     run = project.command("probe", "steps.py:Store", *(f"--only={each}" for each in [*checks, READERS]))
-    headings = sorted(line for line in run.text.splitlines() if line.startswith(("===", "---")))
-    assert headings == [f"=== {JOURNAL}: failing ===", f"=== {NOT_ATOMIC}: failing ==="]
-    assert run.text.splitlines()[-3:] == [
-        "2 findings, data loss first:",
-        f"  {NOT_ATOMIC}: {', '.join(checks)}",
-        f"  {JOURNAL}: {READERS}",
-    ]
+    data, outage = headlines(run.text)
+    assert data.startswith(f"data: {NOT_ATOMIC}  [write.is_atomic, ")
+    assert all(check_id in data for check_id in checks)
+    assert outage == f"outage: {JOURNAL}  [{READERS}]"
+    assert f"2 findings:\n  {data}\n  {outage}\n" in run.text
 
 
-HALF = Verdict("failing", "half a batch remained: a without b", where="a.py:1", cause="partial_write")
-REPEATED = Verdict("failing", "write() was repeated and left t", where="a.py:2", cause="repeated_write")
-LOST = Verdict("failing", "the store lost a", where="a.py:1")
+HALF = Verdict("failing", "half a batch remained", where="a.py:1", cause="partial_write", harm="data")
+REPEATED = Verdict("failing", "write() left t", where="a.py:2", cause="repeated_write", harm="data")
+LOST = Verdict("failing", "the store lost a", "Traceback", "Commit.", where="a.py:1", harm="data")
+RAISED = Verdict("failing", "write() raised", "Traceback", "Wait.", where="a.py:3", harm="outage")
 CRASH, ATOMIC, RETRY = "write.survives_crash", "write.is_atomic", "write.survives_retry"
 
 
 @pytest.mark.parametrize(
-    ("verdicts", "pending", "causes"),
+    ("verdicts", "causes"),
     [
-        ({CRASH: HALF}, [ATOMIC], {}),
-        ({CRASH: LOST}, [ATOMIC], {"a.py:1": [CRASH]}),
-        ({CRASH: HALF, ATOMIC: Verdict("covered", "")}, [], {NOT_ATOMIC: [CRASH]}),
-        ({CRASH: HALF, ATOMIC: HALF}, [READERS], {NOT_ATOMIC: [ATOMIC, CRASH]}),
-        ({CRASH: LOST, ATOMIC: HALF}, [], {NOT_ATOMIC: [ATOMIC], "a.py:1": [CRASH]}),
-        ({RETRY: REPEATED}, [ATOMIC], {}),
-        ({RETRY: REPEATED}, [], {"a.py:2": [RETRY]}),
-        ({RETRY: REPEATED, ATOMIC: HALF}, [], {NOT_ATOMIC: [ATOMIC, RETRY]}),
-        ({READERS: LOST}, ["reader.survives_writer"], {}),
-        ({READERS: LOST}, [ATOMIC], {JOURNAL: [READERS]}),
+        ({CRASH: HALF, ATOMIC: Verdict("covered", "")}, [(NOT_ATOMIC, [CRASH])]),
+        ({CRASH: HALF, ATOMIC: HALF}, [(NOT_ATOMIC, [ATOMIC, CRASH])]),
+        ({CRASH: LOST, ATOMIC: HALF}, [(NOT_ATOMIC, [ATOMIC]), ("a.py:1", [CRASH])]),
+        ({RETRY: REPEATED}, [("a.py:2", [RETRY])]),
+        ({RETRY: REPEATED, ATOMIC: HALF}, [(NOT_ATOMIC, [ATOMIC, RETRY])]),
+        ({READERS: RAISED}, [(JOURNAL, [READERS])]),
+        ({CRASH: RAISED, SILENT: LOST}, [("a.py:1", [SILENT]), ("a.py:3", [CRASH])]),
     ],
 )
-def test_a_failure_waits_for_the_checks_that_could_show_its_cause(verdicts, pending, causes):
-    assert {each.identity: list(each.verdicts) for each in failures(verdicts, True, pending)} == causes
+def test_failures_are_grouped_by_cause_and_ordered_by_what_was_seen(verdicts, causes):
+    assert [(cause.identity, list(cause.verdicts)) for cause in failures(verdicts, True)] == causes
 
 
-def test_a_later_failure_at_the_same_line_adds_only_its_reason_and_its_fix(capsys):
-    findings, verdicts = Findings(["a.py:A"]), {}
-    for check_id, fix in ((CRASH, "Commit."), (SILENT, "Warn."), (READERS, "Warn.")):
-        verdicts[check_id] = Verdict("failing", "it broke", "Traceback", fix, where="a.py:1")
-        findings.show(failures(verdicts, False))
-    findings.print_list()
-    first, later = capsys.readouterr().out.split("--- also at a.py:1 ---\n")
-    assert (first.count("Traceback"), first.count("Usual fix: Commit.")) == (1, 1)
-    assert later.split("\n\n") == [
-        f"{SILENT}: it broke",
-        f"Usual fix: Warn.\nTo repeat it: storage-invariants probe a.py:A --only {SILENT}",
-        f"\n1 finding:\n  a.py:1: {CRASH}, {SILENT}, {READERS}\n",
-    ]
+def test_failures_at_one_line_have_the_evidence_of_the_worst_and_each_fix(capsys):
+    print_causes(failures({SILENT: replace(RAISED, where="a.py:1"), CRASH: LOST}, False), ["a.py:A"], [])
+    text = capsys.readouterr().out
+    assert text.startswith(f"data: the store lost a  [{CRASH}, {SILENT}]\n{SILENT}: write() raised\n")
+    assert (text.count("Traceback"), text.count("Usual fix for")) == (1, 2)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forking after the import needs Linux")
@@ -188,12 +203,13 @@ def test_a_signal_prints_what_was_found_and_what_was_left(project, number, name)
         stderr=subprocess.PIPE,
         text=True,
     ) as process:
-        assert f"=== {SILENT}: failing ===\n" in process.stdout  # While the other check is still running.
+        # The other check is still running.
+        assert any(line.startswith("Found") and SILENT in line for line in process.stderr)
         assert any(f"[1/2] {SILENT}: failing, about " in line for line in process.stderr)
         process.send_signal(number)
         printed, errors = process.stdout.read(), process.stderr.read()
     assert (process.returncode, errors) == (128 + number, "")
-    assert ("===" in printed, "\n1 failing\n" in printed) == (False, True)
+    assert (len(headlines(printed)), "\n1 failing\n" in printed) == (1, True)
     assert f"1 check not tried, as {name} stopped the run:\n  {ENDLESS}\n" in printed
     assert shlex.split(printed.splitlines()[-1])[-5:] == [ADAPTER, "--only", ENDLESS, "--timeout", "1m"]
 

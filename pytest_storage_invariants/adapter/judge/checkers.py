@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from ...core.history import History, Operation
-from ...core.verdict import FailureCause, Rows
+from ...core.verdict import FailureCause, Harm, Rows
 from ...core.wording import first_line, listed, some_of
 from ...system.drivers.links import is_disk_error
 
@@ -23,6 +23,7 @@ class Anomaly(NamedTuple):
     may_be_noise: bool = False
     """Whether it rests on stored values, which may be times or random, and not only on counts of rows."""
     cause: FailureCause = ""
+    harm: Harm = "outage"
 
 
 def acknowledged(history: History, store: str, before: float = float("inf")) -> dict[str, Operation]:
@@ -47,7 +48,12 @@ def lost_keys(
     lost = [key for key in writes if key not in found and key not in excused]
     if lost:
         rows = _keys("Acknowledged keys", [key for key in writes if key not in excused], found)
-        yield Anomaly(f"{loss} {some_of(lost)}, which had been acknowledged", blame or writes[lost[0]], rows)
+        yield Anomaly(
+            f"{loss} {some_of(lost)}, which had been acknowledged",
+            blame or writes[lost[0]],
+            rows,
+            harm="data",
+        )
 
 
 def _keys(name: str, expected: Collection[str], found: Collection[str]) -> Rows:
@@ -68,14 +74,16 @@ def half_batch(batch: Operation, listing: Operation) -> Iterator[Anomaly]:
     if kept and lost:
         rows = _keys("Keys of the batch, which must be all there or all absent", batch.keys, found)
         text = f"half a batch remained: {some_of(kept)} without {some_of(lost)}"
-        yield Anomaly(text, batch, rows, cause="partial_write")
+        yield Anomaly(text, batch, rows, cause="partial_write", harm="data")
 
 
 def swallowed_error(write: Operation, listing: Operation, engine_error: str) -> Iterator[Anomaly]:
     """A write that met a fault and returned must be in a later listing."""
     if write.outcome == "ok" and not set(listing.result).issuperset(write.keys):
         error = f" ({first_line(engine_error)})" if engine_error else ""
-        yield Anomaly(f"{write.label} returned normally{error}, but its key was not stored", write)
+        yield Anomaly(
+            f"{write.label} returned normally{error}, but its key was not stored", write, harm="data"
+        )
 
 
 class Repeat(NamedTuple):
@@ -109,16 +117,20 @@ def miscounted_repeat(
     if not min(accepted, plain.kept) <= (found := listing.result.count(key)) <= plain.kept:
         kept = f"kept {_times(found)}" if found else "lost"
         rows = Rows("The repeated key", (key,) * plain.kept, (key,) * found)
-        yield Anomaly(f"a key written {how} was {kept}; two plain writes {plain}", writes[-1], rows)
+        yield Anomaly(
+            f"a key written {how} was {kept}; two plain writes {plain}", writes[-1], rows, harm="data"
+        )
 
 
 def differs_from_backup(backup: Operation, restore: Operation, restored: Operation) -> Iterator[Anomaly]:
     """The listing of a restored store must be that of the backup itself."""
     expected, found = set(backup.result), set(restored.result)
     if extra := sorted(found - expected):
-        yield Anomaly(f"the restored store holds {some_of(extra)}, written after the backup", restore)
+        yield Anomaly(
+            f"the restored store holds {some_of(extra)}, written after the backup", restore, harm="data"
+        )
     elif lost := sorted(expected - found):
-        yield Anomaly(f"the restored store lacks {some_of(lost)}", restore)
+        yield Anomaly(f"the restored store lacks {some_of(lost)}", restore, harm="data")
 
 
 class Locks(NamedTuple):
@@ -191,9 +203,11 @@ def hidden_disk_error(quiet: Operation, failed: Operation, engine_error: str) ->
 
 def failed_verification(verify: Operation) -> Iterator[Anomaly]:
     if verify.outcome == "refused":
-        yield Anomaly(f"verify() raised {first_line(verify.error)}", verify, cause="partial_write")
+        yield Anomaly(
+            f"verify() raised {first_line(verify.error)}", verify, cause="partial_write", harm="data"
+        )
     elif verify.result is False:
-        yield Anomaly("verify() returned False", verify, cause="partial_write")
+        yield Anomaly("verify() returned False", verify, cause="partial_write", harm="data")
 
 
 def is_refusal_by_lock(call: Operation) -> bool:

@@ -110,7 +110,9 @@ def half_done(
             if any(_size(written[0], table) != _size(untouched[0], table) for table in tables)
         }
         text = f"{write.label} was half done: it {', but '.join(parts)}"
-        yield Anomaly(text, write, may_be_noise=not resized >= {"all", "none"}, cause="partial_write")
+        yield Anomaly(
+            text, write, may_be_noise=not resized >= {"all", "none"}, cause="partial_write", harm="data"
+        )
 
 
 def bad_repeat(
@@ -136,7 +138,7 @@ def bad_repeat(
             any(len(_parts(found).get(name, ())) != len(_parts(kind[0]).get(name, ())) for name in names)
             for kind, names in ((once, from_one), (twice, from_two))
         )
-        yield Anomaly(f"{what} was repeated and left {tables}", repeat, shown, not is_resized)
+        yield Anomaly(f"{what} was repeated and left {tables}", repeat, shown, not is_resized, harm="data")
 
 
 def _row_text(row: tuple[str, ...]) -> str:

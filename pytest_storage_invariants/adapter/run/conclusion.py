@@ -53,6 +53,7 @@ def conclude(ending: Ending | OSError | str, history: History, stores: Sequence[
         where=where,
         comparison=rows,
         cause=ending.cause,
+        harm=ending.harm if failed else "",
     )
 
 

@@ -145,7 +145,7 @@ def misfit(script: Script, survey: Survey) -> Verdict | None:
 def _with_cause_and_fix(check: Check, survey: Survey, verdict: Verdict) -> Verdict:
     """A partial write gets the fix of write.is_atomic, whichever check found it."""
     if verdict.status != "failing":
-        return dataclasses.replace(verdict, cause="", fix="")
+        return dataclasses.replace(verdict, cause="", fix="", harm="")
     cause = verdict.cause
     if check is write_is_atomic.CHECK:
         cause = "partial_write"

@@ -14,7 +14,7 @@ from ...core.endings import ChildDied, Ending, Inconclusive, Mishap, NotApplicab
 from ...core.faults import Fault, ParkedJob, Rival, SecondCaller
 from ...core.history import Actor, Disturbance, History, Operation
 from ...core.settings import Setting
-from ...core.verdict import Allowance
+from ...core.verdict import Allowance, Harm
 from ...core.wording import first_line
 from ...system.progress import Progress, now_and_then, silence
 from ..judge import checkers
@@ -225,11 +225,17 @@ class Scene:
         """Raise for an anomaly that makes the claim false by itself. `in_context` names the latest fault."""
         for anomaly in anomalies:
             reason = self.history.in_context(anomaly.text) if in_context else anomaly.text
-            self._end(Violation(reason, culprit=anomaly.culprit, rows=anomaly.rows, cause=anomaly.cause))
+            self._end(
+                Violation(
+                    reason, culprit=anomaly.culprit, rows=anomaly.rows, cause=anomaly.cause, harm=anomaly.harm
+                )
+            )
 
-    def fail(self, reason: str, culprit: Operation | None = None, detail: str = "") -> None:
+    def fail(
+        self, reason: str, culprit: Operation | None = None, detail: str = "", harm: Harm = "outage"
+    ) -> None:
         """The claim is false."""
-        self._end(Violation(reason, detail, culprit=culprit))
+        self._end(Violation(reason, detail, culprit=culprit, harm=harm))
 
     def _end(self, ending: Ending) -> None:
         raise ending
@@ -239,7 +245,14 @@ class Scene:
         for anomaly in anomalies:
             detail = anomaly.culprit.traceback if anomaly.culprit else ""
             reason = self.history.in_context(anomaly.text)
-            raise Mishap(reason, detail, culprit=anomaly.culprit, rows=anomaly.rows, cause=anomaly.cause)
+            raise Mishap(
+                reason,
+                detail,
+                culprit=anomaly.culprit,
+                rows=anomaly.rows,
+                cause=anomaly.cause,
+                harm=anomaly.harm,
+            )
 
     def expect_stored(self, store: Store, excused: Collection[str] = ()) -> Store:
         """Every acknowledged key must be listed: by a fresh process, if the keys outlive one."""
@@ -254,7 +267,7 @@ class Scene:
         for target in self.survey.targets:
             is_in_reach = target.file and target.allows(Ability.CONNECT)
             if is_in_reach and (damage := store.seen_at(target.locate).engine.damage()):
-                self.expect_none([Anomaly(f"the database is damaged: {first_line(damage)}")])
+                self.expect_none([Anomaly(f"the database is damaged: {first_line(damage)}", harm="data")])
 
     def inconsistency(self, store: Store) -> Iterator[Anomaly]:
         """What the adapter's `verify`, if it has one, finds wrong with an open store."""

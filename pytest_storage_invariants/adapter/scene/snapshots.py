@@ -99,7 +99,7 @@ def _read_sqlite(scene: Scene, database: Database) -> Snapshot:
     try:
         return sqlite.take(str(database.file), _PATIENCE)
     except apsw.CorruptError as error:
-        raise Mishap(scene.history.in_context(f"the database is damaged: {error}")) from None
+        raise Mishap(scene.history.in_context(f"the database is damaged: {error}"), harm="data") from None
     except apsw.Error as error:
         raise Inconclusive(f"the harness cannot read {database.file.name}: {error}") from None
 

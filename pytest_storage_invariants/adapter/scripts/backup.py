@@ -61,7 +61,7 @@ def _judge_backup(scene: Scene, store: Store, backup: Path, circumstance: str) -
         listing = scene.start(backup, of=store).open().keys()
     except Mishap as mishap:
         error = first_line(mishap.error) if isinstance(mishap, Refused) else mishap.reason
-        scene.fail(f"a backup made {circumstance} cannot be read: {error}", culprit, mishap.detail)
+        scene.fail(f"a backup made {circumstance} cannot be read: {error}", culprit, mishap.detail, "data")
     else:
         lost = checkers.lost_keys(
             scene.history, listing, f"a backup made {circumstance} lacks", blame=culprit

@@ -90,7 +90,7 @@ class _Failures:
         next_write = scene.history.latest("write")
         if next_write.keys[0] not in listing.result:
             lost = f"the next write() returned but lost {next_write.keys[0]}, which had been acknowledged"
-            scene.expect_none([Anomaly(lost, write)])
+            scene.expect_none([Anomaly(lost, write, harm="data")])
         self._expect_unlocked(write, "the next write() joined a transaction that had been left open")
         scene.expect_consistent(self.store)
         # A cursor that is closed before its last row drops the engine's error, so that no observer sees it.
@@ -112,7 +112,11 @@ class _Failures:
         except Refused as refusal:
             if not (failed.outcome == "refused" and self._is_invalidated(refusal)):
                 raise Mishap(
-                    refusal.reason, refusal.detail, culprit=refusal.culprit, where=failed.where
+                    refusal.reason,
+                    refusal.detail,
+                    culprit=refusal.culprit,
+                    where=failed.where,
+                    harm=refusal.harm,
                 ) from None
             self.store = self._scene.reopen(self.store)
             self.store.write()

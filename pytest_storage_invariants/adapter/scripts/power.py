@@ -92,6 +92,7 @@ def _cut_everywhere(scene: Scene, keeps_writes: bool) -> int:
                 rows=mishap.rows,
                 fix=fix,
                 cause=cause,
+                harm=mishap.harm,
             ) from None
     return len(chosen)
 

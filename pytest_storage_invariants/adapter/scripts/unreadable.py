@@ -103,7 +103,7 @@ def _judge(scene: Scene, store: Store, needles: list[bytes], culprit: Operation)
         missing = {needle for needle in missing if needle not in data}
     if missing and not _lists_every_key(scene, store):
         gone = f"opening destroyed {scene.target.name}: its old bytes are nowhere under the directory"
-        scene.judge([Anomaly(gone, culprit)])
+        scene.judge([Anomaly(gone, culprit, harm="data")])
 
 
 def _lists_every_key(scene: Scene, earlier: Store) -> bool:

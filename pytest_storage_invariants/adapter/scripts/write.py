@@ -19,7 +19,7 @@ from ..session.store import Store
 def survives_crash(scene: Scene) -> str:
     if not scene.survey.durable:
         lost = "acknowledged keys are gone after reopening, even when the store was closed cleanly"
-        raise Violation(lost, where=next(call.where for call in scene.survey.calls if call.keys))
+        raise Violation(lost, where=next(call.where for call in scene.survey.calls if call.keys), harm="data")
     store = scene.start().open()
     kills = 0
     for way in ways_to_write(scene):

@@ -118,7 +118,12 @@ def _fingerprint(diagnostic: Diagnostic) -> str:
 
 def _related_places(diagnostic: Diagnostic) -> list[tuple[str, str]]:
     """Return the other lines that the diagnostic names, each as `path:line` with a label."""
-    places = {excerpt.where: f"in {excerpt.function}" for excerpt in diagnostic.first.excerpts}
+    places = {
+        f"{excerpt.where.rpartition(':')[0]}:{line.number}": line.label
+        for excerpt in diagnostic.first.excerpts
+        for line in excerpt.lines
+        if line.label
+    }
     for _, site in diagnostic.sites[1:]:
         places.setdefault(marked_line(site), f"{site.harm or 'outage'}: {site.reason}")
     return [
