@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from .engines import StackName
 from .point import Chain, Line, Moment, Point
 from .refusal import Refusal
 from .reports import Report
@@ -55,6 +56,8 @@ class Statement:
     table: str = ""
     """The table that it changes."""
     connection: Connection = Connection()  # noqa: RUF009
+    stack: StackName = "sqlite3"
+    """What the source ran it through."""
     summary: str = ""
     """Its verb and its table."""
     database: int = 0
@@ -75,6 +78,8 @@ class Statement:
     """The statement that took the write lock for this one, if that is in the same call."""
     began_at: Chain = ()
     """Where its transaction began. Empty if that was before the call."""
+    begun_in: str = ""
+    """The package through which its transaction's BEGIN was run, if there is one besides the driver."""
     commit: int | None = None
     """Which of the run's commits stored it."""
     committed_by: Point | None = None

@@ -41,6 +41,7 @@ class ApswDriver:
         links, is_async = self._links, getattr(connection, "is_async", False)
         connection._worker = get_ident() if is_async else None
         link = Link("sqlite", file_of(connection.filename, "sqlite"))
+        link.is_apsw = True
         link.query = lambda statement: self._query(link, statement)
         links.connected(link, connection)
         has_attached = False

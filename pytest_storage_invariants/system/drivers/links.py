@@ -28,6 +28,7 @@ class Link:
 
     def __init__(self, engine: str, path: str | None = None, parent: Link | None = None) -> None:
         self.engine = engine
+        self.is_apsw = False
         self.serial = next(_serials)
         self.family: int = parent.family if parent else self.serial
         self.paths = {path} if path else set()
@@ -51,6 +52,14 @@ class Link:
         """With `autocommit=False`, sqlite3 begins a transaction as soon as the last one has ended."""
         try:
             return getattr(self.connection(), "autocommit", None) is False
+        except Exception:  # The connection is closed, or belongs to another thread.
+            return False
+
+    def never_begins(self) -> bool:
+        """Return whether sqlite3 is in autocommit mode, in which only an explicit BEGIN begins."""
+        try:
+            connection = self.connection()
+            return getattr(connection, "autocommit", None) is True or connection.isolation_level is None
         except Exception:  # The connection is closed, or belongs to another thread.
             return False
 

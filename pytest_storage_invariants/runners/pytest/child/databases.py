@@ -11,6 +11,7 @@ from types import FrameType
 from typing import Any
 
 from ....core import sql
+from ....core.engines import StackName
 from ....core.point import Kind
 from ....core.recording import Connection
 from ....system.confinement.confined import Confinement
@@ -20,6 +21,7 @@ from . import chance
 from .stacks import Stacks
 
 _MOST_FILES = 100
+_KNOWN_LIBRARIES: dict[str, StackName] = {"aiosqlite": "aiosqlite", "django": "django", "sqlalchemy": "sqlalchemy"}
 
 
 def kind_of(statement: str, engine: str) -> Kind:
@@ -32,6 +34,19 @@ def kind_of(statement: str, engine: str) -> Kind:
     if sql.is_checkpoint(statement, engine):
         return "checkpoint"
     return "lock" if sql.verb(statement, engine) == "begin" and sql.takes_write_lock(statement) else "other"
+
+
+def stack_of(link: Link, library: str) -> StackName:
+    """Name what a statement is run through. `library` is the package between the source and the driver."""
+    if library:
+        return _KNOWN_LIBRARIES.get(library, "library")
+    if link.engine == "duckdb":
+        return "duckdb"
+    if link.is_apsw:
+        return "apsw"
+    if link.is_always_in_transaction():
+        return "autocommit_off"
+    return "autocommit_on" if link.never_begins() else "sqlite3"
 
 
 class Databases(Listener):

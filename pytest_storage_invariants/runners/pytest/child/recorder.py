@@ -20,7 +20,7 @@ from ....system.drivers import sqlite
 from ....system.drivers.links import EngineCall, Link, Links
 from ....system.process import native
 from . import web_frameworks
-from .databases import Databases, Delegating, kind_of
+from .databases import Databases, Delegating, kind_of, stack_of
 from .disturbance import Disturbance
 from .file_use import FileUse
 from .handler_flags import flags_of
@@ -173,7 +173,7 @@ class Recorder(Delegating):
     def statement(self, link: Link, statement: str) -> None:
         if sql.verb(statement, link.engine) in CONTROL:
             stack, call = self._locate(link, statement)
-            self._transactions.control(link, statement, call.name if call else "", stack.chain)
+            self._transactions.control(link, statement, call.name if call else "", stack.chain, stack.library)
 
     def left(self, call: EngineCall, error: Exception | None) -> None:
         text = f"{type(error).__name__}: {error}" if error else ""
@@ -193,6 +193,7 @@ class Recorder(Delegating):
             call.name if call else "",
             sql.stable_table(text, link.engine) if changes else "",
             connection,
+            stack_of(link, stack.library),
             changed_rows=kind != "rows" or link.engine != "sqlite" or bool(_RETURNING.search(text)),
             reads=sql.tables_read(text) if kind == "other" else (),
             is_on_new_connection=call is not None and self._opened_at.get(link, 0) > call.began,

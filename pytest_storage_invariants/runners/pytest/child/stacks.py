@@ -28,6 +28,7 @@ SCHEDULERS = (
     __file__,
 )
 """The files whose frames run work that was handed to them."""
+_DRIVERS = ("apsw", "duckdb", "pysqlite3", "sqlean", "sqlcipher3")
 CALLERS = ("test", "project")
 """The roles of the code whose calls are calls."""
 
@@ -50,6 +51,14 @@ class Stack(NamedTuple):
     """The same throughout one piece of work that a thread pool runs."""
     around: Any = None
     """The trace function of the frame that the innermost frame of a test or the project called."""
+    library: str = ""
+    """The package nearest the driver that the innermost frame called, if it is not Python's or a driver."""
+
+
+@functools.cache
+def _library_of(module: str | None) -> str:
+    package = (module or "").partition(".")[0]
+    return "" if package in sys.stdlib_module_names or package in _DRIVERS else package
 
 
 class _Carried(NamedTuple):
@@ -122,12 +131,14 @@ class Stacks:
         roles, chain, outside = self.roles, [], None
         frame: FrameType | None = sys._getframe(1)
         callee = root = call = around = None
-        is_innermost, is_by_test = True, False
+        is_innermost, is_by_test, library = True, False, ""
         end = self._job.frame
         while (
             frame and frame is not end and (role := roles[filename := frame.f_code.co_filename]) != "pytest"
         ):
             if role in ("library", "harness"):
+                if is_innermost and not library and role == "library":
+                    library = _library_of(frame.f_globals.get("__name__"))
                 callee, frame = frame, frame.f_back
                 continue
             if is_innermost:
@@ -144,14 +155,17 @@ class Stacks:
             is_innermost = False
             callee, frame = frame, frame.f_back
         carried = self._carried
+        if is_innermost and library in ("", "aiosqlite"):  # SQLAlchemy may have handed aiosqlite the work.
+            library = carried.library or library
         if carried.chain:
             whole = (*chain, *carried.chain)
-            return Stack(whole, carried.call, root or carried.root, outside, is_by_test, carried.job)
+            root = root or carried.root
+            return Stack(whole, carried.call, root, outside, is_by_test, carried.job, library=library)
         # What asyncio or a thread runs for the test is a call from the test in itself.
         if root and getattr(root.f_trace, "is_from_test", False):
             call = root.f_trace
         outside = outside or (None if chain else carried.outside)
-        return Stack(tuple(chain), call, root, outside, is_by_test, around=around)
+        return Stack(tuple(chain), call, root, outside, is_by_test, around=around, library=library)
 
     def carry(self, work: Callable[..., Any], is_awaited: bool = True) -> Callable[..., Any]:
         """The same work, to be run once, which on any thread counts as called from the present stack."""

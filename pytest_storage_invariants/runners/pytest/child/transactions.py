@@ -30,6 +30,8 @@ class Transaction:
         self.began_with = ""
         """The savepoint that opened it, whose release is its commit."""
         self.is_explicit = False
+        self.begun_in = ""
+        """The package through which an explicit BEGIN was run."""
         self.has_run = is_open
         self.locked_by: Statement | None = None
         self.running: Statement | None = None
@@ -109,11 +111,12 @@ class Transactions:
         if statement.chain:
             transaction.entered = (statement.call, statement.chain[-1:])
         statement.began_at = (chain or statement.chain[-1:]) if call == statement.call else ()
+        statement.begun_in = transaction.begun_in
         if statement.point.kind in ("rows", "schema", "lock"):
             locker = transaction.locked_by = transaction.locked_by or statement
             statement.locked_by = locker.point if locker.call == statement.call else None
 
-    def control(self, link: Link, statement: str, call: str, chain: Chain) -> None:
+    def control(self, link: Link, statement: str, call: str, chain: Chain, library: str) -> None:
         """One of the CONTROL statements is about to run, though it may be the driver's own."""
         transaction, verb = self.of(link), sql.verb(statement, link.engine)
         if transaction.running and transaction.running.point.kind in ("rows", "schema"):
@@ -128,6 +131,7 @@ class Transactions:
         if verb in BEGINNING and not transaction.is_open:
             transaction.began, transaction.began_with, transaction.is_open = (call, chain), name, True
             transaction.is_explicit = transaction.running is not None
+            transaction.begun_in = library if transaction.is_explicit and library != "aiosqlite" else ""
         if verb == "savepoint":
             transaction.savepoints.append((name, len(transaction.pending)))
         elif verb in ("rollback", "abort"):
