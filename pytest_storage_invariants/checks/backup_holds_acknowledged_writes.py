@@ -24,8 +24,8 @@ CHECK = Check(
     "log (SQLite: a reader pinned before them; DuckDB: uncommitted work). The original is then removed, and "
     "a fresh process must list every key from the backup. Raising beside the rival is honest.",
     limits="No write runs during the backup. A DuckDB store that keeps no connection has no sibling to meet.",
-    fix="Use the engine's own copy (SQLite's backup API or VACUUM INTO; DuckDB's COPY FROM DATABASE). "
-    "A copy of the file alone misses the log, even after a checkpoint that was refused.",
+    fix="A copy of the file alone misses the log. On SQLite, use the backup API, or VACUUM INTO outside a "
+    "transaction. On DuckDB, use COPY FROM DATABASE.",
 )
 
 EXAMPLE = Example(

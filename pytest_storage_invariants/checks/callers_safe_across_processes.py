@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..core import races
+from ..core import fixes, races
 from ..core.check import Check
 from ..core.engines import SQLITE
 from ..core.finding import Finding, Mark, by_design, holds
@@ -88,5 +88,8 @@ def _race(calls: SecondCall, gap: Gap) -> Finding | None:
         return OWN_LOCK()
     second = Mark(gap.later.chain, "before this, a second process makes the whole call (simulated)")
     return failure and calls.blaming_the_gap(
-        failure, gap, Mark(gap.earlier.chain, "one process has run this"), second
+        replace(failure, fix=fixes.LOCK_FIRST),
+        gap,
+        Mark(gap.earlier.chain, "one process has run this"),
+        second,
     )

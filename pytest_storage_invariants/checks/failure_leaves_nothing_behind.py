@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..core import injections, next_call, outcomes
+from ..core import fixes, injections, next_call, outcomes
 from ..core.check import Check
 from ..core.engines import DUCKDB, SQLITE
 from ..core.finding import IN_STEPS, Finding, Rank, Reason, by_design, fails, holds
@@ -32,8 +32,9 @@ CHECK = Check(
     "free, the next write must work, and a batch must be whole or absent. A DuckDB that invalidated itself "
     "is reopened first, but only if the call raised.",
     limits="A write that is still retrying after `lock_for` is not failed; the verdict counts those.",
-    fix="Roll back on every error, for instance by writing inside `with connection:`, and keep a batch in "
-    "one transaction.",
+    fix="Roll back on every error, and keep a batch in one transaction. On SQLite, `with connection:` does "
+    "both, unless sqlite3 is in autocommit mode. On DuckDB, call `rollback()`, as "
+    "`with connection:` closes it.",
 )
 
 EXAMPLE = Example(
@@ -58,9 +59,10 @@ HALF_PENDING = fails(
     "data",
     Rank.BY_AN_ERROR,
     habit="no rollback of half a transaction",
+    fix=fixes.ROLL_BACK,
 )
 _left_open = functools.partial(
-    fails, harm="outage", rank=Rank.BY_AN_ERROR, habit="no rollback after an error"
+    fails, harm="outage", rank=Rank.BY_AN_ERROR, habit="no rollback after an error", fix=fixes.ROLL_BACK
 )
 PENDING = _left_open("{when}, {name} keeps the write lock, with its change to {tables} pending")
 ABORTED = _left_open("{when}, {name} leaves its aborted transaction open, so the next one fails")

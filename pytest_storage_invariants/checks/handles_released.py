@@ -19,6 +19,6 @@ CHECK = Check(
     limits=f"A pool that takes more than {MOST_COUNTS // 2} times `calls` rounds to fill, or a leak that is "
     "slower than one descriptor in twice `calls` rounds, needs a higher setting. A connection that Python "
     "frees as soon as it is dropped does not leak; sqlite3's is only freed so up to Python 3.10.",
-    fix="Close every connection that you open. `with sqlite3.connect(...)` only ends the transaction: "
-    "wrap it in `contextlib.closing`.",
+    fix="Close every connection that you open. On SQLite, `with sqlite3.connect(...)` only ends the "
+    "transaction: wrap it in `contextlib.closing`.",
 )

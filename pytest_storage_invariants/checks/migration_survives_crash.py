@@ -16,6 +16,6 @@ CHECK = Check(
     "statement in turn. Each time a fresh process must open the store, list every key and write.",
     limits="A kill is not a power cut. Where the subject can be traced it is also killed after each write "
     "of a page and each renaming of a file; elsewhere the verdict says that it was not.",
-    fix="Put each schema change and its version record in one transaction. sqlite3's `executescript` "
-    "commits any open transaction first, so write BEGIN and COMMIT inside the script.",
+    fix="Put each schema change and its version record in one transaction. On SQLite, run BEGIN yourself: "
+    "sqlite3 begins none for a schema change, even in `with connection:`, and `executescript` commits first.",
 )

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ..core import injections, outcomes
+from ..core import fixes, injections, outcomes
 from ..core.check import Check
 from ..core.engines import BOTH
 from ..core.finding import Finding, Rank, Reason, by_design, fails, holds, in_doubt
@@ -89,4 +90,6 @@ def judge(trial: Trial) -> Finding:
     later = (it for it in trial.write.beside if it.at > usual.at and it.table == usual.table)
     if any(re.match(r"(?i)drop\s+table", statement.text) for statement in later):
         return TABLE_DROPPED()
-    return trial.blaming_the_catcher(HIDDEN()) if usual.changed_rows else NO_ROW()
+    is_callers_own = trial.write.may_catch and not usual.is_in_background
+    fix = fixes.LET_IT_THROUGH if is_callers_own else fixes.HAND_IT_BACK
+    return trial.blaming_the_catcher(replace(HIDDEN(), fix=fix)) if usual.changed_rows else NO_ROW()

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..core import blame, compare, injections, outcomes
+from ..core import blame, compare, fixes, injections, outcomes
 from ..core.check import Check
 from ..core.engines import BOTH
 from ..core.finding import IN_STEPS, TEST_COMMITS, Finding, Mark, Rank, fails, holds
@@ -56,12 +56,16 @@ EXAMPLE = Example(
 
 ALL_OR_NONE = holds("all or none of the transaction was committed")
 STORED_TWICE = fails(
-    "{when}, {name} tries again with no rollback and adds to {table} twice", "data", Rank.BY_AN_ERROR
+    "{when}, {name} tries again with no rollback and adds to {table} twice",
+    "data",
+    Rank.BY_AN_ERROR,
+    fix=fixes.ROLL_BACK,
 )
 ROWS_LOST = fails(
     "{when}, {name} leaves {table} with {has}, where it has at least {least} before and after a whole call",
     "data",
     Rank.BY_AN_ERROR,
+    fix=fixes.ONE_TRANSACTION,
 )
 
 _REMOVES = re.compile(r"(?i)delete|truncate|drop\s+table|create\s+or\s+replace\s+table")

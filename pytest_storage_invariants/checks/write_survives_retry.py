@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..core import compare, row_changes
+from ..core import compare, fixes, row_changes
 from ..core.check import Check
 from ..core.compare import InTurn, Made
 from ..core.engines import BOTH
@@ -87,8 +87,12 @@ def _retry(calls: SecondCall, gap: Gap) -> Finding | None:
     spoilt = {rows.name.lower() for rows in failure.comparison}
     earlier = next((change for change in gap.committed if change.table in spoilt), gap.committed[-1])
     dies = Mark(earlier.committed_at or earlier.chain, "this commits; then the process dies (simulated)")
+    fix = fixes.EXPLICIT_BEGIN if earlier.point.kind == "schema" else fixes.ONE_TRANSACTION
     return calls.blaming_the_gap(
-        failure, gap._replace(earlier=earlier), dies, Mark(gap.later.chain, "this has not run")
+        replace(failure, fix=fix),
+        gap._replace(earlier=earlier),
+        dies,
+        Mark(gap.later.chain, "this has not run"),
     )
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ..core import injections, outcomes
+from ..core import fixes, injections, outcomes
 from ..core.abilities import Ability
 from ..core.check import Check
 from ..core.engines import DUCKDB, SQLITE
@@ -77,5 +78,6 @@ def survives_readers(write: Write, run: Run) -> Iterator[Finding]:
 def judge(trial: Trial) -> Finding:
     harm = outcomes.harm_by_rival(trial) or (BLOCKED() if trial.effect.outlasted else None)
     if harm and trial.effect.has_rollback_journal:
+        harm = replace(harm, fix=fixes.USE_WAL)
         return trial.write.blaming_the_setting(harm, "a rollback journal") or TESTS_JOURNAL()
     return harm or STORED()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..core import injections, outcomes
+from ..core import fixes, injections, outcomes
 from ..core.check import Check
 from ..core.engines import SQLITE
 from ..core.faults import Writer
@@ -28,7 +28,8 @@ CHECK = Check(
     "`write` and any `write_many`, and again before each later transaction of one that has several.",
     limits="It shows patience for `linger`, not for the longest write that you have.",
     fix="Set a busy timeout, and begin any transaction that reads before it writes with BEGIN IMMEDIATE: "
-    "a deferred one fails at once, whatever the timeout.",
+    "a deferred one fails at once, whatever the timeout. Under sqlite3's `autocommit=False`, run "
+    "`COMMIT; BEGIN IMMEDIATE`.",
 )
 
 EXAMPLE = Example(
@@ -76,8 +77,10 @@ def judge(trial: Trial) -> Finding:
     if trial.effect.patience > _LATE_RELEASE:
         return TOO_BUSY()
     if trial.effect.busy_timeout < _LATE_RELEASE:
+        harm = replace(harm, fix=fixes.BUSY_TIMEOUT)
         return write.blaming_the_setting(harm, "a short busy timeout") or TESTS_TIMEOUT()
     if began_at := write.statement.began_at:
         mark = Mark(began_at, "the transaction begins here, without the write lock")
-        return replace(harm, reason=replace(harm.reason, habit="a deferred BEGIN"), marks=(mark,))
+        reason = replace(harm.reason, habit="a deferred BEGIN", fix=fixes.LOCK_FIRST)
+        return replace(harm, reason=reason, marks=(mark,))
     return harm

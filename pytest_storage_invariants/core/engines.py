@@ -4,7 +4,15 @@ from typing import Literal
 
 EngineName = Literal["sqlite", "duckdb"]
 StackName = Literal[
-    "sqlite3", "autocommit_on", "autocommit_off", "apsw", "duckdb", "aiosqlite", "django", "sqlalchemy", "library"
+    "sqlite3",
+    "autocommit_on",
+    "autocommit_off",
+    "apsw",
+    "duckdb",
+    "aiosqlite",
+    "django",
+    "sqlalchemy",
+    "library",
 ]
 """`autocommit_on` is sqlite3 with `isolation_level=None` or `autocommit=True`, and `autocommit_off` is
 sqlite3 with `autocommit=False`. `library` is any other package between the source and the driver."""

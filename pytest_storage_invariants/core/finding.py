@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
+from .fixes import Fix
 from .point import Chain
 from .verdict import Grid, Harm, Limit, Rows
 
@@ -26,6 +27,8 @@ class Reason:
     rank: int = 0
     habit: str = ""
     """Names a way of writing code. Sites that have it, on connections from one place, are one finding."""
+    fix: Fix | None = None
+    """By default it is the check's own."""
 
     def __call__(self, **facts: object) -> Finding:
         return Finding(self, facts)
@@ -47,9 +50,11 @@ class Rank(IntEnum):
     BY_A_RACE = 4
 
 
-def fails(text: str, harm: Literal["data", "outage"], rank: Rank, habit: str = "") -> Reason:
+def fails(
+    text: str, harm: Literal["data", "outage"], rank: Rank, habit: str = "", fix: Fix | None = None
+) -> Reason:
     """The text is one sentence on what the application's user suffers. `{name}` is the site's function."""
-    return Reason("failing", text, harm=harm, rank=int(rank), habit=habit)
+    return Reason("failing", text, harm=harm, rank=int(rank), habit=habit, fix=fix)
 
 
 def untried(text: str) -> Reason:
@@ -62,9 +67,9 @@ def in_doubt(text: str) -> Reason:
     return Reason("untried", text, "doubt")
 
 
-def advice(text: str, habit: str = "") -> Reason:
+def advice(text: str, habit: str = "", fix: Fix | None = None) -> Reason:
     """A pattern that may hurt, though no harm was seen. It fails neither `probe` nor the gate."""
-    return Reason("untried", text, "advice", harm="advice", habit=habit)
+    return Reason("untried", text, "advice", harm="advice", habit=habit, fix=fix)
 
 
 def by_design(text: str) -> Reason:
@@ -91,6 +96,8 @@ class Finding:
     """The frames of the statement to show, if that is not the one that was tried."""
     marks: tuple[Mark, ...] = ()
     """The first is the line to change."""
+    fix: Fix | None = None
+    """By default it is the reason's."""
     detail: str = ""
     comparison: tuple[Rows, ...] = ()
     """The rows that differ. They are shown if there is no grid."""

@@ -105,6 +105,10 @@ BUSY_TIMEOUT = Fix(
     library="Have the library run `PRAGMA busy_timeout = 5000` on each connection.",
 )
 
+CLEAN_UP = Fix("Undo in a `finally` what the call set up, such as a lock or a flag. Keep any worker running.")
+
 LET_IT_THROUGH = Fix("Let the error reach the caller: remove the handler, or raise again from it.")
 
-HAND_IT_BACK = Fix("Hand the error back to the caller through a future, and wait for its result.")
+HAND_IT_BACK = Fix(
+    "Hand the error back to the caller: from a thread or a task, through a future that it waits for."
+)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from . import compare
+from . import compare, fixes
 from .engines import is_refusal
 from .faults import FailingStatement
 from .finding import Finding, Rank, fails, in_doubt
@@ -14,9 +14,15 @@ from .run import Run
 from .trial import Trial
 from .wording import first_line
 
-NEXT_HANGS = fails("{when}, the next call of {name} never returns", "outage", Rank.BY_AN_ERROR)
-NEXT_RAISES = fails("{when}, the next call of {name} raises {error}", "outage", Rank.BY_AN_ERROR)
-NEXT_DROPPED = fails("{when}, the next call of {name} returns and stores nothing", "data", Rank.BY_AN_ERROR)
+NEXT_HANGS = fails(
+    "{when}, the next call of {name} never returns", "outage", Rank.BY_AN_ERROR, fix=fixes.CLEAN_UP
+)
+NEXT_RAISES = fails(
+    "{when}, the next call of {name} raises {error}", "outage", Rank.BY_AN_ERROR, fix=fixes.CLEAN_UP
+)
+NEXT_DROPPED = fails(
+    "{when}, the next call of {name} returns and stores nothing", "data", Rank.BY_AN_ERROR, fix=fixes.CLEAN_UP
+)
 CANNOT_TELL = in_doubt(
     "after an error the same call did not work, but it cannot be made twice with no error either"
 )

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
+from . import fixes
 from .finding import Finding, Mark, Rank, fails, holds
 from .recording import Call, Recording, Statement
 from .trial import Trial
@@ -21,7 +22,10 @@ NOT_STORED = fails(
     "{when}, {name} returns as usual, but its change to {table} is not stored", "data", Rank.BY_AN_ERROR
 )
 HALF_COMMITTED = fails(
-    "{when}, {name} stores its change to {kept} without the one to {lost}", "data", Rank.BY_AN_ERROR
+    "{when}, {name} stores its change to {kept} without the one to {lost}",
+    "data",
+    Rank.BY_AN_ERROR,
+    fix=fixes.ROLL_BACK,
 )
 
 _NOTHING = frozenset(("None", "NoneType", "null"))

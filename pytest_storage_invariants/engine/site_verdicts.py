@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import linecache
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +23,18 @@ NEVER_RUN = Reason("untried", "no test was seen to run its SQL{why}", "reach")
 NEVER_CALLED = Reason("untried", "no test was seen to write through its call of {call}{why}", "reach")
 OUTSIDE = Reason("untried", "it is outside the source", "reach")
 _UNWATCHED = " (what runs at import or in a child process is not watched)"
+_SPELLS_BEGIN = re.compile(r"""(?i)["']\s*begin\b""")
+
+
+def _shared_fix(finding: Finding, statement: Statement | None) -> str:
+    """Word the fix that a finding names for its statement's stack. Return nothing if it names none."""
+    if not (fix := finding.fix or finding.reason.fix):
+        return ""
+    if statement is None:
+        return fix.usual
+    # A library that is handed the source's own "BEGIN" only passes it on.
+    is_own = any(_SPELLS_BEGIN.search(linecache.getline(*line)) for line in statement.began_at)
+    return fix.text(statement.stack, "" if is_own else statement.begun_in)
 
 
 class SiteVerdicts:
@@ -50,7 +64,7 @@ class SiteVerdicts:
         in_site = (place(line).where for line in seen.chain if place(line).function == site)
         line = next(in_site, blame.where(seen.chain, place))
         return replace(
-            self.at_site(check_id, site, finding, sighting.test.id, seen.connection.engine),
+            self.at_site(check_id, site, finding, sighting.test.id, seen.connection.engine, tried or seen),
             where=blame.where(finding.at or seen.chain, place),
             entry_points=(blame.entry_point(seen.chain, place),),
             statements=(SiteStatement(seen.summary, place(seen.chain[0]).function, line),),
@@ -64,7 +78,13 @@ class SiteVerdicts:
         return f" in what {self._place(line).function} opens" if line and is_own else ""
 
     def at_site(
-        self, check_id: str, site: str, finding: Finding, test: str = "", engine: str = ""
+        self,
+        check_id: str,
+        site: str,
+        finding: Finding,
+        test: str = "",
+        engine: str = "",
+        statement: Statement | None = None,
     ) -> SiteVerdict:
         facts = {
             name: it.way_out(self._root) if isinstance(it, Refusal) else it
@@ -89,7 +109,7 @@ class SiteVerdicts:
             through=(site,),
             cause=finding.cause or "",
             limit=finding.reason.limit,
-            fix=declared.check.fix_for([engine]) if is_failure else "",
+            fix=(_shared_fix(finding, statement) or declared.check.fix_for([engine])) if is_failure else "",
             faults=declared.faults,
         )
 

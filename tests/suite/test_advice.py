@@ -25,6 +25,7 @@ EXAMPLES = {
     "count": ("writer.waits_for_writer", fixes.LOCK_FIRST),
     "beside_reader": ("writer.survives_readers", fixes.USE_WAL),
     "beside_writer": ("writer.waits_for_writer", fixes.BUSY_TIMEOUT),
+    "recover": ("failure.leaves_nothing_behind", fixes.CLEAN_UP),
     "hide": ("write.errors_surface", fixes.LET_IT_THROUGH),
     "hand_on": ("write.errors_surface", fixes.HAND_IT_BACK),
 }

@@ -10,7 +10,18 @@ import duckdb
 import pytest
 
 SCHEMA = "CREATE TABLE orders (n INT); CREATE TABLE lines (n INT); CREATE TABLE stars AS SELECT 0 AS n"
-EXAMPLES = ("save", "order", "migrate", "star", "count", "beside_reader", "beside_writer", "hide", "hand_on")
+EXAMPLES = (
+    "save",
+    "order",
+    "migrate",
+    "star",
+    "count",
+    "beside_reader",
+    "beside_writer",
+    "recover",
+    "hide",
+    "hand_on",
+)
 MODULES = [importlib.import_module(f"app.{file.stem}") for file in sorted(Path("app").glob("*.py"))]
 
 

@@ -21,7 +21,11 @@ from . import chance
 from .stacks import Stacks
 
 _MOST_FILES = 100
-_KNOWN_LIBRARIES: dict[str, StackName] = {"aiosqlite": "aiosqlite", "django": "django", "sqlalchemy": "sqlalchemy"}
+_KNOWN_LIBRARIES: dict[str, StackName] = {
+    "aiosqlite": "aiosqlite",
+    "django": "django",
+    "sqlalchemy": "sqlalchemy",
+}
 
 
 def kind_of(statement: str, engine: str) -> Kind:

@@ -11,7 +11,7 @@ from ....core.point import Kind, Phase, Point
 from ....core.recording import Recording, Statement
 from ....system.drivers.links import Link
 from ....system.process import native
-from .databases import Databases, Delegating, kind_of
+from .databases import Databases, Delegating, kind_of, stack_of
 from .file_use import FileUse
 from .handler_flags import flags_of
 
@@ -63,7 +63,7 @@ class Watcher(Delegating):
         point, flags = Point(stack.chain, kind, self.phase), flags_of(stack.chain) if kind == "rows" else ()
         if stack.chain and (point, flags) not in self._seen:
             summary = sql.summary(statement, link.engine) if kind != "other" else ""
-            self._add(link, point, sql.excerpt(statement), summary, flags)
+            self._add(link, point, sql.excerpt(statement), summary, flags, stack.library)
         if stack.chain and kind not in ("other", "lock") and not self._stacks.is_handed_on:
             recording.has_threads |= getattr(threading.current_thread(), "_of_test", False)
 
@@ -77,8 +77,17 @@ class Watcher(Delegating):
             verb = "copy" if kind in ("backup", "child copy") else kind
             self._add(link, point, kind, f"{verb.upper()} the file")
 
-    def _add(self, link: Link, point: Point, text: str, summary: str, flags: tuple[str, ...] = ()) -> None:
+    def _add(
+        self,
+        link: Link,
+        point: Point,
+        text: str,
+        summary: str,
+        flags: tuple[str, ...] = (),
+        library: str = "",
+    ) -> None:
         self._seen.add((point, flags))
         statement = Statement(point, text, connection=self._databases.of(link), summary=summary, flags=flags)
+        statement.stack = stack_of(link, library)
         statement.thread, statement.at = native.get_ident(), clock.monotonic()
         self._recording.statements.append(statement)

@@ -2,6 +2,8 @@ import contextlib
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
+busy = set()
+
 
 def connect(path):
     db = sqlite3.connect(path, check_same_thread=False)
@@ -59,6 +61,15 @@ def connect_beside_writer(path):
 def beside_writer(db):
     with db:
         db.execute("INSERT INTO orders VALUES (1)")
+
+
+def recover(db):
+    if db in busy:
+        raise RuntimeError("a write is under way")
+    busy.add(db)
+    with db:
+        db.execute("INSERT INTO orders VALUES (1)")
+    busy.remove(db)
 
 
 def hide(db):

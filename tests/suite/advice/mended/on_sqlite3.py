@@ -1,6 +1,8 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
+busy = set()
+
 
 def connect(path):
     db = sqlite3.connect(path, check_same_thread=False)
@@ -61,6 +63,17 @@ def connect_beside_writer(path):
 def beside_writer(db):
     with db:
         db.execute("INSERT INTO orders VALUES (1)")
+
+
+def recover(db):
+    if db in busy:
+        raise RuntimeError("a write is under way")
+    busy.add(db)
+    try:
+        with db:
+            db.execute("INSERT INTO orders VALUES (1)")
+    finally:
+        busy.remove(db)
 
 
 def hide(db):
