@@ -87,7 +87,7 @@ def _retry(calls: SecondCall, gap: Gap) -> Finding | None:
     spoilt = {rows.name.lower() for rows in failure.comparison}
     earlier = next((change for change in gap.committed if change.table in spoilt), gap.committed[-1])
     dies = Mark(earlier.committed_at or earlier.chain, "this commits; then the process dies (simulated)")
-    fix = fixes.EXPLICIT_BEGIN if earlier.point.kind == "schema" else fixes.ONE_TRANSACTION
+    fix = fixes.EXPLICIT_BEGIN if earlier.point.kind == "schema" else fixes.SAFE_TO_RETRY
     return calls.blaming_the_gap(
         replace(failure, fix=fix),
         gap._replace(earlier=earlier),

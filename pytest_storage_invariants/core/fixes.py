@@ -26,12 +26,14 @@ class Fix:
     django: str = ""
     sqlalchemy: str = ""
     library: str = ""
+    otherwise: str = ""
+    """A second way out, in every stack."""
     changes_the_begin: bool = False
     """If so, the reader is told of a BEGIN that a library runs, which their own code does not show."""
 
     def text(self, stack: StackName, begun_in: str = "") -> str:
         """`begun_in` is the package that ran the transaction's BEGIN, if the source did not."""
-        sentence: str = getattr(self, stack) or self.usual
+        sentence = f"{getattr(self, stack) or self.usual} {self.otherwise}".rstrip()
         if begun_in and self.changes_the_begin:
             return f"The BEGIN is inside {_LIBRARY_TITLES.get(begun_in, begun_in)}. {sentence}"
         return sentence
@@ -53,16 +55,17 @@ ROLL_BACK = Fix(
 
 ONE_TRANSACTION = Fix(
     "Make the changes inside one `with connection:`, with no commit between them.",
-    autocommit_on="Run BEGIN before the first change and COMMIT after the last, or ROLLBACK on an error. In "
+    autocommit_on="Run BEGIN before the first change and COMMIT after the last, or ROLLBACK on an error: in "
     "autocommit mode, `with connection:` begins nothing.",
     duckdb="Call `connection.begin()` before the first change and `commit()` after the last, or `rollback()` "
     "on an error.",
     aiosqlite="Run BEGIN before the first change and commit only after the last, or roll back on an error.",
     django="Make the changes inside one `with transaction.atomic():`.",
-    sqlalchemy="Commit once, after the last change, or roll back on an error. Use `flush()` to get an id "
-    "sooner.",
+    sqlalchemy="Commit once, after the last change, or roll back on an error.",
     library="Make the changes inside one of the library's transaction blocks.",
 )
+
+SAFE_TO_RETRY = replace(ONE_TRANSACTION, otherwise="If it must commit in steps, make each safe to repeat.")
 
 EXPLICIT_BEGIN = replace(
     ONE_TRANSACTION,

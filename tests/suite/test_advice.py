@@ -19,7 +19,9 @@ from .test_sites import failing, sites_of
 ADVICE = Path(__file__).with_name("advice")
 EXAMPLES = {
     "save": ("failure.leaves_nothing_behind", fixes.ROLL_BACK),
-    "order": ("write.survives_retry", fixes.ONE_TRANSACTION),
+    "order": ("write.survives_retry", fixes.SAFE_TO_RETRY),
+    "in_steps": ("write.survives_retry", fixes.SAFE_TO_RETRY),
+    "refill": ("write.is_atomic", fixes.ONE_TRANSACTION),
     "migrate": ("write.survives_retry", fixes.EXPLICIT_BEGIN),
     "star": ("callers.safe_across_processes", fixes.LOCK_FIRST),
     "count": ("writer.waits_for_writer", fixes.LOCK_FIRST),

@@ -13,6 +13,8 @@ SCHEMA = "CREATE TABLE orders (n INT); CREATE TABLE lines (n INT); CREATE TABLE 
 EXAMPLES = (
     "save",
     "order",
+    "in_steps",
+    "refill",
     "migrate",
     "star",
     "count",

@@ -121,7 +121,8 @@ class Transactions:
         transaction, verb = self.of(link), sql.verb(statement, link.engine)
         if transaction.running and transaction.running.point.kind in ("rows", "schema"):
             self.settle(link)
-        if verb == "begin" and link.is_always_in_transaction() and not link.in_transaction():
+        is_deferred_begin = verb == "begin" and not sql.takes_write_lock(statement)
+        if is_deferred_begin and link.is_always_in_transaction() and not link.in_transaction():
             # The last transaction has just ended. The next one counts from its first statement.
             self.settle(link)
             return

@@ -24,6 +24,20 @@ def order(db):
     db.commit()
 
 
+def in_steps(db):
+    with db:
+        db.execute("INSERT INTO orders VALUES (1)")
+    with db:
+        db.execute("INSERT INTO lines VALUES (1)")
+
+
+def refill(db):
+    with db:
+        db.execute("DELETE FROM stars")
+    with db:
+        db.execute("INSERT INTO stars VALUES (0)")
+
+
 def migrate(db):
     with db:
         db.execute("ALTER TABLE orders ADD COLUMN a INT")

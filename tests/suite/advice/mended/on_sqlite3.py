@@ -22,6 +22,19 @@ def order(db):
         db.execute("INSERT INTO lines VALUES (1)")
 
 
+def in_steps(db):
+    with db:
+        db.execute("INSERT INTO orders SELECT 1 EXCEPT SELECT n FROM orders")
+    with db:
+        db.execute("INSERT INTO lines SELECT 1 EXCEPT SELECT n FROM lines")
+
+
+def refill(db):
+    with db:
+        db.execute("DELETE FROM stars")
+        db.execute("INSERT INTO stars VALUES (0)")
+
+
 def migrate(db):
     with db:
         db.execute("BEGIN")
