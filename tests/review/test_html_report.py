@@ -14,6 +14,7 @@ from pytest_storage_invariants.ledger.render.report_files import write_reports
 from .programs import program
 from .reports import grid, report_of, result
 from .showcase import paste, run_shop, run_showcase
+from .sites import BEHIND, RETRY, report_of_sites
 
 pytestmark = pytest.mark.long
 
@@ -63,9 +64,10 @@ def shop(browser, tmp_path_factory):
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
+def visit(browser, tmp_path, monkeypatch):
     """Open a report, or its file. Any request for something else, alert or error fails the test."""
     pages, complaints = [], []
+    monkeypatch.chdir(tmp_path)
 
     def visit(report, fragment="", **options):
         path = report
@@ -315,9 +317,14 @@ def test_users_text_stays_text(visit, tmp_path):
     page = visit(report, "#keeps@store")
     expect(page.locator("script")).to_have_count(1)
     expect(page.locator("img")).to_have_count(0)
-    for selector in ("article code", ".reason", "pre.detail", ".where code"):
+    for selector in ("article code", "pre.detail", ".where code"):
         assert evidence(page).locator(selector).first.text_content() == AWKWARD
-    for selector in ("dialog .claim", ".finding", "#gaps", ".matrix tbody th", ".lane", ".bar"):
+    for selector in ("dialog .reason", "dialog .claim", ".finding", "#gaps", ".matrix tbody th"):
+        expect(page.locator(selector).first).to_contain_text(AWKWARD.replace("`", ""))
+        expect(page.locator(selector).first.get_by_text("c", exact=True).first).to_have_js_property(
+            "tagName", "CODE"
+        )
+    for selector in (".lane", ".bar"):
         expect(page.locator(selector).first).to_contain_text(AWKWARD)
     assert page.locator(".matrix th small").first.get_attribute("title").split() == AWKWARD.split()
     expect(page.locator("#gaps")).to_contain_text(r"\x1b[31m \x00 \udc80 \u202e")
@@ -562,19 +569,113 @@ def shown_sites(page):
     return page.locator(".by-site tbody th:visible").all_inner_texts()
 
 
+@pytest.fixture
+def sites(visit, tmp_path):
+    return visit(report_of_sites(tmp_path))
+
+
+def test_each_remedy_is_one_finding_with_data_first(sites):
+    expect(sites.locator("#findings h3")).to_have_text(
+        [
+            "data a crash in order leaves the order there twice once it is retried",
+            "outage an error keeps the lock",
+            "advice it commits in steps",
+        ]
+    )
+    data, outage, _ = sites.locator("#findings .diagnostic").all()
+    expect(data.locator("figcaption")).to_have_text("shop.py:19, in order")
+    expect(data.locator("mark")).to_have_text("db.commit()")
+    expect(data.locator(".code")).to_contain_text(re.compile("<img src=x>.*simulated.*⋮24"))
+    expect(data.locator(".grid tbody td")).to_have_text(["('tea')", "('tea') twice"])
+    expect(data.locator(".advice code")).to_have_text("with db:")
+    expect(outage).to_contain_text("The same at 24 more sites (opened at shop.py:3)")
+    expect(outage.locator("li")).to_have_count(24)
+    expect(sites.locator("#known .diagnostic")).to_contain_text("Fix: Pay last.")
+    expect(sites.locator("#findings")).not_to_contain_text(re.compile(r"It broke|\.\./|`"))
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_findings_and_sites_have_enough_contrast(sites, scheme):
+    sites.emulate_media(color_scheme=scheme)
+    assert sites.locator("body").evaluate(LEAST_CONTRAST) >= 4.5
+
+
+def test_sites_are_filtered_by_status_harm_and_words(sites):
+    both, advised = [f"{BEHIND}@shop", f"{RETRY}@shop"], "shop.py:Cart.<locals>.prüfe"
+    for choice, words, cells, names in [
+        ("all", "untried", both, ["shop.py:trim", advised]),
+        ("all", "known fault", both[1:], ["shop.py:refund"]),
+        ("all", "test_order `twice`", both[1:], ["shop.py:order"]),
+        ("untried 2 sites", "", both, ["shop.py:trim", advised]),
+        ("known fault 1 site", "", both[1:], ["shop.py:refund"]),
+        ("data 2 sites", "", both[1:], ["shop.py:order", "shop.py:refund"]),
+        ("advice 1 site", "", both[1:], [advised]),
+        ("outage 25 sites", "add_24", both[:1], ["shop.py:add_24"]),
+    ]:
+        sites.get_by_role("radio", name=choice).check()
+        sites.get_by_role("searchbox").fill(words)
+        assert (sorted(shown_cells(sites)), set(shown_sites(sites))) == (cells, set(names))
+        sites.get_by_role("button", name="Clear filters").click()
+        assert len(shown_sites(sites)) == 29
+
+
+def test_the_arrow_keys_move_through_the_sites_that_are_shown(sites):
+    sites.get_by_role("searchbox").fill("untried")
+    sites.locator(".cell").first.focus()
+    advised = f"{RETRY}@shop/../shop.py:Cart.%3Clocals%3E.pr%C3%BCfe"
+    for key, name in [
+        ("Tab", advised),
+        ("ArrowDown", f"{BEHIND}@shop/../shop.py:trim"),
+        ("ArrowRight", f"{RETRY}@shop/../shop.py:trim"),
+        ("ArrowUp", advised),
+    ]:
+        sites.keyboard.press(key)
+        assert focused(sites) == f"#{name}"
+    sites.keyboard.press("Enter")
+    expect(sites.locator(".site:focus")).to_contain_text("it commits in steps")
+    sites.keyboard.press("Escape")
+    expect(sites.locator(".mark:focus")).to_have_attribute("href", f"#{advised}")
+
+
+@pytest.mark.parametrize("script", [True, False])
+def test_a_link_opens_at_its_site(visit, tmp_path, script):
+    page = visit(report_of_sites(tmp_path), f"#{BEHIND}@shop/../shop.py:add_22", java_script_enabled=script)
+    expect(evidence(page).get_by_text("shop.py:add_22", exact=True)).to_be_in_viewport(ratio=1)
+
+
+def test_a_link_to_a_site_that_is_gone_opens_its_cell_and_says_so(visit, tmp_path):
+    page = visit(report_of_sites(tmp_path), f"#{BEHIND}@shop/../shop.py:old")
+    expect(evidence(page).get_by_role("alert")).to_contain_text("no site")
+
+
+def test_a_cell_opens_at_its_failure_wherever_it_was_left(sites):
+    phone(sites).get_by_role("link", name=f"trim: untried for {BEHIND}").click()
+    first = evidence(sites).locator(".site .reason").first
+    expect(first).not_to_be_in_viewport()
+    sites.keyboard.press("Escape")
+    cell(sites, f"{BEHIND}@shop").click()
+    expect(first).to_be_in_viewport(ratio=1)
+
+
+def test_a_phone_shows_a_failing_site_whole(sites):
+    row = phone(sites).locator(".by-site tr[data-harm=data]").first
+    for text in ("failing", "twice", "shop.py:19", "tests/test_shop.py::test_order"):
+        expect(row.get_by_text(text)).to_be_visible()
+    beyond = "parts => parts.filter(part => part.getBoundingClientRect().right > 390).length"
+    assert sites.locator(".by-site *, .diagnostic *").evaluate_all(beyond) == 0
+
+
 def test_known_faults_and_untried_sites_are_counted_and_shown_by_check(visit, shop):
     page = visit(shop)
     expect(page.locator("body > header")).to_contain_text(
         "3 sites: 1 failing, 1 with known faults, 1 untried"
     )
     expect(cell(page, SURFACE).locator("small")).to_have_text(["tracked", "1 known to fail", "1 untried"])
-    assert shown_sites(page) == ["../shop.py:clear", "../shop.py:put", "../shop.py:trim"]
+    assert shown_sites(page) == ["shop.py:clear", "shop.py:put", "shop.py:trim"]
+    expect(page.locator("main")).not_to_contain_text("../")
     assert page.locator("main").evaluate(LEAST_CONTRAST) >= 4.5
     page.get_by_role("link", name="put: known fault for write.errors_surface").click()
     expect(evidence(page).locator(".site .name", has_text="put")).to_be_in_viewport()
-    expect(evidence(page).locator(".site .bar.violation")).to_have_text(
-        [re.compile("clear"), re.compile("put")]
-    )
 
 
 def test_search_finds_a_site_a_file_and_a_test_and_one_button_clears_the_filters(visit, shop):
@@ -602,8 +703,8 @@ def test_search_finds_a_site_a_file_and_a_test_and_one_button_clears_the_filters
 def test_a_copied_command_repeats_what_the_cell_shows(visit, shop, name, said):
     page = visit(shop, f"#{name}", permissions=["clipboard-read", "clipboard-write"])
     expect(evidence(page)).to_contain_text(said)
-    evidence(page).get_by_role("button", name="Copy").click()
-    expect(evidence(page).get_by_role("button")).to_have_text("Copied")
+    evidence(page).get_by_role("button", name="Copy").first.click()
+    expect(evidence(page).get_by_role("button").first).to_have_text("Copied")
     done = paste(page.evaluate("navigator.clipboard.readText()"), shop.parent)
     assert (done.returncode, said in done.stdout) == (1, True), done.stdout
 
@@ -630,7 +731,7 @@ def test_probe_writes_a_report_that_speaks_of_no_gate(visit, shop):
     expect(page.locator(".unfit")).to_contain_text("checkpoint.never_silently_noops")
     expect(page.locator("main")).not_to_contain_text(re.compile("gate|enforced|invariants.yaml|unit"))
     page.get_by_role("link", name="shop.py:put: failing").click()
-    again = paste(evidence(page).locator('[data-site="shop.py:put"] .command').inner_text(), shop.parent)
+    again = paste(evidence(page).locator(".site:focus .command").inner_text(), shop.parent)
     assert (again.returncode, "shop.py:put" in again.stdout, "shop.py:clear" in again.stdout) == (
         1,
         True,

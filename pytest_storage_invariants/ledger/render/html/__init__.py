@@ -11,7 +11,15 @@ from ..terminal import gate_sentence
 from .evidence import evidence_dialogs
 from .markup import Markup, element
 from .matrix import matrix_section
-from .overview import banner, failing_cells_section, findings_section, gaps_section, unfit_section
+from .overview import (
+    banner,
+    failing_cells_section,
+    findings_section,
+    gaps_section,
+    known_faults_section,
+    unfit_section,
+)
+from .site_results import site_results
 from .sites import sites_section
 
 __all__ = ["render_html"]
@@ -27,16 +35,18 @@ def render_html(report: RunReport) -> str:
         element("title", f"Storage invariants: {gate_sentence(report)}"),
         element("style", style),
     )
+    sites = site_results(report)
     main = element(
         "main",
         failing_cells_section(report),
-        findings_section(report),
+        findings_section(report, sites),
+        known_faults_section(report, sites),
         gaps_section(report),
-        matrix_section(report),
-        sites_section(report),
+        matrix_section(report, sites),
+        sites_section(report, sites),
         unfit_section(report),
     )
-    body = element("body", banner(report), main, evidence_dialogs(report), element("script", script))
+    body = element("body", banner(report), main, evidence_dialogs(report, sites), element("script", script))
     return f"<!DOCTYPE html>\n{element('html', head, body, lang='en')}\n"
 
 

@@ -14,23 +14,35 @@ from ...registry.model import STATS, Cell, CellKey
 from ...text.quantities import duration_text
 from .comparison import comparison
 from .labels import anchor, badge, headline, with_issue_links
-from .markup import Markup, advice, element, facts, folded, joined, optional
+from .markup import Markup, advice, element, facts, folded, joined, optional, prose
 from .memory_plot import memory_plot
 from .next_steps import next_steps
+from .paths import rebased, rebased_in
+from .site_results import SiteResult
 from .sites import site_listing
 from .timeline import timeline
 
 _TESTS_SHOWN = 20
 
 
-def evidence_dialogs(report: RunReport) -> Markup:
+def evidence_dialogs(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
     findings: dict[CellKey | None, list[Finding]] = defaultdict(list)
     for finding in report.findings:
         findings[finding.cell].append(finding)
-    return joined(*(_dialog(report, result, findings[result.cell.key]) for result in report.cells))
+    by_cell: dict[CellKey, list[SiteResult]] = defaultdict(list)
+    for site in sites:
+        by_cell[site.result.cell.key].append(site)
+    return joined(
+        *(
+            _dialog(report, result, findings[result.cell.key], by_cell[result.cell.key])
+            for result in report.cells
+        )
+    )
 
 
-def _dialog(report: RunReport, result: CellResult, findings: Sequence[Finding]) -> Markup:
+def _dialog(
+    report: RunReport, result: CellResult, findings: Sequence[Finding], sites: Sequence[SiteResult]
+) -> Markup:
     cell, issue_url = result.cell, report.registry.issue_url
     title = element("h2", element("code", str(cell.key)), " ", badge(headline(result)))
     note = joined(element("b", f"{cell.gate.capitalize()}:"), " ", with_issue_links(cell.note, issue_url))
@@ -44,8 +56,8 @@ def _dialog(report: RunReport, result: CellResult, findings: Sequence[Finding]) 
         element("p", note, class_="reason") if cell.note else "",
         facts((name, with_issue_links(text, issue_url)) for name, text in _facts(cell) if report.has_gate),
         next_steps(report, result, findings),
-        *(_level(cell, level, step, titled=report.has_gate) for level in levels),
-        site_listing(report, result),
+        *(_level(report, cell, level, step) for level in levels),
+        site_listing(report, sites),
         id=anchor(cell.key),
         aria_label=str(cell.key),
     )
@@ -67,7 +79,7 @@ def _facts(cell: Cell) -> Iterator[tuple[str, str]]:
     yield "Until", str(cell.until or "")
 
 
-def _level(cell: Cell, level: LevelResult, step: str, *, titled: bool) -> Markup:
+def _level(report: RunReport, cell: Cell, level: LevelResult, step: str) -> Markup:
     """`step` is the cell's next step, which is shown above and not repeated here."""
     status = badge(level.status if level.judged else "not judged")
     need = "" if level.required else " (not required)"
@@ -78,19 +90,21 @@ def _level(cell: Cell, level: LevelResult, step: str, *, titled: bool) -> Markup
         note = f"This run did not judge it. The status file says {level.status}, which is not evidence."
         return element("section", title, element("p", note))
     absences = (_absence(absence, step) for absence in level.absences)
-    tests = folded(level.tests, _TESTS_SHOWN, lambda tests: joined(*(_test(t, step) for t in tests)))
-    return element("section", title if titled else "", *absences, tests)
+    tests = folded(
+        level.tests, _TESTS_SHOWN, lambda tests: joined(*(_test(report, cell, test, step) for test in tests))
+    )
+    return element("section", title if report.has_gate else "", *absences, tests)
 
 
 def _absence(absence: Absence, step: str) -> Markup:
-    reason = element("p", badge(absence.status), " ", absence.reason, class_="reason")
+    reason = element("p", badge(absence.status), " ", prose(absence.reason), class_="reason")
     return element("article", reason, advice("Next", "" if absence.fix == step else absence.fix))
 
 
-def _test(test: Result, step: str) -> Markup:
+def _test(report: RunReport, cell: Cell, test: Result, step: str) -> Markup:
     timing = duration_text(test.seconds) if test.seconds else ""
     about = ", ".join(filter(None, [timing, test.source and f"from {test.source}"]))
-    repeated = any(verdict.reason == test.reason for verdict in test.verdicts)
+    repeated = any(verdict.sites or verdict.reason == test.reason for verdict in test.verdicts)
     return element(
         "article",
         element(
@@ -101,10 +115,11 @@ def _test(test: Result, step: str) -> Markup:
             " ",
             optional("small", about),
         ),
-        optional("p", "" if repeated else test.reason, class_="reason"),
-        _place(test.where),
+        optional("p", "" if repeated else prose(test.reason), class_="reason"),
+        _place(rebased(test.where, report.registry.folder)),
         optional("p", _statistics(test.stats or {}), class_="quiet"),
-        *(_verdict(verdict, step) for verdict in test.verdicts),
+        *(_verdict(cell, verdict, step) for verdict in test.verdicts),
+        data_status=test.status,
     )
 
 
@@ -116,7 +131,7 @@ def _statistics(stats: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {duration_text(stats[name])}" for name in STATS if name in stats)
 
 
-def _verdict(verdict: Verdict, step: str) -> Markup:
+def _verdict(cell: Cell, verdict: Verdict, step: str) -> Markup:
     tried = verdict.tried
     attempts = [
         ("Databases", ", ".join(tried.databases)),
@@ -125,9 +140,9 @@ def _verdict(verdict: Verdict, step: str) -> Markup:
         ("Not reached", "" if verdict.sites else "; ".join(tried.unreached)),
     ]
     return joined(
-        optional("p", verdict.reason, class_="reason"),
-        _place(verdict.where),
-        advice("Usual fix", "" if verdict.fix == step else verdict.fix),
+        optional("p", prose(rebased_in(verdict.reason, cell.file.folder, verdict.sites)), class_="reason"),
+        _place(rebased(verdict.where, cell.file.folder)),
+        advice("Usual fix", "" if verdict.fix == step or verdict.sites else verdict.fix),
         facts(attempts),
         memory_plot(verdict.memory, verdict.allowance),
         # Each site of a source has its own evidence, which is listed below.

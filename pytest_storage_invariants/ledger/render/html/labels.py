@@ -6,7 +6,7 @@ from ...gate.matrix import CellResult
 from ...registry.model import CellKey
 from ...statuses import NOT_RUN, worst
 from ...text.escaping import ISSUE
-from .markup import Markup, element, joined
+from .markup import Markup, element, joined, prose
 
 SYMBOLS = {
     "failing": "✕",
@@ -36,10 +36,15 @@ def badge(status: str) -> Markup:
     return element("span", symbol(status), element("span", status), class_="badge", data_status=status)
 
 
-def command_box(command: str) -> Markup:
+def harm_label(harm: str) -> Markup:
+    return element("b", harm, class_="harm", data_harm=harm) if harm else Markup()
+
+
+def command_box(command: str, title: str = "") -> Markup:
     """The script makes the button work, and the style hides it where there is no script."""
     return element(
         "div",
+        element("b", f"{title}:") if title else "",
         element("pre", command, class_="command"),
         element("button", "Copy", type="button"),
         class_="copy",
@@ -61,7 +66,7 @@ def cell_link(key: CellKey, *children: str, **attributes: str | None) -> Markup:
 
 def with_issue_links(text: str, issue_url: str) -> Markup:
     if not issue_url.startswith(("https://", "http://")):
-        return joined(text)
+        return prose(text)
     parts = ISSUE.split(text)
     parts[1::2] = [element("a", f"#{number}", href=issue_url.replace("{}", number)) for number in parts[1::2]]
-    return joined(*parts)
+    return joined(*map(prose, parts))

@@ -9,7 +9,8 @@ from typing import TypeVar
 
 # What a browser drops, or obeys without showing it: control characters, lone surrogates, reordering marks.
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u2028-\u202e\u2066-\u2069]")
-_VOID = ("input", "meta", "wbr")
+_CODE_SPAN = re.compile(r"(?<!`)(`+)([^`\n]+)\1(?!`)")
+_VOID = ("input", "meta")
 
 Entry = TypeVar("Entry")
 
@@ -37,12 +38,22 @@ def optional(tag: str, *children: str, class_: str | None = None) -> Markup:
     return element(tag, *children, class_=class_) if any(children) else Markup()
 
 
+def prose(text: str) -> Markup:
+    """Return a sentence in which whatever stood between backticks is set as code."""
+    if isinstance(text, Markup):
+        return text
+    parts = _CODE_SPAN.split(text)
+    del parts[1::3]  # The backticks.
+    parts[1::2] = [element("code", code) for code in parts[1::2]]
+    return joined(*parts)
+
+
 def advice(title: str, text: str) -> Markup:
-    return element("p", element("b", f"{title}:"), " ", text, class_="advice") if text else Markup()
+    return element("p", element("b", f"{title}:"), " ", prose(text), class_="advice") if text else Markup()
 
 
 def bullets(items: Sequence[str]) -> Markup:
-    return optional("ul", *(element("li", item) for item in items))
+    return optional("ul", *(element("li", prose(item)) for item in items))
 
 
 def facts(pairs: Iterable[tuple[str, str]]) -> Markup:

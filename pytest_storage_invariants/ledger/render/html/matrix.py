@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from ....core.diagnostics import HARMS
 from ...committed.sites import SiteStatus
 from ...gate.matrix import CellResult
 from ...gate.run_report import RunReport
-from .labels import SYMBOLS, badge, cell_link, headline, symbol
-from .markup import Markup, element, optional
+from ...text.spelling import counted
+from .labels import SYMBOLS, badge, cell_link, harm_label, headline, symbol
+from .markup import Markup, element, optional, prose
+from .site_results import SiteResult
 
 _MOST_COLUMNS = 40
 _MOST_COLUMNS_WITH_WORDS = 6
@@ -18,25 +21,33 @@ _USAGE = "Select a cell to see its evidence. The arrow keys move between cells."
 _KEY = f"A cell in solid colour fails the gate, and a dashed one is not enforced. {_USAGE}"
 
 
-def matrix_section(report: RunReport) -> Markup:
+def matrix_section(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
     if not report.cells:
         return Markup()
     return element(
         "section",
         element("h2", "Matrix"),
-        _filters(report),
+        _filters(report, sites),
         element("p", _KEY if report.has_gate else _USAGE, class_="quiet"),
         *(_table(report, kind, results) for kind, results in _groups(report)),
         id="matrix",
     )
 
 
-def _filters(report: RunReport) -> Markup:
+def _filters(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
     counts = Counter(map(headline, report.cells))
-    choices = [_choice("", "all", len(report.cells))]
+    choices = [_choice("status", "", "all", len(report.cells))]
     if report.errors_by_cell and report.has_gate:
-        choices.append(_choice("gate", "fails the gate", len(report.errors_by_cell)))
-    choices += [_choice(status, badge(status), counts[status]) for status in SYMBOLS if counts[status]]
+        choices.append(_choice("status", "gate", "fails the gate", len(report.errors_by_cell)))
+    for status in SYMBOLS:
+        if count := counts[status] or _count(site for site in sites if site.status == status):
+            choices.append(_choice("status", status, badge(status), count))
+    harms = [
+        _choice("harm", harm, harm_label(harm), count)
+        for harm in HARMS
+        if (count := _count(site for site in sites if site.harm == harm))
+    ]
+    any_harm = _choice("harm", "", "any harm", "")
     subjects = [
         element("option", name) for name in sorted({result.cell.key.subject for result in report.cells})
     ]
@@ -44,6 +55,7 @@ def _filters(report: RunReport) -> Markup:
     return element(
         "form",
         element("fieldset", *choices, aria_label="Filter by status"),
+        element("fieldset", any_harm, *harms, aria_label="Filter by harm") if harms else "",
         element(
             "select",
             element("option", "All subjects", value=""),
@@ -59,8 +71,14 @@ def _filters(report: RunReport) -> Markup:
     )
 
 
-def _choice(status: str, label: str, count: int) -> Markup:
-    button = element("input", type="radio", name="status", value=status, checked=None if status else "")
+def _count(sites: Iterable[SiteResult]) -> str:
+    """Return how many functions these are, in words, or nothing if there are none."""
+    names = {(site.result.cell.subject.name, site.name) for site in sites}
+    return counted(len(names), "site") if names else ""
+
+
+def _choice(name: str, value: str, label: str, count: int | str) -> Markup:
+    button = element("input", type="radio", name=name, value=value, checked=None if value else "")
     return element("label", button, label, " ", element("b", str(count)))
 
 
@@ -113,7 +131,7 @@ def _heading(family: str, subjects: int) -> Markup:
 
 def _row(report: RunReport, row: dict[str, CellResult], subjects: Sequence[str]) -> Markup:
     invariant = next(iter(row.values())).cell.invariant
-    claim = element("small", invariant.claim, title=invariant.claim)
+    claim = element("small", prose(invariant.claim), title=invariant.claim)
     cells = (element("td", _cell(report, row[subject]) if subject in row else "") for subject in subjects)
     return element("tr", element("th", element("code", invariant.id), claim, scope="row"), *cells)
 

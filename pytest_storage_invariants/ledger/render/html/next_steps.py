@@ -9,7 +9,7 @@ from ...gate.findings import Finding, next_step
 from ...gate.matrix import CellResult, LevelResult
 from ...gate.run_report import RunReport
 from .labels import command_box
-from .markup import Markup, advice, bullets, element, joined, optional
+from .markup import Markup, advice, bullets, element, joined, optional, prose
 
 _MOST_TESTS_NAMED = 10
 _REPORT = "storage-invariants report"
@@ -22,11 +22,11 @@ def next_steps(report: RunReport, result: CellResult, findings: Sequence[Finding
     for finding in others:
         severity = element("b", f"{finding.severity.capitalize()}:")
         parts += [
-            element("p", severity, " ", finding.message),
+            element("p", severity, " ", prose(finding.message)),
             bullets(finding.reasons),
             advice("Next", finding.fix),
         ]
-    if command := _command(report, result):
+    if command := command_for(report, result):
         title = "To judge it" if result.state in ("not judged", "not run") else "To repeat it"
         if command.startswith(_REPORT):
             title = "To judge it again (add your other reports)"
@@ -42,7 +42,7 @@ def _own_step(report: RunReport, result: CellResult, findings: Sequence[Finding]
     return "See the report of the job that judges it." if result.state == "not judged" else ""
 
 
-def _command(report: RunReport, result: CellResult) -> str:
+def command_for(report: RunReport, result: CellResult) -> str:
     run, levels = report.invocation, _levels_at_issue(result)
     if not report.has_gate:
         return run.probe_for(result.cell.invariant.id)

@@ -11,8 +11,10 @@ from ...gate.run_report import RunReport
 from ...registry.model import CellKey
 from ...text.spelling import counted, some_of
 from ..terminal import gate_sentence, sites_sentence, totals_sentence
+from .diagnostics import diagnostics
 from .labels import badge, cell_link, headline, symbol, with_issue_links
-from .markup import Markup, advice, bullets, element, folded, joined, optional, table
+from .markup import Markup, advice, bullets, element, folded, joined, optional, prose, table
+from .site_results import SiteResult
 
 _FINDINGS_SHOWN = 5
 _REASONS_SHOWN = 3
@@ -78,15 +80,42 @@ def _fault(report: RunReport, result: CellResult) -> Markup:
     return badge(headline(result)) if kind in ("lost", "not_run") else element("b", kind)
 
 
-def findings_section(report: RunReport) -> Markup:
-    if not report.findings:
+def findings_section(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
+    in_source = diagnostics(report, [site for site in sites if site.status != "known fault"])
+    explained = {site.result.cell.key: site.result for site in sites if site.status == "failing"}
+    others = [
+        _finding(report, finding)
+        for finding in report.findings
+        if not (
+            finding.kind == "lost"
+            and finding.cell in explained
+            and _only_its_check_fails(explained[finding.cell])
+        )
+    ]
+    if not (in_source or others):
         return Markup()
-    findings = folded([_finding(report, finding) for finding in report.findings], _FINDINGS_SHOWN, bullets)
-    return element("section", element("h2", "Findings"), findings, id="findings")
+    listing = folded(others, _FINDINGS_SHOWN, bullets)
+    return element("section", element("h2", "Findings"), *in_source, listing, id="findings")
+
+
+def _only_its_check_fails(result: CellResult) -> bool:
+    broken = [level for level in result.levels if level.broken]
+    tests = (test for level in broken for test in level.tests if test.status != "covered")
+    return all(test.kind == "check" for test in tests) and not any(level.absences for level in broken)
+
+
+def known_faults_section(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
+    known = diagnostics(report, [site for site in sites if site.status == "known fault"])
+    if not known:
+        return Markup()
+    fold = element(
+        "details", element("summary", f"{counted(len(known), 'finding')} accepted in except_at"), *known
+    )
+    return element("section", element("h2", "Known faults"), fold, id="known")
 
 
 def _finding(report: RunReport, finding: Finding) -> Markup:
-    message = finding.message
+    message = prose(finding.message)
     if finding.cell and finding.cell in report.registry.cells:
         message = cell_link(finding.cell, message)
     title = [
@@ -115,7 +144,7 @@ def gaps_section(report: RunReport) -> Markup:
 
 
 def unfit_section(report: RunReport) -> Markup:
-    rows = [[element("code", check_id), reason] for check_id, reason in report.unfit.items()]
+    rows = [[element("code", check_id), prose(reason)] for check_id, reason in report.unfit.items()]
     return (
         element("section", element("h2", "Not applicable"), table(["Check", "Why"], rows, "unfit"))
         if rows
@@ -129,7 +158,9 @@ def _gap_table(issue_url: str, gaps: Sequence[CellResult]) -> Markup:
             cell_link(gap.cell.key, element("code", str(gap.cell.key))),
             badge(headline(gap)),
             gap.cell.gate,
-            joined(optional("p", with_issue_links(gap.cell.note, issue_url)), optional("p", _cause(gap))),
+            joined(
+                optional("p", with_issue_links(gap.cell.note, issue_url)), optional("p", prose(_cause(gap)))
+            ),
         ]
         for gap in gaps
     ]

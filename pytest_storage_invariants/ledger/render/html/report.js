@@ -5,9 +5,12 @@ const filters = document.getElementById("filters");
 const gone = document.getElementById("gone");
 const WITHOUT_CELL = location.href.split("#")[0];
 const tables = [...document.querySelectorAll(".matrix")];
+const siteTables = [...document.querySelectorAll(".by-site")];
+const LINKS = ":is(.cell, .mark)";
+const SITE_STATUSES = ["known fault", "untried"];
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
-// The address says which cell is open, and opening one adds an entry to the history. So Back closes it.
+// The address says which cell or site is open, and opening one adds an entry to the history. So Back closes it.
 // An entry's state has `opened` when the entry before it is this report with no cell open.
 let goingBack = false;
 
@@ -15,21 +18,46 @@ function targetOf(hash) {
   return hash.slice(1).replace("%40", "@");
 }
 
+// A site's address is its cell's, a slash and its name. If the site is gone, the cell opens.
+function dialogOf(hash) {
+  return document.getElementById(targetOf(hash).split("/")[0])?.closest("dialog") ?? null;
+}
+
 function followAddress() {
   goingBack = false;
   const name = targetOf(location.hash);
   const target = document.getElementById(name);
   const open = document.querySelector("dialog[open]");
+  const dialog = dialogOf(location.hash);
   gone.hidden = !name || target !== null;
   if (!gone.hidden) {
-    gone.textContent = `This report has no cell ${name}. It may have been renamed or removed.`;
+    gone.textContent = `This report has no ${dialog ? "site" : "cell"} ${name}. It may have been renamed or removed.`;
+    (dialog ?? document.body).querySelector("header").after(gone);
     gone.scrollIntoView({ block: "center" });
   }
-  if (open === target) return;
-  open?.close();
-  if (!(target instanceof HTMLDialogElement)) return;
-  target.showModal();
-  showViolations(target);
+  if (open !== dialog) {
+    open?.close();
+    dialog?.showModal();
+  }
+  if (!dialog) return;
+  dialog.scrollTop = 0;
+  if (target === dialog) showFailure(dialog);
+  else if (target) showSite(target);
+  showViolations(dialog);
+}
+
+function showFailure(dialog) {
+  const failure =
+    dialog.querySelector('.site[data-status="failing"]') ??
+    dialog.querySelector('article[data-status="failing"] > .reason') ??
+    dialog.querySelector('.site[data-status="known fault"]');
+  failure?.scrollIntoView({ block: "nearest" });
+}
+
+function showSite(site) {
+  site.closest("details")?.setAttribute("open", "");
+  site.focus({ preventScroll: true });
+  site.scrollIntoView();
 }
 
 function showViolations(within) {
@@ -42,8 +70,12 @@ function showViolations(within) {
 }
 
 function openEvidence(hash) {
-  if (location.hash) history.replaceState(history.state, "", WITHOUT_CELL);
-  history.pushState({ ...history.state, opened: true }, "", hash);
+  if (history.state?.opened) {
+    history.replaceState(history.state, "", hash);
+  } else {
+    if (location.hash) history.replaceState(history.state, "", WITHOUT_CELL);
+    history.pushState({ ...history.state, opened: true }, "", hash);
+  }
   followAddress();
 }
 
@@ -79,17 +111,10 @@ function followClick(event) {
     closeEvidence();
   } else if (event.target.matches(".copy button")) {
     copyCommand(event.target);
-  } else if (link && document.getElementById(targetOf(link.hash)) instanceof HTMLDialogElement) {
+  } else if (link && dialogOf(link.hash)) {
     event.preventDefault();
     openEvidence(link.hash);
-    if (link.dataset.site) showSite(link.dataset.site);
   }
-}
-
-function showSite(name) {
-  const site = [...document.querySelectorAll("dialog[open] .site")].find((each) => each.dataset.site === name);
-  for (const fold of [site.closest("details"), site.querySelector("details")]) if (fold) fold.open = true;
-  site.scrollIntoView();
 }
 
 async function copyCommand(button) {
@@ -108,6 +133,7 @@ async function copyCommand(button) {
 // The browser leaves a focused cell where it is if it is only hidden by the sticky first column.
 function keepInView(cell) {
   const frame = cell.closest(".scrolls");
+  if (!frame) return;
   const box = cell.getBoundingClientRect();
   const left = cell.closest("tr").cells[0].getBoundingClientRect().right;
   const right = frame.getBoundingClientRect().right;
@@ -121,7 +147,7 @@ function markOverflow(frame) {
 
 // Each table is one stop for the Tab key, however many cells it has.
 function makeTabStop(table, cell) {
-  table.querySelector('.cell[tabindex="0"]')?.setAttribute("tabindex", "-1");
+  table.querySelector('[tabindex="0"]')?.setAttribute("tabindex", "-1");
   cell?.setAttribute("tabindex", "0");
 }
 
@@ -145,7 +171,7 @@ function followArrow(table, event) {
 }
 
 function shownCells(within) {
-  return [...within.querySelectorAll(".cell:not([hidden])")];
+  return [...within.querySelectorAll(`${LINKS}:not([hidden])`)];
 }
 
 function filterTable(table, wanted) {
@@ -173,7 +199,7 @@ function searchedText(cell) {
   if (!searchedTexts.has(cell)) {
     const name = targetOf(cell.hash);
     const parts = document.getElementById(name).querySelectorAll(".claim, .reason, .test, .where, .name");
-    searchedTexts.set(cell, [name, ...[...parts].map((part) => part.textContent)].join(" ").toLowerCase());
+    searchedTexts.set(cell, [name, cell.dataset.status, ...[...parts].map((part) => part.textContent)].join(" ").toLowerCase());
   }
   return searchedTexts.get(cell);
 }
@@ -182,36 +208,60 @@ function chosenFilters() {
   return Object.fromEntries(new FormData(filters));
 }
 
-function applyFilters() {
-  const { status, subject, words } = chosenFilters();
-  const terms = words.toLowerCase().split(/[\s[\]]+/).filter(Boolean);
-  const wanted = (cell) =>
-    (!status || (status === "gate" ? cell.matches(".lost") : cell.dataset.status === status)) &&
-    (!subject || cell.hash.endsWith(`@${subject}`)) &&
-    terms.every((term) => searchedText(cell).includes(term));
-  const count = tables.reduce((sum, table) => sum + filterTable(table, wanted), 0);
-  for (const source of document.querySelectorAll(".source")) filterSites(source, terms);
-  filters.elements.shown.value = status || subject || words ? `${count} shown` : "";
-  filters.elements.clear.hidden = !(status || subject || words);
+function searchedTextOfSite(mark) {
+  const row = mark.closest("tr");
+  const parts = [row.parentElement.rows[0], row.cells[0], row.cells[2]];
+  return [mark.dataset.cell, ...parts.map((part) => part.textContent)].join(" ").toLowerCase();
 }
 
-// A site is shown if the search finds it and one of its cells is shown.
-function filterSites(source, terms) {
-  const shown = new Set(tables.flatMap(shownCells).map((cell) => cell.hash));
-  for (const row of source.querySelectorAll("tbody tr")) {
-    const own = `${row.cells[0].textContent} ${row.dataset.words}`.toLowerCase();
-    const isFound = (mark) => terms.every((term) => own.includes(term) || mark.hash.toLowerCase().includes(term));
-    row.hidden = ![...row.querySelectorAll(".mark")].some((mark) => shown.has(mark.hash) && isFound(mark));
+function applyFilters() {
+  const { status, harm, subject, words } = chosenFilters();
+  const terms = words.toLowerCase().split(/[\s[\]`"]+/).filter(Boolean);
+  const hasTerms = (text) => terms.every((term) => text.includes(term));
+  const isOfSubject = (name) => !subject || name.endsWith(`@${subject}`);
+  const lost = new Set([...document.querySelectorAll(".cell.lost")].map((cell) => targetOf(cell.hash)));
+  const hasStatus = (name, own) => !status || (status === "gate" ? lost.has(name) : own === status);
+
+  const wantedSite = (mark) => {
+    const row = mark.closest("tr").dataset;
+    const name = mark.dataset.cell;
+    if (status === "gate" && ["covered", "known fault"].includes(row.status)) return false;
+    return isOfSubject(name) && hasStatus(name, row.status) && (!harm || row.harm === harm) && hasTerms(searchedTextOfSite(mark));
+  };
+  const sites = siteTables.reduce((sum, table) => sum + filterSites(table, wantedSite), 0);
+
+  // A cell has no harm, and is never untried or a known fault. For those it is shown if one of its sites is.
+  const withSites = new Set(siteTables.flatMap(shownCells).map((mark) => mark.dataset.cell));
+  const wantedCell = (cell) => {
+    const name = targetOf(cell.hash);
+    if (harm || SITE_STATUSES.includes(status)) return withSites.has(name);
+    return isOfSubject(name) && hasStatus(name, cell.dataset.status) && (withSites.has(name) || hasTerms(searchedText(cell)));
+  };
+  const cells = tables.reduce((sum, table) => sum + filterTable(table, wantedCell), 0);
+
+  const isFiltered = Boolean(status || harm || subject || words);
+  const count = siteTables.length ? `${counted(cells, "cell")} and ${counted(sites, "site")}` : cells;
+  filters.elements.shown.value = isFiltered ? `${count} shown` : "";
+  filters.elements.clear.hidden = !isFiltered;
+}
+
+function counted(count, noun) {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+function filterSites(table, wanted) {
+  for (const mark of table.querySelectorAll(".mark")) mark.hidden = !wanted(mark);
+  for (const part of [...table.querySelectorAll("tbody, tr[data-status]"), table.closest(".source")]) {
+    part.hidden = shownCells(part).length === 0;
   }
-  const fold = source.querySelector("details");
-  if (fold && terms.length) fold.open = true;
-  source.hidden = !source.querySelector("tbody tr:not([hidden])");
+  makeTabStop(table, shownCells(table)[0]);
+  return table.querySelectorAll("tbody:not([hidden])").length;
 }
 
 function clearFilters(event) {
   event.preventDefault();
   for (const name of ["subject", "words"]) filters.elements[name].value = "";
-  filters.elements.status[0].checked = true;
+  for (const choice of filters.querySelectorAll('[type="radio"][value=""]')) choice.checked = true;
   followFilters();
   filters.elements.status[0].focus();
 }
@@ -224,7 +274,9 @@ function followFilters() {
 
 function restoreFilters() {
   if (!filters || !history.state?.filters) return;
-  for (const [name, value] of Object.entries(history.state.filters)) filters.elements[name].value = value;
+  for (const [name, value] of Object.entries(history.state.filters)) {
+    if (filters.elements[name]) filters.elements[name].value = value;
+  }
   if (filters.elements.subject.selectedIndex < 0) filters.elements.subject.value = "";
   applyFilters();
 }
@@ -238,9 +290,9 @@ addEventListener("popstate", followAddress);
 filters?.addEventListener("input", followFilters);
 filters?.addEventListener("reset", clearFilters);
 filters?.addEventListener("submit", (event) => event.preventDefault());
-for (const table of tables) {
-  for (const cell of table.querySelectorAll(".cell")) cell.tabIndex = -1;
-  makeTabStop(table, table.querySelector(".cell"));
+for (const table of [...tables, ...siteTables]) {
+  for (const link of table.querySelectorAll(LINKS)) link.tabIndex = -1;
+  makeTabStop(table, table.querySelector(LINKS));
   table.addEventListener("focusin", (event) => makeTabStop(table, event.target));
   table.addEventListener("keydown", (event) => {
     followArrow(table, event);
@@ -248,7 +300,7 @@ for (const table of tables) {
   });
 }
 const sizes = new ResizeObserver((changes) => changes.forEach(({ target }) => markOverflow(target.closest(".scrolls"))));
-for (const frame of document.querySelectorAll(".scrolls:has(> :is(.matrix, .by-site, .timeline))")) {
+for (const frame of document.querySelectorAll(".scrolls:has(> :is(.matrix, .timeline))")) {
   const hint = Object.assign(document.createElement("p"), { className: "overflow", hidden: true });
   hint.textContent = "↔ Scroll sideways for more";
   frame.before(hint);
@@ -256,8 +308,8 @@ for (const frame of document.querySelectorAll(".scrolls:has(> :is(.matrix, .by-s
   sizes.observe(frame.firstElementChild);
 }
 restoreFilters();
-// A link straight to a cell gets an entry before it too, so that Back shows the rest of the report.
-if (document.getElementById(targetOf(location.hash)) instanceof HTMLDialogElement && !history.state?.opened) {
+// A link straight to a cell or a site gets an entry before it too, so that Back shows the rest of the report.
+if (dialogOf(location.hash) && !history.state?.opened) {
   openEvidence(location.hash);
 } else {
   followAddress();

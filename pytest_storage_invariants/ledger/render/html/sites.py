@@ -1,117 +1,102 @@
-"""What the checks found at each function of a source: all of them at a glance, and one check's evidence."""
+"""What the checks found at each function of a source: a table of all sites, and one check's evidence."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
-from ....core.verdict import SiteVerdict, Verdict
-from ...gate.matrix import CellResult
+from ....core.diagnostics import marked_line
 from ...gate.run_report import RunReport
 from ...text.spelling import counted
-from .comparison import comparison
-from .labels import badge, cell_link, command_box, symbol
-from .markup import Markup, element, folded, joined, optional
-from .timeline import timeline
+from .diagnostics import site_evidence
+from .labels import anchor, badge, harm_label
+from .markup import Markup, advice, element, folded, joined, optional, prose
+from .site_results import SiteResult
 
 _SITES_SHOWN = 20
-_HISTORIES_OPEN = 3
-_KEY = ("failing", "known fault", "untried", "covered")
-
-_Row = dict[str, tuple[CellResult, SiteVerdict]]
-"""One site, by check."""
+_HEADINGS = ("Status", "Checks", "Reason, line and test")
 
 
-def sites_section(report: RunReport) -> Markup:
-    subjects: dict[str, list[CellResult]] = {}
-    for result in report.cells:
-        if result.site_verdicts:
-            subjects.setdefault(result.cell.subject.name, []).append(result)
+def sites_section(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
+    subjects: dict[str, list[SiteResult]] = defaultdict(list)
+    for site in sites:
+        subjects[site.result.cell.subject.name].append(site)
     if not subjects:
         return Markup()
-    key = element("p", *(joined(badge(status), " ") for status in _KEY), class_="key")
-    note = element("p", "An empty place means that the check does not fit the site.", class_="quiet")
-    tables = (_subject(name if report.has_gate else "", results) for name, results in subjects.items())
-    return element("section", element("h2", "Sites"), key, note, *tables, id="sites")
+    note = element("p", "A check that a site does not list does not fit that site.", class_="quiet")
+    tables = (_table(name if report.has_gate else "", of_subject) for name, of_subject in subjects.items())
+    return element("section", element("h2", "Sites"), note, *tables, id="sites")
 
 
-def _subject(name: str, results: Sequence[CellResult]) -> Markup:
-    rows: dict[str, _Row] = {}
-    for result in results:
-        for site in result.site_verdicts:
-            rows.setdefault(site.site, {})[result.cell.invariant.id] = (result, site)
-    checks = [result.cell.invariant.id for result in results]
-
-    def table(names: Sequence[str]) -> Markup:
-        titles = (element("th", element("code", *_breakable(check)), scope="col") for check in checks)
-        head = element("thead", element("tr", element("th", "Site", scope="col"), *titles))
-        body = element("tbody", *(_row(name, rows[name], checks) for name in names))
-        return element("div", element("table", head, body, class_="by-site"), class_="scrolls")
-
-    order = sorted(rows, key=lambda name: (min(_urgency(*each) for each in rows[name].values()), name))
-    return element("div", optional("h3", name), folded(order, _SITES_SHOWN, table), class_="source")
+def _table(subject: str, sites: Sequence[SiteResult]) -> Markup:
+    by_name: dict[str, list[SiteResult]] = defaultdict(list)
+    for site in sites:
+        by_name[site.verdict.site].append(site)
+    head = element("thead", element("tr", *(element("th", title, scope="col") for title in _HEADINGS)))
+    table = element("table", head, *(_rows(*group) for group in by_name.items()), class_="by-site")
+    return element("div", optional("h3", subject), table, class_="source")
 
 
-def _breakable(name: str) -> Iterator[str]:
-    """A long name in a narrow column, which may wrap after any of its words."""
-    for part in name.replace("_", "_\0").replace(".", ".\0").split("\0"):
-        yield from (part, element("wbr"))
+def _rows(name: str, sites: Sequence[SiteResult]) -> Markup:
+    """Checks that say the same of a site share a row."""
+    alike: dict[tuple[str, ...], list[SiteResult]] = defaultdict(list)
+    for site in sites:
+        reason = "" if site.status == "covered" else site.verdict.reason
+        alike[site.status, site.harm, reason, site.excuse, _origin(site)].append(site)
+    title = element("tr", element("th", element("code", name), scope="rowgroup", colspan=len(_HEADINGS)))
+    return element("tbody", title, *map(_row, alike.values()))
 
 
-def _row(name: str, row: _Row, checks: Sequence[str]) -> Markup:
-    marks = (element("td", _mark(*row[check]) if check in row else "") for check in checks)
-    words = {word: None for _, site in row.values() for word in (site.where, site.test, *site.entry_points)}
+def _row(sites: Sequence[SiteResult]) -> Markup:
+    first = sites[0]
+    reason = optional("p", "" if first.status == "covered" else prose(first.verdict.reason))
     return element(
-        "tr", element("th", element("code", name), scope="row"), *marks, data_words=" ".join(words)
+        "tr",
+        element("td", badge(first.status), " ", harm_label(first.harm)),
+        element("td", *(joined(_mark(site), " ") for site in sites)),
+        element("td", reason, advice("Accepted because", first.excuse), _origin(first)),
+        data_status=first.status,
+        data_harm=first.harm or None,
     )
 
 
-def _mark(result: CellResult, site: SiteVerdict) -> Markup:
-    status = _status(result, site)
-    description = f"{site.site}: {status} for {result.cell.invariant.id}"
-    attributes = {"data_status": status, "data_site": site.site, "aria_label": description}
-    return cell_link(result.cell.key, symbol(status), class_="mark", title=description, **attributes)
+def _mark(site: SiteResult) -> Markup:
+    return site.link(
+        site.check_id,
+        class_="mark",
+        data_cell=anchor(site.result.cell.key),
+        aria_label=f"{site.verdict.site}: {site.status} for {site.check_id}",
+    )
 
 
-def _status(result: CellResult, site: SiteVerdict) -> str:
-    return result.sites[site.site].status if site.site in result.sites else site.status
+def _origin(site: SiteResult) -> Markup:
+    verdict = site.verdict
+    callers = ", ".join(name for name in verdict.entry_points if name != verdict.site)
+    parts = [("At ", marked_line(verdict)), (", reached by ", verdict.test), (" through ", callers)]
+    shown = (joined(words, element("code", name)) for words, name in parts if name)
+    return element("p", element("small", *shown), class_="where")
 
 
-def _urgency(result: CellResult, site: SiteVerdict) -> int:
-    return _KEY.index(_status(result, site))
-
-
-def site_listing(report: RunReport, result: CellResult) -> Markup:
-    sites = sorted(result.site_verdicts, key=lambda site: _urgency(result, site))
+def site_listing(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
     if not sites:
         return Markup()
-    entries = [_site(report, result, site, index < _HISTORIES_OPEN) for index, site in enumerate(sites)]
     title = element("h3", counted(len(sites), "site"))
+    entries = [_site(report, site) for site in sites]
     return joined(title, folded(entries, _SITES_SHOWN, lambda some: joined(*some)))
 
 
-def _site(report: RunReport, result: CellResult, site: SiteVerdict, is_open: bool) -> Markup:
-    others = ", ".join(name for name in site.entry_points if name != site.site)
-    origin = (
-        f"At {site.where}"
-        + f", reached by {site.test}" * bool(site.test)
-        + f" through {others}" * bool(others)
-    )
-    evidence = joined(
-        comparison(site.comparison),
-        timeline(Verdict("failing", site.reason, history=site.history)),
-        optional("pre", site.detail, class_="detail"),
-    )
-    if evidence and not report.has_gate:
-        evidence = joined(
-            evidence, command_box(report.invocation.probe_for(result.cell.invariant.id, site.site))
-        )
-    summary = element("summary", "History")
+def _site(report: RunReport, site: SiteResult) -> Markup:
+    name = element("code", site.verdict.site, class_="name")
+    is_respelt = site.status == "failing" and site.name != site.verdict.site
     return element(
         "div",
-        element("p", badge(_status(result, site)), " ", element("code", site.site, class_="name")),
-        element("p", site.reason, class_="reason"),
-        element("p", element("small", origin), class_="where"),
-        element("details", summary, evidence, open="" if is_open else None) if evidence else "",
+        element("p", badge(site.status), " ", harm_label(site.harm), " ", site.link(name)),
+        element("p", prose(site.verdict.reason), class_="reason"),
+        _origin(site),
+        site_evidence(report, site) if site.harm else "",
+        advice("Its name for except_at", element("code", site.name) if is_respelt else ""),
         class_="site",
-        data_site=site.site,
+        id=site.anchor,
+        data_status=site.status,
+        tabindex=-1,
     )
