@@ -64,15 +64,17 @@ def _dialog(
 
 
 def _facts(cell: Cell) -> Iterator[tuple[str, str]]:
-    invariant = cell.invariant
+    invariant, folder = cell.invariant, cell.file.folder
+    # A source is a path or an importable name.
+    sources = [rebased(name, folder) if (folder / name).exists() else name for name in cell.subject.source]
     yield "Gate", cell.gate
     yield "Requires", " and ".join(invariant.requires) or " or ".join(invariant.requires_any)
     yield "Family", invariant.named_family
     yield "Class", invariant.class_
     yield "Declared at", cell.place
     yield "Adapter", cell.subject.adapter if cell.has_check else ""
-    yield "Source", ", ".join(cell.subject.source) if cell.has_check else ""
-    yield "Except at", ", ".join(cell.except_at)
+    yield "Source", ", ".join(sources) if cell.has_check else ""
+    yield "Except at", ", ".join(rebased(name, folder) for name in cell.except_at)
     yield "Budget", str(invariant.budget or "")
     yield "Proven by", ", ".join(cell.patterns)
     yield "Violated once", ", ".join(invariant.violated_once)

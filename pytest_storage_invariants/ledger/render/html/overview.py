@@ -14,6 +14,7 @@ from ..terminal import gate_sentence, sites_sentence, totals_sentence
 from .diagnostics import diagnostics
 from .labels import badge, cell_link, headline, symbol, with_issue_links
 from .markup import Markup, advice, bullets, element, folded, joined, optional, prose, table
+from .paths import rebased_in
 from .site_results import SiteResult
 
 _FINDINGS_SHOWN = 5
@@ -82,9 +83,10 @@ def _fault(report: RunReport, result: CellResult) -> Markup:
 
 def findings_section(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
     in_source = diagnostics(report, [site for site in sites if site.status != "known fault"])
+    results: dict[CellKey | None, CellResult] = {result.cell.key: result for result in report.cells}
     explained = {site.result.cell.key: site.result for site in sites if site.status == "failing"}
     others = [
-        _finding(report, finding)
+        _finding(report, finding, results.get(finding.cell))
         for finding in report.findings
         if not (
             finding.kind == "lost"
@@ -114,8 +116,12 @@ def known_faults_section(report: RunReport, sites: Sequence[SiteResult]) -> Mark
     return element("section", element("h2", "Known faults"), fold, id="known")
 
 
-def _finding(report: RunReport, finding: Finding) -> Markup:
-    message = prose(finding.message)
+def _finding(report: RunReport, finding: Finding, result: CellResult | None) -> Markup:
+    message, reasons = prose(finding.message), finding.reasons
+    if result and finding.kind == "lost":
+        reasons = tuple(
+            rebased_in(reason, result.cell.file.folder, result.site_verdicts) for reason in reasons
+        )
     if finding.cell and finding.cell in report.registry.cells:
         message = cell_link(finding.cell, message)
     title = [
@@ -128,7 +134,7 @@ def _finding(report: RunReport, finding: Finding) -> Markup:
     return element(
         "div",
         element("p", *title),
-        folded([_brief(reason, finding.cell) for reason in finding.reasons], _REASONS_SHOWN, bullets),
+        folded([_brief(reason, finding.cell) for reason in reasons], _REASONS_SHOWN, bullets),
         advice("At", some_of(finding.where)),
         advice("Next", finding.fix),
         class_=f"finding {finding.severity}",
@@ -170,7 +176,8 @@ def _gap_table(issue_url: str, gaps: Sequence[CellResult]) -> Markup:
 def _cause(gap: CellResult) -> str:
     """The first of its reasons. The cell's evidence has them all."""
     levels = [level for level in gap.levels if level.broken or level.unfinished]
-    return next((_brief(reason, gap.cell.key) for level in levels for reason in level.reasons), "")
+    reason = next((reason for level in levels for reason in level.reasons), "")
+    return rebased_in(_brief(reason, gap.cell.key), gap.cell.file.folder, gap.site_verdicts)
 
 
 def _brief(reason: str, key: CellKey | None) -> str:

@@ -23,7 +23,7 @@ def sites_section(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
         subjects[site.result.cell.subject.name].append(site)
     if not subjects:
         return Markup()
-    note = element("p", "A check that a site does not list does not fit that site.", class_="quiet")
+    note = element("p", "Each site lists the checks that fit it.", class_="quiet")
     tables = (_table(name if report.has_gate else "", of_subject) for name, of_subject in subjects.items())
     return element("section", element("h2", "Sites"), note, *tables, id="sites")
 
