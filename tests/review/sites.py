@@ -41,7 +41,7 @@ SITES = {
 }
 
 
-def report_of_sites(folder, known=("../shop.py:refund",)):
+def report_of_sites(folder):
     """Its registry is in a subfolder, so the checks' paths start with `..`."""
     (folder / "ci").mkdir()
     (folder / "shop.py").touch()
@@ -56,6 +56,7 @@ def report_of_sites(folder, known=("../shop.py:refund",)):
         )
         for check_id, sites in SITES.items()
     ]
+    known = [{"site": "../shop.py:refund", "reason": "Refunds are checked by hand."}]
     invariants = {BEHIND: None, RETRY: {"except_at": {"shop": known}}}
     return report_of(
         folder / "ci", results, subjects={"shop": {"source": "../shop.py"}}, invariants=invariants

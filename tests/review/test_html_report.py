@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import subprocess
 from itertools import pairwise
 
 import pytest
@@ -590,7 +592,7 @@ def test_each_remedy_is_one_finding_with_data_first(sites):
     expect(data.locator(".advice code")).to_have_text("with db:")
     expect(outage).to_contain_text("The same at 24 more sites (opened at shop.py:3)")
     expect(outage.locator("li")).to_have_count(24)
-    expect(sites.locator("#known .diagnostic")).to_contain_text("Fix: Pay last.")
+    expect(sites.locator("#known .diagnostic")).to_contain_text(re.compile("checked by hand.*Fix: Pay last."))
     expect(sites.locator("#findings")).not_to_contain_text(re.compile(r"It broke|\.\./|`"))
 
 
@@ -605,6 +607,7 @@ def test_sites_are_filtered_by_status_harm_and_words(sites):
     for choice, words, cells, names in [
         ("all", "untried", both, ["shop.py:trim", advised]),
         ("all", "known fault", both[1:], ["shop.py:refund"]),
+        ("all", "by hand", both[1:], ["shop.py:refund"]),
         ("all", "test_order `twice`", both[1:], ["shop.py:order"]),
         ("untried 2 sites", "", both, ["shop.py:trim", advised]),
         ("known fault 1 site", "", both[1:], ["shop.py:refund"]),
@@ -739,6 +742,21 @@ def test_probe_writes_a_report_that_speaks_of_no_gate(visit, shop):
     )
     refused = paste("storage-invariants probe --html shop.py", shop.parent)
     assert (refused.returncode, "must end in .html" in refused.stdout) == (2, True)
+
+
+def test_probe_shows_the_findings_of_the_terminal_and_its_commands_keep_since(visit, shop, tmp_path):
+    for name in ("shop.py", "test_shop.py"):
+        shutil.copy(shop.with_name(name), tmp_path)
+    for command in ("init -q", "add .", "-c user.name=A -c user.email=a@example.org commit -qm Start"):
+        subprocess.run(["git", *command.split()], cwd=tmp_path, check=True)
+    only = "--only write.errors_surface --only writer.survives_readers"
+    printed = paste(f"storage-invariants probe --since HEAD {only} --html probe.html", tmp_path).stdout
+    page = visit(tmp_path / "probe.html")
+    headlines = re.findall(r"^(data|outage|advice): (.*)  \[", printed.replace("`", ""), re.MULTILINE)
+    assert len(headlines) > 1, printed
+    expect(page.locator("#findings h3")).to_have_text([" ".join(headline) for headline in headlines])
+    expect(page.locator("#findings .command")).to_have_text(re.findall("Repeat: (.*)", printed))
+    assert all("--since HEAD" in command for command in page.locator(".command").all_text_contents())
 
 
 def test_a_race_has_two_lanes_and_the_rows_expected_stand_beside_those_found(visit, tmp_path):

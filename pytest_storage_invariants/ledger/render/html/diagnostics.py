@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ....core.diagnostics import grouped, marked_line
+from ....core.diagnostics import grouped
 from ....core.verdict import Excerpt, Grid
 from ...gate.run_report import RunReport
 from ...text.spelling import counted
@@ -73,7 +73,7 @@ def _other_sites(sites: Sequence[SiteResult]) -> Markup:
         return Markup()
     lines = [
         joined(
-            site.link(element("code", marked_line(site.verdict) or name)),
+            site.link(element("code", name)),
             " ",
             harm_label(site.harm),
             " ",

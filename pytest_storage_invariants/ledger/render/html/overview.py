@@ -25,6 +25,7 @@ _NAMES_SHOWN = 48
 
 def banner(report: RunReport) -> Markup:
     status = "failing" if not report.passed else "covered" if report.whole else "not run"
+    name = report.registry.folder.name if report.repository_path == "." else report.repository_path
     facts = [totals_sentence(report)]
     if len(report.registry.levels) > 1:
         facts.append(f"Levels judged: {', '.join(report.judged_levels)}.")
@@ -33,7 +34,7 @@ def banner(report: RunReport) -> Markup:
         element(
             "p",
             "Storage invariants of " if report.has_gate else "Storage checks on ",
-            element("code", report.repository_path),
+            element("code", name),
             class_="quiet",
         ),
         element("h1", symbol(status), gate_sentence(report)),

@@ -45,8 +45,12 @@ class SiteResult(NamedTuple):
 
     @property
     def excuse(self) -> str:
-        """Why the registry accepts this known fault."""
-        return ""
+        """Why the registry accepts this known fault, which it may list under an earlier name."""
+        if self.status != "known fault":
+            return ""
+        reasons = self.result.cell.fault_reasons
+        names = (self.name, *self.result.sites[self.name].aliases)
+        return next((reasons[name] for name in names if name in reasons), "")
 
     def link(self, *children: str, **attributes: str | None) -> Markup:
         return element("a", *children, href=f"#{self.anchor}", **attributes)
