@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 from itertools import pairwise
 
@@ -744,19 +743,40 @@ def test_probe_writes_a_report_that_speaks_of_no_gate(visit, shop):
     assert (refused.returncode, "must end in .html" in refused.stdout) == (2, True)
 
 
-def test_probe_shows_the_findings_of_the_terminal_and_its_commands_keep_since(visit, shop, tmp_path):
-    for name in ("shop.py", "test_shop.py"):
-        shutil.copy(shop.with_name(name), tmp_path)
+def test_probe_shows_the_findings_of_the_terminal_and_its_commands_keep_since(visit, tmp_path):
+    (tmp_path / "notes.py").write_text(
+        "import contextlib, sqlite3\n"
+        "def add(path):\n"
+        "    db = sqlite3.connect(path, timeout=0)\n"
+        "    db.execute('CREATE TABLE notes (text)')\n"
+        "    with contextlib.suppress(sqlite3.Error), db:\n"
+        "        db.execute('INSERT INTO notes VALUES (1)')\n"
+    )
+    (tmp_path / "test_notes.py").write_text(
+        "import notes\ndef test_add(tmp_path): notes.add(tmp_path / 'a.db')\n"
+    )
     for command in ("init -q", "add .", "-c user.name=A -c user.email=a@example.org commit -qm Start"):
         subprocess.run(["git", *command.split()], cwd=tmp_path, check=True)
     only = "--only write.errors_surface --only writer.survives_readers"
     printed = paste(f"storage-invariants probe --since HEAD {only} --html probe.html", tmp_path).stdout
-    page = visit(tmp_path / "probe.html")
     headlines = re.findall(r"^(data|outage|advice): (.*)  \[", printed.replace("`", ""), re.MULTILINE)
     assert len(headlines) > 1, printed
+    page = visit(tmp_path / "probe.html")
     expect(page.locator("#findings h3")).to_have_text([" ".join(headline) for headline in headlines])
     expect(page.locator("#findings .command")).to_have_text(re.findall("Repeat: (.*)", printed))
     assert all("--since HEAD" in command for command in page.locator(".command").all_text_contents())
+
+
+def test_an_adapter_that_harms_data_comes_first_and_is_found_by_its_harm(visit, tmp_path):
+    harms = {"slow": "outage", "wrong": "data"}
+    results = [
+        result(subject=name, status="failing", verdicts=(Verdict("failing", "It broke.", harm=harm),))
+        for name, harm in harms.items()
+    ]
+    page = visit(report_of(tmp_path, results, subjects={name: {} for name in harms}))
+    expect(page.locator(".finding .harm")).to_have_text(["data", "outage"])
+    page.get_by_role("radio", name="data 1").check()
+    assert shown_cells(page) == ["keeps@wrong"]
 
 
 def test_a_race_has_two_lanes_and_the_rows_expected_stand_beside_those_found(visit, tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ....core.diagnostics import HARMS
 from ...gate.matrix import CellResult
 from ...registry.model import CellKey
 from ...statuses import NOT_RUN, worst
@@ -30,6 +31,12 @@ def headline(result: CellResult) -> str:
     if broken:
         return worst(broken)
     return "covered" if result.state == "holds" else result.state
+
+
+def harm_of(result: CellResult) -> str:
+    """Return the worst harm that a cell's checks saw through an adapter. A source's sites have their own."""
+    seen = {v.harm for level in result.levels for test in level.tests for v in test.verdicts if not v.sites}
+    return next((harm for harm in HARMS if harm in seen), "")
 
 
 def badge(status: str) -> Markup:

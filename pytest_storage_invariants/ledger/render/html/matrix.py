@@ -10,7 +10,7 @@ from ...committed.sites import SiteStatus
 from ...gate.matrix import CellResult
 from ...gate.run_report import RunReport
 from ...text.spelling import counted
-from .labels import SYMBOLS, badge, cell_link, harm_label, headline, symbol
+from .labels import SYMBOLS, badge, cell_link, harm_label, harm_of, headline, symbol
 from .markup import Markup, element, optional, prose
 from .site_results import SiteResult
 
@@ -42,10 +42,11 @@ def _filters(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
     for status in SYMBOLS:
         if count := counts[status] or _count(site for site in sites if site.status == status):
             choices.append(_choice("status", status, badge(status), count))
+    cell_harms = Counter(map(harm_of, report.cells))
     harms = [
         _choice("harm", harm, harm_label(harm), count)
         for harm in HARMS
-        if (count := _count(site for site in sites if site.harm == harm))
+        if (count := _count(site for site in sites if site.harm == harm) or cell_harms[harm])
     ]
     any_harm = _choice("harm", "", "any harm", "")
     subjects = [
@@ -153,6 +154,7 @@ def _cell(report: RunReport, result: CellResult) -> Markup:
         element("span", status, " ", *(optional("small", each) for each in notes)),
         class_=" ".join(filter(None, ["cell", weight, "partly" if sites else ""])),
         data_status=status,
+        data_harm=harm_of(result) or None,
         title=description,
         aria_label=description,
     )

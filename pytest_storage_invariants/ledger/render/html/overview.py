@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from ....core.diagnostics import HARMS
 from ...gate.findings import Finding
 from ...gate.matrix import CellResult
 from ...gate.run_report import RunReport
@@ -12,7 +13,7 @@ from ...registry.model import CellKey
 from ...text.spelling import counted, some_of
 from ..terminal import gate_sentence, sites_sentence, totals_sentence
 from .diagnostics import diagnostics
-from .labels import badge, cell_link, headline, symbol, with_issue_links
+from .labels import badge, cell_link, harm_label, harm_of, headline, symbol, with_issue_links
 from .markup import Markup, advice, bullets, element, folded, joined, optional, prose, table
 from .paths import rebased_in
 from .site_results import SiteResult
@@ -86,9 +87,13 @@ def findings_section(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
     in_source = diagnostics(report, [site for site in sites if site.status != "known fault"])
     results: dict[CellKey | None, CellResult] = {result.cell.key: result for result in report.cells}
     explained = {site.result.cell.key: site.result for site in sites if site.status == "failing"}
+
+    def rank(finding: Finding) -> int:
+        return (*HARMS, "").index(_harm(finding, results.get(finding.cell)))
+
     others = [
         _finding(report, finding, results.get(finding.cell))
-        for finding in report.findings
+        for finding in sorted(report.findings, key=rank)
         if not (
             finding.kind == "lost"
             and finding.cell in explained
@@ -117,6 +122,10 @@ def known_faults_section(report: RunReport, sites: Sequence[SiteResult]) -> Mark
     return element("section", element("h2", "Known faults"), fold, id="known")
 
 
+def _harm(finding: Finding, result: CellResult | None) -> str:
+    return harm_of(result) if result and finding.kind == "lost" else ""
+
+
 def _finding(report: RunReport, finding: Finding, result: CellResult | None) -> Markup:
     message, reasons = prose(finding.message), finding.reasons
     if result and finding.kind == "lost":
@@ -127,6 +136,8 @@ def _finding(report: RunReport, finding: Finding, result: CellResult | None) -> 
         message = cell_link(finding.cell, message)
     title = [
         element("b", f"{finding.severity.capitalize()}:"),
+        " ",
+        harm_label(_harm(finding, result)),
         " ",
         message,
         " ",

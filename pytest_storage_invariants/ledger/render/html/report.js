@@ -230,11 +230,11 @@ function applyFilters() {
   };
   const sites = siteTables.reduce((sum, table) => sum + filterSites(table, wantedSite), 0);
 
-  // A cell has no harm, and is never untried or a known fault. For those it is shown if one of its sites is.
+  // A source's cell has no harm, and is never untried or a known fault. For those it is shown if one of its sites is.
   const withSites = new Set(siteTables.flatMap(shownCells).map((mark) => mark.dataset.cell));
   const wantedCell = (cell) => {
     const name = targetOf(cell.hash);
-    if (harm || SITE_STATUSES.includes(status)) return withSites.has(name);
+    if ((harm && cell.dataset.harm !== harm) || SITE_STATUSES.includes(status)) return withSites.has(name);
     return isOfSubject(name) && hasStatus(name, cell.dataset.status) && (withSites.has(name) || hasTerms(searchedText(cell)));
   };
   const cells = tables.reduce((sum, table) => sum + filterTable(table, wantedCell), 0);
