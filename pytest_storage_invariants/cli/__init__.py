@@ -12,7 +12,7 @@ from importlib import import_module
 from ..core.errors import BadInput
 from ..ledger.text.escaping import terminal_line
 
-COMMANDS = ("probe", "init", "keep", "explain", "report", "page", "diff")
+COMMANDS = ("probe", "init", "prune", "keep", "explain", "report", "page", "diff")
 INTERRUPTED = 130
 """The exit status after Ctrl-C."""
 _BROKEN_PIPE = 141

@@ -19,6 +19,7 @@ from ..core.errors import BadInput
 from ..core.merge import verdict_of
 from ..core.verdict import Verdict
 from ..engine.probe import Source
+from ..ledger.gate.site_record import gated_verdict
 from ..ledger.registry.model import FILE_NAME, CellKey, Registry
 from ..ledger.text.escaping import terminal_line
 from ..ledger.text.files import one_at_a_time, shown, write_atomically
@@ -159,7 +160,9 @@ def _add_source(options: argparse.Namespace, path: Path) -> int:
     sites = try_sites(
         source, check_ids, keep=stores.keep if UPGRADE.id in check_ids and not declared else None
     )
-    result = Probe({id: verdict_of(found, known_faults(found)) for id, found in sites.items()})
+    result = Probe(
+        {id: gated_verdict(found, known_faults(found), CHECKS[id].unfit) for id, found in sites.items()}
+    )
     verdicts = {id: v for id, v in result.verdicts.items() if v.status != "not_applicable"}
     if not verdicts:
         raise BadInput(f"no test reaches a site that {some_of(sites)} fits. Nothing was written.")
@@ -216,6 +219,7 @@ def _write(
     print(f"\n{gates['enforced']} enforced, {gates['tracked']} tracked{advisory}.")
     if faults := {site for cell in cells for site in cell.except_at}:
         print(f"except_at lists {counted(len(faults), 'site')} with known faults. Any other fails the gate.")
+        print("To say why one stays, write it as {site: SITE, reason: TEXT}.")
     if faults or any(verdict.status != "covered" for verdict in verdicts.values()):
         named = [word for name in options.source for word in ("--source", name)] or [options.adapter]
         named += [*permission_arguments(options), *assume_arguments(options)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from ..ledger.registry.enrolling import Enrolment, enrol
 from ..ledger.registry.loader import VERSION, parse_registry
 from ..ledger.registry.model import CellKey, Invariant, Registry
 from ..ledger.text.escaping import terminal_line
-from ..ledger.text.files import read_text, shown
+from ..ledger.text.files import as_it_was_saved, read_text, shown
 from ..ledger.text.spelling import some_of
 
 _HEAD = f"# What must hold of this project's storage. `pytest --invariants` proves it.\nversion: {VERSION}\n"
@@ -76,7 +75,7 @@ class Destination:
             files = {self.path: text, **self._committed_files(registry, by_cell)}
             refuse_to_overwrite([*files, self.path.with_suffix(".yml")])
             return files, registry
-        files = {self.path: self._as_it_was_saved(text)}
+        files = {self.path: as_it_was_saved(self.path, text)}
         # A registry that another one includes has no committed files of its own.
         if (registry.output / STATUS_NAME).exists():
             files |= self._committed_files(registry, by_cell)
@@ -99,12 +98,6 @@ class Destination:
                 "Undo it, or accept it with `storage-invariants page --accept`. Nothing was written."
             )
         return generated_files(registry, entries)
-
-    def _as_it_was_saved(self, text: str) -> str:
-        """The text with the line ends and the UTF-8 byte-order mark that the file has."""
-        data = self.path.read_bytes()
-        mark = "\ufeff" if data.startswith(codecs.BOM_UTF8) else ""
-        return mark + (text.replace("\n", "\r\n") if b"\r\n" in data else text)
 
 
 def known_faults(sites: Iterable[SiteVerdict]) -> list[str]:

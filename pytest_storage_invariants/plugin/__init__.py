@@ -37,6 +37,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption(flag, action="append", default=[], metavar=metavar, help=text)
     text = "With --invariants-shard: try the Kth of N shares of each source's sites, whatever is selected."
     group.addoption("--invariants-part", metavar="K/N", help=text)
+    text = "Try only this site of a source, and fail if it has a fault, known or not. Neither gate nor write."
+    group.addoption("--invariants-site", metavar="SITE", help=text)
     text = "The registry. Default: invariants.yaml in the rootdir."
     group.addoption("--invariants-file", metavar="PATH", help=text)
     parser.addini("invariants_file", text)
@@ -44,7 +46,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def _is_flagged(config: pytest.Config) -> bool:
     return any(
-        config.getoption(flag) for flag in (*_SWITCHES, *_REPEATABLE, "--invariants-part")
+        config.getoption(flag)
+        for flag in (*_SWITCHES, *_REPEATABLE, "--invariants-part", "--invariants-site")
     ) and not config.getoption("help")
 
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from ..core.diagnostics import grouped, lines_of
+from ..ledger.gate.invocation import Invocation
 from ..ledger.registry.model import Cell, RegistryFile
 from ..ledger.text.escaping import terminal_line, terminal_text
 from ..ledger.text.files import shown
@@ -54,10 +56,18 @@ class CheckItem(pytest.Item):
         reason = terminal_line(verdict.reason)
         if verdict.status == "not_applicable":
             raise pytest.skip.Exception(reason, _use_item_location=True)
-        if self.cell.gate != "enforced":
+        if self.cell.gate != "enforced" and not self.config.getoption("invariants_site"):
             pytest.xfail(f"{self.cell.gate}, and {verdict.status}: {reason}")
         text = f"{verdict.status}: {verdict.describe()}\n\nTo repeat it: {self._command()}"
+        if verdict.status == "failing" and verdict.sites:
+            text = self._diagnostics()
         pytest.fail(terminal_text(text), pytrace=False)
+
+    def _diagnostics(self) -> str:
+        trials: Any = self.config.pluginmanager.get_plugin(SITE_TRIALS)
+        faults = grouped((self.cell.invariant.id, site) for site in trials.new_faults(self.cell))
+        texts = (lines_of(fault, self._here().pytest_at(self.cell, fault.first.site)) for fault in faults)
+        return "\n\n".join("\n".join(line for _, line in lines) for lines in texts)
 
     def _on_source(self) -> Verdict:
         trials: Any = self.config.pluginmanager.get_plugin(SITE_TRIALS)
@@ -75,8 +85,10 @@ class CheckItem(pytest.Item):
         return runner.run(invariant.id, dict(invariant.settings), show)
 
     def _command(self) -> str:
-        here = invocation_of(self.config)._replace(root=self.config.invocation_params.dir)
-        return here.pytest(f"{shown(self.path)}::{self.name}")
+        return self._here().pytest(f"{shown(self.path)}::{self.name}")
+
+    def _here(self) -> Invocation:
+        return invocation_of(self.config)._replace(root=self.config.invocation_params.dir)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         # Were this the end of the node id, `pytest -v` would print the id's dots as "::".

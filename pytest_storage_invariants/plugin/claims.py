@@ -12,7 +12,7 @@ from ..built_ins import BUILT_INS
 from ..core.errors import BadInput
 from ..ledger.gate.invocation import Invocation
 from ..ledger.registry.loader import find_registry, load_registry
-from ..ledger.registry.model import Claim, Registry, Subject
+from ..ledger.registry.model import FILE_NAME, Claim, Registry, Subject
 from ..ledger.text.files import shown
 
 MARKER = "invariant"
@@ -38,6 +38,9 @@ def _registry_path(config: pytest.Config) -> Path:
     start = config.invocation_params.dir
     if given := config.getoption("invariants_file"):
         return start / str(given)
+    # The page's commands are run from the registry's folder.
+    if config.getoption("invariants_site") and (start / FILE_NAME).exists():
+        return start / FILE_NAME
     if configured := config.getini("invariants_file"):
         return (config.inipath.parent if config.inipath else config.rootpath) / str(configured)
     # Without a configuration file, the rootdir is a guess that moves with the arguments.

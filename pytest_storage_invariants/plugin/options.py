@@ -10,6 +10,7 @@ import pytest
 
 from ..core.errors import BadInput
 from ..ledger.registry.model import Registry
+from ..ledger.registry.site_names import canonical
 from ..ledger.render.report_files import check_report_paths
 from ..ledger.text import limits
 from ..ledger.text.spelling import quoted
@@ -32,6 +33,8 @@ class Options(NamedTuple):
     dry_run: str
     """The flag that keeps pytest from running tests, if one is given."""
     part: tuple[int, int] | None
+    site: str
+    """The one site to try, in a run that has no gate."""
 
 
 def read_options(config: pytest.Config, registry: Registry) -> Options:
@@ -44,7 +47,10 @@ def read_options(config: pytest.Config, registry: Registry) -> Options:
         reports=tuple(config.invocation_params.dir / path for path in given.invariants_report),
         dry_run=next((flag for name, flag in _DRY_RUNS.items() if getattr(given, name, False)), ""),
         part=_part(given.invariants_part),
+        site=canonical(given.invariants_site or ""),
     )
+    if options.site and (options.check or options.accept or options.shard or options.reports):
+        raise BadInput("--invariants-site has no gate and no report. Leave out the other --invariants flags.")
     if options.part and not options.shard:
         raise BadInput("--invariants-part divides the trials among shards. Add --invariants-shard.")
     if options.check + options.accept + options.shard > 1:

@@ -1,6 +1,7 @@
 """A failed check's reason, fix and repeat command are printed once, under pytest's FAILURES heading.
 
 pytest's short summary and the gate's section would each repeat them. Report files keep the full text.
+The faults of a source are printed in the gate's section instead, since several checks may share one.
 """
 
 from __future__ import annotations
@@ -33,7 +34,10 @@ def shorten_summaries(failures: Iterable[object]) -> dict[str, str]:
             continue
         for verdict in json.loads(getattr(report, NOTE, "{}")).get("verdicts", ()):
             status, reason, where = verdict["status"], verdict["reason"], verdict["where"]
-            if terminal_line(f"{status}: {reason}") in crash.message:
+            if status == "failing" and verdict["sites"] and report.when == "call":
+                crash.message = terminal_line(f"{status} at {where}" if where else status)
+                report.longrepr = f"{crash.message}. See the section 'storage invariants' below."
+            elif terminal_line(f"{status}: {reason}") in crash.message:
                 crash.message = terminal_line(f"{status} at {where}" if where else status)
                 reasons[report.nodeid] = reason
                 if status == "inconclusive":
@@ -48,6 +52,8 @@ def pointing_above(report: RunReport, printed: Mapping[str, str]) -> RunReport:
     pointers = {f"{nodeid}: {reason}": f"see {nodeid} under FAILURES" for nodeid, reason in printed.items()}
 
     def pointing(finding: Finding) -> Finding:
+        if finding.untried:
+            return finding
         if finding.reasons and all(reason in pointers for reason in finding.reasons):
             finding = replace(finding, fix="")
         return replace(finding, reasons=tuple(pointers.get(reason, reason) for reason in finding.reasons))

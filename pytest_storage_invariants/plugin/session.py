@@ -144,7 +144,7 @@ class GatedSession:
             self._lines = [
                 ("plain", f"This shard records {counted(len(results), 'claiming test')} and ran {ran}.")
             ]
-        else:
+        elif not self._options.site:
             self._gate(session, evidence)
         if self._worker_lost and session.exitstatus in UNDECIDED:
             self._lines.append(("red", "A worker ended in an internal error, so this run cannot pass."))

@@ -14,11 +14,10 @@ import pytest
 
 from ..checks.catalog import CHECKS
 from ..core.errors import BadInput
-from ..core.merge import verdict_of
-from ..core.verdict import Verdict
+from ..core.verdict import SiteVerdict, Verdict
 from ..ledger.committed.generated import read_committed
 from ..ledger.committed.status_file import committed_sites
-from ..ledger.gate.site_record import known_faults, record_of
+from ..ledger.gate.site_record import gated_verdict, known_faults, record_of
 from ..ledger.readers.shard import verdict_from_plain
 from ..ledger.registry.model import Cell, CellKey
 from ..ledger.text.files import one_at_a_time, write_atomically
@@ -65,6 +64,13 @@ class SiteTrials:
                 self._settle(cells)
         return (yield)
 
+    def new_faults(self, cell: Cell) -> list[SiteVerdict]:
+        """Return the sites that make a cell's verdict `failing`."""
+        sites = self.verdict(cell).sites
+        committed = committed_sites(read_committed(registry_of(self._config)).entries, cell.key)
+        known = [] if self._options.site else known_faults(record_of(sites, cell.except_at, committed))
+        return [site for site in sites if site.status == "failing" and site.site not in known]
+
     def verdict(self, cell: Cell) -> Verdict:
         if cell.key not in self._verdicts:
             self._settle([cell])
@@ -75,22 +81,21 @@ class SiteTrials:
         folder = Path(self._folder)
         # A worker on another machine does not have the folder.
         if not (self._folder and folder.is_dir()):
-            verdicts = _try_sites(self._config, cells, self._options.part)
+            verdicts = _try_sites(self._config, cells, self._options)
         else:
             with one_at_a_time(folder):
                 path = folder / f"{cells[0].subject.name}.json"
                 stored = json.loads(path.read_bytes()) if path.exists() else {}
                 if rest := [cell for cell in cells if cell.invariant.id not in stored]:
                     stored |= {
-                        id: asdict(each)
-                        for id, each in _try_sites(self._config, rest, self._options.part).items()
+                        id: asdict(each) for id, each in _try_sites(self._config, rest, self._options).items()
                     }
                     write_atomically({path: json.dumps(stored)})
             verdicts = {id: verdict_from_plain(plain) for id, plain in stored.items()}
         self._verdicts |= {cell.key: verdicts[cell.invariant.id] for cell in cells}
 
 
-def _try_sites(config: pytest.Config, cells: list[Cell], part: tuple[int, int] | None) -> dict[str, Verdict]:
+def _try_sites(config: pytest.Config, cells: list[Cell], options: Options) -> dict[str, Verdict]:
     from ..engine.probe import NothingToTry, Source, find_and_try_sites
 
     def show(line: str) -> None:
@@ -107,11 +112,17 @@ def _try_sites(config: pytest.Config, cells: list[Cell], part: tuple[int, int] |
         reachable=subject.reachable,
         unconfined=subject.unconfined,
         upgrades_from=subject.upgrades_from,
-        part=part or (1, 1),
+        part=options.part or (1, 1),
     )
     try:
         committed = read_committed(registry_of(config)).entries
-        sites = find_and_try_sites(source, check_ids, show, warn=lambda text: warn_once(config, text))
+        sites = find_and_try_sites(
+            source,
+            check_ids,
+            show,
+            [options.site] if options.site else [],
+            warn=lambda text: warn_once(config, text),
+        )
     except NothingToTry as nothing:
         return dict.fromkeys(check_ids, Verdict("not_applicable", str(nothing)))
     except BadInput as error:
@@ -121,8 +132,10 @@ def _try_sites(config: pytest.Config, cells: list[Cell], part: tuple[int, int] |
     for cell in cells:
         found = sites[cell.invariant.id]
         record = record_of(found, cell.except_at, committed_sites(committed, cell.key))
-        verdict = verdict_of(found, known_faults(record), CHECKS[cell.invariant.id].unfit)
-        verdicts[cell.invariant.id] = replace(verdict, part=part)
+        verdict = gated_verdict(
+            found, () if options.site else known_faults(record), CHECKS[cell.invariant.id].unfit
+        )
+        verdicts[cell.invariant.id] = replace(verdict, part=options.part)
     return verdicts
 
 

@@ -104,7 +104,7 @@ def test_only_a_complete_collection_can_find_something_missing(judge, results, k
 def test_the_committed_status_is_never_evidence(judge, tmp_path):
     before = one_cell(folder=tmp_path)
     write_atomically(generated_files(before, entries_for(before, {KEY: {"unit": "covered"}})))
-    assert [finding.kind for finding in judge([], check=True).findings] == ["lost", "stale"]
+    assert [finding.kind for finding in judge([], check=True).findings] == ["lost"]
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ def test_an_entry_that_no_longer_fails_gives_a_warning(tmp_path):
     sites = [site("a.py:bad", "failing"), site("a.py:fixed", "covered"), site("a.py:unknown", "untried")]
     (finding,) = run(tmp_path, ["a.py:gone", *(each.site for each in sites)], sites).findings
     assert finding.severity == "warning"
-    assert finding.reasons == ("a.py:fixed holds", "a.py:gone is not a site that any test reaches")
+    assert finding.reasons == ("a.py:fixed holds", "a.py:gone no longer exists")
 
 
 def test_the_status_file_keeps_any_site_and_a_conflict_keeps_the_fewest():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from ...core.diagnostics import HARMS
 from ..registry.model import CellKey
 from ..text.yaml_reader import Field, Reader
 from .scalars import name_list, plain_name, quoted_text, text_list
@@ -32,12 +33,16 @@ def render_sites(cells: Iterable[tuple[CellKey, Sites]]) -> str:
 
 def _line(site: Site, checks: list[str]) -> str:
     parts = [f"status: {site.status}", f"checks: {name_list(checks)}"]
+    if site.harm:
+        parts.append(f"harm: {site.harm}")
     if site.statements:
         parts.append(f"statements: {text_list(site.statements)}")
     if site.aliases:
         parts.append(f"{_ALIASES}: {text_list(site.aliases)}")
     if site.is_from_older_release:
         parts.append(f"{_RELEASE}: older")
+    if site.fix:
+        parts.append(f"fix: {quoted_text(site.fix)}")
     return "{" + ", ".join(parts) + "}"
 
 
@@ -46,7 +51,9 @@ def read_sites(read: Reader, section: Field | None) -> Mapping[CellKey, Sites]:
     for subject, by_name in read.mapping(section).items():
         for name, lines in read.any_mapping(by_name).items():
             for line in read.items(lines):
-                fields = read.mapping(line, ("status", "checks", "statements", _ALIASES, _RELEASE))
+                fields = read.mapping(
+                    line, ("status", "checks", "statements", _ALIASES, _RELEASE, "harm", "fix")
+                )
                 if not fields.keys() >= {"status", "checks"}:
                     read.complain(line.line, "a site's line needs a status and its checks.")
                 site = Site(
@@ -54,6 +61,8 @@ def read_sites(read: Reader, section: Field | None) -> Mapping[CellKey, Sites]:
                     tuple(map(read.text, read.items(fields.get("statements")))),
                     tuple(map(read.text, read.items(fields.get(_ALIASES)))),
                     bool(read.choice(fields.get(_RELEASE), ("older",), _RELEASE)),
+                    read.choice(fields.get("harm"), HARMS, "harm") or "",
+                    read.text(fields.get("fix")),
                 )
                 for check in map(read.name, read.items(fields.get("checks"))):
                     sites = cells.setdefault(CellKey(check, subject), {})

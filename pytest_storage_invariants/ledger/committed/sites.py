@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Final, Literal, NamedTuple, get_args
 
+from ...core.verdict import Harm
 from ..registry.site_names import path_and_name
 
 SiteStatus = Literal["failing", "untried", "known fault", "caller", "covered"]
@@ -29,6 +30,10 @@ class Site(NamedTuple):
     """Of a known fault: the names that it had before it moved, which `except_at` still lists."""
     is_from_older_release: bool = False
     """That release found fewer sites, and did not count statements that have the same text."""
+    harm: Harm = ""
+    """Of a fault, or of an untried site that has advice."""
+    fix: str = ""
+    """Of a known fault."""
 
 
 Sites = Mapping[str, Site]
@@ -122,6 +127,8 @@ def no_longer_tried(before: Sites, after: Sites, exists: Callable[[str], bool]) 
 
 def _is_lost(was: Site, now: Site) -> bool:
     """A site that has become a caller keeps its proof only if its own statements went into a helper."""
+    if now.harm == "advice":
+        return was.status == "covered" or (was.status == "caller" and bool(was.statements))
     if now.status == "caller" and was.status != "caller":
         return bool(was.statements) and {*was.statements}.isdisjoint(now.statements)
     # An older release did not look for a caller's own untested writes.
@@ -129,12 +136,20 @@ def _is_lost(was: Site, now: Site) -> bool:
 
 
 def newly_untried(before: Sites, after: Sites) -> list[str]:
-    """A site that has gained a test accounts for no new one."""
+    """A site that has gained a test accounts for no new one.
+
+    A site with advice counts only if it was covered under another name.
+    """
     if is_from_older_release(before):
         return []
     gained = named(after, *_TRIED)
     was = {name: site for name, site in named(before, "untried").items() if name not in gained}
-    return [name for name in _new(was, named(after, "untried")) if name not in before]
+    once_covered = _moved(named(before, "covered"), named(after, "covered", "untried"))
+    return [
+        name
+        for name in _new(was, named(after, "untried"))
+        if name not in before and (after[name].harm != "advice" or name in once_covered)
+    ]
 
 
 def newly_tried(before: Sites, after: Sites) -> list[str]:

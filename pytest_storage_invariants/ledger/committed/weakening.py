@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 from ..registry.model import Cell, CellKey
@@ -38,6 +39,14 @@ def _how(before: Entry, after: Entry | None, exists: Callable[[str], bool]) -> s
     if before.sites:
         ways += _lost_proof(before, after, exists)
     return ", and ".join(filter(None, ways))
+
+
+def only_loses_sites(before: Entry, after: Entry) -> bool:
+    """Return whether untried sites are all that could weaken the cell."""
+    is_otherwise_weaker = _how(replace(before, sites={}), replace(after, except_at=()), lambda _site: False)
+    return not (
+        is_otherwise_weaker or newly_excused(before, after) or grown_faults(before.sites, after.sites)
+    )
 
 
 def newly_excused(before: Entry, after: Entry) -> list[str]:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import Literal, NamedTuple
 from ..committed.functions import Functions
 from ..committed.sites import named, newly_untried, no_longer_tried
 from ..committed.status_file import Entries
-from ..committed.weakening import weakened
+from ..committed.weakening import only_loses_sites, weakened
 from ..evidence import EVERYTHING, Evidence, Result
 from ..registry.model import CellKey, Registry, RegistryFile
 from ..registry.site_names import probably_meant
@@ -23,6 +22,7 @@ from ..text.files import shown
 from ..text.spelling import counted
 from .invocation import Invocation
 from .matrix import CellResult, LevelResult
+from .needless_entries import moved_entries, needless_entries
 
 WARNING_DAYS = 14
 
@@ -87,6 +87,10 @@ class Finding:
     """The file that `line` is in."""
     where: tuple[str, ...] = ()
     """The lines that its checks blame or its tests failed at, as `path:line` from the current folder."""
+    failing_sites: tuple[str, ...] = ()
+    """The sites of a source that fail, if the finding is about nothing else."""
+    untried: tuple[str, ...] = ()
+    """The sites of a source that no test tries any more, if the finding is about nothing else."""
 
     @property
     def place(self) -> str:
@@ -97,10 +101,11 @@ class Finding:
 def cell_findings(
     registry: Registry, matrix: Sequence[CellResult], committed: Entries, policy: Policy
 ) -> Iterator[Finding]:
+    functions = Functions(registry.cells)
     for result in matrix:
         cell = result.cell
         if result.state == "lost":
-            yield _lost(result, committed, policy, registry.folder)
+            yield _with_sites(_lost(result, committed, policy, registry.folder), result)
         elif result.unfinished and _must_run(result, policy):
             yield _not_run(result, policy)
         elif result.state == "holds" and cell.gate == "tracked":
@@ -108,42 +113,59 @@ def cell_findings(
             fix = "Remove it from 'tracked' to enforce it."
             yield Finding("closed", "warning", message, (), fix, cell.key, cell.line, cell.file)
         if cell.except_at and result.site_verdicts:
-            yield from _misplaced_exceptions(result)
+            yield from _misplaced_exceptions(result, functions, policy)
 
 
-def _misplaced_exceptions(result: CellResult) -> Iterator[Finding]:
+def _misplaced_exceptions(result: CellResult, functions: Functions, policy: Policy) -> Iterator[Finding]:
     """A site that could not be tried may still have its fault, so it gives no warning."""
     cell, sites = result.cell, result.sites
-    excusing: dict[str, list[str]] = {}
-    for name, site in named(sites, "known fault").items():
-        for alias in site.aliases if name not in cell.except_at else ():
-            excusing.setdefault(alias, []).append(name)
-    if excusing:
+    place = (cell.key, cell.line, cell.file)
+    refresh = f"`{policy.invocation.pytest()}`, then " if policy.check else ""
+    prune = f"Run {refresh}`{policy.invocation.prune()}`"
+    if moved := moved_entries(cell.except_at, sites):
         message = f"{cell.key} has known faults that except_at lists under another name"
-        reasons = tuple(f"{entry} excuses {', '.join(names)}" for entry, names in excusing.items())
-        names = sorted({name for names in excusing.values() for name in names})
-        listing = json.dumps(names, ensure_ascii=False)
-        fix = f"List the faults by their own names, which is no weakening: {listing}"
-        yield Finding("renamed", "warning", message, reasons, fix, cell.key, cell.line, cell.file)
+        reasons = tuple(f"{entry} excuses {', '.join(names)}" for entry, names in moved.items())
+        fix = f"{prune} to list the faults by their own names, which is no weakening."
+        yield Finding("renamed", "warning", message, reasons, fix, *place)
     unlisted = [name for name in named(sites, "failing", "known fault") if name not in cell.except_at]
-    needless, respelt = [], False
-    for entry in cell.except_at:
-        if entry in excusing:
-            continue
-        if entry in sites:
-            needless += [f"{entry} holds"] * (sites[entry].status in ("covered", "caller"))
-        elif meant := probably_meant(entry, unlisted):
-            respelt = True
-            needless.append(f"{entry} is not a site. If you mean {meant}, write it so")
-        else:
-            needless.append(f"{entry} is not a site that any test reaches")
+    needless = needless_entries(cell.except_at, sites, partial(functions.has, cell.key))
+    unmatched = {
+        entry: probably_meant(entry, unlisted)
+        for entry in cell.except_at
+        if entry not in {*moved, *sites, *needless}
+    }
     if needless:
         message = f"{cell.key} has {counted(len(needless), 'site')} in except_at where it no longer fails"
-        fix = "Remove each from 'except_at', so that the fault cannot come back."
-        if respelt:
-            message = f"{cell.key} has entries in except_at that match no failing site"
-            fix = "Respell or remove each. A site is path:qualified.name, with the path from the registry."
-        yield Finding("closed", "warning", message, tuple(needless), fix, cell.key, cell.line, cell.file)
+        reasons = tuple(f"{entry} {why}" for entry, why in needless.items())
+        fix = f"{prune}, so that the fault cannot come back."
+        yield Finding("closed", "warning", message, reasons, fix, *place)
+    # An entry whose site has just lost its test is part of that weakening.
+    if unmatched := {
+        entry: meant for entry, meant in unmatched.items() if meant or entry not in result.committed_sites
+    }:
+        message = f"{cell.key} has entries in except_at that match no failing site"
+        reasons = tuple(
+            f"{entry} is not a site. If you mean {meant}, write it so"
+            if meant
+            else f"{entry} is not a site that any test reaches"
+            for entry, meant in unmatched.items()
+        )
+        fix = "Respell or remove each. A site is path:qualified.name, with the path from the registry."
+        yield Finding("closed", "warning", message, reasons, fix, *place)
+
+
+def _with_sites(finding: Finding, result: CellResult) -> Finding:
+    """Name the sites behind a lost cell, if only its check on a source is to blame."""
+    broken = [level for level in result.levels if level.broken]
+    tests = [test for level in broken for test in level.tests if test.status != "covered"]
+    if not result.sites or any(level.absences for level in broken) or any(t.kind != "check" for t in tests):
+        return finding
+    statuses = {verdict.status for test in tests for verdict in test.verdicts}
+    if statuses == {"failing"} and result.site_verdicts:
+        return replace(finding, failing_sites=tuple(named(result.sites, "failing")))
+    if statuses == {"not_applicable"} or (statuses == {"inconclusive"} and result.site_verdicts):
+        return replace(finding, untried=tuple(named(result.committed_sites, "covered", "known fault")))
+    return finding
 
 
 def _must_run(result: CellResult, policy: Policy) -> bool:
@@ -284,18 +306,24 @@ def weakening_findings(
     for key, how in weakenings.items():
         declared = registry.cells.get(key) or registry.invariants.get(key.invariant)
         place = (declared.line, declared.file) if declared else (None, None)
-        reasons = tuple(_why_untried(results[key], functions)) if key in results else ()
+        untried = _untried(results[key], functions) if key in results else {}
+        reasons = tuple(f"{site}: {why}" for site, why in untried.items())
         remedy = "Have a passing test reach each site" if reasons else "Undo that"
-        fix = f"{remedy} or, if it is meant, run `{_ACCEPT[policy.command]}` and commit the result."
-        yield Finding(
-            "weakened", severity, f"{key} {how}", reasons, "" if policy.accept else fix, key, *place
-        )
+        fix = "" if policy.accept else f"{remedy} or, if it is meant, run `{_ACCEPT[policy.command]}`."
+        finding = Finding("weakened", severity, f"{key} {how}", reasons, fix, key, *place)
+        if untried and only_loses_sites(committed[key], now[key]):
+            finding = replace(finding, untried=tuple(untried))
+        yield finding
 
 
-def _why_untried(result: CellResult, functions: Functions) -> Iterator[str]:
+def _untried(result: CellResult, functions: Functions) -> dict[str, str]:
+    """Return each site that has lost its proof or is new and has none, with why."""
     before, now = result.committed_sites, result.sites
     reasons = {each.site: each.reason for each in result.site_verdicts}
-    if before and reasons:
-        lost = no_longer_tried(before, now, partial(functions.has, result.cell.key))
-        for site in (*lost, *newly_untried(before, now)):
-            yield f"{site}: {reasons.get(site, 'it still exists, and no test makes it write')}"
+    if not (before and reasons):
+        return {}
+    lost = no_longer_tried(before, now, partial(functions.has, result.cell.key))
+    return {
+        site: reasons.get(site, "it still exists, and no test makes it write")
+        for site in (*lost, *newly_untried(before, now))
+    }

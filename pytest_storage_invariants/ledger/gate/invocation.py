@@ -23,9 +23,20 @@ class Invocation(NamedTuple):
     """Of `probe`: its arguments, without those that choose checks, sites or output."""
 
     def pytest(self, *arguments: str) -> str:
+        return self._pytest("--invariants", *arguments)
+
+    def pytest_at(self, cell: Cell, site: str) -> str:
+        """The command that tries one site of a source, and fails if it has a fault, known or not."""
+        return self._pytest(f"--invariants-site={site}", f"{self._from_root(cell.file.path)}::{cell.key}")
+
+    def prune(self) -> str:
+        file = [f"--file={self._from_root(self.registry)}"] if self.registry else []
+        return shlex.join(["storage-invariants", "prune", *file])
+
+    def _pytest(self, flag: str, *arguments: str) -> str:
         words = [f"--invariants-file={self._from_root(self.registry)}"] if self.registry else []
         words += ["-c", self._from_root(self.configuration)] if self.configuration else []
-        return shlex.join(["pytest", "--invariants", *words, *arguments])
+        return shlex.join(["pytest", flag, *words, *arguments])
 
     def pytest_on(self, cell: Cell, tests: Sequence[Result]) -> str:
         """The command that runs these tests, and shows why they did not pass."""

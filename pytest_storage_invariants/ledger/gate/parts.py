@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...core.merge import one_for_each_site, verdict_of, worst
+from ...core.merge import one_for_each_site, worst
 from ...core.verdict import Verdict
 from ..committed.sites import Sites
 from ..committed.status_file import Entries, committed_sites
@@ -13,7 +13,7 @@ from ..evidence import Evidence, Result
 from ..registry.model import Registry
 from ..statuses import NOT_RUN, Outcome
 from ..text.spelling import some_of
-from .site_record import known_faults, record_of
+from .site_record import gated_verdict, known_faults, record_of
 
 
 def with_parts_joined(evidence: Evidence, registry: Registry, committed: Entries) -> Evidence:
@@ -52,7 +52,7 @@ def _joined(results: Sequence[Result], count: int, registry: Registry, committed
 
 def _verdict(parts: Sequence[Verdict], except_at: Sequence[str], committed: Sites) -> Verdict:
     sites = one_for_each_site(site for part in parts for site in part.sites)
-    whole = verdict_of(sites, known_faults(record_of(sites, except_at, committed)), unfit=parts[0].reason)
+    whole = gated_verdict(sites, known_faults(record_of(sites, except_at, committed)), unfit=parts[0].reason)
     # A part that could not run has no sites to say so.
     unrun = [part for part in parts if not part.sites and part.status != "not_applicable"]
     return replace(worst([whole, *unrun]), sites=sites, part=None)

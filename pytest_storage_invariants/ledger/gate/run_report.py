@@ -9,10 +9,14 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from ..registry.model import CellKey, Registry
+from ...core.diagnostics import Diagnostic, grouped, severity
+from ...core.verdict import SiteVerdict
+from ..committed.sites import SiteStatus
+from ..registry.model import Cell, CellKey, Registry
 from .findings import Command, Finding
 from .invocation import Invocation
 from .matrix import STATES, CellResult, State
+from .merging import merged
 
 
 class Provenance(NamedTuple):
@@ -66,6 +70,36 @@ class RunReport:
             if finding.severity == "error" and finding.cell and finding.cell in self.registry.cells:
                 errors.setdefault(finding.cell, finding)
         return errors
+
+    @cached_property
+    def merged_findings(self) -> tuple[Finding, ...]:
+        """The findings as people read them: one for each cause, however many cells it troubles."""
+        return tuple(merged(self.findings))
+
+    def diagnostics(self, status: SiteStatus) -> list[tuple[Diagnostic, str]]:
+        """The faults with this status, data first, each with the command that repeats it.
+
+        A failing site is left out unless it fails the gate.
+        """
+        by_subject: dict[str, list[tuple[str, SiteVerdict]]] = {}
+        for result in self.cells:
+            if result.sites and (status != "failing" or result.state == "lost"):
+                by_subject.setdefault(result.cell.key.subject, []).extend(
+                    (result.cell.key.invariant, site)
+                    for site in result.site_verdicts
+                    if result.sites[site.site].status == status
+                )
+        found = [
+            (fault, self.repeat(self.registry.cells[CellKey(fault.check_id, subject)], fault.first.site))
+            for subject, sites in by_subject.items()
+            for fault in grouped(sites)
+        ]
+        return sorted(found, key=lambda pair: severity(pair[0].first))
+
+    def repeat(self, cell: Cell, site: str) -> str:
+        """The command that shows a site's fault again, even if `except_at` lists it."""
+        run = self.invocation
+        return run.pytest_at(cell, site) if self.has_gate else run.probe_for(cell.invariant.id, site)
 
     @property
     def totals(self) -> dict[State, int]:

@@ -45,7 +45,9 @@ def settle(
         whole = policy.may_write and evidence.complete and not any(result.unfinished for result in matrix)
         changed, held_back = {}, ""
         if policy.check:
-            findings += staleness_findings(registry, entries, committed, policy)
+            # While the gate fails, what this run would write is nothing to commit.
+            if not any(finding.severity == "error" for finding in findings):
+                findings += staleness_findings(registry, entries, committed, policy)
         elif weakenings and not policy.accept:
             held_back = "a weakening is not accepted"
         elif not whole:

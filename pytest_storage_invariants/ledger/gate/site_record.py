@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
-from ...core.merge import one_for_each_site
-from ...core.verdict import SiteVerdict
+from ...core.merge import one_for_each_site, verdict_of
+from ...core.verdict import SiteVerdict, Verdict
 from ..committed.sites import Site, Sites, moved_faults, named
 
 
@@ -14,13 +15,17 @@ def record_of(found: Iterable[SiteVerdict], except_at: Collection[str], committe
     verdicts = one_for_each_site(found)
     if not verdicts:
         return committed
-    record = {verdict.site: Site(verdict.status, _statements(verdict)) for verdict in verdicts}
+    record = {
+        verdict.site: Site(verdict.status, _statements(verdict), harm=verdict.harm) for verdict in verdicts
+    }
     moved = moved_faults(committed, record)
     for each in verdicts:
         if each.status == "failing":
             aliases = _known_as(each, except_at, committed, moved.get(each.site, (each.site,)))
             if aliases is not None:
-                record[each.site] = Site("known fault", record[each.site].statements, aliases)
+                record[each.site] = record[each.site]._replace(
+                    status="known fault", aliases=aliases, fix=each.fix.strip()
+                )
     return dict(sorted({**_callers(verdicts, committed), **record}.items()))
 
 
@@ -33,6 +38,15 @@ def _statements(verdict: SiteVerdict) -> tuple[str, ...]:
 
 def known_faults(record: Sites) -> list[str]:
     return list(named(record, "known fault"))
+
+
+def gated_verdict(sites: Sequence[SiteVerdict], excused: Collection[str], unfit: str) -> Verdict:
+    """Return a check's verdict as the gate takes it. A site with advice was tried, and no harm was seen."""
+    verdict = verdict_of(sites, excused, unfit)
+    limits = {site.limit for site in sites}
+    if verdict.status == "inconclusive" and "advice" in limits and "time" not in limits:
+        return replace(verdict, status="covered", reason="no site showed harm, and there is advice")
+    return verdict
 
 
 def _known_as(

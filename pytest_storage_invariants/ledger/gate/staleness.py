@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..committed.generated import Committed, generated_files
-from ..committed.sites import is_from_older_release, newly_tried
+from ..committed.sites import Sites, is_from_older_release, newly_tried
 from ..committed.status_file import Entries, Entry, reconciled
 from ..registry.model import Registry
 from ..text.files import shown
@@ -65,7 +65,7 @@ def staleness_findings(
         message = "cells that are not enforced differ from their committed status"
         yield Finding("drifted", "warning", message, tuple(map(str, changed)), fix)
     has_older_sites = any(is_from_older_release(entry.sites) for entry in before.values())
-    if moved and not has_older_sites:
+    if any(_without_fixes(before[key]) != _without_fixes(now[key]) for key in moved) and not has_older_sites:
         message = "the sites of a source differ from those that are committed"
         reason = (
             "until they are refreshed, the gate may miss that a new, renamed or moved function loses its test"
@@ -83,6 +83,11 @@ def _blind_spots(committed: Entries, now: Entries) -> Iterator[str]:
         yield "until they are refreshed, the gate may miss a site that is no longer tried"
     if any(is_from_older_release(entry.sites) for entry in committed.values()):
         yield "until they are refreshed, the gate may miss a new untried site, or a known fault that grows"
+
+
+def _without_fixes(entry: Entry) -> Sites:
+    """A fix may name a line, which any edit above it changes."""
+    return {name: site._replace(fix="") for name, site in entry.sites.items()}
 
 
 def _has_only_moved(committed: Entry, entry: Entry) -> bool:

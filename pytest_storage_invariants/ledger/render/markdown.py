@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ...core.diagnostics import Diagnostic, lines_of
 from ..evidence import Result
 from ..gate.findings import Finding
 from ..gate.matrix import CellResult, LevelResult
 from ..gate.run_report import RunReport
-from ..text.escaping import markdown, markdown_table
+from ..text.escaping import markdown, markdown_table, terminal_line
 from ..text.quantities import duration_text
 from .terminal import gate_sentence, sites_sentence, totals_sentence
 
 # GitHub drops a job summary that is over 1 MiB.
-_BYTES_PER_SECTION = 300_000
+_BYTES_PER_SECTION = 180_000
 _SHOWN_PER_CELL = 10
 _HEADER = ["Invariant", "Subject", "Gate", "Status", "Evidence"]
 
@@ -24,8 +25,10 @@ def render_markdown(report: RunReport) -> str:
         f"**{gate_sentence(report)}** {totals_sentence(report)} {sites_sentence(report)}".rstrip(),
     ]
     if report.findings:
-        shown, rest = _fitting([_finding(finding) for finding in report.findings])
-        blocks += ["## Findings", "\n".join(shown), rest]
+        shown, rest = _fitting([_finding(finding) for finding in report.merged_findings])
+        blocks += ["## Findings", *_faults(report.diagnostics("failing")), "\n".join(shown), rest]
+    if known := report.diagnostics("known fault"):
+        blocks += ["## Known faults", *_faults(known)]
     gaps = [result for result in report.cells_by_urgency if result.state in ("lost", "not run", "gap")]
     others = [result for result in report.cells if result.state in ("holds", "not judged", "exempt")]
     for title, results in (("Gaps", gaps), ("Other cells" if gaps else "Cells", others)):
@@ -45,9 +48,19 @@ def _fitting(entries: Sequence[str]) -> tuple[Sequence[str], str]:
     return entries, ""
 
 
+def _faults(faults: Sequence[tuple[Diagnostic, str]]) -> list[str]:
+    """Each fault is an indented code block, which no text inside it can end."""
+    shown, rest = _fitting(
+        ["\n".join(f"    {terminal_line(text)}" for _, text in lines_of(*fault)) for fault in faults]
+    )
+    return [*shown, rest]
+
+
 def _finding(finding: Finding) -> str:
     place = f" ({markdown(finding.file.label)}, line {finding.line})" if finding.file and finding.line else ""
     lines = [f"- **{finding.severity.capitalize()}:** {markdown(finding.message)}{place}"]
+    if finding.failing_sites:
+        return lines[0]
     lines += [f"  - Why: {line}" for line in _capped([markdown(reason) for reason in finding.reasons])]
     if finding.fix:
         lines.append(f"  - Next: {markdown(finding.fix)}")

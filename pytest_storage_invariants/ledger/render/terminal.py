@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Literal
 
+from ...core.diagnostics import Style, lines_of
 from ..gate.findings import Finding
 from ..gate.run_report import RunReport
 from ..text.escaping import terminal_line
@@ -15,7 +15,7 @@ Tone = Literal["red", "yellow", "green", "plain"]
 
 _REASONS_SHOWN = 5
 _NOT_RUN_SHOWN = 10
-_CELLS_SHOWN = 12
+_TONES: dict[Style, Tone] = {"data": "red", "outage": "red", "advice": "yellow", "mark": "red"}
 
 
 def render_terminal(report: RunReport) -> list[tuple[Tone, str]]:
@@ -23,8 +23,12 @@ def render_terminal(report: RunReport) -> list[tuple[Tone, str]]:
     surplus = {
         finding.cell for finding in [f for f in report.findings if f.kind == "not_run"][_NOT_RUN_SHOWN:]
     }
-    findings = [f for f in report.findings if f.kind != "not_run" or f.cell not in surplus]
-    lines = [line for finding in _each_weakening_once(findings) for line in _finding(report, finding)]
+    findings = [f for f in report.merged_findings if f.kind != "not_run" or f.cell not in surplus]
+    lines: list[tuple[Tone, str]] = []
+    for diagnostic, repeat in report.diagnostics("failing"):
+        lines += [(_TONES.get(style, "plain"), text) for style, text in lines_of(diagnostic, repeat)]
+        lines.append(("plain", ""))
+    lines += [line for finding in findings for line in _finding(report, finding)]
     if surplus:
         lines.append(("red", f"{counted(len(surplus), 'more cell')} did not run in full."))
     if report.judged_levels:
@@ -37,18 +41,6 @@ def render_terminal(report: RunReport) -> list[tuple[Tone, str]]:
         lines.append(("plain", f"Nothing was written: {report.held_back}."))
     lines.append(("green" if report.passed else "red", gate_sentence(report)))
     return [(tone, terminal_line(text)) for tone, text in lines]
-
-
-def _each_weakening_once(findings: Sequence[Finding]) -> Iterator[Finding]:
-    """A site that loses its test weakens every check on its source in the same way."""
-    alike: dict[object, list[Finding]] = {}
-    for index, each in enumerate(findings):
-        at_a_site = each.kind == "weakened" and each.reasons
-        key = (each.cell.subject, each.reasons) if at_a_site and each.cell else index
-        alike.setdefault((key, each.message.removeprefix(str(each.cell))), []).append(each)
-    for first, *others in alike.values():
-        also = some_of([str(each.cell) for each in others], _CELLS_SHOWN)
-        yield replace(first, message=f"{first.message}. The same goes for {also}") if others else first
 
 
 def totals_sentence(report: RunReport) -> str:
@@ -80,7 +72,7 @@ def gate_sentence(report: RunReport) -> str:
             return f"{counted(red, 'check')} did not hold."
         return "No check failed." if report.whole else "Nothing was checked."
     if not report.passed:
-        errors = sum(finding.severity == "error" for finding in report.findings)
+        errors = sum(finding.severity == "error" for finding in report.merged_findings)
         return f"The gate fails with {counted(errors, 'error')}."
     if not report.judged_levels:
         return "The committed files match the registry. No test was run."
@@ -93,6 +85,10 @@ def _finding(report: RunReport, finding: Finding) -> Iterator[tuple[Tone, str]]:
         "red" if finding.severity == "error" else "yellow",
         f"{place}: {finding.severity}: {finding.message}",
     )
+    if finding.failing_sites:
+        yield "plain", f"    why: it fails at {some_of(finding.failing_sites)}, as shown above"
+        yield "plain", "    next: Apply the fix. To keep a fault for now, list its site under except_at."
+        return
     for reason in finding.reasons[:_REASONS_SHOWN]:
         yield "plain", f"    why: {reason}"
     if len(finding.reasons) > _REASONS_SHOWN:

@@ -38,6 +38,22 @@ def markdown(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", line).translate(_ENTITIES)
 
 
+def code_span(text: str) -> str:
+    """Text as Markdown code, or as plain text if a character of it could end the code or a table's cell."""
+    return markdown(text) if re.search(r"[`|<]", text) else f"`{terminal_line(text)}`"
+
+
+def markdown_with_code(text: str) -> str:
+    """As `markdown`, but what stands between backticks is code."""
+    words = re.split(r"(?<!\S)`([^`]+)`", text)
+    parts = (code_span(word) if index % 2 else _spaced(word) for index, word in enumerate(words))
+    return "".join(parts).strip()
+
+
+def _spaced(text: str) -> str:
+    return f"{' ' * text[:1].isspace()}{markdown(text)}{' ' * text[-1:].isspace()}"
+
+
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, centred: int = 0) -> str:
     """A table of entries that are Markdown already. Its last `centred` columns are centred."""
     rule = ["---"] * (len(header) - centred) + [":-:"] * centred

@@ -160,3 +160,10 @@ def one_at_a_time(folder: Path) -> Iterator[None]:
                 stack.callback(os.close, descriptor)
                 fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
+
+
+def as_it_was_saved(path: Path, text: str) -> str:
+    """Return the text with the line ends and the UTF-8 byte-order mark that the file has."""
+    data = path.read_bytes()
+    mark = "\ufeff" if data.startswith(codecs.BOM_UTF8) else ""
+    return mark + (text.replace("\n", "\r\n") if b"\r\n" in data else text)

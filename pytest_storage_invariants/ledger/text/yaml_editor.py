@@ -1,4 +1,4 @@
-"""Adding to a YAML document by splicing its text, so that its comments and layout stay as they are."""
+"""Editing a YAML document by splicing its text, so that its comments and layout stay as they are."""
 
 from __future__ import annotations
 
@@ -87,6 +87,36 @@ class Editor:
 
     def set_list(self, place: Place, items: Sequence[str]) -> None:
         self._replace(place.node.start_mark.index, place.node.end_mark.index, _flow(items))
+
+    def set_text(self, node: Any, text: str) -> None:
+        self._replace(node.start_mark.index, node.end_mark.index, _flow([text])[1:-1])
+
+    def set_items(self, place: Place, item: Any, values: Sequence[object]) -> None:
+        """Put several values in place of one item of a list. A single value becomes a list."""
+        start, written = item.start_mark.index, [_flow([value])[1:-1] for value in values]
+        if item is place.node:
+            text = _flow(values)
+        elif place.node.flow_style:
+            text = ", ".join(written)
+        else:
+            text = f"\n{self._text[self._line_start(start) : start]}".join(written)
+        self._replace(start, len(self._text[: _end(item)].rstrip()), text)
+
+    def remove(self, place: Place, first: Any, last: Any) -> None:
+        """Remove a list's item, or a mapping's key and value. A comment on a line of its own stays."""
+        text, start, end = self._text, first.start_mark.index, _end(last)
+        line_start, line_end = self._line_start(start), text.index("\n", end - 1) + 1
+        has_own_lines = re.fullmatch(r" *\0 *,? *(#.*)?\n", f"{text[line_start:start]}\0{text[end:line_end]}")
+        if has_own_lines or not place.node.flow_style:
+            comments = re.findall(r"(?m)^ *#.*\n", text[line_start:line_end])
+            self._replace(line_start, line_end, "".join(comments))
+        elif comma := re.match(r" *, *", text[end:]):
+            self._replace(start, end + comma.end(), "")
+        else:
+            self._replace(len(re.sub(r", *\Z", "", text[:start])), end, "")
+
+    def _line_start(self, position: int) -> int:
+        return self._text.rfind("\n", 0, position) + 1
 
     def result(self) -> str:
         parts, done = [], 0
