@@ -66,7 +66,7 @@ def test_it_runs_in_a_new_project_without_and_with_the_extra(tmp_path, publish):
     strict = {"pytest.ini": "[pytest]\nfilterwarnings = error"}
     own = files.project(tmp_path / "own tests", app=SWALLOWS.format(":memory:"), test_app=TEST, **strict)
     found = run(programs / "storage-invariants", "probe", "--only", "write.errors_surface", cwd=own)
-    assert "=== app.py:add: failing ===" in found.stdout, found.stderr
+    assert "add loses its change" in found.stdout, found.stderr
 
     succeed(programs / "pip", "install", f"{NAME}[duckdb] @ {url}", cwd=project)
     assert "1 covered" in succeed(programs / "storage-invariants", *pipeline, cwd=project)

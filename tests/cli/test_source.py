@@ -18,22 +18,22 @@ def test_bare_probe_says_each_function_once_and_its_command_repeats_it(project):
     write_shop(project)
     run = project.command("probe", "--", "-k", "put")
     assert run.status == 1
-    headings = [line for line in run.text.splitlines() if line.startswith("===")]
-    assert headings == [f"=== {PUT}: failing ==="]
-    first = run.text.split("=== ")[1]
-    for part in (f"{SURFACE}: ", "at shop.py:7", "test_shop.py::test_put_and_clear", "History"):
-        assert part in first
+    headings = [line for line in run.text.splitlines() if line.startswith(("data: ", "outage: "))]
+    assert headings == [
+        f"data: when its INSERT fails, put loses its change to cache and tells nobody  [{SURFACE}]"
+    ]
+    assert re.search(r"except .*\n +\| \^+ the error ends here\n", run.text)
     assert f"Not tried for {WAITS}, as it has a short busy timeout, which the source did not" in run.text
     assert re.search(f"{SURFACE} +tried 2 of 2 sites: 1 failing", run.text)
     assert re.search(f"{WAITS} +tried 0 of 2 sites", run.text)
-    assert run.text.endswith(f"1 finding:\n  {PUT}: {SURFACE}\n")
+    assert run.text.endswith("\n1 finding: 1 data.\n")
     assert sorted(path.name for path in project.path.glob("[!.]*")) == [
         "pytest.ini",
         "shop.py",
         "test_shop.py",
     ]
 
-    command = shlex.split(first.partition("To repeat it: ")[2].splitlines()[0])
+    command = shlex.split(run.text.partition("Repeat: ")[2].splitlines()[0])
     assert command[-3:] == ["--", "-k", "put"]
     again = project.command(*command[1:])
     assert headings[0] in again.text
@@ -47,10 +47,11 @@ def test_json_has_the_sites(project):
     assert (run.returncode, check_id, verdict["status"]) == (1, SURFACE, "failing")
     clear, put = verdict["sites"]
     assert clear["status"] == "covered"
-    assert "reported nothing" in put.pop("reason")
+    assert "tells nobody" in put.pop("reason")
     assert put == {
         "site": PUT,
         "status": "failing",
+        "harm": "data",
         "where": "shop.py:7",
         "entry_points": [PUT],
         "test": "test_shop.py::test_put_and_clear",
@@ -62,7 +63,7 @@ def test_it_says_what_could_not_be_tried(project):
     project.replace("test_shop.py", "db.close()", "assert False")
     run = project.command("probe", "--only", SURFACE)
     assert run.status == 1
-    assert f"Not tried, as no test that reaches it passes:\n  shop.py:clear\n  {PUT}\n" in run.text
+    assert f"Not tried, as no test that reaches it passes:\n  shop.py:clear, {PUT}\n" in run.text
     assert run.text.endswith("tried 0 of 2 sites\n\n0 findings.\n")
 
 
@@ -73,8 +74,8 @@ def test_a_setting_of_the_source_is_one_finding(project):
         "test_shop.py", 'sqlite3.connect(tmp_path / "shop.db", timeout=0)', 'shop.connect(tmp_path / "a")'
     )
     run = project.command("probe", "--only", "writer.survives_readers")
-    assert (run.status, run.text.count("=== ")) == (1, 1)
-    assert "1 finding:\n  a rollback journal in what shop.py:connect opens (at 2 sites)" in run.text
+    assert (run.status, run.text.count("Fix: ")) == (1, 1)
+    assert "The same at 1 more site (a rollback journal in what shop.py:connect opens):" in run.text
 
 
 def test_correct_code_whose_tests_keep_their_database_in_memory_exits_0(project):
@@ -132,13 +133,13 @@ def test_a_finding_is_printed_at_once_and_a_signal_leaves_the_rest_untried(proje
         "test_waits.py", tests.replace('shop.put(db, "a")', "pass").replace("shop.clear(db)", waits)
     )
     command = [sys.executable, "-m", "pytest_storage_invariants", "probe", "--only", SURFACE]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
-        assert process.stdout.readline() == f"=== {PUT}: failing ===\n"
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert "put loses its change" in next(line for line in process.stderr if line.startswith("Found at "))
         process.terminate()
         rest = process.stdout.read()
     assert process.returncode == 143
     assert "Not tried, as SIGTERM stopped the run:\n  shop.py:clear\n" in rest
-    assert rest.endswith(f"1 finding:\n  {PUT}: {SURFACE}\n")
+    assert rest.endswith("1 finding: 1 data.\n")
 
 
 def test_a_budget_that_runs_out_is_never_covered(project):

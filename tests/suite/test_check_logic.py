@@ -2,9 +2,8 @@
 
 import pytest
 
-from pytest_storage_invariants.checks import callers_safe_across_processes as race
 from pytest_storage_invariants.checks import write_survives_retry as retry
-from pytest_storage_invariants.core import blame
+from pytest_storage_invariants.core import blame, races
 from pytest_storage_invariants.core.compare import InTurn, Made
 from pytest_storage_invariants.core.point import Point
 from pytest_storage_invariants.core.recording import Call, Leftover, Recording, Statement
@@ -72,7 +71,7 @@ def test_no_verdict_rests_on_a_refusal(call, status):
     ("disturbed", "control", "says"),
     [
         ([insert("t"), insert("u", line=2)], BOTH, "all or none"),
-        ([insert("t", 0), insert("u", line=2)], BOTH, "a change to t without one to u"),
+        ([insert("t", 0), insert("u", line=2)], BOTH, "its change to t without the one to u"),
         ([insert("t", 0), insert("u", 0, line=3)], BOTH, "all or none"),
         ([insert("t", 0), insert("t", 0, nth=2), insert("u", 0, line=2)], BOTH, "to t twice"),
         ([insert("t")], recording(insert("t", 0), insert("u", 1, line=2)), "commits in steps"),
@@ -101,7 +100,7 @@ def test_leaves_nothing_behind(left, keeps_connection, status):
 @pytest.mark.parametrize(
     ("effect", "opened_in", "verdict"),
     [
-        ({"busy_timeout": 5}, "app.py", ("failing", "app.py")),
+        ({"busy_timeout": 5}, "app.py", ("failing", None)),
         ({"busy_timeout": 0}, "app.py", ("failing", "a short busy timeout in what app.py opens")),
         ({"busy_timeout": 0}, "test_app.py", ("untried", None)),
         ({"patience": 1}, "app.py", ("untried", None)),
@@ -147,7 +146,7 @@ def test_a_key_named_status_is_no_http_status(status):
 @pytest.mark.parametrize(("found", "is_different"), [("-6882756346046868280", False), ("NULL", True)])
 def test_what_differs_between_references_is_no_race_unless_it_is_lost(found, is_different):
     references = [InTurn(made(value), made(value)) for value in ("64138", "79081")]
-    assert bool(race.judge(made(found), made().call, references, removes=False)) == is_different
+    assert bool(races.judge("processes", made(found), made().call, references, removes=False)) == is_different
 
 
 @pytest.mark.parametrize(

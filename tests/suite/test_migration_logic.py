@@ -90,9 +90,9 @@ VIEW = "CREATE VIEW v AS SELECT x FROM t"
 @pytest.mark.parametrize(
     ("earlier", "today", "says"),
     [
-        ("", VIEW, "it ended with no view v"),
-        ("", "CREATE TRIGGER g AFTER INSERT ON t BEGIN SELECT 1; END", "it ended with no trigger g"),
-        (VIEW, f"{VIEW} WHERE y", "its view v is still the earlier release's"),
+        ("", VIEW, "an upgraded store has no view v"),
+        ("", "CREATE TRIGGER g AFTER INSERT ON t BEGIN SELECT 1; END", "an upgraded store has no trigger g"),
+        (VIEW, f"{VIEW} WHERE y", "an upgraded store keeps the earlier view v"),
         (VIEW, 'create view "V" as /* tidied */\n select [x] from t', ""),
         (VIEW, "CREATE INDEX i ON t (x)", ""),
     ],

@@ -31,7 +31,7 @@ def test_races_are_caught_and_what_is_left_out_is_untried():
         "Tally.in_its_own_memory",
     }
     assert "only 5 of the 19 gaps" in reasons["has_a_long_loop"]
-    assert "the tables were right" in reasons["returns_a_count"]
+    assert "the data is right" in reasons["returns_a_count"]
     assert "its own database in memory" in reasons["Tally.in_its_own_memory"]
     assert "desk/libraries.py:answers_409" in {site.site for site in found[RACE]}
     assert "draws_on_duckdb" not in untried(found[RETRY])

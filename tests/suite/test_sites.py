@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pytest_storage_invariants.checks.catalog import EXPERIMENTS, SOURCE_CHECKS
-from pytest_storage_invariants.cli.sites import causes_in_source
+from pytest_storage_invariants.core.diagnostics import grouped
 from pytest_storage_invariants.core.errors import BadInput
 from pytest_storage_invariants.core.merge import verdict_of
 from pytest_storage_invariants.engine.probe import Source, find_and_try_sites
@@ -109,8 +109,7 @@ def test_races_kills_and_copies_are_told_from_their_look_alikes():
     untried = {name for name, site in sites.items() if site.status == "untried"}
     assert untried == {"takes_a_lock_of_its_own", "waits_for_the_last_job"}
     assert sites["retries_optimistically"].reason == "tables and results were those of two calls in turn"
-    (rows,) = sites["on_apsw"].comparison
-    assert (rows.name, rows.expected, rows.found) == ("totals", ("(2)",), ("(1)",))
+    assert sites["on_apsw"].grid.rows[0] == ("totals", "(2)", "(1)")
 
 
 def test_exactly_the_marked_functions_fail_and_nothing_is_written(tmp_path):
@@ -120,12 +119,13 @@ def test_exactly_the_marked_functions_fail_and_nothing_is_written(tmp_path):
     sites = {site.site.rpartition(":")[2]: site for site in found["write.errors_surface"]}
     assert (sites["Shop.always_raises"].status, sites["Shop.careful"].status) == ("untried", "covered")
     assert sites["Shop.is_kept_out"].reason == "no test was seen to run its SQL"
-    assert "never returned" in sites["Shop.hands_to_a_thread.drain"].reason
+    assert "never returns" in sites["Shop.hands_to_a_thread.drain"].reason
     swallows = sites["Shop.swallows"]
     file, line = swallows.where.split(":")
     assert "INSERT" in (root / file).read_text().splitlines()[int(line) - 1]
     assert swallows.test == "tests/shop_cases.py::test_shop[swallows]"
-    assert [event.outcome for event in swallows.history if event.culprit] == ["violated"]
+    (marked,) = (line.text for line in swallows.excerpts[0].lines if line.is_to_change)
+    assert marked.strip().startswith("except ")
     assert {path.name for path in root.iterdir()} == {"shop", "tests", "pytest.ini"}
 
     errors = found["write.errors_surface"]
@@ -195,7 +195,8 @@ def test_a_deferred_begin_is_one_finding_at_the_function_that_holds_it(tmp_path)
     """
     found = sites_of(project(tmp_path, app=app, test_app=test), checks=["writer.waits_for_writer"])
     assert {site for _, site in failing(found)} >= {"app.py:add", "app.py:clear", "app.py:own"}
-    assert sorted(cause.title for cause in causes_in_source(found)) == ["app.py:atomic", "app.py:own"]
+    (finding,) = grouped((check, site) for check in found for site in found[check])
+    assert (finding.first.cause, finding.harm) == ("a deferred BEGIN", "outage")
 
 
 def test_a_check_that_raises_leaves_its_site_untried_and_the_run_goes_on(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from pytest_storage_invariants.cli import keep, main
-from pytest_storage_invariants.cli.sites import causes_in_source
+from pytest_storage_invariants.core.diagnostics import grouped
 from pytest_storage_invariants.engine.pool import Pool
 from pytest_storage_invariants.engine.probe import Source, find_and_try_sites
 from pytest_storage_invariants.engine.upgrades import fillers
@@ -50,11 +50,11 @@ def test_a_careless_release_is_caught_and_a_sound_one_passes(tmp_path, monkeypat
         "column": "no column year in column_",
         "same_column": "no column year in column_",
         "key": "no unique key on key_ (title)",
-        "on_rows": "raised OperationalError: CHECK constraint failed",
+        "on_rows": "raises OperationalError: CHECK constraint failed",
         "already_there": "no column isbn in already_there_, which a new store has, after `ALTER TABLE",
-        "loans": "loans lost 1 of its 1 row after `DROP TABLE rebuild_",
+        "loans": "loses 1 of the 1 row in loans after `DROP TABLE rebuild_",
         "warehouse": "no column year in warehouse_",
-        "values": "the upgrade turned 'kept' in values_.note into NULL",
+        "values": "an upgrade turns 'kept' in values_.note into NULL",
         "macro": "no macro tidy, which a new store has",
         "library_book": "has no column named year",
         "shelf": "no column year in shelf",
@@ -62,9 +62,9 @@ def test_a_careless_release_is_caught_and_a_sound_one_passes(tmp_path, monkeypat
     failing = {name: site.reason for name, site in careless.items() if site.status == "failing"}
     assert failing.keys() == says.keys(), careless
     assert {name: reason for name, reason in failing.items() if says[name] not in reason} == {}
-    findings = [cause.title for cause in causes_in_source({CHECK: list(careless.values())})]
+    findings = grouped((CHECK, site) for site in careless.values())
     assert len(findings) == len(says) - 1
-    assert "an upgrade that leaves no column year in column_" in findings
+    assert "an upgrade that leaves no column year in column_" in [it.first.cause for it in findings]
     assert careless["on_rows"].where.startswith("library/by_hand.py:")
     file, line = careless["column"].where.split(":")
     assert "CREATE TABLE column_" in (root / file).read_text().splitlines()[int(line) - 1]
