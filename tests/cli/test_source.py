@@ -91,7 +91,7 @@ def test_init_excepts_todays_faults_and_a_new_one_fails_the_gate(project):
     run = project.command("init", "--source", "shop.py", "--only", SURFACE, "--file", "ci/invariants.yaml")
     assert (run.status, "1 enforced, 0 tracked." in run.text) == (0, True)
     assert "shop: ['../shop.py:put']" in project.read("ci/invariants.yaml")
-    assert "✓ except at 1 site" in project.read("ci/docs/coverage/README.md")
+    assert " held, 1 known fault" in project.read("ci/docs/coverage/README.md")
     gate = ("--invariants-check", "--invariants-file=ci/invariants.yaml")
     assert project.pytest(*gate).status == 0
 

@@ -84,7 +84,7 @@ def test_one_deleted_test_is_one_error(project):
     run(project, [PUT, NOTE], [NOTE])
     text = printed(run(project, [PUT], [], check=True))
     assert text.count("error:") == 1
-    assert "shop is not tried at a.py:note, which weakens 2 checks" in text
+    assert "shop is no longer tried at a.py:note, which weakens 2 checks" in text
     assert f"No site is left to try for {RETRY}" in text
     assert text.endswith("The gate fails with 1 error.")
 

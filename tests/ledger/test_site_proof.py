@@ -330,5 +330,5 @@ def test_the_terminal_says_once_what_one_lost_site_does_to_several_cells(app):
     (lost,) = report.findings
     twin = replace(lost, cell=KEY._replace(invariant="b"), message=lost.message.replace(KEY.invariant, "b"))
     lines = [line for _, line in render_terminal(replace(report, findings=(lost, twin)))]
-    assert lines[0].endswith("shop is not tried at a.py:put, which weakens 2 checks")
+    assert lines[0].endswith("shop is no longer tried at a.py:put, which weakens 2 checks")
     assert lines[3:5] == ["1 cell: 1 proven.", "4 sites: 1 with known faults, 2 untried for some check."]

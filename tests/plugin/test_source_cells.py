@@ -36,6 +36,11 @@ def test_xdist_workers_share_one_trial_and_the_reports_list_its_sites(shop):
     assert "2 sites: 1 with known faults." in run.text
 
 
+def test_the_repeat_command_fails_at_a_known_fault_and_has_no_gate(shop):
+    run = shop.pytest(f"--invariants-site={PUT}", f"invariants.yaml::{SURFACE}[shop]")
+    assert (run.status, "Fix: " in run.text, "The gate" in run.text) == (1, True, False)
+
+
 def test_a_shard_tries_the_whole_suite_whatever_it_selects(shop):
     shop.replace("invariants.yaml", f'"{PUT}", ', "")
     shop.write("other.ini", "[pytest]\npython_functions = proof_*\n")
@@ -44,7 +49,7 @@ def test_a_shard_tries_the_whole_suite_whatever_it_selects(shop):
     assert "1 failed, 1 passed, 1 deselected" in run.text
     assert shop.read("one.xml").count("<testcase ") == 2
     report = shop.command("report", "one.xml")
-    assert (report.status, "at: shop.py:7" in report.text) == (1, True)
+    assert (report.status, f"why: it fails at {PUT}, as shown above" in report.text) == (1, True)
     assert (shop.status(SURFACE, "shop"), shop.status(ATOMIC, "shop")) == ("failing", "covered")
 
 

@@ -49,14 +49,13 @@ def test_a_lost_cell_is_red_annotated_and_uploaded_even_when_accepted(origin):
     open_pull_request(origin, {"test_order.py": ""})
     job = Job(origin).run([CHECKOUT, gate(accept=True)])
     assert not job.passed
-    lost, stale = job.annotations
+    (lost,) = job.annotations
     assert (lost.severity, lost.properties["file"], lost.properties["line"]) == (
         "error",
         "invariants.yaml",
         "7",
     )
     assert lost.message.startswith("orders[store] is missing at unit (was covered)\nWhy: no test claims it\n")
-    assert "stale" in stale.message
     assert "The gate fails" in job.summary
     assert "changes since origin/main" in job.summary
     assert not uploaded(job)["passed"]

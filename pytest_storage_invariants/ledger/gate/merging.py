@@ -56,10 +56,11 @@ def _untried_together(group: Sequence[Finding]) -> Finding:
     if emptied:
         fix += f" No site is left to try for {some_of(emptied, _NAMES_SHOWN)}. "
         fix += "If that is meant, first track or remove each in the registry."
+    hows = {finding.message.removeprefix(f"{finding.cell} ") for finding in weakenings}
+    how = hows.pop() if len(hows) == 1 else f"is not tried at {some_of(sites, _NAMES_SHOWN)}"
     return replace(
         first,
-        message=f"{cells[0].subject} is not tried at {some_of(sites, _NAMES_SHOWN)}, "
-        f"which weakens {counted(len(cells), 'check')}",
+        message=f"{cells[0].subject} {how}, which weakens {counted(len(cells), 'check')}",
         reasons=tuple(dict.fromkeys(reasons)),
         fix=fix,
     )

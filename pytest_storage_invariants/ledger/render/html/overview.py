@@ -93,7 +93,7 @@ def findings_section(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
 
     others = [
         _finding(report, finding, results.get(finding.cell))
-        for finding in sorted(report.findings, key=rank)
+        for finding in sorted(report.merged_findings, key=rank)
         if not (
             finding.kind == "lost"
             and finding.cell in explained

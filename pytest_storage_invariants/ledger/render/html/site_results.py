@@ -11,7 +11,6 @@ from ...gate.matrix import CellResult
 from ...gate.run_report import RunReport
 from .labels import anchor
 from .markup import Markup, element
-from .next_steps import command_for
 from .paths import rebased_site
 
 _STATUSES = ("failing", "known fault", "untried", "covered")
@@ -57,9 +56,7 @@ class SiteResult(NamedTuple):
 
     def command(self, report: RunReport) -> str:
         """Return the command that shows this finding again."""
-        if not report.has_gate:
-            return report.invocation.probe_for(self.check_id, self.name)
-        return command_for(report, self.result)
+        return report.repeat(self.result.cell, self.name)
 
 
 def site_results(report: RunReport) -> list[SiteResult]:
