@@ -60,7 +60,6 @@ def test_a_refresh_that_runs_no_check_stays_green_and_keeps_every_status(old, re
             "flush.keeps_batch: {gate: enforced, unit: skipped",
         ),
         ("invariants.yaml", "invariants:", "invariants:\n  new: {claim: It is new., enforced: false}"),
-        ("invariants.yaml", "    enforced: false\n", ""),
         (PAGE, "", None),
     ],
 )
@@ -71,6 +70,12 @@ def test_old_files_that_disagree_are_still_stale(old, name, text, edited):
         old.replace(name, text, edited)
     run = old.command(*OLD_SHARDS, "--check")
     assert (run.status, "the committed files are stale" in run.text) == (1, True)
+
+
+def test_enforcing_an_unproven_cell_of_old_files_fails_for_that_cell_alone(old):
+    old.replace("invariants.yaml", "    enforced: false\n", "")
+    run = old.command(*OLD_SHARDS, "--check")
+    assert (run.status, "The gate fails" in run.text, "commit the result" in run.text) == (1, True, False)
 
 
 def test_going_back_to_the_old_format_does_not_hide_an_operation(old):

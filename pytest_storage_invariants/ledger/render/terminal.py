@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal
 
 from ...core.diagnostics import Style, lines_of
@@ -87,6 +88,9 @@ def _finding(report: RunReport, finding: Finding) -> Iterator[tuple[Tone, str]]:
     )
     if finding.failing_sites:
         yield "plain", f"    why: it fails at {some_of(finding.failing_sites)}, as shown above"
+        # The paths above start from the registry's folder.
+        if finding.file and finding.file.folder != Path.cwd():
+            yield from (("plain", f"    at: {where}") for where in finding.where[:_REASONS_SHOWN])
         yield "plain", "    next: Apply the fix. To keep a fault for now, list its site under except_at."
         return
     for reason in finding.reasons[:_REASONS_SHOWN]:
