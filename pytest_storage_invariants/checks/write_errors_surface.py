@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..core import fixes, injections, outcomes
 from ..core.check import Check
 from ..core.engines import BOTH
-from ..core.finding import Finding, Rank, Reason, by_design, fails, holds, in_doubt
+from ..core.finding import Finding, Rank, Reason, advice, by_design, fails, holds, in_doubt
 from ..core.run import Run
 from ..core.settings import BATCH, LOCK_FOR, STATEMENTS
 from ..core.source_check import Example, Experiment
@@ -57,6 +57,7 @@ NO_ROW = Reason(
     "untried", "the call hid the error, but in this test the statement changes no row", another_test="any"
 )
 MAY_GIVE_UP = in_doubt("the call was still trying when the rival left, and may give up in silence later")
+PUT_IN_WORDS = advice("{name} returns a failed write's error as text, and in this test nobody is shown it")
 HIDDEN = fails("{when}, {name} loses its change to {table} and tells nobody", "data", Rank.BY_AN_ERROR)
 
 

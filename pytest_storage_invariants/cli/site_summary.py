@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 import sys
 from collections import Counter
@@ -22,6 +23,7 @@ _MARKUP: dict[Style, dict[str, bool]] = {
     "place": {"cyan": True},
     "mark": {"red": True},
 }
+_CALLS_A_WRITER = re.compile(r"its call of [^ ,]+")
 _REASONS_SHOWN = 6
 _SITES_SHOWN = 3
 
@@ -49,9 +51,10 @@ def _print_untried(every: Sequence[tuple[str, SiteVerdict]], stopped_as: str) ->
     by_reason: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
     for check_id, site in every:
         if site.status == "untried" and not site.harm:
-            checks, sites = by_reason.setdefault(
-                stopped_as if site.limit == "time" else site.reason, ({}, {})
+            reason = (
+                stopped_as if site.limit == "time" else _CALLS_A_WRITER.sub("one of its calls", site.reason)
             )
+            checks, sites = by_reason.setdefault(reason, ({}, {}))
             checks[check_id] = sites[site.site] = None
     tried = {site.site for _, site in every if site.status != "untried"}
     ranked = sorted(by_reason.items(), key=lambda pair: -len(pair[1][1]))

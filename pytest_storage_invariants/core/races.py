@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -25,6 +26,8 @@ OTHER_ANSWER = advice(
     habit="an answer from before the write",
 )
 
+_LONGEST_ANSWER = 32
+
 
 def judge(
     callers: str,
@@ -43,9 +46,11 @@ def judge(
         "two at once": compare.joined(first.state),
     }
     grid = row_changes.grid(compare.joined(usual.before), sides, finding.comparison)
-    answers = _answers(usual.once.call, usual.twice.call), _answers(first.call, second)
-    if set(answers) != {"None and None"}:
-        grid = replace(grid, rows=(*grid.rows, ("results", *answers)))
+    answers = _answers([usual.once.call, usual.twice.call, first.call, second])
+    if set(answers) != {"None"}:
+        grid = replace(
+            grid, rows=(*grid.rows, ("results", " and ".join(answers[:2]), " and ".join(answers[2:])))
+        )
     return replace(finding, facts={"callers": callers, **finding.facts}, grid=grid)
 
 
@@ -81,7 +86,9 @@ def _wrong_rows(first: Made, usual: InTurn, rows: Sequence[Rows]) -> Finding:
     return OTHER_ROWS(tables=listed(names))
 
 
-def _answers(*calls: Call) -> str:
-    return " and ".join(
-        first_line(compare.error_of(call).partition(":")[0] or call.answer, 36) for call in calls
-    )
+def _answers(calls: Sequence[Call]) -> list[str]:
+    """Long answers are shown from just before the place at which they part."""
+    texts = [compare.error_of(call).partition(":")[0] or call.answer for call in calls]
+    is_long = max(map(len, texts)) > _LONGEST_ANSWER and len(set(texts)) > 1
+    start = max(len(os.path.commonprefix(texts)) - 10, 0) if is_long else 0
+    return [first_line("..." * bool(start) + text[start:], _LONGEST_ANSWER) for text in texts]

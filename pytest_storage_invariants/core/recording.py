@@ -173,6 +173,8 @@ class Effect:
     """Where the source last met the error. It either caught it there, or let it go to a library."""
     left_at: Line | None = None
     """The line from which that function returned, if it caught the error."""
+    is_returned: bool = False
+    """That function returned the error's text to its caller in the source."""
     is_caught_by_test: bool = False
     """Code that the source had called, and that is not part of it, caught the error."""
     told: str = ""

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from .snapshot import Row, Snapshot, Table
+from .times import LIKE_A_TIME
 from .verdict import Grid, Rows
 from .wording import counted, first_line
 
 _MOST_ROWS = 2
-_MOST_COLUMNS = 3
+_MOST_COLUMNS = 2
 _LONGEST_ROW = 40
 _LONGEST_VALUE = 24
 _MOST_TABLES = 4
@@ -94,7 +95,10 @@ def _columns_to_show(earlier: Table, tables: Sequence[Table]) -> list[str] | Non
             )
         return values[0] == values[-1], all(it <= old for it in values), column in widest.numbered
 
-    return sorted(widest.columns, key=interest)[:_MOST_COLUMNS]
+    def is_a_time(column: str) -> bool:
+        return any(LIKE_A_TIME.search(row.get(column, "")) for rows in new for row in rows)
+
+    return sorted(widest.columns, key=lambda column: (is_a_time(column), interest(column)))[:_MOST_COLUMNS]
 
 
 def _change(earlier: Table, table: Table, columns: list[str] | None) -> str:

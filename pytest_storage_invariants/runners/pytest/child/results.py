@@ -7,7 +7,6 @@ import enum
 import inspect
 import itertools
 import re
-import reprlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,7 +32,7 @@ def answer_of(value: Any, depth: int = 2) -> str:
     """Spell a value for people without its own `__repr__`, which may run a query."""
     kind = type(value)
     if value is None or kind in (bool, int, float, str, bytes):
-        return reprlib.repr(value)
+        return repr(value[:200] if kind in (str, bytes) else value)
     if status := _answer(value).get(STATUS[1:]):
         return f"status {min(status)}"
     parts = [answer_of(member, depth - 1) for _, member in itertools.islice(members(value), 3 * bool(depth))]

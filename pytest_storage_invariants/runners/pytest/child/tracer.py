@@ -142,6 +142,7 @@ class Tracer:
     def _ended(self, call: TracedCall, frame: FrameType, value: Any) -> None:
         if self._effect and call is self._catcher and call.outcome == "returned":
             self._effect.left_at = (frame.f_code.co_filename, frame.f_lineno)
+            self._effect.is_returned = type(value) is str and names_the_fault(value)
             held = [*frame.f_locals.values(), *getattr(frame.f_locals.get("self"), "__dict__", {}).values()]
             if any(type(each) is BuiltinFunctionType and names_the_fault(each.__self__) for each in held):
                 self._tell("the error was handed to a callback")  # One such as `errors.append` has no frame.
