@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -91,6 +92,9 @@ def judge(trial: Trial) -> Finding:
     later = (it for it in trial.write.beside if it.at > usual.at and it.table == usual.table)
     if any(re.match(r"(?i)drop\s+table", statement.text) for statement in later):
         return TABLE_DROPPED()
+    callers = (above for place, above in itertools.pairwise(places) if place.catches)
+    if trial.effect.is_returned and (caller := next(callers, None)) and not caller.drops_result:
+        return trial.blaming_the_catcher(PUT_IN_WORDS())
     is_callers_own = trial.write.may_catch and not usual.is_in_background
     fix = fixes.LET_IT_THROUGH if is_callers_own else fixes.HAND_IT_BACK
     return trial.blaming_the_catcher(replace(HIDDEN(), fix=fix)) if usual.changed_rows else NO_ROW()

@@ -27,6 +27,8 @@ class Place(NamedTuple):
     handler: int = 0
     """The line of the `except` that may catch it."""
     returns: bool = False
+    drops_result: bool = False
+    """It is a call whose result nothing takes."""
     takes_data: bool = False
     """Its function has an argument beside its object and its database, as `save` has and `flush` has not."""
     retries_for_ever: bool = False

@@ -90,5 +90,5 @@ def _answers(calls: Sequence[Call]) -> list[str]:
     """Long answers are shown from just before the place at which they part."""
     texts = [compare.error_of(call).partition(":")[0] or call.answer for call in calls]
     is_long = max(map(len, texts)) > _LONGEST_ANSWER and len(set(texts)) > 1
-    start = max(len(os.path.commonprefix(texts)) - 10, 0) if is_long else 0
+    start = max(len(os.path.commonprefix(texts)) - 10, 0) if is_long else 0  # noqa: RUF071
     return [first_line("..." * bool(start) + text[start:], _LONGEST_ANSWER) for text in texts]

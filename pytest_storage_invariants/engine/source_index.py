@@ -53,6 +53,7 @@ class SourceIndex:
             catches=any(_catches(node, number) for node in inside),
             handler=next((_handler(node) for node in reversed(inside) if _catches(node, number)), 0),
             returns=isinstance(own, ast.Return),
+            drops_result=isinstance(own, ast.Expr),
             retries_for_ever=_retries_for_ever(inside, number),
             takes_data=any(not _NOT_DATA.fullmatch(name) for name in given),
         )

@@ -263,3 +263,30 @@ def test_an_unusable_project_gets_one_clear_message(tmp_path, files, names, mess
     with pytest.raises(BadInput, match=message) as raised:
         sites_of(project(tmp_path, **files), *names)
     assert "\n" not in str(raised.value)
+
+
+def test_an_error_that_is_returned_as_text_fails_only_where_the_caller_drops_it(tmp_path):
+    add = """
+        def {0}(db):
+            try:
+                with db:
+                    db.execute("INSERT INTO t VALUES (1)")
+            except Exception as error:
+                return f"failed: {{error}}"
+    """
+    callers = """
+        def screen(db):
+            message = kept(db)
+            dropped(db)
+    """
+    test = """
+        import sqlite3, app
+
+        def test_it():
+            db = sqlite3.connect(":memory:")
+            db.execute("CREATE TABLE t (x)")
+            app.screen(db)
+    """
+    root = project(tmp_path, app=add.format("kept") + add.format("dropped") + callers, test_app=test)
+    sites = sites_of(root, checks=["write.errors_surface"])["write.errors_surface"]
+    assert {site.site: site.harm for site in sites} == {"app.py:kept": "advice", "app.py:dropped": "data"}
