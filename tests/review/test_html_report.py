@@ -563,6 +563,8 @@ def test_included_files_families_and_a_choice_of_levels(visit, tmp_path):
     expect(evidence(page).locator("h3", has_text="one of unit or live must cover it")).to_have_count(2)
 
 
+# Only a command's --invariants-site takes a site as the registry spells it.
+PATH_FROM_THE_REGISTRY = re.compile(r"(?<!--invariants-site=)\.\./")
 SURFACE = "write.errors_surface@shop"
 
 
@@ -592,7 +594,8 @@ def test_each_remedy_is_one_finding_with_data_first(sites):
     expect(outage).to_contain_text("The same at 24 more sites (opened at shop.py:3)")
     expect(outage.locator("li")).to_have_count(24)
     expect(sites.locator("#known .diagnostic")).to_contain_text(re.compile("checked by hand.*Fix: Pay last."))
-    expect(sites.locator("#findings")).not_to_contain_text(re.compile(r"It broke|\.\./|`"))
+    expect(sites.locator("#findings")).not_to_contain_text(re.compile("It broke|`"))
+    expect(sites.locator("main")).not_to_contain_text(PATH_FROM_THE_REGISTRY)
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
@@ -674,7 +677,7 @@ def test_known_faults_and_untried_sites_are_counted_and_shown_by_check(visit, sh
     )
     expect(cell(page, SURFACE).locator("small")).to_have_text(["tracked", "1 known to fail", "1 untried"])
     assert shown_sites(page) == ["shop.py:clear", "shop.py:put", "shop.py:trim"]
-    expect(page.locator("main")).not_to_contain_text("../")
+    expect(page.locator("main")).not_to_contain_text(PATH_FROM_THE_REGISTRY)
     assert page.locator("main").evaluate(LEAST_CONTRAST) >= 4.5
     page.get_by_role("link", name="put: known fault for write.errors_surface").click()
     expect(evidence(page).locator(".site .name", has_text="put")).to_be_in_viewport()
@@ -696,7 +699,7 @@ def test_search_finds_a_site_a_file_and_a_test_and_one_button_clears_the_filters
 @pytest.mark.parametrize(
     ("name", "said"),
     [
-        (SURFACE, "shop.py:clear: "),
+        (SURFACE, "clear loses its change to cache"),
         ("outbox.keeps@outbox", "test_outbox.py:5"),
         ("checkpoint.never_silently_noops@shop", "Restore the tests that reached it"),
     ],
@@ -709,6 +712,11 @@ def test_a_copied_command_repeats_what_the_cell_shows(visit, shop, name, said):
     expect(evidence(page).get_by_role("button").first).to_have_text("Copied")
     done = paste(page.evaluate("navigator.clipboard.readText()"), shop.parent)
     assert (done.returncode, said in done.stdout) == (1, True), done.stdout
+
+
+def test_the_command_of_a_known_fault_repeats_it(visit, shop):
+    done = paste(visit(shop).locator("#known .command").text_content(), shop.parent)
+    assert (done.returncode, "put loses its change" in done.stdout) == (1, True), done.stdout
 
 
 def test_the_command_for_another_runner_repeats_its_failure(visit, tmp_path):

@@ -34,7 +34,7 @@ def site_evidence(report: RunReport, site: SiteResult, other_sites: str = "") ->
         other_sites,
         advice("Accepted because", site.excuse),
         advice("Fix", verdict.fix),
-        command_box(site.command(report), "Repeat"),
+        command_box(report.repeat(site.result.cell, site.name), "Repeat"),
     )
 
 

@@ -26,7 +26,7 @@ def next_steps(report: RunReport, result: CellResult, findings: Sequence[Finding
             bullets(finding.reasons),
             advice("Next", finding.fix),
         ]
-    if command := command_for(report, result):
+    if command := _command(report, result):
         title = "To judge it" if result.state in ("not judged", "not run") else "To repeat it"
         if command.startswith(_REPORT):
             title = "To judge it again (add your other reports)"
@@ -42,10 +42,14 @@ def _own_step(report: RunReport, result: CellResult, findings: Sequence[Finding]
     return "See the report of the job that judges it." if result.state == "not judged" else ""
 
 
-def command_for(report: RunReport, result: CellResult) -> str:
+def _command(report: RunReport, result: CellResult) -> str:
     run, levels = report.invocation, _levels_at_issue(result)
     if not report.has_gate:
         return run.probe_for(result.cell.invariant.id)
+    # The gate explains only the sites that fail it, so a cell that is not enforced must name a site.
+    failing = [name for name, site in result.sites.items() if site.status == "failing"]
+    if failing and result.state == "gap":
+        return report.repeat(result.cell, failing[0])
     if not levels:
         return ""
     tests = [test for level in levels for test in level.tests]

@@ -86,7 +86,6 @@ def _fault(report: RunReport, result: CellResult) -> Markup:
 def findings_section(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
     in_source = diagnostics(report, [site for site in sites if site.status != "known fault"])
     results: dict[CellKey | None, CellResult] = {result.cell.key: result for result in report.cells}
-    explained = {site.result.cell.key: site.result for site in sites if site.status == "failing"}
 
     def rank(finding: Finding) -> int:
         return (*HARMS, "").index(_harm(finding, results.get(finding.cell)))
@@ -94,22 +93,12 @@ def findings_section(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
     others = [
         _finding(report, finding, results.get(finding.cell))
         for finding in sorted(report.merged_findings, key=rank)
-        if not (
-            finding.kind == "lost"
-            and finding.cell in explained
-            and _only_its_check_fails(explained[finding.cell])
-        )
+        if not finding.failing_sites
     ]
     if not (in_source or others):
         return Markup()
     listing = folded(others, _FINDINGS_SHOWN, bullets)
     return element("section", element("h2", "Findings"), *in_source, listing, id="findings")
-
-
-def _only_its_check_fails(result: CellResult) -> bool:
-    broken = [level for level in result.levels if level.broken]
-    tests = (test for level in broken for test in level.tests if test.status != "covered")
-    return all(test.kind == "check" for test in tests) and not any(level.absences for level in broken)
 
 
 def known_faults_section(report: RunReport, sites: Sequence[SiteResult]) -> Markup:
@@ -128,7 +117,8 @@ def _harm(finding: Finding, result: CellResult | None) -> str:
 
 def _finding(report: RunReport, finding: Finding, result: CellResult | None) -> Markup:
     message, reasons = prose(finding.message), finding.reasons
-    if result and finding.kind == "lost":
+    if result and finding.kind in ("lost", "weakened"):
+        message = prose(rebased_in(finding.message, result.cell.file.folder, result.site_verdicts))
         reasons = tuple(
             rebased_in(reason, result.cell.file.folder, result.site_verdicts) for reason in reasons
         )

@@ -54,10 +54,6 @@ class SiteResult(NamedTuple):
     def link(self, *children: str, **attributes: str | None) -> Markup:
         return element("a", *children, href=f"#{self.anchor}", **attributes)
 
-    def command(self, report: RunReport) -> str:
-        """Return the command that shows this finding again."""
-        return report.repeat(self.result.cell, self.name)
-
 
 def site_results(report: RunReport) -> list[SiteResult]:
     """Return the most urgent first."""
