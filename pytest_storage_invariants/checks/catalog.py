@@ -8,7 +8,7 @@ import pkgutil
 from typing import Any
 
 from ..core.check import Check
-from ..core.source_check import Experiment, SourceCheck
+from ..core.source_check import Experiment, Observation, SourceCheck
 
 _NAMES = [module.name for module in pkgutil.iter_modules([os.path.dirname(__file__)])]
 _MODULES = [importlib.import_module(f".{name}", __package__) for name in _NAMES if name != "catalog"]
@@ -22,4 +22,5 @@ SOURCE_CHECKS: dict[str, SourceCheck[Any]] = {
     found.check.id: found for found in sorted(_DECLARED, key=lambda found: found.cost)
 }
 """In the order in which they are tried."""
+OBSERVATIONS = {id: found for id, found in SOURCE_CHECKS.items() if isinstance(found, Observation)}
 EXPERIMENTS = {id: found for id, found in SOURCE_CHECKS.items() if isinstance(found, Experiment)}

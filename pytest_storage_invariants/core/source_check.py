@@ -67,12 +67,11 @@ class Upgrade(NamedTuple):
     """Today's store at its fullest."""
 
 
-_Subject = TypeVar("_Subject")
-Logic = Callable[[_Subject, Run], Iterable[Finding]]
+_Logic = TypeVar("_Logic")
 
 
 @dataclass(kw_only=True)
-class SourceCheck(Generic[_Subject]):
+class SourceCheck(Generic[_Logic]):
     """Decorates the function that is a check's logic."""
 
     check: Check
@@ -83,15 +82,28 @@ class SourceCheck(Generic[_Subject]):
     """The kinds of fault that it injects."""
     cost: int = 1
     """Checks that cost less are tried first."""
-    logic: Logic[_Subject] = field(init=False)
+    logic: _Logic = field(init=False)
 
-    def __call__(self, logic: Logic[_Subject]) -> SourceCheck[_Subject]:
+    def __call__(self, logic: _Logic) -> SourceCheck[_Logic]:
         self.logic = logic
         return self
 
 
 @dataclass(kw_only=True)
-class Experiment(SourceCheck[Write]):
+class Observation(SourceCheck[Callable[[Write], Finding | None]]):
+    """It is given each statement of the watched run that is of its kinds, and costs no other run.
+
+    A statement for which it returns None is not one of its sites.
+    """
+
+    on: tuple[Kind, ...] = ("rows",)
+    cost: int = -1
+    is_excused_by: Callable[[Statement, Statement], bool] | None = None
+    """Whether a statement that did not hold is excused by a second one, which held in any test."""
+
+
+@dataclass(kw_only=True)
+class Experiment(SourceCheck[Callable[[Write, Run], Iterable[Finding]]]):
     """It is given each statement that it fits, and runs that statement's test again under plans."""
 
     on: tuple[Kind, ...] = ("rows",)
@@ -103,5 +115,5 @@ class Experiment(SourceCheck[Write]):
         return statement.point.kind in self.on and statement.connection.engine in self.engines
 
 
-class StoreExperiment(SourceCheck[Upgrade]):
+class StoreExperiment(SourceCheck[Callable[[Upgrade, Run], Iterable[Finding]]]):
     """It is given each earlier store."""

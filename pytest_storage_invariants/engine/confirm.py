@@ -51,6 +51,14 @@ def findings(attempt: Attempt, run: Run, most: int | None = None) -> list[Found]
     return found
 
 
+def guarded(logic: Callable[[], Finding | None]) -> Finding | None:
+    """Return the finding of a check that only reads a recording."""
+    try:
+        return logic()
+    except Exception as error:
+        return CHECK_RAISED(error=f"{type(error).__name__}: {error}")
+
+
 def confirmed(
     attempt: Attempt, run: Run, failure: Found, whole: bool = False, has_threads: bool = False
 ) -> Finding:

@@ -14,6 +14,7 @@ from ..core.endings import ChildDied
 from ..core.errors import BadInput
 from ..core.finding import Reason
 from ..core.merge import one_for_each_site
+from ..core.recording import Recording, Test
 from ..core.refusal import likeliest
 from ..core.verdict import SiteVerdict
 from ..core.wording import counted
@@ -23,8 +24,9 @@ from ..system.process.cutoff import Cutoff
 from ..system.progress import Countdown, Progress, now_and_then, silence
 from .choose import Candidate, Survey
 from .experiments import Experiments, Verdicts
+from .observations import Observations
 from .pool import Pool
-from .record import NothingToTry, StoppedEarly, Watched, watch
+from .record import NothingToTry, StoppedEarly, Watched, collect, watch
 from .site_verdicts import SiteVerdicts
 from .upgrades.fillers import Filled, as_stores, fill, fillers
 from .upgrades.kept import Store, read_stores
@@ -58,17 +60,20 @@ def find_and_try_sites(
     if list(check_ids) == [UPGRADE_ID] and not (stores or keep):
         return {UPGRADE_ID: ()}
     with _pool(source, cutoff) as pool:
-        watched = watch(pool, progress, warn)
+        watched = collect(pool, progress, warn)
+        probe = _Probe(pool, watched, check_ids, only_sites, progress, on_findings)
+        watch(pool, watched, progress, warn, probe.observe)
+        observed = probe.observed()
         if keep:
             stores += keep(_fill_stores(pool, watched, progress))
-        probe = _Probe(pool, watched, check_ids, only_sites, progress, on_findings)
-        return probe.by_check(probe.open_stores(stores) + probe.try_sites(may_have_none=bool(stores)))
+        opened = probe.open_stores(stores)
+        return probe.by_check(observed + opened + probe.try_sites(may_have_none=bool(stores or observed)))
 
 
 def filled_stores(source: Source, progress: Progress, warn: Progress, cutoff: Cutoff | None) -> list[Store]:
     """Return a few of the stores that the tests fill: the fullest one for each schema."""
     with _pool(source, cutoff) as pool:
-        found = _fill_stores(pool, watch(pool, progress, warn), progress)
+        found = _fill_stores(pool, watch(pool, collect(pool, progress, warn), progress, warn), progress)
     if not found:
         raise NothingToTry(
             "no test fills a store whose tables the application makes. Tables that a test or a fixture makes "
@@ -113,6 +118,10 @@ class _Probe:
         self._progress, self._tell, self._on_findings = progress, now_and_then(progress), on_findings
         self._verdicts = SiteVerdicts(watched.source_index, pool.source.root)
         self._experiments = Experiments(watched.source_index, self._verdicts)
+        is_first_part = pool.source.part[0] == 1
+        self._observations = Observations(
+            check_ids if is_first_part else (), watched.source_index, self._verdicts
+        )
         self._turn, self._fixed_ports = threading.Lock(), threading.Lock()
 
     def by_check(self, found: Verdicts) -> BySite:
@@ -121,6 +130,13 @@ class _Probe:
             if not self._only_sites or self._only_sites.intersection(verdict.through):
                 by_id[check_id].append(verdict)
         return {check_id: one_for_each_site(verdicts) for check_id, verdicts in by_id.items()}
+
+    def observe(self, test: Test, recording: Recording) -> None:
+        self._announce(self._observations.add(test, recording))
+
+    def observed(self) -> Verdicts:
+        self._announce(found := list(self._observations.verdicts()))
+        return found
 
     def open_stores(self, stores: Sequence[Store]) -> Verdicts:
         part, parts = self._source.part

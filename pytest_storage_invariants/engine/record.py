@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..core.errors import BadInput
-from ..core.recording import Test
+from ..core.recording import Recording, Test
 from ..runners.protocol import Runner
 from ..system.progress import Countdown, Progress, now_and_then
 from .choose import Survey
@@ -40,8 +40,8 @@ class Watched(NamedTuple):
     survey: Survey
 
 
-def watch(pool: Pool, progress: Progress, warn: Progress) -> Watched:
-    """The tests of one class or module stay together, in their order."""
+def collect(pool: Pool, progress: Progress, warn: Progress) -> Watched:
+    """Return the tests, with a survey that is still empty."""
     progress("Collecting the tests")
     if not (suite := pool.collect()):
         raise StoppedEarly
@@ -52,13 +52,26 @@ def watch(pool: Pool, progress: Progress, warn: Progress) -> Watched:
             "pytest found no tests here. Run this where you run pytest, or give its arguments after `--`."
         )
     index = SourceIndex(suite.files)
-    survey, failed, count = Survey(index), list[Test](), itertools.count(1)
+    return Watched(tests, index, Survey(index))
+
+
+def watch(
+    pool: Pool,
+    collected: Watched,
+    progress: Progress,
+    warn: Progress,
+    on_recording: Callable[[Test, Recording], object] = lambda _test, _recording: None,
+) -> Watched:
+    """Fill in the survey. The tests of one class or module stay together, in their order."""
+    tests, _, survey = collected
+    failed, count = list[Test](), itertools.count(1)
     countdown, tell, turn = Countdown(len(tests), pool.cutoff), now_and_then(progress), threading.Lock()
 
     def watch_some(runner: Runner, batch: Sequence[Test]) -> None:
         for test, recording in runner.watch(batch):
             with turn:
                 survey.add(test, recording)
+                on_recording(test, recording)
                 failed.extend([] if recording.test_passed else [test])
                 done = min(next(count), len(tests))
                 tell(f"Watching the tests: {done}/{len(tests)}{countdown.after(done)}")
@@ -71,4 +84,4 @@ def watch(pool: Pool, progress: Progress, warn: Progress) -> Watched:
         raise StoppedEarly
     if survey.unseen_drivers:
         warn(_UNSEEN.format(", ".join(sorted(survey.unseen_drivers))))
-    return Watched(tests, index, survey)
+    return collected

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..checks.catalog import SOURCE_CHECKS
 from ..core import blame
 from ..core.finding import Finding, Mark, Reason
-from ..core.recording import Statement
+from ..core.recording import Statement, Test
 from ..core.refusal import Refusal, likeliest
 from ..core.row_changes import grid_of
 from ..core.verdict import SiteStatement, SiteVerdict
@@ -71,6 +71,13 @@ class SiteVerdicts:
             through=tuple(sorted({site, *through})),
             cause=cause if finding.reason.harm and cause != site else "",
         )
+
+    def observed(self, check_id: str, test: Test, statement: Statement, finding: Finding) -> SiteVerdict:
+        """Return the verdict on a statement of the watched run. By default its site is where its SQL is."""
+        functions = {self._place(line).function for line in statement.chain}
+        sighting = Sighting((), test, statement, True, False, False, None)
+        finding = replace(finding, at=finding.at or statement.chain)
+        return self.of(check_id, Candidate([sighting], functions), sighting, finding)
 
     def _origin(self, statement: Statement) -> str:
         line = statement.connection.opened_at
