@@ -59,6 +59,9 @@ RAISED = fails("if {name} crashes, the retry raises {error}", "outage", Rank.BY_
 DOUBLED = fails("if {name} crashes and is retried, its row is in {tables} twice", "data", Rank.DOUBLED)
 LACKING = fails("if {name} crashes, even a retry never makes its change to {tables}", "data", Rank.BY_A_CRASH)
 WRONG = fails("if {name} crashes and is retried, {tables} ends with wrong values", "data", Rank.BY_A_CRASH)
+HALF_MIGRATED = fails(
+    "if {name} crashes, even a retry leaves {tables} half migrated", "data", Rank.BY_A_CRASH
+)
 
 
 @Experiment(
@@ -110,5 +113,7 @@ def judge(again: Made, references: Sequence[InTurn]) -> Finding | None:
         reason, tables = DOUBLED, doubled
     elif lacking := row_changes.lacking(before, once, found, names):
         reason, tables = LACKING, lacking
+    if changed := row_changes.with_other_columns(once, found, names):
+        reason, tables = HALF_MIGRATED, changed
     grid = row_changes.grid(before, {"one call": once, "died, and called again": found}, unlike_one)
     return replace(reason(tables=listed(tables)), comparison=unlike_one, grid=grid)

@@ -112,6 +112,6 @@ def _other_sites(diagnostic: Diagnostic) -> Iterator[str]:
     if others:
         yield f"  The same at {counted(len(others), 'more site')} ({diagnostic.first.cause}):"
     for site in sorted(others.values(), key=lambda site: (severity(site), site.site))[:_MOST_LISTED]:
-        yield f"    {marked_line(site) or site.site}  {site.harm}: {first_line(site.reason, 150)}"
+        yield f"    {site.where or site.site}  {site.harm}: {first_line(site.reason, 150)}"
     if len(others) > _MOST_LISTED:
         yield f"    and {len(others) - _MOST_LISTED} more, which --json and --html list"

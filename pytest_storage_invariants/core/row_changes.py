@@ -57,6 +57,10 @@ def lacking(before: Snapshot, usual: Snapshot, found: Snapshot, names: Sequence[
     ]
 
 
+def with_other_columns(usual: Snapshot, found: Snapshot, names: Sequence[str]) -> list[str]:
+    return [name for name in names if _table(usual, name).columns != _table(found, name).columns]
+
+
 def _size(snapshot: Snapshot, name: str) -> int:
     return len(_table(snapshot, name).rows)
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 
 
 def first_line(text: str, width: int = 240) -> str:
-    line = " ".join(text[: 20 * width].split())
+    """SQLAlchemy ends an error with its statement, its values and a link, which are left out."""
+    line = " ".join(text[: 20 * width].partition("\n[SQL: ")[0].partition("\n(Background on this")[0].split())
     return line if len(line) <= width else line[: width - 3] + "..."
 
 

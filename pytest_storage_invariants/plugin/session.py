@@ -189,7 +189,10 @@ class GatedSession:
 
     def _without_repeats(self, report: RunReport) -> RunReport:
         terminal, given = self._config.pluginmanager.get_plugin("terminalreporter"), self._config.option
-        if not (failures := getattr(terminal, "stats", {}).get("failed")):
+        # With --runxfail a tracked cell fails too, and only its own failure has its evidence.
+        if getattr(given, "runxfail", False) or not (
+            failures := getattr(terminal, "stats", {}).get("failed")
+        ):
             return report
         from .said_once import pointing_above, shorten_summaries
 

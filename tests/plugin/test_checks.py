@@ -258,6 +258,7 @@ def test_a_verdict_attached_in_teardown_survives_xdist_and_a_shard_file(green):
             "part": None,
             "comparison": [],
             "cause": "",
+            "harm": "",
         }
     ]
 
