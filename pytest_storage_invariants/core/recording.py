@@ -40,6 +40,22 @@ class Connection(NamedTuple):
     """Tells the connections of one run apart."""
     opened_by: Chain = ()
     """The source's frames when a database in memory was opened."""
+    made_in: tuple[str, ...] = ()
+    """The files on the stack that opened it, or that made its SQLAlchemy engine. None for Django's."""
+
+
+Fate = Literal["committed", "rolled back", "interrupted", "wrapped", "closed", "pending"]
+"""`interrupted` is by an error. `wrapped` is left in a transaction that the test began."""
+
+
+class Ending(NamedTuple):
+    """What became of a write in the watched run."""
+
+    fate: Fate
+    at: Chain = ()
+    """What closed the connection, or what ended a transaction that had several writes."""
+    last_write: Chain = ()
+    """The last write of its transaction, if no BEGIN was spelled out."""
 
 
 @dataclass
@@ -88,6 +104,8 @@ class Statement:
     """Of a commit: a deferred foreign key could make SQLite refuse it."""
     is_pending: bool = False
     """Whether its transaction was still open when the test ended."""
+    endings: set[Ending] = field(default_factory=set)
+    """In the watched run, for all the times that it ran."""
     error: str = ""
     at: float = 0.0
 
@@ -236,6 +254,8 @@ class Recording:
     has_own_lock: bool = False
     """The source has locked a file or used a socket, with which it may keep other processes out."""
 
+    further: list[Statement] = field(default_factory=list)
+    """The watched run's changes from a chain that is among `statements`, but with other SQL."""
     outside: dict[Line, str] = field(default_factory=dict)
     """The summary of each write by the project's own code outside the source."""
     tables: set[str] = field(default_factory=set)

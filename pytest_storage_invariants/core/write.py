@@ -47,6 +47,14 @@ class Write:
         return self.statement.connection.engine
 
     @property
+    def is_own_connection(self) -> bool:
+        """Whether the source opened its connection, or configured the library that did."""
+        if not (files := self.statement.connection.made_in):
+            return self.source.names_a_database(self.statement.chain)
+        roles = (self.source.role((file, 0)) for file in files)
+        return next((role for role in roles if role != "library"), "") == "source"
+
+    @property
     def commits_itself(self) -> bool:
         return self.control.commits_itself(self.statement)
 

@@ -34,7 +34,9 @@ class Observations:
     def add(self, test: Test, recording: Recording) -> Iterator[tuple[str, SiteVerdict]]:
         """Judge one test's statements. Yield the new failures that no other test can excuse."""
         for check_id, check in self._checks.items():
-            for statement in (it for it in recording.statements if it.point.kind in check.on):
+            for statement in (
+                it for it in (*recording.statements, *recording.further) if it.point.kind in check.on
+            ):
                 write = Write(statement, recording, self._index)
                 if not (finding := guarded(functools.partial(check.logic, write))):
                     continue

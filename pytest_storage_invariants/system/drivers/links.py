@@ -139,6 +139,12 @@ class Listener:
     def left(self, call: EngineCall, error: Exception | None) -> None:
         """A call into the engine has returned or raised."""
 
+    def returned(self, link: Link, step: str, error: Exception | None) -> None:
+        """Stands in for `left`, at less cost, while calls are not followed."""
+
+    def closed(self, link: Link) -> None:
+        """The application has closed a connection."""
+
 
 class Links:
     def __init__(self) -> None:
@@ -155,7 +161,8 @@ class Links:
         return link
 
     def closed(self, connection: object) -> None:
-        self._forget(id(connection))
+        if link := self.open.pop(id(connection), None):
+            self.listener.closed(link)
 
     def _forget(self, identity: int, _reference: object = None) -> None:
         self.open.pop(identity, None)
@@ -169,8 +176,20 @@ class Links:
         self, link: Link | None, step: str, method: Callable[..., Any], /, *args: Any, **kwargs: Any
     ) -> Any:
         """Call a driver's method, and tell the listener. An empty `step` is no place to stop a caller."""
-        if link is None or not self.listener.follows_calls or (thread := get_ident()) in self.inside:
+        if link is None or (thread := get_ident()) in self.inside:
             return method(*args, **kwargs)
+        if not self.listener.follows_calls:
+            try:
+                result = method(*args, **kwargs)
+            except (StopIteration, StopAsyncIteration):
+                self.listener.returned(link, step, None)
+                raise
+            except Exception as error:
+                self.listener.returned(link, step, error)
+                raise
+            if step:
+                self.listener.returned(link, step, None)
+            return result
         if step and self.listener.intercepts:
             self.listener.between(link, step)
         call = self.inside[thread] = EngineCall(link)

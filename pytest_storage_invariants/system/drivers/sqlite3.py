@@ -179,8 +179,11 @@ class Sqlite3Driver:
                         )
                     else:
                         result = run(link, cursor, statement, parameters)
+                        links.listener.returned(link, statement, None)
                 except Exception as error:
                     del cursor
+                    if not links.listener.follows_calls:
+                        links.listener.returned(link, statement, error)
                     _clear_our_frames(error)
                     raise
                 if attaches:

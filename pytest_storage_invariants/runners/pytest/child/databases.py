@@ -17,7 +17,7 @@ from ....core.recording import Connection
 from ....system.confinement.confined import Confinement
 from ....system.drivers.links import Link, Listener
 from ....system.observe.frames import HARNESS
-from . import chance
+from . import chance, makers
 from .stacks import Stacks
 
 _MOST_FILES = 100
@@ -62,6 +62,7 @@ class Databases(Listener):
         self.confinement = confinement
         self.stacks = stacks
         chance.follow_generators()
+        makers.start()
         self.gives_stand_ins = True
         """Whether a SQLite database in memory gets a file, which lets a rival in."""
         self.connections: weakref.WeakKeyDictionary[Link, Connection] = weakref.WeakKeyDictionary()
@@ -111,7 +112,12 @@ class Databases(Listener):
         file = min(link.paths, default=f"memory {link.family}")
         is_on_file = not (link.in_memory or is_stand_in)
         opened_by = () if is_on_file else self.stacks.current().chain
-        self.connections[link] = Connection(link.engine, is_on_file, opened_at, file, link.serial, opened_by)
+        parents = (it for other, it in list(self.connections.items()) if other.serial == link.family)
+        parent = next(parents, None) if link.family != link.serial else None
+        made_in = parent.made_in if parent else makers.current()
+        self.connections[link] = Connection(
+            link.engine, is_on_file, opened_at, file, link.serial, opened_by, made_in
+        )
         if link.engine == "duckdb":
             self._latest_duckdb = self.connections[link]
 

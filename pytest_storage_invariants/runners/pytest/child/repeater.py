@@ -95,10 +95,11 @@ class Repeater:
     def _watch(self, tests: list[Test]) -> None:
         self._databases.gives_stand_ins = False
         if not isinstance(self._listener, Watcher):
-            self._listener = self._links.listener = Watcher(self._databases, self._file_use)
+            self._listener = self._links.listener = Watcher(self._links, self._databases, self._file_use)
         for test in tests:
             recording, began = self._listener.begin(), clock.monotonic()
             self._run(test)
+            self._listener.end()
             recording.test_passed, recording.seconds = self._has_passed, clock.monotonic() - began
             refusals = self._databases.confinement.take_refusals(self._failure)
             recording.refusals = refusals if self._failure else []

@@ -9,11 +9,13 @@ from collections import Counter
 from ....core import clock, sql
 from ....core.point import Kind, Phase, Point
 from ....core.recording import Recording, Statement
-from ....system.drivers.links import Link
+from ....system.drivers.links import Link, Links
 from ....system.process import native
 from .databases import Databases, Delegating, kind_of, stack_of
 from .file_use import FileUse
 from .handler_flags import flags_of
+from .open_transactions import OpenTransactions
+from .transactions import CONTROL
 
 _LONGEST_CACHED = 2000
 _ORDINARY_LENGTH = 200
@@ -21,14 +23,17 @@ _MOST_LOOKS_AT_A_READ = 3
 """Finding the source's frames costs more than a small read does."""
 _cached_kind = functools.lru_cache(maxsize=4096)(kind_of)
 _cached_table = functools.lru_cache(maxsize=4096)(sql.stable_table)
+_cached_verb = functools.lru_cache(maxsize=4096)(sql.verb)
+_cached_summary = functools.lru_cache(maxsize=4096)(sql.summary)
 
 
 class Watcher(Delegating):
     follows_calls = False
 
-    def __init__(self, databases: Databases, file_use: FileUse) -> None:
+    def __init__(self, links: Links, databases: Databases, file_use: FileUse) -> None:
         super().__init__(databases)
         self.phase: Phase = "setup"
+        self.transactions = OpenTransactions(links, self._stacks)
         self.begin()
         self._file_use = file_use
         file_use.on_use = self._used
@@ -37,8 +42,19 @@ class Watcher(Delegating):
         """Start the recording of the next test."""
         self._recording = Recording()
         self._seen: set[tuple[Point, tuple[str, ...]]] = set()
+        self._changes: dict[tuple[object, ...], Statement] = {}
         self._reads: Counter[str] = Counter()
         return self._recording
+
+    def end(self) -> None:
+        """Complete the recording of a test that has been torn down."""
+        self.transactions.test_ended()
+
+    def returned(self, link: Link, step: str, error: Exception | None) -> None:
+        self.transactions.returned(link, step, error is not None)
+
+    def closed(self, link: Link) -> None:
+        self.transactions.closed(link)
 
     def opened(self, link: Link) -> None:
         super().opened(link)
@@ -49,6 +65,11 @@ class Watcher(Delegating):
         self._file_use.ran(link, statement)
         recording.size += 1 + len(statement) // _ORDINARY_LENGTH
         kind = (_cached_kind if len(statement) <= _LONGEST_CACHED else kind_of)(statement, link.engine)
+        if (
+            kind in ("other", "lock")
+            and (verb := _cached_verb(statement[:_ORDINARY_LENGTH], link.engine)) in CONTROL
+        ):
+            self.transactions.control(link, statement, verb)
         if kind == "other":
             self._reads[start := statement[:_ORDINARY_LENGTH]] += 1
             if self._reads[start] > _MOST_LOOKS_AT_A_READ:
@@ -61,11 +82,21 @@ class Watcher(Delegating):
         if stack.outside and kind == "rows" and stack.outside not in recording.outside:
             recording.outside[stack.outside] = sql.summary(statement, link.engine)
         point, flags = Point(stack.chain, kind, self.phase), flags_of(stack.chain) if kind == "rows" else ()
-        if stack.chain and (point, flags) not in self._seen:
+        if stack.chain and kind in ("rows", "schema", "lock"):
+            self.transactions.changes(link, self._change(link, point, statement, flags, stack.library))
+        elif stack.chain and (point, flags) not in self._seen:
             summary = sql.summary(statement, link.engine) if kind != "other" else ""
             self._add(link, point, sql.excerpt(statement), summary, flags, stack.library)
         if stack.chain and kind not in ("other", "lock") and not self._stacks.is_handed_on:
             recording.has_threads |= getattr(threading.current_thread(), "_of_test", False)
+
+    def _change(self, link: Link, point: Point, text: str, flags: tuple[str, ...], library: str) -> Statement:
+        """Return the record of a change, which its repeats in this test share."""
+        summary = (_cached_summary if len(text) <= _LONGEST_CACHED else sql.summary)(text, link.engine)
+        key = (point, flags, summary, self._databases.of(link).made_in)
+        if key not in self._changes:
+            self._changes[key] = self._add(link, point, sql.excerpt(text), summary, flags, library)
+        return self._changes[key]
 
     def backs_up(self, origin: Link, target: Link) -> None:
         self._file_use.backs_up(origin, target)
@@ -85,9 +116,11 @@ class Watcher(Delegating):
         summary: str,
         flags: tuple[str, ...] = (),
         library: str = "",
-    ) -> None:
-        self._seen.add((point, flags))
+    ) -> Statement:
         statement = Statement(point, text, connection=self._databases.of(link), summary=summary, flags=flags)
         statement.stack = stack_of(link, library)
         statement.thread, statement.at = native.get_ident(), clock.monotonic()
-        self._recording.statements.append(statement)
+        recording = self._recording
+        (recording.further if (point, flags) in self._seen else recording.statements).append(statement)
+        self._seen.add((point, flags))
+        return statement
