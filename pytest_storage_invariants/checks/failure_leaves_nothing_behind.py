@@ -53,7 +53,7 @@ EXAMPLE = Example(
 
 CLEAN = holds("the call left no change pending and no lock held")
 CALLERS_TRANSACTION = by_design("with no fault, too, the call leaves its transaction to the caller")
-CLEANUP_WITHHELD = by_design("the test keeps the application's own clean-up after a request from running")
+CLEANUP_WITHHELD = by_design("the test holds the session, or keeps the clean-up after a request from running")
 HALF_PENDING = fails(
     "{when}, {name} leaves half of its work, on {tables}, for the next commit to store",
     "data",
@@ -104,7 +104,9 @@ def judge(trial: Trial, run: Run) -> Finding:
     usual = write.control.committed_in(write.statement.call)
     if len({change.commit for change in usual if change.chain == write.statement.chain}) > 1:
         return replace(IN_STEPS(), site=write.entry_point)
-    return next_call.failure(trial, run) or CLEAN()
+    if failure := next_call.failure(trial, run):
+        return CLEANUP_WITHHELD() if trial.call.lacks_cleanup else failure
+    return CLEAN()
 
 
 def _reason_for(left: Leftover, trial: Trial) -> Reason:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import replace
 
 from . import compare, fixes
@@ -14,15 +15,12 @@ from .run import Run
 from .trial import Trial
 from .wording import first_line
 
-NEXT_HANGS = fails(
-    "{when}, the next call of {name} never returns", "outage", Rank.BY_AN_ERROR, fix=fixes.CLEAN_UP
+_spoilt = functools.partial(
+    fails, rank=Rank.BY_AN_ERROR, habit="no clean-up after an error", fix=fixes.CLEAN_UP
 )
-NEXT_RAISES = fails(
-    "{when}, the next call of {name} raises {error}", "outage", Rank.BY_AN_ERROR, fix=fixes.CLEAN_UP
-)
-NEXT_DROPPED = fails(
-    "{when}, the next call of {name} returns and stores nothing", "data", Rank.BY_AN_ERROR, fix=fixes.CLEAN_UP
-)
+NEXT_HANGS = _spoilt("{when}, the next call of {name} never returns", "outage")
+NEXT_RAISES = _spoilt("{when}, the next call of {name} raises {error}", "outage")
+NEXT_DROPPED = _spoilt("{when}, the next call of {name} returns and stores nothing", "data")
 CANNOT_TELL = in_doubt(
     "after an error the same call did not work, but it cannot be made twice with no error either"
 )

@@ -290,3 +290,44 @@ def test_an_error_that_is_returned_as_text_fails_only_where_the_caller_drops_it(
     root = project(tmp_path, app=add.format("kept") + add.format("dropped") + callers, test_app=test)
     sites = sites_of(root, checks=["write.errors_surface"])["write.errors_surface"]
     assert {site.site: site.harm for site in sites} == {"app.py:kept": "advice", "app.py:dropped": "data"}
+
+
+def test_a_session_is_to_be_rolled_back_by_whoever_made_it(tmp_path):
+    app = """
+        import sqlalchemy as sa
+        from sqlalchemy import orm
+
+        class Note(orm.declarative_base()):
+            __tablename__ = "notes"
+            id = sa.Column(sa.Integer, primary_key=True)
+
+        def given(session):
+            session.add(Note())
+            session.commit()
+
+        class Store:
+            def __init__(self, engine):
+                self.session = orm.Session(engine)
+
+            def own(self):
+                self.session.add(Note())
+                self.session.commit()
+    """
+    test = """
+        import app, pytest
+
+        @pytest.fixture
+        def engine():
+            app.Note.metadata.create_all(engine := app.sa.create_engine("sqlite://"))
+            return engine
+
+        def test_given(engine):
+            app.given(session := app.orm.Session(engine))
+            session.close()
+
+        def test_own(engine):
+            (store := app.Store(engine)).own()
+            store.session.close()
+    """
+    found = sites_of(project(tmp_path, app=app, test_app=test), checks=["failure.leaves_nothing_behind"])
+    assert {site for _, site in failing(found)} == {"app.py:Store.own"}

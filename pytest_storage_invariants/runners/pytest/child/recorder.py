@@ -202,7 +202,7 @@ class Recorder(Delegating):
             thread=native.get_ident(),
             is_in_background=bool(call and call.outcome)
             or (stack.call is not call and self._stacks.is_handed_on),
-            flags=flags_of(stack.chain) if kind == "rows" else (),
+            flags=flags_of(stack.chain) if kind == "rows" and not self._plan.actions else (),
         )
 
     # Calls.
@@ -301,7 +301,7 @@ class Recorder(Delegating):
         new = {link for link in ended.links if self._opened_at.get(link, 0) > ended.call.began}
         found = ((self._transactions.leftover(link), link in new) for link in ended.links - busy)
         made.leftovers = tuple(left._replace(is_on_new_connection=is_new) for left, is_new in found if left)
-        made.lacks_cleanup = bool(made.leftovers) and web_frameworks.withhold_cleanup()
+        made.lacks_cleanup = web_frameworks.withhold_cleanup()
         made.commits, made.ended_at = self._transactions.commits, clock.monotonic()
         made.writes_files = self._file_use.files_written > self._files_before.get(ended.call.name, 0)
         if made is self._disturbed:

@@ -116,7 +116,9 @@ def counters(holders: list[Any], depth: int = 3, path: str = "") -> dict[str, fl
 def members(value: Any) -> Iterator[tuple[str, Any]]:
     kind = type(value)
     if issubclass(kind, list | tuple):
-        items: Any = enumerate((list if issubclass(kind, list) else tuple).__iter__(value))
+        items: Any = list(
+            zip(range(_MOST_ITEMS), (list if issubclass(kind, list) else tuple).__iter__(value), strict=False)
+        )
     elif issubclass(kind, dict):
         items = list(dict.items(value))
     elif issubclass(kind, type | type(re)):
@@ -127,6 +129,9 @@ def members(value: Any) -> Iterator[tuple[str, Any]]:
         except AttributeError:
             slots = [name for name in getattr(kind, "__slots__", ()) if isinstance(name, str)]
             items = [(name, getattr(value, name, None)) for name in slots]
+    # SQLAlchemy empties a stored object at each commit, so only its key says the same every time.
+    if key := next((each.key for name, each in items if name == "_sa_instance_state"), None):
+        items = list(enumerate(key[1]))
     named = (
         (str(name), each) for name, each in items if isinstance(name, str | int) and str(name)[:2] != "__"
     )

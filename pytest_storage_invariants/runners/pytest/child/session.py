@@ -58,7 +58,7 @@ class Session:
         drivers = Drivers(self._links, databases)
         for observer in (drivers, self._stacks, log_capture):
             observer.start()
-        web_frameworks.start()
+        web_frameworks.start(self._stacks)
         self._repeater = Repeater(settings, self._links, drivers, databases, log_capture)
         self._problems: list[str] = []
         self._test_files: set[str] = set()
