@@ -33,9 +33,7 @@ CHECK = Check(
     limits="It needs a test in which the application, and not the test, makes the tables. A store is untried "
     "if a column's only value changes into one that today's code does not write. Columns' types and "
     "defaults, and indexes that are not unique, are not compared.",
-    fix="Add a new migration for each change, and leave those that have shipped alone. Try it on rows. Take "
-    "only a duplicate column for one that is already there. On SQLite, turn foreign keys off before the "
-    "transaction that rebuilds a table.",
+    fix="Add a new migration for each change, and leave those that have shipped alone.",
     unfit="it has no earlier stores. Pass --since REF, or save some with `keep` and name them in "
     "`upgrades_from`",
 )

@@ -18,16 +18,20 @@ from ..ledger.text.files import decode
 
 _LINK, _SUBMODULE = "120000", "160000"
 _MOST_LINKS = 40
+NO_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_LFS_SKIP_SMUDGE": "1"}
+"""Keeps git from downloading what a partial clone, or Git LFS, has left on the server."""
 
 
 class GitFailed(BadInput):
     """git could not answer, so nothing is known of the file that it was asked about."""
 
 
-def git(folder: Path, *arguments: str, failure: str, variables: Mapping[str, str] = {}) -> bytes:
+def git(
+    folder: Path, *arguments: str, failure: str, variables: Mapping[str, str] = {}, stdin: bytes = b""
+) -> bytes:
     try:
         done = subprocess.run(
-            ["git", *arguments], cwd=folder, capture_output=True, env={**os.environ, **variables}
+            ["git", *arguments], cwd=folder, input=stdin, capture_output=True, env={**os.environ, **variables}
         )
     except OSError as error:
         raise GitFailed(f"this needs git, which cannot be run: {error.strerror}.") from None

@@ -15,6 +15,7 @@ from ..core.errors import BadInput
 from ..core.merge import verdict_of
 from ..core.verdict import SiteVerdict, Tried, Verdict
 from ..engine.probe import Source, StoppedEarly
+from ..engine.upgrades.opening import UPGRADE_ID
 from ..ledger.text.escaping import terminal_line, terminal_text
 from ..ledger.text.spelling import counted, quoted
 from .adapter_causes import doubts, failures
@@ -29,11 +30,11 @@ from .checking import (
     probe_with_progress,
     seconds_of,
 )
-from .earlier import stores_of
 from .gating import Commands
 from .permission_flags import add_permission_flags, permission_arguments
 from .probe_reports import add_report_options, report_paths, write_probe_reports
 from .progress import warn
+from .releases import TaggedReleases
 from .site_summary import print_summary_of_sites
 from .sites import source_checks, try_sites
 from .stopping import Stopping, add_budget_option
@@ -51,7 +52,9 @@ def add_parser(commands: Commands) -> None:
     parser.add_argument("--source", action="append", default=[], metavar="SOURCE", help=text)
     text = "try only this function of the source, as path:qualified.name; repeatable"
     parser.add_argument("--site", action="append", default=[], metavar="SITE", help=text)
-    text = "also open the stores that the tests of this git commit fill"
+    text = (
+        "open the stores of this git commit and of later tags (default: the newest tag with another schema)"
+    )
     parser.add_argument("--since", metavar="REF", help=text)
     add_permission_flags(parser)
     add_check_options(parser)
@@ -142,11 +145,12 @@ def _probe_source(
         reachable=tuple(options.reachable),
         unconfined=options.unconfined,
     )
+    releases = TaggedReleases(source, options.since, options.site, stopping)
     try:
-        earlier = stores_of(source, options.since, stopping) if options.since else []
-        earlier = [store._replace(name=f"{options.since}/{store.name}") for store in earlier]
-        sites = try_sites(source, check_ids, options.site, stopping, earlier)
+        sites = try_sites(source, check_ids, options.site, stopping, releases)
         verdicts = {id: verdict_of(sites[id], unfit=CHECKS[id].unfit) for id in check_ids}
+        if UPGRADE_ID in verdicts:
+            verdicts[UPGRADE_ID] = releases.verdict(sites[UPGRADE_ID])
     except StoppedEarly:
         sites, verdicts = {}, dict.fromkeys(check_ids, stopping.untried)
     verdicts |= unfit

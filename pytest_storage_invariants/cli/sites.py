@@ -10,6 +10,7 @@ from ..core.errors import BadInput
 from ..core.verdict import SiteVerdict
 from ..engine.probe import Source, find_and_try_sites
 from ..engine.upgrades.kept import Store
+from ..engine.upgrades.opening import Releases
 from ..system.process.cutoff import Cutoff
 from .explain import known_check
 from .progress import progress, warn
@@ -30,7 +31,7 @@ def try_sites(
     check_ids: Sequence[str],
     only_sites: Sequence[str] = (),
     cutoff: Cutoff | None = None,
-    earlier_stores: Sequence[Store] = (),
+    releases: Releases | None = None,
     keep: Callable[[list[Store]], list[Store]] | None = None,
 ) -> Sites:
     """Each finding gets a line on standard error as soon as it is certain."""
@@ -43,6 +44,4 @@ def try_sites(
                 warn(f"Found at {marked_line(found.first) or found.first.site}, {found.headline}")
 
     with progress() as show:
-        return find_and_try_sites(
-            source, check_ids, show, only_sites, warn, cutoff, tell, earlier_stores, keep
-        )
+        return find_and_try_sites(source, check_ids, show, only_sites, warn, cutoff, tell, releases, keep)

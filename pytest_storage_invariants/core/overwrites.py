@@ -9,12 +9,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .finding import Finding, Rank, fails, untried
+from .fixes import Fix
 from .recording import Change, StoreHistory
 from .snapshot import Row, Snapshot, Table
 from .verdict import Rows
 from .wording import first_line
 
-OVERWRITTEN = fails("an upgrade turns {old} in {column} into {new}", "data", Rank.IN_ORDINARY_USE)
+OVERWRITTEN = fails(
+    "an upgrade turns {old} in {column} into {new}",
+    "data",
+    Rank.IN_ORDINARY_USE,
+    fix=Fix("Carry each row's value over in the migration, and give a default only to rows that have none."),
+)
 ONE_VALUE = untried(
     "the upgrade turned {old} in {column} into {new}, and with one value a conversion cannot be told from a "
     "loss. Keep a store with two"

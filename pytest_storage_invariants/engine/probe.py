@@ -22,17 +22,17 @@ from ..runners.protocol import Runner
 from ..runners.source import Source
 from ..system.process.cutoff import Cutoff
 from ..system.progress import Countdown, Progress, now_and_then, silence
-from .choose import Candidate, Survey
+from .choose import Candidate
 from .experiments import Experiments, Verdicts
 from .observations import Observations
 from .pool import Pool
 from .record import NothingToTry, StoppedEarly, Watched, collect, watch
 from .site_verdicts import SiteVerdicts
-from .upgrades.fillers import Filled, as_stores, fill, fillers
+from .upgrades.fillers import Filled, as_stores, counterparts, fill, fillers
 from .upgrades.kept import Store, read_stores
-from .upgrades.opening import UPGRADE_ID, Openings, site_of
+from .upgrades.opening import UPGRADE_ID, Openings, Releases, site_of
 
-__all__ = ["NothingToTry", "Source", "StoppedEarly", "filled_stores", "find_and_try_sites"]
+__all__ = ["NothingToTry", "Source", "StoppedEarly", "filled_stores", "find_and_try_sites", "stores_like"]
 
 BySite = dict[str, tuple[SiteVerdict, ...]]
 """For each check, its sites."""
@@ -47,17 +47,18 @@ def find_and_try_sites(
     warn: Progress = silence,
     cutoff: Cutoff | None = None,
     on_findings: Callable[[BySite], object] = lambda _failing: None,
-    earlier_stores: Sequence[Store] = (),
+    releases: Releases | None = None,
     keep: Callable[[list[Store]], list[Store]] | None = None,
 ) -> BySite:
     """What `cutoff` leaves is untried. `on_findings` gets the sites that fail, as each becomes certain.
 
-    `keep` gets the stores that the tests fill today, and returns those to open as earlier ones.
+    `keep` gets the stores that the tests fill today, and returns those to open as earlier ones. The stores of
+    `releases` are opened last, since running old code costs most.
     """
-    stores = (
-        [*earlier_stores, *read_stores(source.root, source.upgrades_from)] if UPGRADE_ID in check_ids else []
-    )
-    if list(check_ids) == [UPGRADE_ID] and not (stores or keep):
+    stores = list(read_stores(source.root, source.upgrades_from)) if UPGRADE_ID in check_ids else []
+    releases = releases if UPGRADE_ID in check_ids else None
+    is_only_upgrades = list(check_ids) == [UPGRADE_ID]
+    if is_only_upgrades and not (stores or keep or (releases and releases.has_any())):
         return {UPGRADE_ID: ()}
     with _pool(source, cutoff) as pool:
         watched = collect(pool, progress, warn)
@@ -67,12 +68,17 @@ def find_and_try_sites(
         if keep:
             stores += keep(_fill_stores(pool, watched, progress))
         opened = probe.open_stores(stores)
-        return probe.by_check(observed + opened + probe.try_sites(may_have_none=bool(stores or observed)))
+        found = observed + opened + probe.try_sites(may_have_none=bool(stores or observed or releases))
+        if releases and releases.has_any():
+            found += probe.open_releases(releases)
+        if releases and not (found or watched.survey.candidates or is_only_upgrades):
+            raise NothingToTry(probe.why_nothing())
+        return probe.by_check(found)
 
 
-def filled_stores(source: Source, progress: Progress, warn: Progress, cutoff: Cutoff | None) -> list[Store]:
+def filled_stores(source: Source, progress: Progress, warn: Progress) -> list[Store]:
     """Return a few of the stores that the tests fill: the fullest one for each schema."""
-    with _pool(source, cutoff) as pool:
+    with _pool(source, None) as pool:
         found = _fill_stores(pool, watch(pool, collect(pool, progress, warn), progress, warn), progress)
     if not found:
         raise NothingToTry(
@@ -82,14 +88,33 @@ def filled_stores(source: Source, progress: Progress, warn: Progress, cutoff: Cu
     return found
 
 
+def stores_like(source: Source, todays: Sequence[Test], progress: Progress, cutoff: Cutoff) -> list[Store]:
+    """Return the stores that an earlier release fills in these tests, or in others where it lacks them."""
+    with _pool(source, cutoff) as pool:
+        collected = collect(pool, progress, silence)
+        same, fallbacks = counterparts(todays, collected.tests)
+        found = _fill(pool, same, progress)
+        for tests in fallbacks:
+            survey = watch(pool, collected._replace(tests=tests), progress, silence).survey
+            found += _fill(pool, fillers(survey), progress)
+            if found:
+                break
+    if not found:
+        raise NothingToTry("its tests fill no store whose tables the application makes.")
+    return as_stores(found)
+
+
 def _fill_stores(pool: Pool, watched: Watched, progress: Progress) -> list[Store]:
+    return as_stores(_fill(pool, fillers(watched.survey), progress))
+
+
+def _fill(pool: Pool, tests: Sequence[Test], progress: Progress) -> list[Filled]:
     found: list[Filled] = []
-    tests = fillers(watched.survey)
     progress(f"Filling stores in {counted(len(tests), 'test')}")
     pool.share(tests, lambda runner, test: found.extend(fill(runner, test)), len(tests))
     if pool.cutoff.is_set():
         raise StoppedEarly
-    return as_stores(found)
+    return found
 
 
 @contextlib.contextmanager
@@ -122,6 +147,7 @@ class _Probe:
         self._observations = Observations(
             check_ids if is_first_part else (), watched.source_index, self._verdicts
         )
+        self._openings = Openings(watched.tests, watched.survey)
         self._turn, self._fixed_ports = threading.Lock(), threading.Lock()
 
     def by_check(self, found: Verdicts) -> BySite:
@@ -138,18 +164,27 @@ class _Probe:
         self._announce(found := list(self._observations.verdicts()))
         return found
 
+    def open_releases(self, releases: Releases) -> Verdicts:
+        todays: list[Filled] = []
+        tests = fillers(self._watched.survey)
+        self._pool.share(
+            tests, lambda runner, test: todays.extend(self._openings.filled(runner, test)), len(tests)
+        )
+        return [
+            pair for stores in releases.stores(todays, self._progress) for pair in self.open_stores(stores)
+        ]
+
     def open_stores(self, stores: Sequence[Store]) -> Verdicts:
         part, parts = self._source.part
         stores = [it for it in stores if not self._only_sites or site_of(it) in self._only_sites][
             part - 1 :: parts
         ]
-        openings = Openings(self._watched.tests, fillers(self._watched.survey))
         found = {
             store.name: self._verdicts.at_site(UPGRADE_ID, site_of(store), STOPPED()) for store in stores
         }
 
         def try_one(runner: Runner, store: Store) -> None:
-            finding, test = openings.open(runner, store)
+            finding, test = self._openings.open(runner, store)
             found[store.name] = self._verdicts.at_site(
                 UPGRADE_ID, site_of(store), finding, test, store.snapshot.engine
             )
@@ -163,7 +198,7 @@ class _Probe:
     def try_sites(self, may_have_none: bool) -> Verdicts:
         survey = self._watched.survey
         if not (survey.candidates or may_have_none):
-            raise NothingToTry(self._why_nothing(survey))
+            raise NothingToTry(self.why_nothing())
         checks = {candidate: ids for candidate in survey.candidates if (ids := self._checks_for(candidate))}
         chosen = {candidate: checks[candidate] for candidate in self._chosen(list(checks))}
         found = self._try_each_site_once(chosen) if self._pool.cutoff.seconds_left < math.inf else []
@@ -233,7 +268,8 @@ class _Probe:
             with self._turn:
                 self._on_findings(self.by_check(failing))
 
-    def _why_nothing(self, survey: Survey) -> str:
+    def why_nothing(self) -> str:
+        survey = self._watched.survey
         if refusal := likeliest(sorted(survey.refusals)):
             return f"no test reaches a write in the source, and {refusal.way_out(self._source.root)}."
         if not survey.has_database:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from .kept import Store
 
 _MOST_TESTS = 12
 _MOST_STORES = 5
+_MOST_NEIGHBOURS = 40
+_MOST_OTHERS = 150
 _FRAMEWORKS = ("_", "alembic_", "auth_", "django_")
 
 
@@ -34,6 +37,24 @@ def fillers(survey: Survey) -> list[Test]:
         if not any(tables < other for other in chosen):
             chosen[tables] = survey.fillers[tables][-1]
     return list(chosen.values())[:_MOST_TESTS]
+
+
+def counterparts(todays: Sequence[Test], earlier: Sequence[Test]) -> tuple[list[Test], list[list[Test]]]:
+    """Return the earlier tests that match today's by id or name, and wider samples if one has no match."""
+    by_id, by_name = {test.id: test for test in earlier}, {_name(test): test for test in reversed(earlier)}
+    matches = {test: by_id.get(test.id) or by_name.get(_name(test)) for test in todays}
+    files = {test.id.partition("::")[0] for test, match in matches.items() if not match}
+    neighbours = [test for test in earlier if test.id.partition("::")[0] in files]
+    samples = [_spread(neighbours, _MOST_NEIGHBOURS), _spread(earlier, _MOST_OTHERS)] if files else []
+    return sorted(set(filter(None, matches.values()))), list(filter(None, samples))
+
+
+def _name(test: Test) -> str:
+    return test.id.partition("[")[0].partition("::")[2]
+
+
+def _spread(tests: Sequence[Test], most: int) -> list[Test]:
+    return list(tests[:: math.ceil(len(tests) / most) or 1])
 
 
 def fill(runner: Runner, test: Test) -> Iterator[Filled]:

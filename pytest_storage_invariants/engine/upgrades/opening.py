@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 from ...checks.upgrade_opens_earlier_stores import CHECK, opens_earlier_stores
 from ...core.finding import Finding, untried
@@ -11,8 +12,10 @@ from ...core.recording import Test
 from ...core.run import Run
 from ...core.source_check import Upgrade
 from ...runners.protocol import Runner
+from ...system.progress import Progress
+from ..choose import Survey
 from ..confirm import confirmed, findings
-from .fillers import Filled, fill
+from .fillers import Filled, fill, fillers
 from .kept import Store
 
 UPGRADE_ID = CHECK.id
@@ -21,16 +24,25 @@ NO_SUCH_TEST = untried("in no test does the application make a store with its ta
 _MOST_TRIES = 3
 
 
+class Releases(Protocol):
+    """Earlier releases of the source, which have to be run to give their stores."""
+
+    def has_any(self) -> bool: ...
+
+    def stores(self, todays: Sequence[Filled], progress: Progress) -> Iterator[list[Store]]:
+        """Yield the stores of one release after another. `todays` are those that the tests fill now."""
+
+
 class Openings:
-    def __init__(self, tests: Sequence[Test], fillers: Sequence[Test]) -> None:
-        self._tests, self._fillers = {test.id: test for test in tests}, fillers
+    def __init__(self, tests: Sequence[Test], survey: Survey) -> None:
+        self._tests, self._survey = {test.id: test for test in tests}, survey
         self._filled: dict[tuple[Runner, Test], list[Filled]] = {}
         """A filled store's path is in the scratch folder of the runner that ran the test."""
 
     def open(self, runner: Runner, store: Store) -> tuple[Finding, str]:
         """Return a finding and its test: the test that filled the store, or one that shares its tables."""
         best, best_test = NO_SUCH_TEST(), ""
-        for tests in ([self._tests[store.test]] if store.test in self._tests else [], self._fillers):
+        for tests in ([self._tests[store.test]] if store.test in self._tests else [], fillers(self._survey)):
             for filled in self._suiting(runner, store, tests)[:_MOST_TRIES]:
                 if filled.test.id == best_test:
                     continue
@@ -43,6 +55,11 @@ class Openings:
                     break
         return best, best_test
 
+    def filled(self, runner: Runner, test: Test) -> list[Filled]:
+        if (runner, test) not in self._filled:
+            self._filled[runner, test] = list(fill(runner, test))
+        return self._filled[runner, test]
+
     def _suiting(self, runner: Runner, store: Store, tests: Sequence[Test]) -> list[Filled]:
         """Return the stores of these tests that share most tables with this one, the fullest first."""
 
@@ -53,10 +70,7 @@ class Openings:
                 filled.test.id == store.test
             )
 
-        for test in tests:
-            if (runner, test) not in self._filled:
-                self._filled[runner, test] = list(fill(runner, test))
-        found = [filled for test in tests for filled in self._filled[runner, test] if shared(filled)]
+        found = [filled for test in tests for filled in self.filled(runner, test) if shared(filled)]
         most = max(map(shared, found), default=0)
         return sorted(
             (it for it in found if shared(it) == most), key=lambda it: it.snapshot.size, reverse=True
