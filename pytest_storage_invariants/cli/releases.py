@@ -13,6 +13,7 @@ from ..core.wording import first_line
 from ..engine.probe import STOPPED, Source, StoppedEarly, stores_like
 from ..engine.upgrades.fillers import Filled
 from ..engine.upgrades.kept import Store
+from ..runners.pytest.messages import CANNOT_COLLECT
 from ..system.process.cutoff import Cutoff
 from ..system.progress import Progress
 from .commit_tree import GitFailed
@@ -58,8 +59,7 @@ class TaggedReleases:
         sites = [*opened, *self._untried]
         is_undecided = all(site.status == "untried" and site.limit != "time" for site in sites)
         if sites and is_undecided and not (self._since and opened):
-            reason = f"{sites[0].site}: {sites[0].reason}" if opened else sites[-1].reason
-            return Verdict("not_applicable", reason)
+            return Verdict("not_applicable", f"{sites[0].site}: {sites[0].reason}")
         return verdict_of(sites, unfit=self._unfit)
 
     def _candidates(self) -> Iterator[tuple[str, frozenset[str]]]:
@@ -81,7 +81,7 @@ class TaggedReleases:
                 if schema and schema not in self._done:
                     yield tag, schema
         except GitFailed as error:
-            self._unfit = f"it has no earlier release, as {first_line(str(error), 200)}"
+            self._unfit = f"no earlier release is known: {first_line(str(error), 200)}"
 
     def _is_wanted(self, ref: str) -> bool:
         prefixes = (f"{ref}/", f"{ref}:")
@@ -101,7 +101,8 @@ class TaggedReleases:
         except (BadInput, StoppedEarly) as error:
             site = SiteVerdict(f"{ref}:store", "untried", STOPPED.text, "", (), "", limit="time")
             if not self._cutoff.is_set():
-                reason = f"{ref} cannot be run here: {first_line(str(error), 300).rstrip('.')}"
+                problem = first_line(str(error).replace(CANNOT_COLLECT.partition("{}")[2], ""), 300)
+                reason = f"that release cannot be run here: {problem.rstrip('.')}"
                 site = dataclasses.replace(site, reason=reason, limit="")
             self._untried.append(site)
             return []

@@ -58,7 +58,7 @@ class Tags:
 
     def _git(self, *arguments: str) -> str:
         return os.fsdecode(
-            git(self._root, *arguments, failure="no tags can be read.", variables=self._variables)
+            git(self._root, *arguments, failure="the tags cannot be read.", variables=self._variables)
         )
 
 
