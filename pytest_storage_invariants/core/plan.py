@@ -65,6 +65,22 @@ class CallAgain(Action):
 
 
 @dataclass(frozen=True)
+class OpenAgain(Action):
+    """When the test's body has ended, make a call again. It has `CallAgain.NAME` in the recording."""
+
+    call: str
+    database: int
+    """The one to capture, by `Statement.database`."""
+
+
+@dataclass(frozen=True)
+class LengthenLists(Action):
+    """Make a call with long lists in place of those that the test gives it, and end the run."""
+
+    call: str
+
+
+@dataclass(frozen=True)
 class FollowStores(Action):
     """Follow each database from its opening. One of them may start with given contents."""
 

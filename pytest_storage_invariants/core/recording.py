@@ -17,6 +17,8 @@ Result = Mapping[str, frozenset[str]]
 """A value taken apart: the words at each path into it."""
 STATUS = ".<status>"
 """The path of an HTTP status or an exit status. A value's own key or attribute `status` is not one."""
+Trait = Literal["opens", "takes a list"]
+"""A statement's call opened its connection to a file, or was given a list that its SQL may grow with."""
 
 
 class Test(NamedTuple):
@@ -83,6 +85,8 @@ class Statement:
     """Whether it ran in a thread or a task of the source's own, which its call did not wait for."""
     flags: tuple[str, ...] = ()
     """The values that decide what the handlers above it do."""
+    traits: frozenset[Trait] = frozenset()
+    """Only the watched run has them."""
     changed_rows: bool = True
     reads: tuple[str, ...] = ()
     """The tables that it selects from."""
@@ -231,6 +235,34 @@ class StoreHistory:
     skip_reason: str = ""
 
 
+class Reopening(NamedTuple):
+    """A database after the call that opened it, as the test left it, and after that call was made again."""
+
+    file: str
+    opened: Snapshot
+    left: Snapshot
+    reopened: Snapshot
+    arguments: frozenset[str] = frozenset()
+    """The call's texts and numbers, as SQL literals."""
+    is_arranged: bool = False
+    """The test told the call to start afresh, or changed the schema after it. It was not made again."""
+    raised_at: Chain = ()
+    """The source's frames in the error of the second call, if that came from a driver."""
+
+
+class LongList(NamedTuple):
+    """What came of a call with a long list."""
+
+    argument: str
+    items: int
+    limit: str
+    """What the engine has a limit on, if the call met one and did not go on."""
+    error: str
+    chain: Chain
+    """Of the statement that met the limit."""
+    reached: frozenset[Chain]
+
+
 @dataclass(eq=False)
 class Recording:
     """The watched run of a test has no calls, and only the first statement of each kind from each chain."""
@@ -247,6 +279,8 @@ class Recording:
     effect: Effect | None = None
     states: dict[Moment, State] = field(default_factory=dict)
     stores: list[StoreHistory] = field(default_factory=list)
+    reopening: Reopening | None = None
+    long_list: LongList | None = None
     draws_random: bool = False
     """The call in focus drew random numbers."""
     is_locked: bool = False

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Generic, Literal, NamedTuple, TypeVar
 
+from .blame import Places
 from .check import Check
 from .engines import BOTH, EngineName
 from .finding import Finding
@@ -110,9 +111,12 @@ class Experiment(SourceCheck[Callable[[Write, Run], Iterable[Finding]]]):
     engines: tuple[EngineName, ...] = BOTH
     needs_teardown: bool = False
     """A failure is certain only once the fixtures have been torn down, as that may still raise the error."""
+    only_if: Callable[[Statement, Places], bool] | None = None
+    """Narrows it to some statements of the watched run. The others cost no run, and are not its sites."""
 
-    def fits(self, statement: Statement) -> bool:
-        return statement.point.kind in self.on and statement.connection.engine in self.engines
+    def fits(self, statement: Statement, place: Places) -> bool:
+        is_of_its_kind = statement.point.kind in self.on and statement.connection.engine in self.engines
+        return is_of_its_kind and (self.only_if is None or self.only_if(statement, place))
 
 
 class StoreExperiment(SourceCheck[Callable[[Upgrade, Run], Iterable[Finding]]]):

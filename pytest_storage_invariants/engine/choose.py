@@ -11,7 +11,6 @@ from ..core.recording import Recording, Statement, Test
 from ..core.refusal import Refusal, likeliest
 from .source_index import SourceIndex
 
-_KINDS = {kind for experiment in EXPERIMENTS.values() for kind in experiment.on}
 _MOST_TESTS = 3
 _ENOUGH_STATEMENTS = 200
 _SLOW_SECONDS = 2.0
@@ -29,6 +28,8 @@ class Sighting:
     has_fixed_port: bool = field(compare=False)
     refusal: Refusal | None = field(compare=False)
     """If the test failed, what confinement refused it."""
+    tables: int = field(default=0, compare=False)
+    """In how many tables the test changes rows."""
 
 
 @dataclass(eq=False)
@@ -44,11 +45,14 @@ class Candidate:
         return self.sightings[0].statement
 
     def add(self, sighting: Sighting) -> None:
-        """Keep the best few tests, and the best whose database is in a file."""
+        """Keep the best few tests, the best on a file, the best with a list, and the fullest that opens."""
         by_test = {it.test: it for it in sorted([*self.sightings, sighting], reverse=True)}
         ranked = sorted(by_test.values())
         on_file = [it for it in ranked if it.statement.connection.is_on_file]
-        self.sightings = sorted({*ranked[:_MOST_TESTS], *on_file[:1]})
+        with_list = [it for it in ranked if "takes a list" in it.statement.traits]
+        openers = [it for it in ranked if "opens" in it.statement.traits and it.test_passed]
+        fullest = sorted(openers, key=lambda it: -it.tables)
+        self.sightings = sorted({*ranked[:_MOST_TESTS], *on_file[:1], *with_list[:1], *fullest[:1]})
 
 
 class Survey:
@@ -81,16 +85,26 @@ class Survey:
             self.fillers[tables] = min(self.fillers.get(tables, rank), rank)
         for line, summary in recording.outside.items():
             self.outside[line] = min(self.outside.get(line, found := (summary, test.id)), found)
-        for statement in (it for it in recording.statements if it.point.kind in _KINDS):
+        for statement in filter(self._fits_a_check, recording.statements):
             candidate = self._candidates.setdefault(self._key(statement), Candidate())
             candidate.functions.update(self._index.place(line).function for line in statement.chain)
             is_in_memory, is_in_fixture = not statement.connection.is_on_file, statement.point.phase != "call"
             cost = (not passed, recording.has_threads, is_in_memory, is_in_fixture, is_slow, recording.size)
             candidate.add(
                 Sighting(
-                    cost, test, statement, passed, recording.has_threads, recording.has_fixed_port, refusal
+                    cost,
+                    test,
+                    statement,
+                    passed,
+                    recording.has_threads,
+                    recording.has_fixed_port,
+                    refusal,
+                    len(tables),
                 )
             )
+
+    def _fits_a_check(self, statement: Statement) -> bool:
+        return any(check.fits(statement, self._index.place) for check in EXPERIMENTS.values())
 
     def _key(self, statement: Statement) -> tuple[object, ...]:
         """Leave out each frame that only passes an error on, since it cannot change what becomes of it."""

@@ -74,7 +74,9 @@ class Experiments:
             for candidate in (it for it in candidates if it.sightings[turn:]):
                 sighting = candidate.sightings[turn]
                 for check_id in (
-                    id for id in check_ids[candidate] if EXPERIMENTS[id].fits(sighting.statement)
+                    id
+                    for id in check_ids[candidate]
+                    if EXPERIMENTS[id].fits(sighting.statement, self._index.place)
                 ):
                     if (so_far := best.get((candidate, check_id))) is None or so_far.may_be_bettered_by(
                         sighting

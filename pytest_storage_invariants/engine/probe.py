@@ -206,7 +206,11 @@ class _Probe:
         found += self._try(self._experiments.take_postponed(), "Making calls a second time")
         if self._source.part[0] == 1:
             fitting = {check_id for check_ids in checks.values() for check_id in check_ids}
-            on_rows = [id for id in self._check_ids if id in fitting and "rows" in EXPERIMENTS[id].on]
+            on_rows = [
+                id
+                for id in self._check_ids
+                if id in fitting and "rows" in EXPERIMENTS[id].on and not EXPERIMENTS[id].only_if
+            ]
             found += self._verdicts.never_tried(on_rows, survey)
         return found
 
@@ -214,7 +218,8 @@ class _Probe:
         return [
             id
             for id, check in EXPERIMENTS.items()
-            if id in self._check_ids and check.fits(candidate.statement)
+            if id in self._check_ids
+            and any(check.fits(it.statement, self._watched.source_index.place) for it in candidate.sightings)
         ]
 
     def _chosen(self, candidates: list[Candidate]) -> list[Candidate]:

@@ -21,7 +21,7 @@ import pytest
 
 from ....core import clock
 from ....core.faults import CommitInLog
-from ....core.plan import CallAgain, Focus, FollowStores, Inject, Plan
+from ....core.plan import CallAgain, Focus, FollowStores, Inject, LengthenLists, OpenAgain, Plan
 from ....core.point import Phase
 from ....core.recording import Recording, Test
 from ....system.drivers.links import Links
@@ -39,7 +39,9 @@ from .file_use import FileUse
 from .focus import Focusing
 from .following_stores import FollowingStores
 from .forks import Forks
+from .lengthening import Lengthening
 from .log_capture import LogCapture
+from .opening_again import OpeningAgain
 from .performer import Performer
 from .recorder import Recorder
 from .rival_line import rivals_behind
@@ -151,6 +153,10 @@ class Repeater:
                     performer = Focusing(action, plan, snapshots, disturbance)
                 case CallAgain():
                     performer = CallingAgain(action, recording, disturbance)
+                case OpenAgain():
+                    performer = OpeningAgain(action, snapshots, disturbance, databases.stacks.roles)
+                case LengthenLists():
+                    performer = Lengthening(action, recording, databases, links, disturbance)
                 case FollowStores():
                     performer = FollowingStores(action, databases, snapshots)
                 case Inject(point, CommitInLog() as fault):
@@ -215,7 +221,8 @@ class Repeater:
                 return (yield)
         error: BaseException | None = None
         try:
-            yield
+            with self._telling_the_end(item):
+                yield
         except BaseException as raised:
             error = raised
         self._end_fork(error or _error_of_unittest(item))

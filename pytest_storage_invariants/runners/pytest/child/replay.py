@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import copy
 import inspect
 import io
@@ -30,8 +29,9 @@ exec(
 class Replay:
     """Make it from a frame that has just been entered, whose variables are still its arguments."""
 
-    def __init__(self, frame: types.FrameType) -> None:
+    def __init__(self, frame: types.FrameType, instead: dict[str, Any] | None = None) -> None:
         code, given = frame.f_code, inspect.getargvalues(frame)
+        given = given._replace(locals={**given.locals, **(instead or {})})
         cells = tuple(types.CellType(*_if_bound(name, given.locals)) for name in code.co_freevars)
         self.function = types.FunctionType(code, frame.f_globals, closure=cells)
         named = [(name, _copied(given.locals[name])) for name in given.args]
@@ -46,13 +46,27 @@ class Replay:
         is_generator = inspect.isgeneratorfunction(self.function) or inspect.isasyncgenfunction(self.function)
         return not (is_generator or _is_used_up([*self.args, *self.kwargs.values()]))
 
-    def call(self) -> None:
+    def call(self) -> BaseException | None:
         """Make the call, traced. A coroutine gets an event loop of its own, while the test's stands still."""
-        with contextlib.suppress(Exception, SystemExit):  # The tracer records how it ends.
+        try:
             sys.call_tracing(self._call_traced, ())
+        except (Exception, SystemExit) as error:
+            return error
+        return None
+
+    def call_untraced(self) -> str:
+        """Make the call from inside the trace function, at full speed. Return the text of any error."""
+        try:
+            self._call()
+        except (Exception, SystemExit) as error:
+            return f"{type(error).__name__}: {error}"
+        return ""
 
     def _call_traced(self) -> None:
         sys.settrace(sys.gettrace())  # Python 3.11 does not turn tracing on again by itself.
+        self._call()
+
+    def _call(self) -> None:
         if inspect.iscoroutinefunction(self.function):
             _CALLERS["call"](self._await, (), {})
         else:

@@ -15,6 +15,7 @@ from .databases import Databases, Delegating, kind_of, stack_of
 from .file_use import FileUse
 from .handler_flags import flags_of
 from .open_transactions import OpenTransactions
+from .traits import Traits, has_repeated_terms
 from .transactions import CONTROL
 
 _LONGEST_CACHED = 2000
@@ -35,13 +36,13 @@ class Watcher(Delegating):
         self.phase: Phase = "setup"
         self.transactions = OpenTransactions(links, self._stacks)
         self.begin()
-        self._file_use = file_use
+        self._file_use, self._traits = file_use, Traits(databases)
         file_use.on_use = self._used
 
     def begin(self) -> Recording:
         """Start the recording of the next test."""
         self._recording = Recording()
-        self._seen: set[tuple[Point, tuple[str, ...]]] = set()
+        self._seen: dict[tuple[Point, tuple[str, ...]], Statement] = {}
         self._changes: dict[tuple[object, ...], Statement] = {}
         self._reads: Counter[str] = Counter()
         return self._recording
@@ -58,6 +59,7 @@ class Watcher(Delegating):
 
     def opened(self, link: Link) -> None:
         super().opened(link)
+        self._traits.opened(link)
         self._recording.has_database = True
 
     def statement(self, link: Link, statement: str) -> None:
@@ -70,8 +72,9 @@ class Watcher(Delegating):
             and (verb := _cached_verb(statement[:_ORDINARY_LENGTH], link.engine)) in CONTROL
         ):
             self.transactions.control(link, statement, verb)
+        repeats = has_repeated_terms(statement, link.engine)
         if kind == "other":
-            self._reads[start := statement[:_ORDINARY_LENGTH]] += 1
+            self._reads[start := statement[:_ORDINARY_LENGTH] + "+" * repeats] += 1
             if self._reads[start] > _MOST_LOOKS_AT_A_READ:
                 return
         if kind in ("rows", "schema"):
@@ -85,8 +88,10 @@ class Watcher(Delegating):
         if stack.chain and kind in ("rows", "schema", "lock"):
             self.transactions.changes(link, self._change(link, point, statement, flags, stack.library))
         elif stack.chain and (point, flags) not in self._seen:
-            summary = sql.summary(statement, link.engine) if kind != "other" else ""
+            summary = sql.summary(statement, link.engine) if kind != "other" or repeats else ""
             self._add(link, point, sql.excerpt(statement), summary, flags, stack.library)
+        if stack.chain and (traits := self._traits.of(link, kind, stack, repeats)):
+            self._seen[point, flags].traits |= traits
         if stack.chain and kind not in ("other", "lock") and not self._stacks.is_handed_on:
             recording.has_threads |= getattr(threading.current_thread(), "_of_test", False)
 
@@ -122,5 +127,5 @@ class Watcher(Delegating):
         statement.thread, statement.at = native.get_ident(), clock.monotonic()
         recording = self._recording
         (recording.further if (point, flags) in self._seen else recording.statements).append(statement)
-        self._seen.add((point, flags))
+        self._seen.setdefault((point, flags), statement)
         return statement

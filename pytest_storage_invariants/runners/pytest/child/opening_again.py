@@ -1,0 +1,91 @@
+"""Makes the call that opened a database again when the test's body has ended, and captures what changes."""
+
+from __future__ import annotations
+
+import re
+import sys
+import threading
+import traceback
+from types import FrameType
+
+from ....core import sql
+from ....core.plan import CallAgain, OpenAgain
+from ....core.point import Chain, Phase
+from ....core.recording import Call, Reopening, Statement
+from ....core.snapshot import Snapshot
+from ....system.drivers.links import Link
+from .disturbance import Disturbance
+from .lists import arguments_of
+from .performer import Performer
+from .replay import Replay
+from .snapshots import Snapshots
+from .stacks import Roles
+
+_AFRESH = re.compile(
+    r"reset|fresh|create$|overwrite|clear|clean|drop|replace|wipe|truncate|force|rebuild|^new$"
+)
+_DRIVER = re.compile("sqlite|sqlean|sqlcipher|apsw|duckdb")
+
+
+class OpeningAgain(Performer):
+    def __init__(
+        self, action: OpenAgain, snapshots: Snapshots, disturbance: Disturbance, roles: Roles
+    ) -> None:
+        self._roles = roles
+        self._action, self._snapshots, self._disturbance = action, snapshots, disturbance
+        self._recording = snapshots.recording
+        self._replay: Replay | None = None
+        self._link: Link | None = None
+        self._opened: Snapshot | None = None
+        self._file, self._is_arranged, self._arguments = "", False, frozenset[str]()
+
+    def entered(self, name: str, frame: FrameType) -> None:
+        if name == self._action.call:
+            self._replay, given = Replay(frame), arguments_of(frame)
+            self._is_arranged = any(value is True and _AFRESH.search(key) for key, value in given.items())
+            values = [*self._replay.args, *self._replay.kwargs.values()]
+            texts = [sql.quote(value) for value in values if type(value) is str]
+            self._arguments = frozenset(
+                texts + [str(value) for value in values if type(value) in (int, float)]
+            )
+
+    def before(self, link: Link, statement: Statement) -> None:
+        if (statement.call, statement.database) == (self._action.call, self._action.database):
+            self._link, self._file = link, statement.connection.file
+        elif statement.point.kind == "schema" and not statement.call:
+            self._is_arranged |= statement.connection.file == self._file
+
+    def call_ended(self, name: str) -> bool:
+        if name == self._action.call and self._link:
+            self._opened = self._snapshots.take(self._link)
+        return False
+
+    def phase_ended(self, phase: Phase, error: str) -> None:
+        replay, link = self._replay, self._link
+        if phase != "call" or error or not (replay and replay.is_possible and link and self._opened):
+            return
+        raised_at: Chain = ()
+        if (left := self._snapshots.take(link)) and not self._is_arranged:
+            self._disturbance.watch(self._recording.calls.setdefault(CallAgain.NAME, Call()))
+            sys.settrace(threading.gettrace())
+            with self._disturbance.hurried():
+                raised_at = self._chain_of(replay.call())
+            sys.settrace(None)
+        if left and (reopened := self._snapshots.take(link)):
+            self._recording.reopening = Reopening(
+                self._file, self._opened, left, reopened, self._arguments, self._is_arranged, raised_at
+            )
+        self._disturbance.give_up()
+
+    def _chain_of(self, error: BaseException | None) -> Chain:
+        """Return the source's frames in a driver's error, which a library or the source may have wrapped."""
+        chain: Chain = ()
+        while error:
+            lines = [
+                (frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)
+            ]
+            chain = (*(line for line in reversed(lines) if self._roles[line[0]] == "source"), *chain)
+            if _DRIVER.search(type(error).__module__.partition(".")[0]):
+                return chain
+            error = error.__cause__ or error.__context__
+        return ()

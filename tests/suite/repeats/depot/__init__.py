@@ -1,0 +1,1 @@
+"""A sample whose marked functions fail the checks that they name."""
