@@ -31,6 +31,10 @@ class Place(NamedTuple):
     """It is a call whose result nothing takes."""
     takes_data: bool = False
     """Its function has an argument beside its object and its database, as `save` has and `flush` has not."""
+    commits_later: bool = False
+    """Its function calls a `commit` further down."""
+    expects_missing: bool = False
+    """A handler around it looks for the error of a missing table or column."""
     retries_for_ever: bool = False
     """Its handlers can only raise, or go round an endless loop."""
 

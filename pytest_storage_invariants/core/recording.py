@@ -55,9 +55,31 @@ class Ending(NamedTuple):
 
     fate: Fate
     at: Chain = ()
-    """What closed the connection, or what ended a transaction that had several writes."""
+    """What ended its transaction, if that had several writes."""
     last_write: Chain = ()
     """The last write of its transaction, if no BEGIN was spelled out."""
+
+
+@dataclass
+class Missing:
+    """A table or a column that a write named, and that was not there."""
+
+    name: str
+    kind: Literal["table", "column"]
+    is_arranged: bool = False
+    """The test named it, expects an error, or had a hand in the schema."""
+    was_dropped: bool = False
+    """The application itself dropped or renamed it."""
+    is_made_later: bool = False
+
+
+class Child(NamedTuple):
+    """A table that declares what a delete from another does to its rows."""
+
+    table: str
+    action: str
+    is_enforced: bool
+    has_orphans: bool
 
 
 @dataclass
@@ -109,7 +131,13 @@ class Statement:
     is_pending: bool = False
     """Whether its transaction was still open when the test ended."""
     endings: set[Ending] = field(default_factory=set)
-    """In the watched run, for all the times that it ran."""
+    """In the watched run, for all the times that it ran. The next five are of that run too."""
+    missing: Missing | None = None
+    children: tuple[Child, ...] = ()
+    is_temporary: bool = False
+    """Whether its table is a temporary one."""
+    test_can_commit: bool = False
+    test_expects_error: bool = False
     error: str = ""
     at: float = 0.0
 
@@ -303,6 +331,11 @@ class Recording:
     has_threads: bool = False
     """Whether the test ran the source on threads of its own."""
     has_fixed_port: bool = False
+
+    @property
+    def changes(self) -> list[Statement]:
+        """The watched run's changes of rows and of the schema."""
+        return [it for it in (*self.statements, *self.further) if it.point.kind in ("rows", "schema")]
 
     def at(self, point: Point) -> Statement | None:
         return self._by_point.get(point)

@@ -103,6 +103,11 @@ class Observation(SourceCheck[Callable[[Write], Finding | None]]):
     """Whether a statement that did not hold is excused by a second one, which held in any test."""
 
 
+def has_the_same_callers(statement: Statement, other: Statement) -> bool:
+    """Return whether `other` is the same change through the same callers, and perhaps more above them."""
+    return statement.summary == other.summary and other.chain[: len(statement.chain)] == statement.chain
+
+
 @dataclass(kw_only=True)
 class Experiment(SourceCheck[Callable[[Write, Run], Iterable[Finding]]]):
     """It is given each statement that it fits, and runs that statement's test again under plans."""

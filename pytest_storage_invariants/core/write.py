@@ -22,6 +22,9 @@ class SourceIndex(Hashable, Protocol):
     def chooses_memory(self, connection: Connection, chain: Chain) -> bool:
         """Return whether the source spells out that a database, used from `chain`, is in memory."""
 
+    def mentions(self, pattern: str) -> bool:
+        """Return whether the source, or an SQL file beside it, has a match in any letter case."""
+
     def names_a_database(self, chain: Chain) -> bool:
         """Return whether these files, or any that they import, configure a database for a library to open."""
 

@@ -20,6 +20,7 @@ from .writers import RUNS_SQL, Writer, called_name, find_writers
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _TRANSACTIONS = re.compile(r"(?i)\b(commit|rollback|begin|savepoint)\b")
 _DRIVERS_ERROR = re.compile(r"Exception|Operational|Database|DBAPI|SQLAlchemy|\bError\b")
+_NAMES_A_MISSING_PART = re.compile(r"(?i)no such|no column|not exist|CatalogException")
 _NOT_DATA = re.compile(r"self|cls|db|con\w*|cur\w*|session|engine|path")
 _NAMES_A_DATABASE = re.compile(
     r"(?:(?:Sqlite|APSW)\w*Database|create_(?:async_)?engine|\bSQLAlchemy|aiosqlite\.connect)\(|\bDATABASES\s*="
@@ -54,6 +55,8 @@ class SourceIndex:
             handler=next((_handler(node) for node in reversed(inside) if _catches(node, number)), 0),
             returns=isinstance(own, ast.Return),
             drops_result=isinstance(own, ast.Expr),
+            commits_later=bool(functions) and _last_commit(functions[-1]) > number,
+            expects_missing=any(_expects_missing(node) for node in inside if isinstance(node, ast.Try)),
             retries_for_ever=_retries_for_ever(inside, number),
             takes_data=any(not _NOT_DATA.fullmatch(name) for name in given),
         )
@@ -84,6 +87,17 @@ class SourceIndex:
             return False
         deferred = [it for name, _ in chain for it in openings(self._tree(name)) if it.is_deferred]
         return bool(deferred) and all(opening.is_in_memory for opening in deferred)
+
+    def mentions(self, pattern: str) -> bool:
+        """Return whether the source, or an SQL file beside it, has a match in any letter case."""
+        return any(map(re.compile(pattern, re.IGNORECASE).search, self._texts))
+
+    @functools.cached_property
+    def _texts(self) -> list[str]:
+        paths = set(map(Path, self.files.every_file()))
+        for folder in {path.parent for path in paths}:
+            paths.update(folder.glob("*.sql"), folder.glob("*/*.sql"))
+        return [path.read_text(errors="replace") for path in paths if path.is_file()]
 
     def names_a_database(self, chain: Chain) -> bool:
         """Whether these files, or any that they import, configure a database for a library to open."""
@@ -145,6 +159,17 @@ def _relays(call: ast.Call, given: set[str]) -> bool:
 def _ends_transactions(function: ast.AST) -> bool:
     words = (getattr(node, "attr", None) or getattr(node, "value", None) for node in ast.walk(function))
     return any(isinstance(word, str) and _TRANSACTIONS.match(word.strip("_ ")) for word in words)
+
+
+@functools.lru_cache(maxsize=256)
+def _last_commit(function: ast.AST) -> int:
+    calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
+    return max((call.lineno for call in calls if "commit" in called_name(call).lower()), default=0)
+
+
+@functools.lru_cache(maxsize=256)
+def _expects_missing(block: ast.Try) -> bool:
+    return any(_NAMES_A_MISSING_PART.search(ast.unparse(handler)) for handler in block.handlers)
 
 
 def _catches(node: ast.AST, number: int) -> bool:

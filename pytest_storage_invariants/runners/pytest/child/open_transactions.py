@@ -9,6 +9,7 @@ from ....core import sql
 from ....core.point import Chain
 from ....core.recording import Ending, Fate, Statement
 from ....system.drivers.links import Link, Links
+from . import pools
 from .stacks import Stacks
 
 
@@ -92,6 +93,11 @@ class OpenTransactions:
         """The connection is being closed, or given back to its pool, which undoes what is pending."""
         self._end(link, "interrupted" if isinstance(sys.exc_info()[1], Exception) else "closed")
 
+    def released(self, holder: object) -> None:
+        for link in list(self._of):
+            if pools.leads_to(holder, link):
+                self.closed(link)
+
     def test_ended(self) -> None:
         for link, transaction in list(self._of.items()):
             for write in list(transaction.writes.values()):
@@ -106,7 +112,7 @@ class OpenTransactions:
                 fate = "wrapped"
             last = transaction.last_write
             is_shared = any(write.chain != last for write in list(transaction.writes.values()))
-            at = self._stacks.current().chain if is_shared or fate == "closed" else ()
+            at = self._stacks.current().chain if is_shared else ()
             for write in list(transaction.writes.values()):
                 write.endings.add(Ending(fate, at, () if transaction.is_explicit else last))
 

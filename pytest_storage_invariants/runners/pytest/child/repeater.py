@@ -129,6 +129,8 @@ class Repeater:
     def _run(self, test: Test, is_last: bool = False) -> None:
         item = self._by_id.get(test.id) or next(iter(self.items[test.position :]), None)
         self._has_passed, self._failure = item is not None, ""
+        if isinstance(self._listener, Watcher):
+            self._listener.arrangements.item = item
         if item:
             with contextlib.suppress(Exception):  # It is for another test's fixture to fail.
                 self._session._setupstate.teardown_exact(item)

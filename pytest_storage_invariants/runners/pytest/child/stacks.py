@@ -127,6 +127,11 @@ class Stacks:
         """Whether the source started the present task or thread, or gave it its work."""
         return bool(self._carried.chain or getattr(threading.current_thread(), "_of_source", False))
 
+    @property
+    def is_on_own_thread(self) -> bool:
+        """Whether this is a thread that the source started, and not one that runs a piece of work for it."""
+        return not self._job.frame and getattr(threading.current_thread(), "_of_source", False)
+
     def current(self) -> Stack:
         roles, chain, outside = self.roles, [], None
         frame: FrameType | None = sys._getframe(1)

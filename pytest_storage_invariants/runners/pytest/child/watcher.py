@@ -11,10 +11,14 @@ from ....core.point import Kind, Phase, Point
 from ....core.recording import Recording, Statement
 from ....system.drivers.links import Link, Links
 from ....system.process import native
+from . import pools
+from .arrangements import Arrangements
 from .databases import Databases, Delegating, kind_of, stack_of
 from .file_use import FileUse
 from .handler_flags import flags_of
 from .open_transactions import OpenTransactions
+from .schemas import Schemas
+from .stacks import Stack
 from .traits import Traits, has_repeated_terms
 from .transactions import CONTROL
 
@@ -35,6 +39,8 @@ class Watcher(Delegating):
         super().__init__(databases)
         self.phase: Phase = "setup"
         self.transactions = OpenTransactions(links, self._stacks)
+        self.arrangements, self._schemas = Arrangements(self._stacks), Schemas(databases)
+        pools.on_release(self.transactions.released)
         self.begin()
         self._file_use, self._traits = file_use, Traits(databases)
         file_use.on_use = self._used
@@ -44,6 +50,8 @@ class Watcher(Delegating):
         self._recording = Recording()
         self._seen: dict[tuple[Point, tuple[str, ...]], Statement] = {}
         self._changes: dict[tuple[object, ...], Statement] = {}
+        self._deletes: dict[Link, list[tuple[Statement, str]]] = {}
+        """Those that are running for the first time, each with its table."""
         self._reads: Counter[str] = Counter()
         return self._recording
 
@@ -53,6 +61,31 @@ class Watcher(Delegating):
 
     def returned(self, link: Link, step: str, error: Exception | None) -> None:
         self.transactions.returned(link, step, error is not None)
+        for record, table in self._deletes.pop(link, ()):
+            record.children = () if error else self._schemas.children(link, table)
+        if error and (stack := self._stacks.current()).chain:
+            self._failed(link, step, str(error), stack)
+
+    def _failed(self, link: Link, script: str, error: str, stack: Stack) -> None:
+        """Note an error on its write. apsw does not report a statement that it could not prepare."""
+        statements, missing = sql.split(script, link.engine), self._schemas.missing(link, error)
+        if len(statements) > 1:
+            statements = [text for text in statements if missing and missing.name in text.lower()]
+        if not statements or kind_of(text := statements[0], link.engine) != "rows":
+            return
+        record = self._change(
+            link, Point(stack.chain, "rows", self.phase), text, flags_of(stack.chain), stack
+        )
+        self._deletes.pop(link, None)
+        record.error = error
+        if missing and not record.missing:
+            record.missing, record.reads = missing, sql.tables_read(text)
+            table = missing.name if missing.kind == "table" else sql.changed_table(text, link.engine)
+            missing.is_arranged = (
+                record.test_expects_error
+                or not self._schemas.is_the_applications(link, table)
+                or self.arrangements.gives_name(missing.name, stack)
+            )
 
     def closed(self, link: Link) -> None:
         self.transactions.closed(link)
@@ -72,6 +105,8 @@ class Watcher(Delegating):
             and (verb := _cached_verb(statement[:_ORDINARY_LENGTH], link.engine)) in CONTROL
         ):
             self.transactions.control(link, statement, verb)
+        if kind == "other" and "foreign_keys" in statement[:_ORDINARY_LENGTH].lower():
+            self._schemas.sets(link, statement)
         repeats = has_repeated_terms(statement, link.engine)
         if kind == "other":
             self._reads[start := statement[:_ORDINARY_LENGTH] + "+" * repeats] += 1
@@ -82,26 +117,42 @@ class Watcher(Delegating):
         if kind == "rows":
             recording.tables.add(_cached_table(statement[:_ORDINARY_LENGTH], link.engine))
         stack = self._stacks.current()
+        if kind == "schema":
+            self._schemas.changes(link, statement, stack)
         if stack.outside and kind == "rows" and stack.outside not in recording.outside:
             recording.outside[stack.outside] = sql.summary(statement, link.engine)
         point, flags = Point(stack.chain, kind, self.phase), flags_of(stack.chain) if kind == "rows" else ()
         if stack.chain and kind in ("rows", "schema", "lock"):
-            self.transactions.changes(link, self._change(link, point, statement, flags, stack.library))
+            self.transactions.changes(link, self._change(link, point, statement, flags, stack))
         elif stack.chain and (point, flags) not in self._seen:
             summary = sql.summary(statement, link.engine) if kind != "other" or repeats else ""
-            self._add(link, point, sql.excerpt(statement), summary, flags, stack.library)
+            record = self._add(link, point, sql.excerpt(statement), summary, flags, stack.library)
+            record.reads = sql.tables_read(statement)
         if stack.chain and (traits := self._traits.of(link, kind, stack, repeats)):
             self._seen[point, flags].traits |= traits
         if stack.chain and kind not in ("other", "lock") and not self._stacks.is_handed_on:
             recording.has_threads |= getattr(threading.current_thread(), "_of_test", False)
 
-    def _change(self, link: Link, point: Point, text: str, flags: tuple[str, ...], library: str) -> Statement:
+    def _change(self, link: Link, point: Point, text: str, flags: tuple[str, ...], stack: Stack) -> Statement:
         """Return the record of a change, which its repeats in this test share."""
         summary = (_cached_summary if len(text) <= _LONGEST_CACHED else sql.summary)(text, link.engine)
         key = (point, flags, summary, self._databases.of(link).made_in)
         if key not in self._changes:
-            self._changes[key] = self._add(link, point, sql.excerpt(text), summary, flags, library)
+            record = self._changes[key] = self._add(
+                link, point, sql.excerpt(text), summary, flags, stack.library
+            )
+            record.table = summary.partition(" ")[2]
+            if point.kind == "rows":
+                self._describe_write(link, record, text, stack)
         return self._changes[key]
+
+    def _describe_write(self, link: Link, record: Statement, text: str, stack: Stack) -> None:
+        record.is_temporary = self._schemas.is_temporary(link, record.table)
+        record.is_in_background = self._stacks.is_on_own_thread
+        record.test_can_commit = self.arrangements.can_commit(link, stack)
+        record.test_expects_error = self.arrangements.expects_an_error()
+        if record.summary.startswith("DELETE"):
+            self._deletes.setdefault(link, []).append((record, sql.changed_table(text, link.engine)))
 
     def backs_up(self, origin: Link, target: Link) -> None:
         self._file_use.backs_up(origin, target)
