@@ -1,9 +1,24 @@
 """The check callers.safe_across_threads."""
 
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..core import blame, compare, races
 from ..core.abilities import Ability
 from ..core.check import Check
+from ..core.compare import InTurn
 from ..core.engines import BOTH, SQLITE
+from ..core.finding import Finding, Mark, Rank, Reason, fails, holds
+from ..core.fixes import Fix
+from ..core.overlaps import Overlaps, Raced, has_own_connection
+from ..core.recording import Pause
+from ..core.run import Run
 from ..core.settings import BATCH, LINGER, STATEMENTS
+from ..core.source_check import Example, Experiment
+from ..core.write import Write
 
 CHECK = Check(
     id="callers.safe_across_threads",
@@ -17,8 +32,94 @@ CHECK = Check(
     "thread writes; a second task, if `write` is async. The first goes on once the second has ended or is "
     "waiting for it. Both must succeed, and every key must be stored.",
     limits="It does not fit a store that refuses any second thread. The first caller is not stopped inside "
-    "one apsw script, nor between two lines that run no SQL.",
+    "one apsw script, nor between two lines that run no SQL. For a source, it needs code that shows "
+    "the connection to be shared, and both callers make the same call with the same arguments.",
+    unfit="the source does not show that its threads or tasks share a connection",
     fix="Give each thread its own connection, or hold one lock around the whole of each write. On DuckDB, a "
     "cursor for each thread is enough. On SQLite, begin a transaction that reads before it writes with BEGIN "
     "IMMEDIATE.",
 )
+
+_STAR = """
+    {lock}def connect(path):
+        db = sqlite3.connect(path, check_same_thread=False)
+        db.execute("CREATE TABLE IF NOT EXISTS notes AS SELECT 0 AS stars")
+        return db
+
+    def star(db):
+        with {held}:
+            db.execute("BEGIN IMMEDIATE")
+            db.execute("UPDATE notes SET stars = stars + 1")
+"""
+EXAMPLE = Example(
+    bad=_STAR.format(lock="", held="db"),
+    good=_STAR.format(lock="lock = threading.Lock()\n\n    ", held="lock, db"),
+    test="app.star(db)",
+)
+
+TAKE_TURNS = Fix(
+    "Hold one lock from the first statement to the last fetch or commit, or connect in each thread.",
+    duckdb="Give each caller its own `connection.cursor()`, or hold one lock until the last fetch or commit.",
+    aiosqlite="Hold one `asyncio.Lock` from the first statement to the commit, or connect in each task.",
+    sqlalchemy="Give each caller its own session and connection, from a pool other than StaticPool.",
+)
+OWN_CONNECTION = holds("each call has a connection or a cursor of its own")
+IN_TURN = holds("tables and results were those of two calls in turn")
+WRONG_ROWS = fails(
+    "when two {callers} call {name} at once, one takes the rows of the other's query", "data", Rank.BY_A_RACE
+)
+SOME_PAUSES = Reason("untried", "the call has more than {most} places at which to pause it", "design", "any")
+_MOST_TRIALS = 12
+
+
+@Experiment(
+    check=CHECK,
+    fails_when="it is paused between two driver calls on a shared connection while a second thread or task "
+    "makes the call, and tables or results are not those of two calls in turn",
+    example=EXAMPLE,
+    faults=("a second thread or task",),
+    cost=2,
+    on=("rows", "other"),
+    only_if=lambda statement, _place: statement.is_shared,
+)
+def safe_across_threads(write: Write, run: Run) -> Iterator[Finding]:
+    if has_own_connection(write):
+        yield OWN_CONNECTION()
+        return
+    calls, tried, shut_out_until = Overlaps(write, run), set[Pause](), -1
+    finding = IN_TURN()
+    for number, pause in enumerate(calls.pauses):
+        if pause in tried or number <= shut_out_until:
+            continue
+        if len(tried) == _MOST_TRIALS:
+            finding = SOME_PAUSES(most=_MOST_TRIALS)
+            break
+        tried.add(pause)
+        raced = calls.at(number)
+        shut_out_until = raced.shut_out_until
+        if found := calls.unexplained(functools.partial(_judge, write, pause, raced)):
+            finding = _blaming(found, pause, write)
+            if finding.status == "failing":
+                break
+    yield finding
+
+
+def _judge(write: Write, pause: Pause, raced: Raced, usual: Sequence[InTurn]) -> Finding | None:
+    if "database is locked" in compare.error_of(raced.second):  # It has a connection of its own.
+        return None
+    callers = "tasks" if pause.is_of_task else "threads"
+    removes = any(it.text.lower().startswith("delete") for it in write.beside)
+    found = races.judge(callers, raced.first, raced.second, usual, removes)
+    if found and found.reason is races.OTHER_ANSWER and pause.is_fetch:
+        pairs = ((raced.first.call, usual[0].twice.call), (usual[0].once.call, raced.first.call))
+        if not any(compare.give_as_in_turn(pair, usual) for pair in pairs):
+            return replace(found, reason=WRONG_ROWS)
+    return found
+
+
+def _blaming(finding: Finding, pause: Pause, write: Write) -> Finding:
+    site, _ = blame.parting(pause.chain, [pause.earlier], write.source.place)
+    before = "before the fetch here" if pause.is_fetch else "before this"
+    mark = Mark(pause.chain, f"{before}, a second {'task' if pause.is_of_task else 'thread'} makes the call")
+    reason = replace(finding.reason, habit="callers that share a connection without taking turns")
+    return replace(finding, reason=reason, site=site, cause="", at=pause.chain, marks=(mark,), fix=TAKE_TURNS)

@@ -40,6 +40,14 @@ class Focus(Action):
 
 
 @dataclass(frozen=True)
+class Overlap(Focus):
+    """Also have a second thread or task make the call, on the same objects. It is named as by `CallAgain`."""
+
+    pause: int | None = None
+    """At which of `Overlapped.pauses` the first call stands still meanwhile. With None, they run in turn."""
+
+
+@dataclass(frozen=True)
 class Capture(Action):
     """Also capture the databases of the `Focus` at this point."""
 

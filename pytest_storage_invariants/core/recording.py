@@ -44,6 +44,8 @@ class Connection(NamedTuple):
     """The source's frames when a database in memory was opened."""
     made_in: tuple[str, ...] = ()
     """The files on the stack that opened it, or that made its SQLAlchemy engine. None for Django's."""
+    thread: int = 0
+    """The thread that opened it."""
 
 
 Fate = Literal["committed", "rolled back", "interrupted", "wrapped", "closed", "pending"]
@@ -105,6 +107,10 @@ class Statement:
     thread: int = 0
     is_in_background: bool = False
     """Whether it ran in a thread or a task of the source's own, which its call did not wait for."""
+    is_handed_on: bool = False
+    """Whether it ran in a thread or a task of the source's own."""
+    is_shared: bool = False
+    """Whether the source shows that its threads or tasks share the connection. The engine decides it."""
     flags: tuple[str, ...] = ()
     """The values that decide what the handlers above it do."""
     traits: frozenset[Trait] = frozenset()
@@ -231,6 +237,36 @@ class Effect:
     """How the error itself reached the test or an operator, at any time."""
 
 
+class Pause(NamedTuple):
+    """A place between two driver calls at which another thread or task can run."""
+
+    chain: Chain
+    """Of the later driver call."""
+    earlier: Chain
+    step: str
+    """The later driver call's SQL, or its method."""
+    is_fetch: bool = False
+    is_of_task: bool = False
+
+
+@dataclass
+class Overlapped:
+    """What came of an `Overlap`."""
+
+    pauses: list[Pause] = field(default_factory=list)
+    has_paused: bool = False
+    shut_out_until: int = -1
+    """The last pause at which the second caller was waiting, and had run no statement yet."""
+    after_first: State = ()
+    """The databases between two calls in turn."""
+    is_given_connection: bool = False
+    """Whether an argument of the call is a connection, a cursor or a session."""
+    is_given_holder: bool = False
+    """Whether an argument, such as `self`, holds one."""
+    is_on_own_thread: bool = False
+    """Whether the source itself handed the work to a thread."""
+
+
 class Change(NamedTuple):
     """A statement that changed the schema, changed or deleted existing rows, or raised, whoever ran it."""
 
@@ -305,6 +341,7 @@ class Recording:
     """Why the test could not be run as planned."""
 
     effect: Effect | None = None
+    overlapped: Overlapped | None = None
     states: dict[Moment, State] = field(default_factory=dict)
     stores: list[StoreHistory] = field(default_factory=list)
     reopening: Reopening | None = None

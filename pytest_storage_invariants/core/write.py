@@ -10,7 +10,7 @@ from . import blame
 from .blame import Place
 from .finding import Finding, Mark
 from .point import Chain, Line, Point
-from .recording import Call, Connection, Recording, Statement
+from .recording import Call, Connection, Overlapped, Recording, Statement
 
 
 class SourceIndex(Hashable, Protocol):
@@ -24,6 +24,9 @@ class SourceIndex(Hashable, Protocol):
 
     def mentions(self, pattern: str) -> bool:
         """Return whether the source, or an SQL file beside it, has a match in any letter case."""
+
+    def may_be_lent(self, statement: Statement, call: Overlapped) -> bool:
+        """Return whether the connection that a test gave to a call may be meant for one caller alone."""
 
     def names_a_database(self, chain: Chain) -> bool:
         """Return whether these files, or any that they import, configure a database for a library to open."""

@@ -85,6 +85,8 @@ class Survey:
             self.fillers[tables] = min(self.fillers.get(tables, rank), rank)
         for line, summary in recording.outside.items():
             self.outside[line] = min(self.outside.get(line, found := (summary, test.id)), found)
+        for statement in recording.statements:
+            statement.is_shared = self._index.sharing.is_shared(statement)
         for statement in filter(self._fits_a_check, recording.statements):
             candidate = self._candidates.setdefault(self._key(statement), Candidate())
             candidate.functions.update(self._index.place(line).function for line in statement.chain)

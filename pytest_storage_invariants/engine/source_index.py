@@ -11,10 +11,11 @@ from pathlib import Path
 
 from ..core.blame import Place
 from ..core.point import Chain, Line
-from ..core.recording import Connection
+from ..core.recording import Connection, Overlapped, Statement
 from ..runners.source_files import SourceFiles, parse
 from .memory_literals import openings
 from .names import Names
+from .sharing import Sharing
 from .writers import RUNS_SQL, Writer, called_name, find_writers
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -32,6 +33,7 @@ class SourceIndex:
         self.files = files
         self.place = functools.cache(self._place)
         self._tree = functools.cache(parse)
+        self.sharing = Sharing(files, self._tree, self.place)
 
     def _place(self, line: Line) -> Place:
         filename, number = line
@@ -98,6 +100,9 @@ class SourceIndex:
         for folder in {path.parent for path in paths}:
             paths.update(folder.glob("*.sql"), folder.glob("*/*.sql"))
         return [path.read_text(errors="replace") for path in paths if path.is_file()]
+
+    def may_be_lent(self, statement: Statement, call: Overlapped) -> bool:
+        return self.sharing.may_be_lent(statement, call)
 
     def names_a_database(self, chain: Chain) -> bool:
         """Whether these files, or any that they import, configure a database for a library to open."""

@@ -17,6 +17,7 @@ from ....core.recording import Connection
 from ....system.confinement.confined import Confinement
 from ....system.drivers.links import Link, Listener
 from ....system.observe.frames import HARNESS
+from ....system.process import native
 from . import chance, makers
 from .stacks import Stacks
 
@@ -116,7 +117,7 @@ class Databases(Listener):
         parent = next(parents, None) if link.family != link.serial else None
         made_in = parent.made_in if parent else makers.current()
         self.connections[link] = Connection(
-            link.engine, is_on_file, opened_at, file, link.serial, opened_by, made_in
+            link.engine, is_on_file, opened_at, file, link.serial, opened_by, made_in, native.get_ident()
         )
         if link.engine == "duckdb":
             self._latest_duckdb = self.connections[link]

@@ -24,6 +24,9 @@ class Performer:
     def before(self, link: Link, statement: Statement) -> None:
         """A statement is about to run. If it is not the source's, it has no call."""
 
+    def between(self, link: Link, step: str) -> None:
+        """A thread is about to call the driver."""
+
     def opened(self, link: Link) -> None:
         """A connection was made."""
 

@@ -122,6 +122,9 @@ class Recorder(Delegating):
         self._opened_at.setdefault(link, clock.monotonic())
         self._performer.opened(link)
 
+    def between(self, link: Link, step: str) -> None:
+        self._performer.between(link, step)
+
     def fails(self, link: Link, statement: str, rows: object) -> bool:
         self._transactions.settle(link)
         self._file_use.ran(link, statement)
@@ -202,6 +205,7 @@ class Recorder(Delegating):
             thread=native.get_ident(),
             is_in_background=bool(call and call.outcome)
             or (stack.call is not call and self._stacks.is_handed_on),
+            is_handed_on=self._stacks.is_handed_on,
             flags=flags_of(stack.chain) if kind == "rows" and not self._plan.actions else (),
         )
 

@@ -21,7 +21,7 @@ import pytest
 
 from ....core import clock
 from ....core.faults import CommitInLog
-from ....core.plan import CallAgain, Focus, FollowStores, Inject, LengthenLists, OpenAgain, Plan
+from ....core.plan import CallAgain, Focus, FollowStores, Inject, LengthenLists, OpenAgain, Overlap, Plan
 from ....core.point import Phase
 from ....core.recording import Recording, Test
 from ....system.drivers.links import Links
@@ -42,6 +42,7 @@ from .forks import Forks
 from .lengthening import Lengthening
 from .log_capture import LogCapture
 from .opening_again import OpeningAgain
+from .overlapping import Overlapping
 from .performer import Performer
 from .recorder import Recorder
 from .rival_line import rivals_behind
@@ -151,6 +152,8 @@ class Repeater:
         performer = Performer()
         for action in plan.actions:
             match action:
+                case Overlap():
+                    performer = Overlapping(action, plan, snapshots, disturbance, links, databases.stacks)
                 case Focus():
                     performer = Focusing(action, plan, snapshots, disturbance)
                 case CallAgain():

@@ -62,6 +62,10 @@ class Replay:
             return f"{type(error).__name__}: {error}"
         return ""
 
+    def awaited(self) -> Any:
+        """Return a coroutine that makes the call, for a task of the test's own event loop."""
+        return _CALLERS["wait_for"](self.function, self.args, self.kwargs)
+
     def _call_traced(self) -> None:
         sys.settrace(sys.gettrace())  # Python 3.11 does not turn tracing on again by itself.
         self._call()
@@ -79,7 +83,7 @@ class Replay:
             asyncio.tasks._leave_task(running, task)
         asyncio._set_running_loop(None)
         try:
-            loop.run_until_complete(_CALLERS["wait_for"](self.function, self.args, self.kwargs))
+            loop.run_until_complete(self.awaited())
         finally:
             asyncio._set_running_loop(running)
             if running and task:
