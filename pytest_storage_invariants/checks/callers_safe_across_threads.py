@@ -68,6 +68,11 @@ IN_TURN = holds("tables and results were those of two calls in turn")
 WRONG_ROWS = fails(
     "when two {callers} call {name} at once, one takes the rows of the other's query", "data", Rank.BY_A_RACE
 )
+SPOILT = fails(
+    "when two {callers} call {name} at once, one raises and undoes changes of the other, which still returns",
+    "data",
+    Rank.BY_A_RACE,
+)
 SOME_PAUSES = Reason("untried", "the call has more than {most} places at which to pause it", "design", "any")
 _MOST_TRIALS = 12
 
@@ -87,21 +92,21 @@ def safe_across_threads(write: Write, run: Run) -> Iterator[Finding]:
         yield OWN_CONNECTION()
         return
     calls, tried, shut_out_until = Overlaps(write, run), set[Pause](), -1
-    finding = IN_TURN()
+    found: list[Finding] = []
     for number, pause in enumerate(calls.pauses):
         if pause in tried or number <= shut_out_until:
             continue
         if len(tried) == _MOST_TRIALS:
-            finding = SOME_PAUSES(most=_MOST_TRIALS)
+            found.append(SOME_PAUSES(most=_MOST_TRIALS))
             break
         tried.add(pause)
         raced = calls.at(number)
         shut_out_until = raced.shut_out_until
-        if found := calls.unexplained(functools.partial(_judge, write, pause, raced)):
-            finding = _blaming(found, pause, write)
-            if finding.status == "failing":
+        if finding := calls.unexplained(functools.partial(_judge, write, pause, raced)):
+            found.append(_blaming(finding, pause, write))
+            if finding.reason.harm == "data":
                 break
-    yield finding
+    yield min(found, key=lambda it: (it.reason.harm != "data", it.status != "failing"), default=IN_TURN())
 
 
 def _judge(write: Write, pause: Pause, raced: Raced, usual: Sequence[InTurn]) -> Finding | None:
@@ -110,6 +115,10 @@ def _judge(write: Write, pause: Pause, raced: Raced, usual: Sequence[InTurn]) ->
     callers = "tasks" if pause.is_of_task else "threads"
     removes = any(it.text.lower().startswith("delete") for it in write.beside)
     found = races.judge(callers, raced.first, raced.second, usual, removes)
+    is_raised = found and found.reason is races.RAISED and not compare.error_of(raced.first.call)
+    rows = compare.other_rows(raced.first.state, usual, "once") if is_raised else ()
+    if found and rows and compare.other_rows(raced.first.state, usual, "twice"):
+        return replace(found, reason=SPOILT, comparison=rows)
     if found and found.reason is races.OTHER_ANSWER and pause.is_fetch:
         pairs = ((raced.first.call, usual[0].twice.call), (usual[0].once.call, raced.first.call))
         if not any(compare.give_as_in_turn(pair, usual) for pair in pairs):

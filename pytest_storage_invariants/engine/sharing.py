@@ -15,7 +15,8 @@ from ..runners.source_files import SourceFiles
 
 _ANY_THREAD = r"check_same_thread\W+False"
 _KEEPS_A_SESSION = (
-    r"(?m)(?:^|\bself\.)\w+(?::.*)? = (?:await )?(?!scoped)(?:\w*[sS]ession(?:Local)?|[\w.]*engine\.connect)\("
+    r"(?m)(?:^|\bself\.)\w+(?::.*)? = (?:await )?"
+    r"(?!scoped)(?:\w*[sS]ession(?:Local)?|[\w.]*engine\.connect)\("
 )
 _LENDS = (
     r"yield \w+\s+finally:\s+(?:await )?\w+\.close\(|with .*(?:connect|[sS]ession)\w*\(.* as \w+:\s+yield"
@@ -37,7 +38,8 @@ class Sharing:
     def is_shared(self, statement: Statement) -> bool:
         opened_at = statement.connection.opened_at
         opener = self._files.role(opened_at[0]) if opened_at else "library"
-        if opener not in ("source", "library"):
+        makers = (self._files.role(name) for name in statement.connection.made_in)
+        if next((role for role in makers if role != "library"), "source") != "source":
             return False
         if statement.stack == "django":
             return self._says(r"inc_thread_sharing\(")
@@ -50,7 +52,7 @@ class Sharing:
                 statement, is_static
             )
         if statement.stack == "aiosqlite":
-            return self._says(r"aiosqlite\.connect\(|from aiosqlite import .*\bconnect")
+            return True
         if not opened_at or opener == "library":
             return self._says(r"thread_safe\W+False") and self._says(_ANY_THREAD)
         if statement.stack in ("duckdb", "apsw"):
@@ -65,7 +67,9 @@ class Sharing:
             is_meant_for_threads = statement.stack != "sqlalchemy" and self._says(_ANY_THREAD)
             return self._says(_LENDS) or not is_meant_for_threads
         scopes = {name for line in statement.chain for name in self._scopes(line)[:-1]}
-        return call.is_given_holder and (self._says(_LENDS) or not scopes.isdisjoint(self._called_per_request))
+        return call.is_given_holder and (
+            self._says(_LENDS) or not scopes.isdisjoint(self._called_per_request)
+        )
 
     def _scopes(self, line: Line) -> list[str]:
         """Return the names of the classes and functions around a line, the innermost last."""
@@ -114,7 +118,9 @@ class Sharing:
                 found.add(name)
                 for node in self._functions.get(name, ()):
                     for call in (it for it in ast.walk(node) if isinstance(it, ast.Call)):
-                        due += map(_last_name, call.args if _last_name(call.func) == "Depends" else [call.func])
+                        due += map(
+                            _last_name, call.args if _last_name(call.func) == "Depends" else [call.func]
+                        )
         return found
 
     def _entries(self, filename: str) -> Iterator[str]:
@@ -139,7 +145,9 @@ class Sharing:
                 given = (it for part in (*node.args, *node.keywords) for it in ast.walk(part))
                 for name in map(_last_name, given):
                     serves = any(
-                        isinstance(it, ast.While) for target in self._functions.get(name, ()) for it in ast.walk(target)
+                        isinstance(it, ast.While)
+                        for target in self._functions.get(name, ())
+                        for it in ast.walk(target)
                     )
                     if how != "Thread" or node in in_loops or not serves:  # One such thread owns its work.
                         yield name

@@ -22,6 +22,7 @@ class Stock:
         with self.db:
             self.db.execute("BEGIN IMMEDIATE")
             self.db.execute("UPDATE stock SET n = n - 1")
+            self.db.execute("INSERT INTO log VALUES ('sold', 0)")
 
     def holds_a_lock(self):
         with self.lock, self.db:
@@ -44,7 +45,7 @@ class Stock:
         return self.cursor.execute("SELECT n FROM stock").fetchall()
 
     def only_reads(self):
-        return self.db.execute("SELECT n FROM stock").fetchall()
+        return self.db.execute("SELECT max(n) FROM stock").fetchall()
 
     def logs_by_chance(self):
         with self.db:
