@@ -28,7 +28,7 @@ CHECK = Check(
     scenario="Makes the call that opened a database once more, on the store that the test left.",
     limits="An opening is known by the name of a function, such as `__init__`, `open`, `connect` or "
     "`init_db`, and a log or a cache by the name of its table. Rows that hold an argument of the call, and "
-    "rows that a `DELETE` picks with `WHERE`, are not judged. A generator is not called again.",
+    "rows that a `DELETE` picks with `WHERE`, are not judged. A plain generator is not called again.",
     fix="Create a table or a column only if it is missing, and add a built-in row only if it is not there.",
     unfit="no test makes a call that opens a database in a file and then changes it",
 )
@@ -117,7 +117,7 @@ def _judge(write: Write, seen: Reopening, again: list[Statement], error: str) ->
         text = first_line(error, 120)
         finding = ONLY_ONCE(harm=f"raises {text}") if is_once else RAISES(error=text)
         return blaming(finding, failed, "this fails on a store that exists")
-    for statement in judged:
+    for statement in reopened_rows.without_idle_creates(judged, again):
         table = reopened_rows.name_in(seen.left, statement.table)
         if reopened_rows.loses(seen, table, statement):
             finding = ONLY_ONCE(harm=f"empties {table}") if is_command else LOSES(table=table)

@@ -16,6 +16,8 @@ _LOG = re.compile(
 _DISPOSABLE = re.compile(
     r"(?i)cache|(^|_)(te?mp|scratch|staging|lock|lease|session|pid|worker|presence|online|fts)s?(_|$)"
 )
+_REMOVES = re.compile(r"(?i)^\s*(delete|drop|truncate|with)\b|\breplace\b")
+_CREATES_IF_MISSING = re.compile(r"(?i)\s*create\s[\w\s]*if\s+not\s+exists")
 _NO_TABLE = Table(())
 
 
@@ -39,8 +41,6 @@ def loses(seen: Reopening, name: str, statement: Statement) -> bool:
     verb = sql.verb(statement.text, statement.connection.engine)
     if _DISPOSABLE.search(name) or verb == "update":
         return False
-    if verb == "create" and sql.is_conditional(statement.text, statement.connection.engine):
-        return False
     if verb == "delete" and re.search(r"(?i)\bwhere\b", statement.text):
         return False
     if len(reopened.rows) < len(left.rows):
@@ -49,15 +49,23 @@ def loses(seen: Reopening, name: str, statement: Statement) -> bool:
     return bool((before - first) - after and (after - before) & first)
 
 
+def without_idle_creates(statements: list[Statement], every: list[Statement]) -> list[Statement]:
+    """Drop each CREATE IF NOT EXISTS, unless no SQL removes rows. Then only a deleted file can lose any."""
+    if not any(_REMOVES.search(statement.text) for statement in every):
+        return statements
+    return [statement for statement in statements if not _CREATES_IF_MISSING.match(statement.text)]
+
+
 def doubles(seen: Reopening, name: str) -> bool:
-    """Return whether a table that is not a log gained copies of the rows that the first opening left."""
+    """Return whether a table that is not a log gained copies of the rows that it had."""
     opened, left, reopened = _tables(seen, name)
     if _LOG.search(name) or len(reopened.rows) <= len(left.rows):
         return False
     added = _contents(reopened) - _contents(left)
     times = [column for column in _times(reopened) if not re.match(r"(?i)creat|updat|modif|add", column)]
+    earlier = _contents(opened) + _contents(left)
     is_log_entry = added.total() == 1 and bool(times)
-    return not is_log_entry and any(row and row in _contents(opened) for row in added)
+    return not is_log_entry and any(row and row in earlier for row in added)
 
 
 def _tables(seen: Reopening, name: str) -> list[Table]:

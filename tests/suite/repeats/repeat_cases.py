@@ -19,8 +19,14 @@ def test_opens(path, name):
     getattr(starts, name)(path)
 
 
-def test_replacing(path):
-    starts.add(starts.open_replacing(path), "tea")
+@pytest.mark.parametrize("name", ["open_replacing", "open_anew"])
+def test_adds(path, name):
+    starts.add(getattr(starts, name)(path), "tea")
+
+
+def test_block(path):
+    with starts.open_for_a_block(path):
+        pass
 
 
 def test_defaults(path):

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import inspect
 import re
 import sys
 import threading
 import traceback
 from types import FrameType
+from typing import Any
 
 from ....core import sql
 from ....core.plan import CallAgain, OpenAgain
@@ -27,6 +30,14 @@ _AFRESH = re.compile(
 _DRIVER = re.compile("sqlite|sqlean|sqlcipher|apsw|duckdb")
 
 
+def _body_of_context_manager(frame: FrameType) -> FrameType | None:
+    """Return the generator's frame, if this call enters a function that contextlib has decorated."""
+    if frame.f_code.co_filename != contextlib.__file__:
+        return None
+    generator = getattr(frame.f_locals.get("self"), "gen", None)
+    return getattr(generator, "gi_frame", None) or getattr(generator, "ag_frame", None)
+
+
 class OpeningAgain(Performer):
     def __init__(
         self, action: OpenAgain, snapshots: Snapshots, disturbance: Disturbance, roles: Roles
@@ -35,19 +46,32 @@ class OpeningAgain(Performer):
         self._action, self._snapshots, self._disturbance = action, snapshots, disturbance
         self._recording = snapshots.recording
         self._replay: Replay | None = None
+        self._entered = contextlib.ExitStack()
         self._link: Link | None = None
         self._opened: Snapshot | None = None
         self._file, self._is_arranged, self._arguments = "", False, frozenset[str]()
 
     def entered(self, name: str, frame: FrameType) -> None:
         if name == self._action.call:
-            self._replay, given = Replay(frame), arguments_of(frame)
+            body = _body_of_context_manager(frame)
+            self._replay, given = Replay(body or frame), arguments_of(body or frame)
             self._is_arranged = any(value is True and _AFRESH.search(key) for key, value in given.items())
             values = [*self._replay.args, *self._replay.kwargs.values()]
             texts = [sql.quote(value) for value in values if type(value) is str]
             self._arguments = frozenset(
                 texts + [str(value) for value in values if type(value) in (int, float)]
             )
+            if body:
+                self._enter_in_place_of_calling(self._replay)
+
+    def _enter_in_place_of_calling(self, replay: Replay) -> None:
+        is_async = inspect.isasyncgenfunction(replay.function)
+        decorator: Any = contextlib.asynccontextmanager if is_async else contextlib.contextmanager
+        manager = decorator(replay.function)(*replay.args, **replay.kwargs)
+        enter: Any = (
+            contextlib.AsyncExitStack().enter_async_context if is_async else self._entered.enter_context
+        )
+        replay.function, replay.args, replay.kwargs = enter, [manager], {}
 
     def before(self, link: Link, statement: Statement) -> None:
         if (statement.call, statement.database) == (self._action.call, self._action.database):
@@ -71,6 +95,8 @@ class OpeningAgain(Performer):
             with self._disturbance.hurried():
                 raised_at = self._chain_of(replay.call())
             sys.settrace(None)
+            with contextlib.suppress(Exception):  # Leaving the block may be what commits.
+                self._entered.close()
         if left and (reopened := self._snapshots.take(link)):
             self._recording.reopening = Reopening(
                 self._file, self._opened, left, reopened, self._arguments, self._is_arranged, raised_at

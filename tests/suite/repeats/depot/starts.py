@@ -1,6 +1,7 @@
 """Openings, and calls that only look like them."""
 
 import contextlib
+import os
 import sqlite3
 
 import aiosqlite
@@ -84,3 +85,19 @@ class Visit:
 def init_db(path):
     with contextlib.closing(sqlite3.connect(path)) as db:
         db.execute("CREATE TABLE notes (text)")
+
+
+def open_anew(path):  # fails open.is_repeatable
+    with contextlib.suppress(FileNotFoundError):
+        os.remove(path)
+    db = sqlite3.connect(path)
+    db.execute(NOTES)
+    return db
+
+
+@contextlib.contextmanager
+def open_for_a_block(path):  # fails open.is_repeatable
+    with contextlib.closing(sqlite3.connect(path)) as db, db:
+        db.execute(NOTES)
+        db.execute("INSERT INTO notes VALUES ('welcome')")
+        yield db
