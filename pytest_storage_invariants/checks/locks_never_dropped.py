@@ -1,6 +1,15 @@
 """The check locks.never_dropped."""
 
+from __future__ import annotations
+
+from dataclasses import replace
+
 from ..core.check import Check
+from ..core.finding import Finding, Mark, Rank, fails, holds
+from ..core.fixes import Fix
+from ..core.lock_use import AS_A_FILE
+from ..core.source_check import Example, Observation
+from ..core.write import Write
 
 CHECK = Check(
     id="locks.never_dropped",
@@ -9,8 +18,66 @@ CHECK = Check(
     scenario="Runs each operation that the adapter has in the store's own process, static ones included. "
     "After each, another process asks the kernel for the locks on the database and its `-shm`. "
     "Two builds of SQLite must not have the file open at once.",
-    limits="It needs a lock at rest: an open connection to DuckDB, or to SQLite in WAL or exclusive mode.",
+    limits="It needs a lock at rest: an open connection to DuckDB, or to SQLite in WAL or exclusive mode. "
+    "In a source, a file that Python opens counts as closed again. One that native code opens is not seen.",
     fix="Never `open()`, hash or copy a live database or its `-shm` in a process that is connected to it: "
     "closing any descriptor drops all of that process's POSIX locks on the file. `os.stat` is safe. "
     "Open a file through one driver only: apsw and pysqlite3 usually bring their own build of SQLite.",
 )
+
+EXAMPLE = Example(
+    bad="""
+        def size(path):
+            with open(path, "rb") as file:
+                return len(file.read())
+    """,
+    good="""
+        def size(path):
+            return os.stat(path).st_size
+    """,
+    test="assert app.size(path)",
+)
+
+KEPT = holds("it opened the database through one build of its engine")
+OPENED_AS_A_FILE = fails(
+    "{name} drops the locks of an open database by opening its file, so another process can damage it",
+    "data",
+    Rank.BY_A_RACE,
+    fix=Fix(
+        "Close every connection first, or leave the file to the engine: copy it with `VACUUM INTO`, and ask "
+        "`os.stat` for its size.",
+        duckdb="Close every connection first, or leave the file to the engine: copy it with "
+        "`COPY FROM DATABASE`, and ask `os.stat` for its size.",
+    ),
+)
+TWO_BUILDS = fails(
+    "{name} opens a database that another build of SQLite has open, which can lose commits or damage it",
+    "data",
+    Rank.BY_A_RACE,
+    fix=Fix(
+        "Open the file through one driver only. Two builds in one process cannot see each other's locks."
+    ),
+)
+
+
+@Observation(
+    check=CHECK,
+    fails_when="it opens a connected database's file by other means, or through a second build of SQLite",
+    example=EXAMPLE,
+    on=("open",),
+)
+def never_dropped(write: Write) -> Finding | None:
+    """The statement's connection is the new one, or else the one that loses its locks."""
+    statement = write.statement
+    if not statement.flags:
+        return KEPT()
+    if not write.is_own_connection:
+        return None
+    if AS_A_FILE in statement.flags:
+        finding, label = OPENED_AS_A_FILE(), "closing this file drops all of the process's locks on it"
+    else:
+        finding, label = TWO_BUILDS(), "this is the second build"
+    line = statement.connection.opened_at
+    opened_at = (line,) if line and write.source.role(line) == "source" else ()
+    marks = (Mark(statement.chain, label), Mark(opened_at, "this connection is still open"))
+    return replace(finding, marks=marks)

@@ -12,6 +12,7 @@ from typing import Any, cast
 
 from ....core import clock, sql
 from ....core.engines import EngineName, is_refusal
+from ....system.drivers.builds import Builds
 from ....system.drivers.hurry import Hurry
 from ....system.drivers.links import INJECTED, EngineCall, Link, Links, Listener, is_disk_error
 from ....system.drivers.observer import LIKE_SQLITE3, Drivers
@@ -40,8 +41,7 @@ class DriverMonitor(Monitor, Listener):
         self.confine_to(scratch)
         self._written: set[str | int] = set()
         """The files that were changed, and the families of the connections that changed anything."""
-        self._builds: dict[type, object] = {}
-        """The build of SQLite behind each class of connection."""
+        self._builds = Builds(self.links)
         self._shared_by_builds: set[str] = set()
         self._tripwire: Tripwire | None = None
         self.focus("", None)
@@ -60,20 +60,8 @@ class DriverMonitor(Monitor, Listener):
 
     def opened(self, link: Link) -> None:
         self.files.update(dict.fromkeys(link.paths, cast(EngineName, link.engine)))
-        if link.engine == "sqlite":
-            self._compare_builds(link)
-
-    def _compare_builds(self, link: Link) -> None:
-        """Two drivers may share the system's SQLite, so a build is known by its source and its options."""
-        if (driver := type(link.connection())) not in self._builds:
-            self._builds[driver] = (
-                link.query("SELECT sqlite_source_id()"),
-                link.query("PRAGMA compile_options"),
-            )
-        build = self._builds[driver]
-        for other in list(self.links.open.values()) if len(self._builds) > 1 else ():
-            if self._builds.get(type(other.connection()), build) != build:
-                self._shared_by_builds |= link.paths & other.paths
+        for other in self._builds.others_on_its_files(link):
+            self._shared_by_builds |= link.paths & other.paths
 
     def between(self, link: Link, step: str) -> None:
         if tripwire := self._tripwire:

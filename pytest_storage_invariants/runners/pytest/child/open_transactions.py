@@ -41,6 +41,9 @@ class OpenTransactions:
             if transaction.locked_by and not transaction.is_the_tests and self._is_alive(link)
         ]
 
+    def is_open(self, link: Link) -> bool:
+        return link in self._of and self._is_alive(link)
+
     def changes(self, link: Link, statement: Statement) -> None:
         """The source is about to change rows or the schema, or to take the write lock."""
         transaction = self._of.get(self._acting(link)) or self._of.setdefault(link, _Transaction())

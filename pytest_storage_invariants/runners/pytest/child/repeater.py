@@ -40,6 +40,7 @@ from .focus import Focusing
 from .following_stores import FollowingStores
 from .forks import Forks
 from .lengthening import Lengthening
+from .lock_waits import LockWaits
 from .log_capture import LogCapture
 from .opening_again import OpeningAgain
 from .overlapping import Overlapping
@@ -65,6 +66,7 @@ class Repeater:
         self.items: list[pytest.Item] = []
         self._settings, self._links, self._drivers = settings, links, drivers
         self._databases, self._log_capture, self._file_use = databases, log_capture, FileUse(databases)
+        self._lock_waits = LockWaits(databases.stacks)
         self._listener: Watcher | Recorder | None = None
         self._first_traced: Phase | None = None
         self._is_host = self._is_tearing_down = self._is_stopped = False
@@ -98,7 +100,9 @@ class Repeater:
     def _watch(self, tests: list[Test]) -> None:
         self._databases.gives_stand_ins = False
         if not isinstance(self._listener, Watcher):
-            self._listener = self._links.listener = Watcher(self._links, self._databases, self._file_use)
+            self._listener = self._links.listener = Watcher(
+                self._links, self._databases, self._file_use, self._lock_waits
+            )
         for test in tests:
             recording, began = self._listener.begin(), clock.monotonic()
             self._run(test)

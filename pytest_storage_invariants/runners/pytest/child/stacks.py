@@ -100,6 +100,8 @@ class Stacks:
         self._task = contextvars.ContextVar("task", default=_Carried())  # noqa: B039
         self._job, self._serials = _Job(), itertools.count(1)
         self._patches = Patches()
+        self.around_work: Callable[[Callable[..., Any], Stack], Callable[..., Any]] = lambda work, _: work
+        """May wrap work that is about to be handed to another thread."""
 
     def start(self) -> None:
         self._patches.on_import(
@@ -175,6 +177,7 @@ class Stacks:
     def carry(self, work: Callable[..., Any], is_awaited: bool = True) -> Callable[..., Any]:
         """The same work, to be run once, which on any thread counts as called from the present stack."""
         stack = self.current()
+        work = self.around_work(work, stack)
         # Work that has been run holds no frame, so it keeps none of the source's variables alive.
         held = [stack if is_awaited else stack._replace(root=None, job=object())]
         return lambda *args, **kwargs: self._under(held.pop(), work, args, kwargs)

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
@@ -19,6 +20,21 @@ _FIRST_LEAP = 20
 """From this attempt on the clocks leap ever further, so that any deadline has passed within a few more."""
 _LONGEST_LEAP = 3600.0
 _LONG_WAIT = 1.0
+
+
+class NoticedSleep:
+    """`time.sleep`, which tells a listener first. Like the built-in, it is no method in a class."""
+
+    def __init__(self, listener: Callable[[float], None]) -> None:
+        self._listener = listener
+        functools.update_wrapper(self, native.sleep)
+
+    def __call__(self, seconds: float, /) -> None:
+        self._listener(seconds)
+        native.sleep(seconds)
+
+    def __reduce__(self) -> str:
+        return "sleep"
 
 
 class Waits:
@@ -40,7 +56,10 @@ class Waits:
         self._replacements = {id(asyncio.sleep): self._async_sleep}
         self._plain_async_sleep, asyncio.sleep = asyncio.sleep, self._async_sleep
         for module, name, replacement in replacements:
-            if type(plain := getattr(module, name)) is type(len):  # A test's own stand-in stays.
+            if type(plain := getattr(module, name)) in (
+                type(len),
+                NoticedSleep,
+            ):  # A test's own stand-in stays.
                 self._replacements[id(plain)] = replacement
                 setattr(module, name, replacement)
         self._is_on = True
@@ -74,7 +93,7 @@ class Waits:
             if isinstance(timeout, int | float) and timeout > _LONG_WAIT:
                 return True
             line = traceback.extract_stack(frame, 1)[0].line or ""
-            if "sleep(" in line and frame.f_code.co_filename != __file__:  # It kept the real function.
+            if "sleep(" in line and frame.f_code is not Waits._sleep.__code__:  # It kept the real function.
                 return True
         return False
 

@@ -14,8 +14,10 @@ from ....system.process import native
 from . import pools
 from .arrangements import Arrangements
 from .databases import Databases, Delegating, kind_of, stack_of
+from .dropped_locks import DroppedLocks
 from .file_use import FileUse
 from .handler_flags import flags_of
+from .lock_waits import LockWaits, Wait
 from .open_transactions import OpenTransactions
 from .schemas import Schemas
 from .stacks import Stack
@@ -35,10 +37,13 @@ _cached_summary = functools.lru_cache(maxsize=4096)(sql.summary)
 class Watcher(Delegating):
     follows_calls = False
 
-    def __init__(self, links: Links, databases: Databases, file_use: FileUse) -> None:
+    def __init__(self, links: Links, databases: Databases, file_use: FileUse, waits: LockWaits) -> None:
         super().__init__(databases)
         self.phase: Phase = "setup"
         self.transactions = OpenTransactions(links, self._stacks)
+        self._waits, self._dropped_locks = waits, DroppedLocks(links, self.transactions.is_open)
+        waits.on_wait, waits.locks.is_in_transaction = self._waited, self.transactions.is_open
+        self._dropped_locks.on_open = self._file_opened
         self.arrangements, self._schemas = Arrangements(self._stacks), Schemas(databases)
         pools.on_release(self.transactions.released)
         self.begin()
@@ -53,6 +58,7 @@ class Watcher(Delegating):
         self._deletes: dict[Link, list[tuple[Statement, str]]] = {}
         """Those that are running for the first time, each with its table."""
         self._reads: Counter[str] = Counter()
+        self._waits.begin()
         return self._recording
 
     def end(self) -> None:
@@ -61,6 +67,7 @@ class Watcher(Delegating):
 
     def returned(self, link: Link, step: str, error: Exception | None) -> None:
         self.transactions.returned(link, step, error is not None)
+        self._waits.locks.returned(link, error)
         for record, table in self._deletes.pop(link, ()):
             record.children = () if error else self._schemas.children(link, table)
         if error and (stack := self._stacks.current()).chain:
@@ -94,6 +101,7 @@ class Watcher(Delegating):
         super().opened(link)
         self._traits.opened(link)
         self._recording.has_database = True
+        self._dropped_locks.opened(link)
 
     def statement(self, link: Link, statement: str) -> None:
         recording = self._recording
@@ -105,6 +113,7 @@ class Watcher(Delegating):
             and (verb := _cached_verb(statement[:_ORDINARY_LENGTH], link.engine)) in CONTROL
         ):
             self.transactions.control(link, statement, verb)
+            self._waits.control(link, statement, verb)
         if kind == "other" and "foreign_keys" in statement[:_ORDINARY_LENGTH].lower():
             self._schemas.sets(link, statement)
         repeats = has_repeated_terms(statement, link.engine)
@@ -124,6 +133,7 @@ class Watcher(Delegating):
         point, flags = Point(stack.chain, kind, self.phase), flags_of(stack.chain) if kind == "rows" else ()
         if stack.chain and kind in ("rows", "schema", "lock"):
             self.transactions.changes(link, self._change(link, point, statement, flags, stack))
+            self._waits.writes(link, statement, kind, stack)
         elif stack.chain and (point, flags) not in self._seen:
             summary = sql.summary(statement, link.engine) if kind != "other" or repeats else ""
             record = self._add(link, point, sql.excerpt(statement), summary, flags, stack.library)
@@ -163,6 +173,19 @@ class Watcher(Delegating):
             # Every way of making a backup has one summary, so that the gate follows a change of way.
             verb = "copy" if kind in ("backup", "child copy") else kind
             self._add(link, point, kind, f"{verb.upper()} the file")
+
+    def _waited(self, wait: Wait) -> None:
+        if (point := Point(wait.chain, "wait", self.phase), wait.flags) not in self._seen:
+            statement = self._add(
+                wait.link, point, wait.name, "WAIT under the lock", wait.flags, wait.library
+            )
+            statement.began_at = wait.taken_at
+
+    def _file_opened(self, link: Link, flags: tuple[str, ...]) -> None:
+        stack = self._stacks.current()
+        point = Point(stack.chain, "open", self.phase)
+        if stack.chain and not stack.is_by_test and (point, flags) not in self._seen:
+            self._add(link, point, "open", "OPEN the file", flags, stack.library)
 
     def _add(
         self,
