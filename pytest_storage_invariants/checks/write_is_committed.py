@@ -8,7 +8,7 @@ from ..core import blame
 from ..core.check import Check
 from ..core.finding import Finding, Mark, Rank, advice, by_design, fails, holds
 from ..core.fixes import Fix
-from ..core.recording import Ending
+from ..core.recording import Ending, Statement
 from ..core.source_check import Example, Observation, has_the_same_callers
 from ..core.write import Write
 
@@ -18,7 +18,7 @@ CHECK = Check(
     fits_adapter=False,
     scenario="Watches your tests, and notes each change that is still pending when its connection is closed "
     "or given back to its pool, or when the test ends.",
-    limits="An object that is added to an ORM's session and never flushed runs no SQL, and is not seen. A "
+    limits="An attribute that is set on an ORM's object and never flushed runs no SQL, and is not seen. A "
     "write that your test could have committed itself gives advice.",
     fix="Commit after the last write.",
 )
@@ -65,6 +65,7 @@ COMMIT = Fix(
     sqlalchemy="Call `commit()` before the session or the connection closes, or write inside its `begin()`.",
 )
 COMMITTED = holds("the change was committed")
+FLUSHED = holds("the session flushed the change")
 ROLLED_BACK = holds("the change was rolled back on purpose")
 CARRIED = by_design("the change was committed only along with that of a later call")
 IN_THE_BACKGROUND = by_design("a thread of the source's own had yet to commit when the test ended")
@@ -84,11 +85,18 @@ LOST = fails(
 )
 
 
+def _is_committed_in(statement: Statement, other: Statement) -> bool:
+    """A rollback in another test, as after an error, does not show that the change is ever stored."""
+    is_stored = any(ending.fate in ("committed", "flushed") for ending in other.endings)
+    return is_stored and has_the_same_callers(statement, other)
+
+
 @Observation(
     check=CHECK,
     fails_when="its change is neither committed nor rolled back when the connection closes or the test ends",
     example=EXAMPLE,
-    is_excused_by=has_the_same_callers,
+    on=("rows", "queued"),
+    is_excused_by=_is_committed_in,
 )
 def is_committed(write: Write) -> Finding | None:
     statement, source = write.statement, write.source
@@ -98,6 +106,8 @@ def is_committed(write: Write) -> Finding | None:
         return None
     if commits:
         return CARRIED() if all(_is_by_chance(write, ending) for ending in commits) else COMMITTED()
+    if "flushed" in fates:
+        return FLUSHED()
     if fates == {"rolled back"} and not statement.error:
         return ROLLED_BACK()
     if "interrupted" in fates or not (fates & {"closed", "pending"} and write.control.test_passed):

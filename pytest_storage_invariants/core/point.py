@@ -22,12 +22,14 @@ Kind = Literal[
     "child copy",
     "wait",
     "open",
+    "queued",
 ]
 """`lock` is SQLite's BEGIN IMMEDIATE. A `commit` is a COMMIT that has changes to store.
 
 With `copy`, `log copy` and `replace` the source reads a database's file or its log, or puts a file in its
 place. A `backup` is the engine's own copy. A `child copy` is a child process that may copy in either way.
 A `wait` is something slow under the write lock. With `open` the source opens a database's file in any way.
+A `queued` change is an object that a session has been given, in the watched run.
 """
 Phase = Literal["setup", "call", "teardown"]
 

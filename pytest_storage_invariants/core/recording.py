@@ -48,7 +48,7 @@ class Connection(NamedTuple):
     """The thread that opened it."""
 
 
-Fate = Literal["committed", "rolled back", "interrupted", "wrapped", "closed", "pending"]
+Fate = Literal["committed", "rolled back", "interrupted", "wrapped", "closed", "pending", "flushed"]
 """`interrupted` is by an error. `wrapped` is left in a transaction that the test began."""
 
 
@@ -354,7 +354,7 @@ class Recording:
     """The source has locked a file or used a socket, with which it may keep other processes out."""
 
     further: list[Statement] = field(default_factory=list)
-    """The watched run's changes from a chain that is among `statements`, but with other SQL."""
+    """The watched run's queued changes, and those with other SQL from a chain among `statements`."""
     outside: dict[Line, str] = field(default_factory=dict)
     """The summary of each write by the project's own code outside the source."""
     tables: set[str] = field(default_factory=set)

@@ -35,6 +35,11 @@ def test_nothing_comes_later(path):
     plain.Club(path).rides_on_a_later_commit()
 
 
+@pytest.mark.parametrize("count", [0, 1])
+def test_with_and_without_an_error(path, count):
+    plain.only_ever_rolls_back(path, count)
+
+
 def test_batch(path):
     plain.Batch(path).add()
 

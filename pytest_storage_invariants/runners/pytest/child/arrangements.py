@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from types import CodeType, FrameType
 from typing import Any
 
-from ....system.drivers.links import Link
 from . import pools
 from .stacks import CALLERS, Stack, Stacks
 
@@ -25,7 +24,7 @@ class Arrangements:
         """The pytest item that is running."""
         self._roles = stacks.roles
 
-    def can_commit(self, link: Link, stack: Stack) -> bool:
+    def can_commit(self, connection: object, stack: Stack) -> bool:
         """Return whether the test has the connection, or called an object that has a way to commit."""
         given = _variables(stack.root) if stack.root else {}
         owner: type = type(given.get("self"))
@@ -36,7 +35,7 @@ class Arrangements:
         held += self._arguments(stack)
         for frame in self._frames():
             held += _variables(frame).values()
-        return any(pools.leads_to(value, link) for value in _with_members(held))
+        return any(pools.leads_to(value, connection) for value in _with_members(held))
 
     def expects_an_error(self) -> bool:
         return any(_EXPECTS_AN_ERROR.fullmatch(name) for code in self._codes() for name in code.co_names)

@@ -98,7 +98,7 @@ class OpenTransactions:
 
     def released(self, holder: object) -> None:
         for link in list(self._of):
-            if pools.leads_to(holder, link):
+            if pools.leads_to(holder, link.connection()):
                 self.closed(link)
 
     def test_ended(self) -> None:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
-from ....system.drivers.links import Link
 from ....system.observe.patches import Patches
 
 _INNER = {
@@ -75,9 +74,9 @@ def _is_asked_for(frame: FrameType | None) -> bool:
     return False
 
 
-def leads_to(value: object, link: Link) -> bool:
-    """Return whether an object is a link's connection, or a session or the like that is using it."""
-    if value is link.connection():
+def leads_to(value: object, connection: object) -> bool:
+    """Return whether an object is this connection or session, or wraps it."""
+    if value is connection:
         return value is not None
     packages = (str(base.__module__).partition(".")[0] for base in type(value).__mro__)
     if not (names := next(filter(None, map(_INNER.get, packages)), None)):
@@ -87,7 +86,7 @@ def leads_to(value: object, link: Link) -> bool:
         inner = [entry[0] for entry in list(_attribute(value, "_connections").values())]
     elif type(value).__name__ == "Connection":  # Its transaction leads back to it.
         inner = [_attribute(value, name) for name in names if name != "_transaction"]
-    return any(leads_to(wrapped, link) for wrapped in inner if wrapped is not None)
+    return any(leads_to(wrapped, connection) for wrapped in inner if wrapped is not None)
 
 
 def _attribute(value: object, name: str) -> Any:

@@ -8,7 +8,7 @@ from collections import Counter
 
 from ....core import clock, sql
 from ....core.point import Kind, Phase, Point
-from ....core.recording import Recording, Statement
+from ....core.recording import Connection, Recording, Statement
 from ....system.drivers.links import Link, Links
 from ....system.process import native
 from . import pools
@@ -19,6 +19,7 @@ from .file_use import FileUse
 from .handler_flags import flags_of
 from .lock_waits import LockWaits, Wait
 from .open_transactions import OpenTransactions
+from .queued_changes import QueuedChanges
 from .schemas import Schemas
 from .stacks import Stack
 from .traits import Traits, has_repeated_terms
@@ -45,7 +46,8 @@ class Watcher(Delegating):
         waits.on_wait, waits.locks.is_in_transaction = self._waited, self.transactions.is_open
         self._dropped_locks.on_open = self._file_opened
         self.arrangements, self._schemas = Arrangements(self._stacks), Schemas(databases)
-        pools.on_release(self.transactions.released)
+        self._queued = QueuedChanges(self._queue)
+        pools.on_release(self._released)
         self.begin()
         self._file_use, self._traits = file_use, Traits(databases)
         file_use.on_use = self._used
@@ -64,6 +66,7 @@ class Watcher(Delegating):
     def end(self) -> None:
         """Complete the recording of a test that has been torn down."""
         self.transactions.test_ended()
+        self._queued.test_ended()
 
     def returned(self, link: Link, step: str, error: Exception | None) -> None:
         self.transactions.returned(link, step, error is not None)
@@ -159,10 +162,26 @@ class Watcher(Delegating):
     def _describe_write(self, link: Link, record: Statement, text: str, stack: Stack) -> None:
         record.is_temporary = self._schemas.is_temporary(link, record.table)
         record.is_in_background = self._stacks.is_on_own_thread
-        record.test_can_commit = self.arrangements.can_commit(link, stack)
+        record.test_can_commit = self.arrangements.can_commit(link.connection(), stack)
         record.test_expects_error = self.arrangements.expects_an_error()
         if record.summary.startswith("DELETE"):
             self._deletes.setdefault(link, []).append((record, sql.changed_table(text, link.engine)))
+
+    def _queue(self, session: object, connection: Connection, summary: str) -> Statement | None:
+        if not (stack := self._stacks.current()).chain:
+            return None
+        if (key := (point := Point(stack.chain, "queued", self.phase), summary)) not in self._changes:
+            record = Statement(point, summary, connection=connection, stack="sqlalchemy", summary=summary)
+            record.table, record.is_in_background = summary.partition(" ")[2], self._stacks.is_on_own_thread
+            record.test_can_commit = self.arrangements.can_commit(session, stack)
+            record.test_expects_error = self.arrangements.expects_an_error()
+            self._recording.further.append(self._changes.setdefault(key, record))
+        return self._changes[key]
+
+    def _released(self, holder: object) -> None:
+        self.transactions.released(holder)
+        if type(holder).__name__ == "AsyncSession":
+            self._queued.closed(vars(holder)["sync_session"])
 
     def backs_up(self, origin: Link, target: Link) -> None:
         self._file_use.backs_up(origin, target)

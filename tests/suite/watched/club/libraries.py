@@ -36,6 +36,27 @@ def only_flushes(path):  # fails write.is_committed
         session.flush()
 
 
+def only_adds(path):  # fails write.is_committed
+    with Session(engine_for(path)) as session:
+        session.add(Team())
+
+
+def adds_and_thinks_again(path):
+    with Session(engine_for(path)) as session:
+        session.add(Team())
+        session.rollback()
+    with logged(), Session(engine_for(path)) as session:
+        session.add(Team())
+        raise ValueError
+
+
+async def adds_before_an_error(path):
+    with logged():
+        async with AsyncSession(create_async_engine(f"sqlite+aiosqlite:///{path}")) as session:
+            session.add(Team())
+            raise ValueError
+
+
 def closes_a_connection(path):  # fails write.is_committed
     with engine_for(path).connect() as connection:
         connection.execute(text(ADD))
@@ -66,6 +87,7 @@ def misspells_in_sqlalchemy(path):  # fails write.fits_schema
 
 def is_given_a_session(session):
     session.execute(text(ADD))
+    session.add(Team())
 
 
 def is_given_an_engine(engine):

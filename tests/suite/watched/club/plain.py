@@ -122,6 +122,15 @@ def leaves_it_to_the_caller(db):
     db.execute(ADD)
 
 
+def only_ever_rolls_back(file, count):  # fails write.is_committed
+    db = connect(file)
+    try:
+        db.execute(ADD)
+        return 1 / count
+    except ZeroDivisionError:
+        db.rollback()
+
+
 class Club:
     def __init__(self, file):
         self._db = connect(file)
