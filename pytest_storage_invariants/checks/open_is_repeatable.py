@@ -10,7 +10,7 @@ from ..core import blame, reopened_rows, row_changes, sql
 from ..core.blame import Places
 from ..core.check import Check
 from ..core.engines import is_refusal
-from ..core.finding import SKIPPED, Finding, Mark, Rank, Reason, advice, by_design, fails, holds, untried
+from ..core.finding import SKIPPED, Finding, Mark, Rank, Reason, advice, fails, holds, untried
 from ..core.fixes import Fix
 from ..core.opening import function_names, is_part_of_opening
 from ..core.plan import CallAgain, OpenAgain
@@ -47,7 +47,7 @@ _ADD_ONCE = Fix("Add each built-in row only if it is missing: look first, or hav
 _KEEP = Fix("Leave existing tables and rows as they are, and create or add only what is missing.")
 KEPT = holds("opened again, the store kept its rows")
 NONE_LOST = Reason("covered", "opened again, the store of this test lost no row", another_test="any")
-ON_PURPOSE = by_design("the call is told to start afresh, or the test changes the schema itself")
+ON_PURPOSE = untried("the call is told to start afresh, or the test changes the schema itself")
 NOT_REPEATED = untried("the call could not be made again on the same store{why}")
 RAISES = fails("at the next start, {name} raises {error}", "outage", Rank.IN_ORDINARY_USE)
 DOUBLES = fails(
