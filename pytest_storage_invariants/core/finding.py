@@ -124,5 +124,5 @@ class Unusable(Exception):
 SKIPPED = untried("{why}")
 """The runner could not carry out a plan, and has said why."""
 REFUSED = untried("{refusal}")
-TEST_COMMITS = by_design("the call leaves its commit to the test")
+TEST_COMMITS = by_design("the call does not commit its change")
 IN_STEPS = Reason("untried", "the call commits in steps, which write.survives_retry judges", "steps")

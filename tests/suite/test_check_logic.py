@@ -75,7 +75,7 @@ def test_no_verdict_rests_on_a_refusal(call, status):
         ([insert("t", 0), insert("u", 0, line=3)], BOTH, "all or none"),
         ([insert("t", 0), insert("t", 0, nth=2), insert("u", 0, line=2)], BOTH, "to t twice"),
         ([insert("t")], recording(insert("t", 0), insert("u", 1, line=2)), "commits in steps"),
-        ([insert("t")], recording(insert("t")), "leaves its commit to the test"),
+        ([insert("t")], recording(insert("t")), "does not commit its change"),
     ],
 )
 def test_is_atomic(disturbed, control, says):
