@@ -13,7 +13,7 @@ from ..core.compare import InTurn
 from ..core.engines import BOTH, SQLITE
 from ..core.finding import Finding, Mark, Rank, Reason, fails, holds
 from ..core.fixes import Fix
-from ..core.overlaps import Overlaps, Raced, has_own_connection
+from ..core.overlaps import Overlaps, Raced, has_own_connection, only_opens
 from ..core.recording import Pause
 from ..core.run import Run
 from ..core.settings import BATCH, LINGER, STATEMENTS
@@ -33,7 +33,8 @@ CHECK = Check(
     "waiting for it. Both must succeed, and every key must be stored.",
     limits="It does not fit a store that refuses any second thread. The first caller is not stopped inside "
     "one apsw script, nor between two lines that run no SQL. For a source, it needs code that shows "
-    "the connection to be shared, and both callers make the same call with the same arguments.",
+    "the connection to be shared, and both callers make the same call with the same arguments. A connection "
+    "that one call opens for its own threads is not tried.",
     unfit="the source does not show that its threads or tasks share a connection",
     fix="Give each thread its own connection, or hold one lock around the whole of each write. On DuckDB, a "
     "cursor for each thread is enough. On SQLite, begin a transaction that reads before it writes with BEGIN "
@@ -88,6 +89,8 @@ _MOST_TRIALS = 12
     only_if=lambda statement, _place: statement.is_shared,
 )
 def safe_across_threads(write: Write, run: Run) -> Iterator[Finding]:
+    if only_opens(write):
+        return
     if has_own_connection(write):
         yield OWN_CONNECTION()
         return

@@ -18,21 +18,24 @@ from .write import Write
 
 TESTS_CHOICE = by_design("the test chose the connection, and other callers may each have their own")
 PRIVATE = by_design("the test calls a private function, whose callers may hold a lock")
-IN_BACKGROUND = by_design("it runs in the background, after its call has returned")
+IN_BACKGROUND = by_design("it runs in the background, where its call may not wait for it")
 ONE_THREAD = by_design("a second thread cannot make the call even in turn: {error}")
 NEVER_ENDS = in_doubt("the two calls did not both end")
-OPENS = by_design("the call opens the database, which is done once")
 SHARED_INSIDE = in_doubt("the call opens a connection for its own threads, which a second call cannot share")
 _OPENS = re.compile(r"open|connect|init|set_?up|start|migrat|enter__|_app$")
 
 
+def only_opens(write: Write) -> bool:
+    """Return whether a call is the one that opens the store, which is made before any caller can share it."""
+    is_kept = write.call.keeps_connection or _name(write) == "__init__"
+    return (
+        is_kept and bool(_OPENS.search(_name(write))) and all(it.is_on_new_connection for it in write.beside)
+    )
+
+
 def has_own_connection(write: Write) -> bool:
     """Return whether a call opens all that it uses, and lets go of it. Raises Unusable if that is unclear."""
-    if not all(statement.is_on_new_connection for statement in write.beside):
-        return False
-    if write.call.keeps_connection:
-        if _OPENS.search(_name(write)):
-            raise Unusable(OPENS())
+    if write.call.keeps_connection or not all(it.is_on_new_connection for it in write.beside):
         return False
     if any(it.is_handed_on and it.thread != it.connection.thread for it in write.beside):
         raise Unusable(SHARED_INSIDE())
@@ -58,7 +61,8 @@ class Overlaps:
             raise Unusable(TEST_COMMITS())
         if write.is_relayed:
             raise Unusable(TESTS_OWN_SQL())
-        if write.statement.is_in_background:
+        # Under a web framework, what a view awaits from aiosqlite looks like work in the background.
+        if write.statement.is_in_background and write.statement.stack not in ("aiosqlite", "sqlalchemy"):
             raise Unusable(IN_BACKGROUND())
         name = _name(write)
         if name.startswith("_") and not name.endswith("__"):
@@ -69,6 +73,10 @@ class Overlaps:
         usual = run.reference(self._action(None, 1))
         outcome, second = self._outcome(usual), usual.calls[CallAgain.NAME]
         self.pauses = outcome.pauses
+        if write.statement.is_in_background and (
+            outcome.outlives_call or not usual.at(write.statement.point)
+        ):
+            raise Unusable(IN_BACKGROUND())
         if write.source.may_be_lent(write.statement, outcome):
             raise Unusable(TESTS_CHOICE())
         error = compare.error_of(second)

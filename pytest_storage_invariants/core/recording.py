@@ -263,6 +263,8 @@ class Overlapped:
     """Whether an argument of the call is a connection, a cursor or a session."""
     is_given_holder: bool = False
     """Whether an argument, such as `self`, holds one."""
+    outlives_call: bool = False
+    """Whether work that the first call handed on ran a statement after that call had returned."""
     is_on_own_thread: bool = False
     """Whether the source itself handed the work to a thread."""
 

@@ -67,9 +67,10 @@ class Sharing:
             is_meant_for_threads = statement.stack != "sqlalchemy" and self._says(_ANY_THREAD)
             return self._says(_LENDS) or not is_meant_for_threads
         scopes = {name for line in statement.chain for name in self._scopes(line)[:-1]}
-        return call.is_given_holder and (
-            self._says(_LENDS) or not scopes.isdisjoint(self._called_per_request)
-        )
+        opened_at = statement.connection.opened_at
+        opens_it = opened_at is not None and not scopes.isdisjoint(self._scopes(opened_at)[:-1])
+        is_per_request = not scopes.isdisjoint(self._called_per_request)
+        return call.is_given_holder and (is_per_request or (not opens_it and self._says(_LENDS)))
 
     def _scopes(self, line: Line) -> list[str]:
         """Return the names of the classes and functions around a line, the innermost last."""

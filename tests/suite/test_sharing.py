@@ -21,7 +21,7 @@ def test_callers_that_share_a_connection_fail_unless_they_take_turns():
         "never_awaits",
     ]
     assert {name: statuses[name] for name in correct} == dict.fromkeys(correct, "covered")
-    unclear = ["is_given_its_connection", "is_made_for_each_request", "shares_inside_one_call", "open"]
+    unclear = ["is_given_its_connection", "is_made_for_each_request", "shares_inside_one_call"]
     assert {name: statuses[name] for name in unclear} == dict.fromkeys(unclear, "untried")
     assert [site.harm for site in found[CHECK] if site.site.endswith(".begins_twice")] == ["data"]
-    assert "is_never_on_a_thread" not in statuses
+    assert not {"is_never_on_a_thread", "open", "__init__"} & statuses.keys()

@@ -93,6 +93,8 @@ class Overlapping(Focusing):
 
     def before(self, link: Link, statement: Statement) -> None:
         self._has_second_run_sql |= statement.call == CallAgain.NAME
+        if statement.call == self._action.call and self._recording.calls[statement.call].outcome:
+            self._outcome.outlives_call = True
         super().before(link, statement)
 
     def call_ended(self, name: str) -> bool:

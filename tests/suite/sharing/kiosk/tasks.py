@@ -1,9 +1,11 @@
 """Stores whose tasks share a connection."""
 
 import asyncio
+import contextlib
 import sqlite3
 
 import aiosqlite
+import fastapi
 
 from .threads import SCHEMA
 
@@ -40,3 +42,21 @@ class Blocking:
             self.db.execute("BEGIN")
             await asyncio.sleep(0)
             self.db.execute("UPDATE stock SET n = n - 1")
+
+
+def make_api(path):
+    @contextlib.asynccontextmanager
+    async def start(api):
+        async with aiosqlite.connect(path) as api.state.db:
+            await api.state.db.executescript(SCHEMA)
+            yield
+
+    api = fastapi.FastAPI(lifespan=start)
+
+    @api.post("/sell")
+    async def awaits_in_a_view():  # fails callers.safe_across_threads
+        ((n,),) = await api.state.db.execute_fetchall("SELECT n FROM stock")
+        await api.state.db.execute("UPDATE stock SET n = ?", [n - 1])
+        await api.state.db.commit()
+
+    return api

@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+from fastapi.testclient import TestClient
 from kiosk import frameworks, tasks, threads
 
 
@@ -61,3 +62,8 @@ def test_ledger(path):
 def test_connections_that_a_second_call_would_not_share():
     frameworks.PerRequest().is_made_for_each_request()
     threads.shares_inside_one_call()
+
+
+def test_async_request(path):
+    with TestClient(tasks.make_api(path)) as client:
+        client.post("/sell")
