@@ -87,10 +87,8 @@ class Sharing:
         return not names.isdisjoint(self._run_on_threads)
 
     def _is_in_a_coroutine(self, statement: Statement) -> bool:
-        return any(
-            self._says(rf"async def {re.escape(self._scopes(line)[-1])}\(", line[0])
-            for line in statement.chain
-        )
+        lines = (line for line in statement.chain if self._says("async def", line[0]))
+        return any(self._says(rf"async def {re.escape(self._scopes(it)[-1])}\(", it[0]) for it in lines)
 
     @functools.cached_property
     def _functions(self) -> dict[str, list[_Function]]:
