@@ -20,7 +20,8 @@ CHECK = Check(
     "a test has replaced code with `mock.patch` or `monkeypatch`, the replaced code is read, and not run.",
     limits="Replaced code is followed through four of your functions, to the standard library and to "
     "well-known clients. A stand-in that the test passes in gives advice at most, and only if its name "
-    "suggests a service. Slow computing is not noticed. DuckDB has no write lock.",
+    "suggests a service. Only the first transactions from each place in a test are followed closely. "
+    "Slow computing is not noticed. DuckDB has no write lock.",
     fix="Do the slow work before the transaction's first write, or commit first. In a loop, commit in "
     "each turn.",
 )

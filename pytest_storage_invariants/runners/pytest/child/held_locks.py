@@ -55,6 +55,7 @@ class Hold:
     """Of the call that took the lock, and of any that was waiting for that call to return."""
     is_granted: bool = False
     """False while the statement that takes the lock may still be turned away."""
+    is_traced: bool = False
     waits_for_work: bool = False
     """Whether the call has waited for tasks or for jobs in a pool."""
     waits_of_work: list[Any] = field(default_factory=list)

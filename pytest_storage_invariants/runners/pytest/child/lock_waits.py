@@ -49,7 +49,7 @@ _SOUNDS_SLOW = re.compile(
     r"|notif|charge|gateway|publish|webhook|remote|service|sleep|summari[sz])"
 )
 _MOST_TRACED_HOLDS = 3
-"""In one test, for each place that takes the lock."""
+"""For each place that takes the lock, in a test that has replaced something. Any other test has one."""
 _MOST_TRACED_CALLS = 50_000
 """In one test."""
 _CALLS_BETWEEN_LOOKS = 200
@@ -93,13 +93,16 @@ class LockWaits:
 
     def _follow(self, hold: Hold | None) -> None:
         if hold:
-            self._counts[hold.taken_at] += 1
+            count = self._counts[hold.taken_at] = self._counts[hold.taken_at] + 1
+            hold.is_traced = count == 1 or (count <= _MOST_TRACED_HOLDS and bool(self._stand_ins.in_place()))
             self._trace_this_thread()
 
+    def _wants_tracing(self) -> bool:
+        is_wanted = any(hold.is_traced for hold in list(self.locks.holds.values()))
+        return is_wanted and self._calls < _MOST_TRACED_CALLS
+
     def _trace_this_thread(self) -> None:
-        holds = list(self.locks.holds.values())
-        is_wanted = any(self._counts[hold.taken_at] <= _MOST_TRACED_HOLDS for hold in holds)
-        if is_wanted and self._calls < _MOST_TRACED_CALLS and sys.gettrace() is None:
+        if self._wants_tracing() and sys.gettrace() is None:
             sys.settrace(self._on_call)
 
     def _around_work(self, work: Callable[..., Any], stack: Stack) -> Callable[..., Any]:
@@ -125,8 +128,8 @@ class LockWaits:
         self._calls += 1
         if not self._calls % _CALLS_BETWEEN_LOOKS:
             self.locks.current()
-            sys.settrace(None)
-            self._trace_this_thread()
+            if not self._wants_tracing():
+                sys.settrace(None)
         if (code := frame.f_code) not in self._handlers:
             self._handlers[code] = self._handler_for(frame)
         if (handler := self._handlers[code]) and frame.f_back and self.locks.current():
