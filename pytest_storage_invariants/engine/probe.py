@@ -211,7 +211,7 @@ class _Probe:
                 for id in self._check_ids
                 if id in fitting and "rows" in EXPERIMENTS[id].on and not EXPERIMENTS[id].only_if
             ]
-            found += self._verdicts.never_tried(on_rows, survey)
+            found += self._verdicts.never_tried(on_rows, survey) if on_rows else []
         return found
 
     def _checks_for(self, candidate: Candidate) -> list[str]:
