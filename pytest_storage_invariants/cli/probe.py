@@ -56,6 +56,7 @@ def add_parser(commands: Commands) -> None:
         "open the stores of this git commit and of later tags (default: the newest tag with another schema)"
     )
     parser.add_argument("--since", metavar="REF", help=text)
+    parser.add_argument("--no-cache", action="store_true", help="neither reuse nor keep earlier results")
     add_permission_flags(parser)
     add_check_options(parser)
     add_budget_option(parser)
@@ -144,6 +145,7 @@ def _probe_source(
         writable=tuple(options.writable),
         reachable=tuple(options.reachable),
         unconfined=options.unconfined,
+        cache=not options.no_cache,
     )
     releases = TaggedReleases(source, options.since, options.site, stopping)
     try:

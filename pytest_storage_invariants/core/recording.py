@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from .engines import StackName
+from .inputs import UNKNOWN, Inputs
 from .point import Chain, Line, Moment, Point
 from .refusal import Refusal
 from .reports import Report
@@ -337,10 +338,14 @@ class Recording:
     calls: dict[str, Call] = field(default_factory=dict)
     """By a name that is the same in every run of the test."""
     test_passed: bool = False
+    has_no_failure: bool = False
+    """In the watched run: the test passed, was skipped, or failed as it is marked to."""
     refusals: list[Refusal] = field(default_factory=list)
     """What confinement refused."""
     skip_reason: str = ""
     """Why the test could not be run as planned."""
+    inputs: Inputs = UNKNOWN
+    """In the watched run, the last test of a batch has those of the whole batch."""
 
     effect: Effect | None = None
     overlapped: Overlapped | None = None

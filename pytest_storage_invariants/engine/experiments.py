@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from ..checks.catalog import EXPERIMENTS
 from ..core.finding import REFUSED, Finding, Reason, Unusable, in_doubt, untried
+from ..core.inputs import Input, Inputs
+from ..core.plan import Plan
 from ..core.point import Phase, Point
 from ..core.recording import Recording, Statement, Test
 from ..core.refusal import likeliest
@@ -16,6 +18,7 @@ from ..core.run import Postponed, Run
 from ..core.verdict import SiteVerdict
 from ..core.write import Write
 from ..runners.protocol import Runner
+from .cache.results import NoCache
 from .choose import Candidate, Sighting
 from .confirm import Found, confirmed, findings
 from .site_verdicts import SiteVerdicts
@@ -55,10 +58,20 @@ class _Result(NamedTuple):
         return self.worth < 2
 
 
+class _Outcome(NamedTuple):
+    """What the cache keeps of a task."""
+
+    findings: list[Finding]
+    statement: Statement | None = None
+    """As the control ran it."""
+    postponed_as: Hashable = None
+
+
 class Experiments:
     """Every runner's thread uses the same one."""
 
-    def __init__(self, index: SourceIndex, site_verdicts: SiteVerdicts) -> None:
+    def __init__(self, index: SourceIndex, site_verdicts: SiteVerdicts, cache: NoCache) -> None:
+        self._cache = cache
         self._index, self._site_verdicts = index, site_verdicts
         self._postponed: list[tuple[Hashable, _Task]] = []
         self._may_postpone = True
@@ -84,9 +97,7 @@ class Experiments:
                         task = _Task(candidate, sighting, check_id)
                         by_test.setdefault((sighting.test, sighting.statement.point.phase), []).append(task)
             for (test, phase), tasks in by_test.items():
-                for task, result in self._with_one_test(
-                    Run(functools.partial(runner.run, test), phase), tasks
-                ):
+                for task, result in self._with_one_test(runner, test, phase, tasks):
                     key = task.candidate, task.check_id
                     if key not in best or result.worth > best[key].worth:
                         best[key] = result
@@ -105,7 +116,63 @@ class Experiments:
             chosen.setdefault(task.candidate, []).append(task.check_id)
         return chosen
 
-    def _with_one_test(self, run: Run, tasks: list[_Task]) -> Iterator[tuple[_Task, _Result]]:
+    def has_failed_before(self, candidate: Candidate) -> bool:
+        return self._cache.has(("failed", self._cache.steady(candidate.statement.chain)))
+
+    def _with_one_test(
+        self, runner: Runner, test: Test, phase: Phase, tasks: list[_Task]
+    ) -> Iterator[tuple[_Task, _Result]]:
+        """Each task is taken to depend on all the runs of its test, as those are shared."""
+        inputs: set[Input] = set()
+
+        def perform(plan: Plan) -> Recording:
+            recording = runner.run(test, plan)
+            inputs.update(recording.inputs)
+            return recording
+
+        outcomes = {task: self._reusable(task) for task in tasks}
+        if new := [task for task in tasks if not outcomes[task]]:
+            for task, outcome in list(self._try(Run(perform, phase), new)):
+                outcomes[task] = outcome
+                self._keep(task, outcome, frozenset(inputs))
+        for task, known in outcomes.items():
+            assert known
+            if known.postponed_as:
+                self._postponed.append((known.postponed_as, task))
+            verdicts = [self._verdict(task, known.statement, finding) for finding in known.findings]
+            yield task, _Result([finding.reason for finding in known.findings], verdicts)
+
+    def _key(self, task: _Task) -> object:
+        sighting, point = task.sighting, task.sighting.statement.point
+        place = self._cache.steady(point.chain), point.kind, point.phase, sighting.statement.flags
+        return (
+            task.check_id,
+            sighting.test.id,
+            place,
+            sighting.test_passed,
+            sighting.has_threads,
+            self._may_postpone,
+        )
+
+    def _reusable(self, task: _Task) -> _Outcome | None:
+        """A failure is reused only at a site that has been seen to fail again."""
+        if not (known := self._cache.get(self._key(task))):
+            return None
+        failing = (it for it in known.findings if it.status == "failing")
+        sites = {(task.check_id, self._verdict(task, known.statement, finding).site) for finding in failing}
+        return known if sites <= self._confirmed else None
+
+    def _keep(self, task: _Task, outcome: _Outcome, inputs: Inputs) -> None:
+        """What stood in the way of a trial may be gone next time."""
+        reasons = [finding.reason for finding in outcome.findings]
+        if not any(
+            it.status == "untried" and it.limit in ("", "doubt") and not it.another_test for it in reasons
+        ):
+            self._cache.put(self._key(task), inputs, outcome)
+        if any(reason.status == "failing" for reason in reasons):
+            self._cache.put(("failed", self._cache.steady(task.candidate.statement.chain)), frozenset(), True)
+
+    def _try(self, run: Run, tasks: list[_Task]) -> Iterator[tuple[_Task, _Outcome]]:
         if tasks[0].sighting.test_passed and not run.control.test_passed:
             run = run.without((), whole=True)  # It may have met the fixtures of another test.
         run.may_postpone = self._may_postpone
@@ -114,13 +181,10 @@ class Experiments:
             try:
                 found.append((task, findings(functools.partial(self._attempt, task), run)))
             except Postponed as postponed:
-                self._postponed.append((postponed.key, task))
-                yield task, _Result([], [])
+                yield task, _Outcome([], postponed_as=postponed.key)
         # A run with its teardown ends the fixtures that the other runs share, so those come last.
         for task, some in sorted(found, key=lambda pair: EXPERIMENTS[pair[0].check_id].needs_teardown):
-            certain = [self._certain(task, run, it) for it in some]
-            verdicts = [self._verdict(task, run, finding) for finding in certain]
-            yield task, _Result([finding.reason for finding in certain], verdicts)
+            yield task, _Outcome([self._certain(task, run, it) for it in some], _tried(task, run))
 
     def _attempt(self, task: _Task, run: Run) -> Iterable[Finding]:
         statement = _in_the_control(task.sighting, run)
@@ -130,7 +194,10 @@ class Experiments:
         """Confirm a failure, unless its check has been confirmed to fail at the same site."""
         if found.finding.status != "failing":
             return found.finding
-        verdict, has_threads = self._verdict(task, run, found.finding), task.sighting.has_threads
+        verdict, has_threads = (
+            self._verdict(task, _tried(task, run), found.finding),
+            task.sighting.has_threads,
+        )
         if (key := (task.check_id, verdict.site)) in self._confirmed and not has_threads:
             return found.finding
         attempt = functools.partial(self._attempt, task)
@@ -139,12 +206,15 @@ class Experiments:
             self._confirmed.add(key)
         return finding
 
-    def _verdict(self, task: _Task, run: Run, finding: Finding) -> SiteVerdict:
-        try:
-            statement: Statement | None = _in_the_control(task.sighting, run)
-        except Unusable:
-            statement = None
+    def _verdict(self, task: _Task, statement: Statement | None, finding: Finding) -> SiteVerdict:
         return self._site_verdicts.of(task.check_id, task.candidate, task.sighting, finding, statement)
+
+
+def _tried(task: _Task, run: Run) -> Statement | None:
+    try:
+        return _in_the_control(task.sighting, run)
+    except Unusable:
+        return None
 
 
 def _in_the_control(sighting: Sighting, run: Run) -> Statement:

@@ -142,7 +142,7 @@ class _Probe:
         self._check_ids, self._only_sites = check_ids, set(only_sites)
         self._progress, self._tell, self._on_findings = progress, now_and_then(progress), on_findings
         self._verdicts = SiteVerdicts(watched.source_index, pool.source.root)
-        self._experiments = Experiments(watched.source_index, self._verdicts)
+        self._experiments = Experiments(watched.source_index, self._verdicts, watched.cache)
         is_first_part = pool.source.part[0] == 1
         self._observations = Observations(
             check_ids if is_first_part else (), watched.source_index, self._verdicts
@@ -261,6 +261,7 @@ class _Probe:
                 self._tell(f"{title}: {len(done)}/{len(checks)}{countdown.after(len(done))}")
 
         shares = list(_by_first_test(checks))
+        shares.sort(key=lambda share: not any(map(self._experiments.has_failed_before, share)))
         self._pool.share(shares, try_some, len(shares))
         for left in checks.keys() - done.keys():
             done[left] = [

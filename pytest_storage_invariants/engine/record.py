@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import itertools
 import threading
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..core.errors import BadInput
+from ..core.inputs import Input
 from ..core.recording import Recording, Test
 from ..runners.protocol import Runner
 from ..system.progress import Countdown, Progress, now_and_then
+from .cache.results import NoCache, cache_for
 from .choose import Survey
 from .pool import Pool
 from .source_index import SourceIndex
@@ -38,11 +41,13 @@ class Watched(NamedTuple):
     tests: list[Test]
     source_index: SourceIndex
     survey: Survey
+    cache: NoCache
 
 
 def collect(pool: Pool, progress: Progress, warn: Progress) -> Watched:
     """Return the tests, with a survey that is still empty."""
     progress("Collecting the tests")
+    began = time.time()
     if not (suite := pool.collect()):
         raise StoppedEarly
     if not suite.is_confined_by_kernel:
@@ -52,7 +57,7 @@ def collect(pool: Pool, progress: Progress, warn: Progress) -> Watched:
             "pytest found no tests here. Run this where you run pytest, or give its arguments after `--`."
         )
     index = SourceIndex(suite.files)
-    return Watched(tests, index, Survey(index))
+    return Watched(tests, index, Survey(index), cache_for(pool.source, suite, began))
 
 
 def watch(
@@ -63,21 +68,35 @@ def watch(
     on_recording: Callable[[Test, Recording], object] = lambda _test, _recording: None,
 ) -> Watched:
     """Fill in the survey. The tests of one class or module stay together, in their order."""
-    tests, _, survey = collected
+    tests, _, survey, cache = collected
     failed, count = list[Test](), itertools.count(1)
     countdown, tell, turn = Countdown(len(tests), pool.cutoff), now_and_then(progress), threading.Lock()
 
-    def watch_some(runner: Runner, batch: Sequence[Test]) -> None:
-        for test, recording in runner.watch(batch):
-            with turn:
-                survey.add(test, recording)
-                on_recording(test, recording)
-                failed.extend([] if recording.test_passed else [test])
-                done = min(next(count), len(tests))
-                tell(f"Watching the tests: {done}/{len(tests)}{countdown.after(done)}")
+    def add(test: Test, recording: Recording) -> None:
+        with turn:
+            survey.add(test, recording)
+            on_recording(test, recording)
+            failed.extend([] if recording.test_passed else [test])
+            done = min(next(count), len(tests))
+            tell(f"Watching the tests: {done}/{len(tests)}{countdown.after(done)}")
 
-    batches = [list(batch) for _, batch in itertools.groupby(tests, lambda test: test.parent)]
-    pool.share(batches, watch_some, min(len(batches), len(tests) // _TESTS_FOR_A_RUNNER))
+    def watch_some(runner: Runner, batch: Sequence[Test]) -> None:
+        recordings = []
+        for test, recording in runner.watch(batch):
+            add(test, recording)
+            recordings.append(recording)
+        # A test that fails may not fail next time, so its batch is always run again.
+        if batch and len(recordings) == len(batch) and all(it.has_no_failure for it in recordings):
+            inputs, recordings[-1].inputs = recordings[-1].inputs, frozenset()
+            cache.put([test.id for test in batch], inputs | {Input("file", batch[0].file)}, recordings)
+
+    batches = []
+    for batch in (list(batch) for _, batch in itertools.groupby(tests, lambda test: test.parent)):
+        known = cache.get([test.id for test in batch]) or []
+        batches += [] if known else [batch]
+        for test, recording in zip(batch, known, strict=False):
+            add(test, recording)
+    pool.share(batches, watch_some, min(len(batches), sum(map(len, batches)) // _TESTS_FOR_A_RUNNER))
     if survey.has_fixed_port and len(pool.runners) > 1:  # They may have met at that port.
         pool.share([list(failed)], watch_some, 1)
     if pool.cutoff.is_set():

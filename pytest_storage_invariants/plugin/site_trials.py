@@ -113,6 +113,7 @@ def _try_sites(config: pytest.Config, cells: list[Cell], options: Options) -> di
         unconfined=subject.unconfined,
         upgrades_from=subject.upgrades_from,
         part=options.part or (1, 1),
+        cache=True,
     )
     try:
         committed = read_committed(registry_of(config)).entries

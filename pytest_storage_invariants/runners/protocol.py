@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from ..core.inputs import UNKNOWN, Inputs
 from ..core.plan import Plan
 from ..core.recording import Recording, Test
 from .source_files import SourceFiles
@@ -14,6 +15,11 @@ class Suite(NamedTuple):
     files: SourceFiles
     tests: list[Test]
     is_confined_by_kernel: bool
+    inputs: Inputs = UNKNOWN
+    """Of the collection."""
+    cache_folder: str = ""
+    """The runner's own, unless its cache is off."""
+    clears_cache: bool = False
 
 
 class Runner(Protocol):

@@ -31,6 +31,8 @@ class Source:
     """If `root` is in a copy of an earlier commit: the working tree, and that copy."""
     part: tuple[int, int] = (1, 1)
     """(K, N): try only the Kth of N shares of the statements. A share may be empty."""
+    cache: bool = False
+    """Whether to reuse and keep results, where the tests can depend on nothing that is not followed."""
     shortcuts: bool = field(default_factory=lambda: os.environ.get("STORAGE_INVARIANTS_SHORTCUTS") != "off")
 
     def permissions(self) -> Permissions:

@@ -43,6 +43,7 @@ class Settings:
     shortcuts: bool
     stands_for: tuple[str, ...]
     """A working tree and the copy of an earlier commit, whose code is to be imported in its place."""
+    follows_inputs: bool
     file: str = ""
     """The only file to collect. The process then runs a test itself, and does not fork."""
 

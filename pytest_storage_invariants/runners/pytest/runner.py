@@ -193,6 +193,7 @@ class PytestRunner:
             source.timeout or _HANG,
             source.shortcuts,
             tuple(map(str, source.stands_for)),
+            source.cache and not (source.writable or source.reachable or source.stands_for),
             file,
         )
 

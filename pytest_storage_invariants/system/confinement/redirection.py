@@ -15,6 +15,8 @@ from typing import Any
 from .copies import Copies
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+LOOKED_AT = "storage_invariants.looked_at"
+"""An audit event for `os.stat` and its like, for which Python has none."""
 
 _READ, _CHANGE, _MOVE, _REMOVE = Copies.to_read, Copies.to_change, Copies.to_move, Copies.to_remove
 _Use = Callable[[Copies, str], str] | None
@@ -128,6 +130,8 @@ def _instead(copies: Copies, use: _Use, path: Any, folder: int | None, follow: b
 def _call(
     copies: Copies, name: str, uses: tuple[_Use, ...], follow: bool, /, *args: Any, **kwargs: Any
 ) -> Any:
+    if args and uses[0] is _READ and "dir_fd" not in kwargs:
+        sys.audit(LOOKED_AT, args[0])
     follow, given = kwargs.get("follow_symlinks", follow), list(args)
     for index, (use, key) in enumerate(zip(uses, ("src", "dst") if uses[1:] else ("path",), strict=True)):
         folder = kwargs.get(f"{key}_dir_fd", kwargs.get("dir_fd"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import sys
 import weakref
 from collections.abc import Callable
@@ -19,14 +20,24 @@ from ....system.drivers.links import Link, Listener
 from ....system.observe.frames import HARNESS
 from ....system.process import native
 from . import chance, makers
+from .inputs import NATIVE_READ
 from .stacks import Stacks
 
 _MOST_FILES = 100
+_READS_FILES = re.compile(
+    r"""(?i)\bread_\w+|_scan\s*\(|\bglob\s*\(|\bgetenv\b|\bimport\s+database|\b(?:from|join)\s+(?:['?$]|"[^"]*\.)"""
+)
 _KNOWN_LIBRARIES: dict[str, StackName] = {
     "aiosqlite": "aiosqlite",
     "django": "django",
     "sqlalchemy": "sqlalchemy",
 }
+
+
+def note_native_reads(link: Link, statement: str) -> None:
+    """DuckDB's SQL can read any file, unseen."""
+    if link.engine == "duckdb" and _READS_FILES.search(statement):
+        sys.audit(NATIVE_READ, "")
 
 
 def kind_of(statement: str, engine: str) -> Kind:
@@ -75,9 +86,11 @@ class Databases(Listener):
         self._latest_duckdb = Connection("duckdb")
 
     def path_to_open(self, path: str, read_only: bool) -> str:
+        sys.audit(NATIVE_READ, path)
         return self._copies.database(self._copies.resolve(path), read_only)
 
     def file_to_use(self, path: str, is_written: bool) -> str:
+        sys.audit(NATIVE_READ, path)
         entry = self._copies.resolve(path)
         wanted = self._copies.to_change(entry) if is_written else self._copies.existing_copy(entry)
         return path if wanted == entry else wanted
@@ -123,6 +136,7 @@ class Databases(Listener):
             self._latest_duckdb = self.connections[link]
 
     def statement(self, link: Link, statement: str) -> None:
+        note_native_reads(link, statement)
         if self.of(link).file not in self.filled and kind_of(statement, link.engine) in ("rows", "schema"):
             self.changed(link)
 

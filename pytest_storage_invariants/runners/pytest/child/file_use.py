@@ -12,7 +12,7 @@ from ....system.drivers.links import Link
 from ....system.engines.files import LOGS
 from ....system.process import audit_events
 from .commands import Command, read_command
-from .databases import Databases
+from .databases import Databases, note_native_reads
 
 _WRITING = os.O_WRONLY | os.O_RDWR
 _LOCKS = ("fcntl.flock", "fcntl.lockf", "socket.connect", "socket.bind")
@@ -32,6 +32,7 @@ class FileUse:
         audit_events.listen(_EVENTS, self._audit)
 
     def ran(self, link: Link, statement: str) -> None:
+        note_native_reads(link, statement)
         if self._databases.filled and sql.is_backup(statement, link.engine):
             self.files_written += 1
             self.on_use("backup", link, "")

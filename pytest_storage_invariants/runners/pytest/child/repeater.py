@@ -41,6 +41,7 @@ from .following_stores import FollowingStores
 from .forks import Forks
 from .lengthening import Lengthening
 from .lock_waits import LockWaits
+from .inputs import InputLog
 from .log_capture import LogCapture
 from .opening_again import OpeningAgain
 from .overlapping import Overlapping
@@ -62,7 +63,9 @@ class Repeater:
         drivers: Drivers,
         databases: Databases,
         log_capture: LogCapture,
+        inputs: InputLog | None,
     ) -> None:
+        self._inputs = inputs
         self.items: list[pytest.Item] = []
         self._settings, self._links, self._drivers = settings, links, drivers
         self._databases, self._log_capture, self._file_use = databases, log_capture, FileUse(databases)
@@ -109,9 +112,12 @@ class Repeater:
             self._listener.end()
             recording.test_passed, recording.seconds = self._has_passed, clock.monotonic() - began
             refusals = self._databases.confinement.take_refusals(self._failure)
+            recording.has_no_failure = not self._failure
             recording.refusals = refusals if self._failure else []
             recording.has_fixed_port, self._file_use.has_fixed_port = self._file_use.has_fixed_port, False
             recording.unseen_drivers = unseen_drivers()
+            if self._inputs and test is tests[-1]:
+                recording.inputs = self._inputs.take()
             self._channel.note(WATCHED, pack(recording))
         self._channel.send("reply", self._number, None)
 
@@ -184,6 +190,7 @@ class Repeater:
         if isinstance(self._listener, Recorder) and self._replying.acquire(blocking=False):
             run: Recording = self._listener.finish()
             run.test_passed = self._has_passed
+            run.inputs = self._inputs.take() if self._inputs else run.inputs
             run.refusals = self._databases.confinement.take_refusals(
                 self._failure or self._log_capture.errors()
             )
@@ -200,6 +207,12 @@ class Repeater:
     def pytest_runtest_setup(self) -> Generator[None, None, None]:
         self._enter("setup")
         with self._telling_the_end():
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> Generator[None, object, object]:
+        is_shared = fixturedef.scope != "function"
+        with self._inputs.lasting() if self._inputs and is_shared else contextlib.nullcontext():
             return (yield)
 
     @contextlib.contextmanager

@@ -14,8 +14,10 @@ import tempfile
 from collections.abc import Generator
 
 import pytest
+from _pytest.pathlib import resolve_from_str
 
 from ....core import sql
+from ....core.inputs import Input
 from ....core.recording import Test
 from ....core.reports import ReportCollector
 from ....core.wording import first_line
@@ -30,6 +32,7 @@ from ..messages import CANNOT_COLLECT, Collected, Settings, pack
 from . import web_frameworks
 from .databases import Databases, kind_of
 from .forks import Forks
+from .inputs import InputLog
 from .log_capture import LogCapture
 from .repeater import Repeater
 from .stacks import Stacks
@@ -59,7 +62,9 @@ class Session:
         for observer in (drivers, self._stacks, log_capture):
             observer.start()
         web_frameworks.start(self._stacks)
-        self._repeater = Repeater(settings, self._links, drivers, databases, log_capture)
+        self._inputs = InputLog(settings.scratch) if settings.follows_inputs else None
+        self._cache_folder = ""
+        self._repeater = Repeater(settings, self._links, drivers, databases, log_capture, self._inputs)
         self._problems: list[str] = []
         self._test_files: set[str] = set()
 
@@ -87,6 +92,9 @@ class Session:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, int, int]:
+        if config.pluginmanager.has_plugin("cacheprovider"):
+            self._cache_folder = str(resolve_from_str(config.getini("cache_dir"), config.rootpath))
+            config._inicache["cache_dir"] = f"{tempfile.gettempdir()}/cache"
         for name in _OPTIONS_OFF:
             if value := getattr(config.option, name, None):
                 setattr(config.option, name, 0 if isinstance(value, int) else None)
@@ -127,7 +135,8 @@ class Session:
         forks = Forks(self._links)
         can_fork = self._settings.shortcuts and not self._settings.file and forks.can_use_the_engines()
         problem = CANNOT_COLLECT.format(first_line(self._problems[0], 240)) if self._problems else ""
-        self._reply(Collected(Suite(files, tests, self._confinement.by_kernel), problem, can_fork))
+        suite = Suite(files, tests, self._confinement.by_kernel)
+        self._reply(Collected(self._with_cache(suite, session.config), problem, can_fork))
         self._confinement.take_refusals()
         gc.freeze()
         try:
@@ -138,6 +147,13 @@ class Session:
             sys.__excepthook__(*sys.exc_info())
         finally:
             os._exit(0)
+
+    def _with_cache(self, suite: Suite, config: pytest.Config) -> Suite:
+        if not self._inputs:
+            return suite
+        inputs = self._inputs.take_all() | {Input("file", str(config.inipath))}
+        clears = bool(getattr(config.option, "cacheclear", False))
+        return suite._replace(inputs=inputs, cache_folder=self._cache_folder, clears_cache=clears)
 
     def _warm_up(self) -> None:
         """Fills caches once, that each fork would otherwise fill again."""
@@ -168,7 +184,6 @@ class Session:
 def _overrides() -> dict[str, tuple[str, str]]:
     """For each of pytest's plugins that would write a file or start a timer, its key and a harmless value."""
     return {
-        "cacheprovider": ("cache_dir", f"{tempfile.gettempdir()}/cache"),
         "logging": ("log_file", os.devnull),
         "faulthandler": ("faulthandler_timeout", "0"),
     }

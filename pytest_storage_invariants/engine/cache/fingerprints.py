@@ -1,0 +1,125 @@
+"""What each input of a run is now."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import importlib.metadata
+import os
+import stat
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...core.inputs import EVERY_VARIABLE, OF_ONE_JOB, Input
+from ...system.observe.frames import HARNESS
+from .entries import Entries
+from .outline import MODULE, Outline, outline_of
+
+Named = tuple[str, str, str]
+"""An input whose code is given by its function's name, which stays the same when lines move."""
+
+_LARGEST_HASHED = 64 * 1024 * 1024
+_READ_NATIVELY = (
+    "TZ",
+    "LANG",
+    "LC_ALL",
+    "LD_PRELOAD",
+    "LD_LIBRARY_PATH",
+    "PYTHONPATH",
+    "PYTHONHASHSEED",
+    "PYTHONOPTIMIZE",
+    "PYTHONWARNINGS",
+)
+_NOT_MODULES = ("site-packages", "node_modules", "__pycache__")
+
+
+class Fingerprints:
+    """Each is taken once. A file that changes after `began` matches nothing: a run may have read either."""
+
+    def __init__(self, root: Path, entries: Entries, began: float) -> None:
+        self._root, self._entries, self._began = root, entries, began
+        self.named = functools.cache(self._named)
+        self.version = functools.cache(self._version)
+        self.outline = functools.cache(self._outline)
+        self._of = functools.cache(self._fingerprint)
+
+    def digest(self, inputs: Iterable[Named]) -> bytes:
+        return hashlib.sha256(b"".join(map(self._of, inputs))).digest()
+
+    def _named(self, given: Input) -> Named:
+        return given.kind, given.name, self.outline(given.name).part_at(given.line) if given.line else ""
+
+    def _fingerprint(self, named: Named) -> bytes:
+        kind, name, function = named
+        now: object
+        if kind == "code":
+            outline = self.outline(name)
+            now = [part.digest if (part := outline.get(it)) else None for it in (MODULE, function)]
+        elif kind == "file":
+            now = [self.version(name), self.version(f"{name}-wal"), self.version(f"{name}.wal")]
+        elif kind == "folder":
+            now = _listing(name)
+        elif kind == "module":
+            now = name in self._modules
+        elif name == EVERY_VARIABLE.name:
+            now = sorted(item for item in os.environ.items() if not OF_ONE_JOB.match(item[0]))
+        else:
+            now = os.environ.get(name) if name != "PYTEST_CURRENT_TEST" else None
+        return hashlib.sha256(ascii((named, now)).encode()).digest()
+
+    def _version(self, path: str) -> str:
+        try:
+            status = os.stat(path)
+            if not stat.S_ISREG(status.st_mode):
+                return f"of type {stat.S_IFMT(status.st_mode)}"
+            if self._began <= status.st_ctime <= time.time():
+                return os.urandom(16).hex()
+            if status.st_size > _LARGEST_HASHED:
+                return f"{status.st_size} bytes at {status.st_ctime_ns}"
+            return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+        except (OSError, ValueError):
+            return "absent"
+
+    def _outline(self, path: str) -> Outline:
+        if outline := self.earlier_outline(version := self.version(path)):
+            return outline
+        source = Path(path).read_bytes() if os.path.isfile(path) else b""
+        if hashlib.sha256(source).hexdigest() != version:  # It has changed meanwhile, or is gone.
+            source = f"\0{version}".encode()
+        self._entries.write(("outline", version), outline := outline_of(source))
+        return outline
+
+    def earlier_outline(self, version: str) -> Outline | None:
+        found: Outline | None = self._entries.read(("outline", version))
+        return found
+
+    @functools.cached_property
+    def _modules(self) -> set[str]:
+        """The last part of the name of each module and package in the project."""
+        names: set[str] = set()
+        for _, folders, files in os.walk(self._root):
+            is_environment = "pyvenv.cfg" in files
+            folders[:] = [it for it in folders if not (is_environment or it[0] == "." or it in _NOT_MODULES)]
+            names.update(folders, (file[:-3] for file in files if file.endswith(".py")))
+        return names
+
+
+def _listing(folder: str) -> list[str] | None:
+    try:
+        return sorted(name for name in os.listdir(folder) if name not in ("__pycache__", ".pytest_cache"))
+    except OSError:
+        return None
+
+
+def installation() -> bytes:
+    """Return a digest of Python, the installed distributions' files, and this package."""
+    digest = hashlib.sha256(ascii([sys.version, sys.executable, *map(os.getenv, _READ_NATIVELY)]).encode())
+    records = (
+        it.read_text("RECORD") or it.read_text("PKG-INFO") or "" for it in importlib.metadata.distributions()
+    )
+    digest.update(ascii(sorted(records)).encode())
+    for path in sorted(Path(HARNESS).rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()

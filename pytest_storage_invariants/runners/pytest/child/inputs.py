@@ -1,0 +1,170 @@
+"""Notes all that a run depends on outside its scratch folder and the installed libraries."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import re
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from importlib.machinery import SourceFileLoader
+from types import FrameType
+from typing import Any
+
+import _pytest
+import pluggy
+
+from ....core.inputs import EVERY_VARIABLE, OF_ONE_JOB, UNKNOWN, Input, Inputs
+from ....system.confinement import redirection
+from ....system.observe.frames import HARNESS
+from ....system.observe.patches import Patches
+from ....system.process import audit_events
+from .code_use import CodeUse
+
+NATIVE_READ = "storage_invariants.native_read"
+"""An audit event for a file that an engine opens. Its path is empty if it is not known."""
+
+_CHILDREN = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork", "os.forkpty")
+_PATHS = ("open", "os.listdir", "os.scandir", redirection.LOOKED_AT, NATIVE_READ)
+_STANDARD = sysconfig.get_path("stdlib") + os.sep
+_INSTALLED = re.compile(r"/(?:site|dist)-packages(?:/|$)")
+_CONFINEMENT = os.path.dirname(redirection.__file__)
+_MACHINERY = (HARNESS, *(os.path.dirname(module.__file__ or "") + os.sep for module in (_pytest, pluggy)))
+_READS_CODE = ("<frozen importlib", f"{_STANDARD}linecache.py", f"{_STANDARD}importlib/metadata")
+
+
+class InputLog:
+    """Make it before any of the team's code is imported. It cannot be undone."""
+
+    def __init__(self, scratch: str) -> None:
+        self._scratch, self._is_collected = scratch, False
+        self._ignored = (scratch, _STANDARD, HARNESS, "/proc/", "/sys/", "/dev/")
+        self._is_followed = functools.cache(lambda name: name[:1] != "<" and self._is_outside(name))
+        self._code = CodeUse(self._is_followed)
+        self._present: set[Input] = set()
+        self._lasting: set[Input] = set()
+        audit_events.listen(_PATHS, self._touched)
+        audit_events.listen(_CHILDREN, self._started)
+        audit_events.listen(["import"], self._imported)
+        self._follow_the_environment()
+        self._follow_imports()
+        Patches().on_import({"multiprocessing.util": self._follow_spawning})
+
+    def take(self) -> Inputs:
+        """Return the inputs since the last call, and those that are lasting."""
+        return frozenset(self._drain() | self._lasting)
+
+    def take_all(self) -> Inputs:
+        """As `take`, for the collection. Its inputs count for every run, so none has to repeat them."""
+        found, self._lasting, self._is_collected = self.take(), set(), True
+        return found
+
+    @contextlib.contextmanager
+    def lasting(self) -> Iterator[None]:
+        """The block makes something that later tests in this process use, such as a module's fixture."""
+        before = self._drain()
+        try:
+            yield
+        finally:
+            self._lasting |= self._drain()
+            self._present |= before
+
+    def _drain(self) -> set[Input]:
+        found, self._present = self._present, set()
+        if (ran := self._code.take()) is None:
+            return found | UNKNOWN
+        return found | {Input("code", code.co_filename, code.co_firstlineno) for code in ran}
+
+    def _is_outside(self, path: str) -> bool:
+        return not (path.startswith(self._ignored) or _INSTALLED.search(path))
+
+    def _touched(self, event: str, arguments: tuple[Any, ...]) -> None:
+        path = "." if arguments[0] is None else arguments[0]
+        if not isinstance(path, str | bytes | os.PathLike) or (event == "open" and arguments[2] & os.O_TRUNC):
+            return
+        if event == NATIVE_READ and not path:
+            self._present |= UNKNOWN
+            return
+        with contextlib.suppress(FileNotFoundError):  # The current folder is gone.
+            path = os.path.abspath(os.fsdecode(path))
+            is_listed = event in ("os.listdir", "os.scandir")
+            is_ours = self._scratch.startswith(path + os.sep) and not is_listed
+            if (
+                self._is_outside(path)
+                and not is_ours
+                and (event == NATIVE_READ or _is_asked_for(path, is_listed))
+            ):
+                self._present.add(Input("folder" if is_listed else "file", path))
+
+    def _started(self, _event: str, _arguments: tuple[Any, ...]) -> None:
+        if not sys._getframe(2).f_code.co_filename.startswith(HARNESS) and self._is_for_the_team():
+            self._present |= UNKNOWN
+
+    def _is_for_the_team(self) -> bool:
+        """As pytest starts, plugins run programs such as git and list the environment, for their reports."""
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+        return self._is_collected or any(map(self._is_followed, files))
+
+    def _imported(self, _event: str, arguments: tuple[Any, ...]) -> None:
+        name, extension = arguments[:2]
+        if extension and self._is_outside(extension):
+            self._lasting.add(Input("file", extension))
+        elif (caller := sys._getframe(2)) and self._is_followed(caller.f_code.co_filename):
+            self._lasting.add(Input("module", name.rpartition(".")[2]))
+
+    def _follow_imports(self) -> None:
+        """A module is imported once, by the first test that needs it."""
+        plain = SourceFileLoader.exec_module
+
+        def exec_module(loader: Any, module: Any) -> None:
+            with self.lasting() if self._is_followed(loader.path) else contextlib.nullcontext():
+                plain(loader, module)
+
+        SourceFileLoader.exec_module = exec_module  # type: ignore[method-assign,assignment]
+
+    def _follow_spawning(self, module: Any) -> None:
+        plain = module.spawnv_passfds
+
+        def spawn(*arguments: Any) -> Any:
+            self._present |= UNKNOWN
+            return plain(*arguments)
+
+        module.spawnv_passfds = spawn
+
+    def _follow_the_environment(self) -> None:
+        kind: Any = type(os.environ)
+        get, iterate = kind.__getitem__, kind.__iter__
+        listed: list[str] = []
+
+        def getitem(environment: Any, key: Any) -> Any:
+            if isinstance(key, str | bytes):
+                name = os.fsdecode(key)
+                if name in listed and OF_ONE_JOB.match(name):
+                    listed.remove(name)
+                else:
+                    self._present.add(Input("variable", name))
+            return get(environment, key)
+
+        def keys(environment: Any) -> Any:
+            self._present.update([EVERY_VARIABLE] if self._is_for_the_team() else [])
+            listed[:] = filter(OF_ONE_JOB.match, map(os.fsdecode, iterate(environment)))
+            return iterate(environment)
+
+        kind.__getitem__, kind.__iter__ = getitem, keys
+
+
+def _is_asked_for(path: str, is_listed: bool) -> bool:
+    """Return whether the team's code or a library of theirs asked, and not pytest, an import or ourselves."""
+    frame: FrameType | None = sys._getframe(4)
+    while frame:
+        name = frame.f_code.co_filename
+        if name.startswith(_READS_CODE) and (is_listed or path.endswith((".py", ".pyc"))):
+            return False
+        is_standard = name.startswith((_STANDARD, "<frozen")) and not _INSTALLED.search(name)
+        if not (is_standard or name.startswith(_CONFINEMENT)):
+            return not name.startswith(_MACHINERY)
+        frame = frame.f_back
+    return True
