@@ -138,11 +138,12 @@ class InputLog:
         kind: Any = type(os.environ)
         get, iterate = kind.__getitem__, kind.__iter__
         listed: list[str] = []
+        """The names whose next reading is taken to be part of a listing."""
 
         def getitem(environment: Any, key: Any) -> Any:
             if isinstance(key, str | bytes):
                 name = os.fsdecode(key)
-                if name in listed and OF_ONE_JOB.match(name):
+                if name in listed and (OF_ONE_JOB.match(name) or not self._is_for_the_team()):
                     listed.remove(name)
                 else:
                     self._present.add(Input("variable", name))
@@ -150,7 +151,7 @@ class InputLog:
 
         def keys(environment: Any) -> Any:
             self._present.update([EVERY_VARIABLE] if self._is_for_the_team() else [])
-            listed[:] = filter(OF_ONE_JOB.match, map(os.fsdecode, iterate(environment)))
+            listed[:] = map(os.fsdecode, iterate(environment))
             return iterate(environment)
 
         kind.__getitem__, kind.__iter__ = getitem, keys
