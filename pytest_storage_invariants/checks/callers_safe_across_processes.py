@@ -62,6 +62,7 @@ OWN_LOCK = by_design("the source takes a lock of its own, which a simulated seco
     example=EXAMPLE,
     faults=("a second process",),
     cost=2,
+    finds_lost_data=True,
     on=("rows", "schema"),
     engines=SQLITE,
 )

@@ -69,6 +69,7 @@ HIDDEN = fails("{when}, {name} loses its change to {table} and tells nobody", "d
     example=EXAMPLE,
     faults=("a failed statement", "a failed commit", "a writer"),
     cost=0,
+    finds_lost_data=True,
     needs_teardown=True,
 )
 def errors_surface(write: Write, run: Run) -> Iterator[Finding]:

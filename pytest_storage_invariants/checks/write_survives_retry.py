@@ -71,6 +71,7 @@ HALF_MIGRATED = fails(
     example=EXAMPLE,
     faults=("a kill",),
     cost=2,
+    finds_lost_data=True,
     on=("rows", "schema"),
 )
 def survives_retry(write: Write, run: Run) -> Iterator[Finding]:

@@ -114,6 +114,8 @@ class Experiment(SourceCheck[Callable[[Write, Run], Iterable[Finding]]]):
 
     on: tuple[Kind, ...] = ("rows",)
     engines: tuple[EngineName, ...] = BOTH
+    finds_lost_data: bool = False
+    """It often does, so under a budget it is among the first."""
     needs_teardown: bool = False
     """A failure is certain only once the fixtures have been torn down, as that may still raise the error."""
     only_if: Callable[[Statement, Places], bool] | None = None

@@ -30,6 +30,7 @@ class Sighting:
     """If the test failed, what confinement refused it."""
     tables: int = field(default=0, compare=False)
     """In how many tables the test changes rows."""
+    seconds: float = field(compare=False, default=0.0)
 
 
 @dataclass(eq=False)
@@ -102,6 +103,7 @@ class Survey:
                     recording.has_fixed_port,
                     refusal,
                     len(tables),
+                    recording.seconds,
                 )
             )
 

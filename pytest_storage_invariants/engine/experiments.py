@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..checks.catalog import EXPERIMENTS
+from ..core import clock
 from ..core.finding import REFUSED, Finding, Reason, Unusable, in_doubt, untried
 from ..core.inputs import Input, Inputs
 from ..core.plan import Plan
@@ -74,7 +77,7 @@ class Experiments:
         self._cache = cache
         self._index, self._site_verdicts = index, site_verdicts
         self._postponed: list[tuple[Hashable, _Task]] = []
-        self._may_postpone = True
+        self._may_postpone, self._seconds_for_a_test = True, math.inf
         self._confirmed: set[tuple[str, str]] = set()
 
     def run(
@@ -116,6 +119,13 @@ class Experiments:
             chosen.setdefault(task.candidate, []).append(task.check_id)
         return chosen
 
+    @contextlib.contextmanager
+    def hurried(self, seconds: float) -> Iterator[None]:
+        """In the block nothing is postponed, and no check begins in a test that has had so many seconds."""
+        self._may_postpone, self._seconds_for_a_test = False, seconds
+        yield
+        self._may_postpone, self._seconds_for_a_test = True, math.inf
+
     def has_failed_before(self, candidate: Candidate) -> bool:
         return self._cache.has(("failed", self._cache.steady(candidate.statement.chain)))
 
@@ -136,7 +146,8 @@ class Experiments:
                 outcomes[task] = outcome
                 self._keep(task, outcome, frozenset(inputs))
         for task, known in outcomes.items():
-            assert known
+            if not known:
+                continue
             if known.postponed_as:
                 self._postponed.append((known.postponed_as, task))
             verdicts = [self._verdict(task, known.statement, finding) for finding in known.findings]
@@ -177,7 +188,10 @@ class Experiments:
             run = run.without((), whole=True)  # It may have met the fixtures of another test.
         run.may_postpone = self._may_postpone
         found: list[tuple[_Task, list[Found]]] = []
+        deadline = clock.monotonic() + self._seconds_for_a_test
         for task in tasks:
+            if found and clock.monotonic() > deadline:
+                break
             try:
                 found.append((task, findings(functools.partial(self._attempt, task), run)))
             except Postponed as postponed:

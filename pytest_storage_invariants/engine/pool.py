@@ -6,7 +6,7 @@ import collections
 import contextlib
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from ..runners.protocol import Runner, Suite
@@ -17,6 +17,7 @@ from ..system.process.outside import cores
 
 _Task = TypeVar("_Task")
 _QUICK_COLLECTION = 0.5
+_TICK = 2.0
 
 
 class Pool:
@@ -46,7 +47,13 @@ class Pool:
         self._with_each(collect, 2)
         return found[0] if found else None
 
-    def share(self, tasks: Sequence[_Task], do: Callable[[Runner, _Task], None], most: int) -> None:
+    def share(
+        self,
+        tasks: Sequence[_Task],
+        do: Callable[[Runner, _Task], None],
+        most: int,
+        on_tick: Callable[[], object] = lambda: None,
+    ) -> None:
         """Do the tasks with at most so many runners. Return early at the cutoff."""
         waiting = collections.deque(tasks)
 
@@ -59,9 +66,11 @@ class Pool:
                 do(runner, task)
             runner.rest()
 
-        self._with_each(work, most)
+        self._with_each(work, most, on_tick)
 
-    def _with_each(self, work: Callable[[Runner], None], most: int) -> None:
+    def _with_each(
+        self, work: Callable[[Runner], None], most: int, on_tick: Callable[[], object] = lambda: None
+    ) -> None:
         size = 1 if self.source.writable or self.source.reachable else max(1, min(cores(), most))
         self.runners += [PytestRunner(self.source, self._stop) for _ in range(size - len(self.runners))]
 
@@ -75,7 +84,11 @@ class Pool:
 
         with ThreadPoolExecutor(size) as threads:
             try:
-                list(threads.map(until_stopped, self.runners[:size]))
+                futures = [threads.submit(until_stopped, runner) for runner in self.runners[:size]]
+                while wait(futures, _TICK).not_done:
+                    on_tick()
+                for future in futures:
+                    future.result()
             except BaseException:
                 self._stop.set()
                 raise

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
-import math
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ..checks.catalog import EXPERIMENTS
 from ..core.endings import ChildDied
 from ..core.errors import BadInput
-from ..core.finding import Reason
 from ..core.merge import one_for_each_site
 from ..core.recording import Recording, Test
 from ..core.refusal import likeliest
@@ -21,12 +18,13 @@ from ..core.wording import counted
 from ..runners.protocol import Runner
 from ..runners.source import Source
 from ..system.process.cutoff import Cutoff
-from ..system.progress import Countdown, Progress, now_and_then, silence
 from .choose import Candidate
+from ..system.progress import Progress, silence
 from .experiments import Experiments, Verdicts
 from .observations import Observations
 from .pool import Pool
 from .record import NothingToTry, StoppedEarly, Watched, collect, watch
+from .rounds import STOPPED, Rounds
 from .site_verdicts import SiteVerdicts
 from .upgrades.fillers import Filled, as_stores, counterparts, fill, fillers
 from .upgrades.kept import Store, read_stores
@@ -36,7 +34,6 @@ __all__ = ["NothingToTry", "Source", "StoppedEarly", "filled_stores", "find_and_
 
 BySite = dict[str, tuple[SiteVerdict, ...]]
 """For each check, its sites."""
-STOPPED = Reason("untried", "the run was stopped first", "time")
 
 
 def find_and_try_sites(
@@ -140,15 +137,14 @@ class _Probe:
     ) -> None:
         self._pool, self._source, self._watched = pool, pool.source, watched
         self._check_ids, self._only_sites = check_ids, set(only_sites)
-        self._progress, self._tell, self._on_findings = progress, now_and_then(progress), on_findings
+        self._progress, self._on_findings = progress, on_findings
         self._verdicts = SiteVerdicts(watched.source_index, pool.source.root)
-        self._experiments = Experiments(watched.source_index, self._verdicts, watched.cache)
         is_first_part = pool.source.part[0] == 1
         self._observations = Observations(
             check_ids if is_first_part else (), watched.source_index, self._verdicts
         )
         self._openings = Openings(watched.tests, watched.survey)
-        self._turn, self._fixed_ports = threading.Lock(), threading.Lock()
+        self._turn = threading.Lock()
 
     def by_check(self, found: Verdicts) -> BySite:
         by_id: dict[str, list[SiteVerdict]] = {check_id: [] for check_id in self._check_ids}
@@ -201,9 +197,10 @@ class _Probe:
             raise NothingToTry(self.why_nothing())
         checks = {candidate: ids for candidate in survey.candidates if (ids := self._checks_for(candidate))}
         chosen = {candidate: checks[candidate] for candidate in self._chosen(list(checks))}
-        found = self._try_each_site_once(chosen) if self._pool.cutoff.seconds_left < math.inf else []
-        found += self._try(chosen, "Trying statements")
-        found += self._try(self._experiments.take_postponed(), "Making calls a second time")
+        experiments = Experiments(self._watched.source_index, self._verdicts, self._watched.cache)
+        found = Rounds(self._pool, experiments, self._verdicts, self._progress, self._announce).try_all(
+            chosen
+        )
         if self._source.part[0] == 1:
             fitting = {check_id for check_ids in checks.values() for check_id in check_ids}
             on_rows = [
@@ -237,38 +234,6 @@ class _Probe:
         part, parts = self._source.part
         return candidates[part - 1 :: parts]
 
-    def _try_each_site_once(self, checks: Mapping[Candidate, Sequence[str]]) -> Verdicts:
-        """Give each site the first check that fits it, so that a budget is not all spent on a few sites."""
-        firsts = {
-            function: candidate for candidate in reversed(list(checks)) for function in candidate.functions
-        }
-        return _failing(self._try({it: checks[it][:1] for it in firsts.values()}, "Trying each site once"))
-
-    def _try(self, checks: Mapping[Candidate, Sequence[str]], title: str) -> Verdicts:
-        """What the cutoff leaves is untried."""
-        done: dict[Candidate, Verdicts] = {}
-        countdown = Countdown(len(checks), self._pool.cutoff)
-
-        def try_some(runner: Runner, share: list[Candidate]) -> None:
-            has_fixed_port = any(it.has_fixed_port for candidate in share for it in candidate.sightings)
-            with self._fixed_ports if has_fixed_port else contextlib.nullcontext():
-                found = self._experiments.run(runner, share, checks)
-                if has_fixed_port:
-                    runner.rest()
-            self._announce(itertools.chain(*found.values()))
-            with self._turn:
-                done.update(found)
-                self._tell(f"{title}: {len(done)}/{len(checks)}{countdown.after(len(done))}")
-
-        shares = list(_by_first_test(checks))
-        shares.sort(key=lambda share: not any(map(self._experiments.has_failed_before, share)))
-        self._pool.share(shares, try_some, len(shares))
-        for left in checks.keys() - done.keys():
-            done[left] = [
-                (id, self._verdicts.of(id, left, left.sightings[0], STOPPED())) for id in checks[left]
-            ]
-        return [pair for candidate in checks for pair in done[candidate]]
-
     def _announce(self, found: Iterable[tuple[str, SiteVerdict]]) -> None:
         if failing := _failing(found):
             with self._turn:
@@ -288,12 +253,3 @@ class _Probe:
 
 def _failing(found: Iterable[tuple[str, SiteVerdict]]) -> Verdicts:
     return [pair for pair in found if pair[1].status == "failing"]
-
-
-def _by_first_test(candidates: Iterable[Candidate]) -> Iterator[list[Candidate]]:
-    """Group candidates in the suite's order, in which neighbours share fixtures."""
-
-    def position(candidate: Candidate) -> int:
-        return candidate.sightings[0].test.position
-
-    return (list(share) for _, share in itertools.groupby(sorted(candidates, key=position), position))

@@ -12,7 +12,7 @@ from ..core.errors import BadInput
 from ..core.inputs import Input
 from ..core.recording import Recording, Test
 from ..runners.protocol import Runner
-from ..system.progress import Countdown, Progress, now_and_then
+from ..system.progress import Countdown, Progress
 from .cache.results import NoCache, cache_for
 from .choose import Survey
 from .pool import Pool
@@ -69,16 +69,18 @@ def watch(
 ) -> Watched:
     """Fill in the survey. The tests of one class or module stay together, in their order."""
     tests, _, survey, cache = collected
-    failed, count = list[Test](), itertools.count(1)
-    countdown, tell, turn = Countdown(len(tests), pool.cutoff), now_and_then(progress), threading.Lock()
+    failed, done = list[Test](), set[Test]()
+    countdown, turn = Countdown(len(tests), pool.cutoff), threading.Lock()
+
+    def tell() -> None:
+        progress(f"Watching the tests: {len(done)}/{len(tests)}{countdown.after(len(done))}")
 
     def add(test: Test, recording: Recording) -> None:
         with turn:
             survey.add(test, recording)
             on_recording(test, recording)
             failed.extend([] if recording.test_passed else [test])
-            done = min(next(count), len(tests))
-            tell(f"Watching the tests: {done}/{len(tests)}{countdown.after(done)}")
+            done.add(test)
 
     def watch_some(runner: Runner, batch: Sequence[Test]) -> None:
         recordings = []
@@ -96,7 +98,7 @@ def watch(
         batches += [] if known else [batch]
         for test, recording in zip(batch, known, strict=False):
             add(test, recording)
-    pool.share(batches, watch_some, min(len(batches), sum(map(len, batches)) // _TESTS_FOR_A_RUNNER))
+    pool.share(batches, watch_some, min(len(batches), sum(map(len, batches)) // _TESTS_FOR_A_RUNNER), tell)
     if survey.has_fixed_port and len(pool.runners) > 1:  # They may have met at that port.
         pool.share([list(failed)], watch_some, 1)
     if pool.cutoff.is_set():

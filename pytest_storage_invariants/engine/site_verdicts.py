@@ -51,7 +51,7 @@ class SiteVerdicts:
     ) -> SiteVerdict:
         """`tried` is the statement as the control ran it. Without it, the site is where its SQL is."""
         place, seen = self._place, sighting.statement
-        site, cause = place(blame.without_helpers(seen.chain, place)[0]).function, ""
+        site, cause = self.site_of(seen), ""
         through = set(candidate.functions)
         if tried:
             site, cause = blame.owner(tried, place)
@@ -71,6 +71,10 @@ class SiteVerdicts:
             through=tuple(sorted({site, *through})),
             cause=cause if finding.reason.harm and cause != site else "",
         )
+
+    def site_of(self, statement: Statement) -> str:
+        """Return the function that chose a statement's SQL."""
+        return self._place(blame.without_helpers(statement.chain, self._place)[0]).function
 
     def observed(self, check_id: str, test: Test, statement: Statement, finding: Finding) -> SiteVerdict:
         """Return the verdict on a statement of the watched run. By default its site is where its SQL is."""
