@@ -113,6 +113,8 @@ class Plan:
     """Whether the test must have fixtures of its own, and their teardown."""
     turn: Hashable = None
     """Tells repeats of one plan apart."""
+    notes_flags: bool = False
+    """Whether statements get their `flags`. For that the source is parsed, which is slow."""
 
     def every(self, kind: type[_Action]) -> list[_Action]:
         return [action for action in self.actions if isinstance(action, kind)]

@@ -7,6 +7,7 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..checks.catalog import EXPERIMENTS
@@ -136,7 +137,8 @@ class Experiments:
         inputs: set[Input] = set()
 
         def perform(plan: Plan) -> Recording:
-            recording = runner.run(test, plan)
+            has_flags = any(task.sighting.statement.flags for task in tasks)
+            recording = runner.run(test, replace(plan, notes_flags=has_flags and not plan.actions))
             inputs.update(recording.inputs)
             return recording
 

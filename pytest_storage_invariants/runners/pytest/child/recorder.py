@@ -206,7 +206,7 @@ class Recorder(Delegating):
             is_in_background=bool(call and call.outcome)
             or (stack.call is not call and self._stacks.is_handed_on),
             is_handed_on=self._stacks.is_handed_on,
-            flags=flags_of(stack.chain) if kind == "rows" and not self._plan.actions else (),
+            flags=flags_of(stack.chain) if kind == "rows" and self._plan.notes_flags else (),
         )
 
     # Calls.
