@@ -118,6 +118,8 @@ class Job:
             assert inputs["name"] not in self.artifacts
             files = (self.workspace / inputs["path"]).iterdir()
             self.artifacts[inputs["name"]] = {file.name: file for file in files}
+        elif name in ("actions/cache/restore", "actions/cache/save"):
+            assert inputs["path"].endswith("/.pytest_cache/d/storage-invariants")
         elif name == "github/codeql-action/upload-sarif":
             self.code_scanning[inputs["category"]] = Path(inputs["sarif_file"]).read_text()
         elif name == "actions/download-artifact":

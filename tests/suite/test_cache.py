@@ -137,3 +137,9 @@ def test_a_function_s_body_and_a_new_test_leave_the_rest_of_a_file_alone():
     assert after["A.f"].digest != before["A.f"].digest
     default = outline_of(b"X = 1\nclass A:\n    def f(self, y=5):\n        return 3\n")
     assert default[MODULE].digest != before[MODULE].digest
+
+
+def test_a_run_goes_on_from_one_that_tried_only_some_sites(tmp_path, probe):
+    write(tmp_path, {"a": "True", "b": "True"})
+    find_and_try_sites(Source((), tmp_path, cache=True), [CHECK], len, only_sites=["app.py:a"])
+    assert probe()[1] == {"b"}

@@ -34,6 +34,9 @@ inputs:
   upload:
     description: false to skip uploading the report.
     default: "true"
+  cache:
+    description: false to try every site afresh, and not keep results between runs.
+    default: "true"
   sarif:
     description: >-
       true to send the findings to code scanning, which shows them on the pull request's lines. The job then
@@ -51,6 +54,14 @@ outputs:
 runs:
   using: composite
   steps:
+    - name: Restore the results of earlier runs
+      if: ${{ inputs.cache == 'true' && inputs.junit == '' }}
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ inputs.working-directory }}/.pytest_cache/d/storage-invariants
+        key: ${{ inputs.artifact-name }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: ${{ inputs.artifact-name }}-
+
     - name: Gate
       id: gate
       shell: bash
@@ -64,6 +75,13 @@ runs:
         INPUT_UPLOAD: ${{ inputs.upload }}
         INPUT_SARIF: ${{ inputs.sarif }}
       run: '"$INPUT_PYTHON" -B "$GITHUB_ACTION_PATH/gate.py"'
+
+    - name: Keep the results for later runs
+      if: ${{ always() && inputs.cache == 'true' && inputs.junit == '' }}
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ inputs.working-directory }}/.pytest_cache/d/storage-invariants
+        key: ${{ inputs.artifact-name }}-${{ github.run_id }}-${{ github.run_attempt }}
 
     - name: Compare the cells with the base branch
       if: ${{ !cancelled() && inputs.base != '' }}
