@@ -55,6 +55,7 @@ class Job:
         self.artifacts = {} if artifacts is None else artifacts
         self.context = {"github.base_ref": base, "github.job": "job", "strategy.job-index": "0"}
         self.context |= {"github.event_name": "pull_request", "github.event.merge_group.base_sha": ""}
+        self.context |= {"github.run_id": "1", "github.run_attempt": "1"}
         self.context |= context or {}
         self.passed, self.log, self.summary = True, "", ""
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from pytest_storage_invariants.engine.cache.outline import MODULE, outline_of
+from pytest_storage_invariants.engine.cache.file_parts import MODULE, parts_of
 from pytest_storage_invariants.engine.probe import Source, find_and_try_sites
 from pytest_storage_invariants.runners.pytest.runner import PytestRunner
 
@@ -131,11 +131,11 @@ def test_random_edits_give_the_same_verdicts_with_and_without_it(tmp_path, probe
 
 
 def test_a_function_s_body_and_a_new_test_leave_the_rest_of_a_file_alone():
-    before = outline_of(b"X = 1\nclass A:\n    def f(self, y=2):\n        return 3\n")
-    after = outline_of(b"def test_new(): ...\nX = 1\n\nclass A:\n    def f(self, y=2):\n        return 4\n")
+    before = parts_of(b"X = 1\nclass A:\n    def f(self, y=2):\n        return 3\n")
+    after = parts_of(b"def test_new(): ...\nX = 1\n\nclass A:\n    def f(self, y=2):\n        return 4\n")
     assert (after[MODULE].digest, before.moved(1, after)) == (before[MODULE].digest, 2)
     assert after["A.f"].digest != before["A.f"].digest
-    default = outline_of(b"X = 1\nclass A:\n    def f(self, y=5):\n        return 3\n")
+    default = parts_of(b"X = 1\nclass A:\n    def f(self, y=5):\n        return 3\n")
     assert default[MODULE].digest != before[MODULE].digest
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from ...core.inputs import EVERY_VARIABLE, OF_ONE_JOB, Input
 from ...system.observe.frames import HARNESS
 from .entries import Entries
-from .outline import MODULE, Outline, outline_of
+from .file_parts import MODULE, FileParts, parts_of
 
 Named = tuple[str, str, str]
 """An input whose code is given by its function's name, which stays the same when lines move."""
@@ -42,21 +42,21 @@ class Fingerprints:
         self._root, self._entries, self._began = root, entries, began
         self.named = functools.cache(self._named)
         self.version = functools.cache(self._version)
-        self.outline = functools.cache(self._outline)
+        self.parts = functools.cache(self._parts)
         self._of = functools.cache(self._fingerprint)
 
     def digest(self, inputs: Iterable[Named]) -> bytes:
         return hashlib.sha256(b"".join(map(self._of, inputs))).digest()
 
     def _named(self, given: Input) -> Named:
-        return given.kind, given.name, self.outline(given.name).part_at(given.line) if given.line else ""
+        return given.kind, given.name, self.parts(given.name).part_at(given.line) if given.line else ""
 
     def _fingerprint(self, named: Named) -> bytes:
         kind, name, function = named
         now: object
         if kind == "code":
-            outline = self.outline(name)
-            now = [part.digest if (part := outline.get(it)) else None for it in (MODULE, function)]
+            parts = self.parts(name)
+            now = [part.digest if (part := parts.get(it)) else None for it in (MODULE, function)]
         elif kind == "file":
             now = [self.version(name), self.version(f"{name}-wal"), self.version(f"{name}.wal")]
         elif kind == "folder":
@@ -82,17 +82,17 @@ class Fingerprints:
         except (OSError, ValueError):
             return "absent"
 
-    def _outline(self, path: str) -> Outline:
-        if outline := self.earlier_outline(version := self.version(path)):
-            return outline
+    def _parts(self, path: str) -> FileParts:
+        if parts := self.earlier_parts(version := self.version(path)):
+            return parts
         source = Path(path).read_bytes() if os.path.isfile(path) else b""
         if hashlib.sha256(source).hexdigest() != version:  # It has changed meanwhile, or is gone.
             source = f"\0{version}".encode()
-        self._entries.write(("outline", version), outline := outline_of(source))
-        return outline
+        self._entries.write(("parts", version), parts := parts_of(source))
+        return parts
 
-    def earlier_outline(self, version: str) -> Outline | None:
-        found: Outline | None = self._entries.read(("outline", version))
+    def earlier_parts(self, version: str) -> FileParts | None:
+        found: FileParts | None = self._entries.read(("parts", version))
         return found
 
     @functools.cached_property

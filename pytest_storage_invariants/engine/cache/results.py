@@ -56,13 +56,13 @@ class Cache(NoCache):
         if not entry or entry.digest != self._common + self._now.digest(entry.inputs):
             return None
         edited = {file: was for file, was in entry.versions.items() if was != self._now.version(file)}
-        earlier = {file: self._now.earlier_outline(version) for file, version in edited.items()}
+        earlier = {file: self._now.earlier_parts(version) for file, version in edited.items()}
 
         def moved(line: Line) -> Line:
-            outline = earlier[line[0]]
-            if outline is None:
+            parts = earlier[line[0]]
+            if parts is None:
                 raise LookupError
-            return line[0], outline.moved(line[1], self._now.outline(line[0]))
+            return line[0], parts.moved(line[1], self._now.parts(line[0]))
 
         try:
             value = pickle.loads(entry.value)
@@ -81,10 +81,9 @@ class Cache(NoCache):
             self._entries.write((self._source, key), entry)
 
     def steady(self, chain: Chain) -> object:
-        outlines = ((file, number, self._now.outline(file)) for file, number in chain)
+        files = ((file, number, self._now.parts(file)) for file, number in chain)
         return [
-            (file, name := it.part_at(n), sum(each < n for each in it[name].lines))
-            for file, n, it in outlines
+            (file, name := it.part_at(n), sum(each < n for each in it[name].lines)) for file, n, it in files
         ]
 
 

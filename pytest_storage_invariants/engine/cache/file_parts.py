@@ -18,19 +18,19 @@ class Part(NamedTuple):
     lines: Sequence[int]
 
 
-class Outline(dict[str, Part]):
+class FileParts(dict[str, Part]):
     """By the names of its parts."""
 
     def part_at(self, line: int) -> str:
         return next((name for name, part in self.items() if name != MODULE and line in part.lines), MODULE)
 
-    def moved(self, line: int, to: Outline) -> int:
+    def moved(self, line: int, to: FileParts) -> int:
         """Return where a line is in a later version of the file, in which its part is the same."""
         name = self.part_at(line)
         return to[name].lines[bisect.bisect_left(self[name].lines, line)]
 
 
-def outline_of(source: bytes) -> Outline:
+def parts_of(source: bytes) -> FileParts:
     """A file that is not Python, such as a template that was compiled, is one part."""
     lines = source.splitlines()
     try:
@@ -38,10 +38,10 @@ def outline_of(source: bytes) -> Outline:
             warnings.simplefilter("ignore")
             body = ast.parse(source).body
     except (SyntaxError, ValueError):
-        return Outline({MODULE: Part(hashlib.sha256(source).digest(), range(1, len(lines) + 1))})
+        return FileParts({MODULE: Part(hashlib.sha256(source).digest(), range(1, len(lines) + 1))})
     functions: dict[str, Sequence[int]] = {}
     at_import = sorted(set(_lines_at_import(body, "", functions)))
-    return Outline(
+    return FileParts(
         (name, Part(hashlib.sha256(b"\n".join(lines[n - 1] for n in numbers)).digest(), numbers))
         for name, numbers in {**functions, MODULE: at_import}.items()
     )
