@@ -344,6 +344,8 @@ class Recording:
     """What confinement refused."""
     skip_reason: str = ""
     """Why the test could not be run as planned."""
+    libraries: tuple[str, ...] = ()
+    """The installed modules that the test's body was the first to import."""
     inputs: Inputs = UNKNOWN
     """In the watched run, the last test of a batch has those of the whole batch."""
 

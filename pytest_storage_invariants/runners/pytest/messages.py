@@ -62,6 +62,8 @@ class Host(NamedTuple):
     """Set a test up. The answer says whether the process now forks for each run of it."""
 
     test: Test
+    libraries: tuple[str, ...] = ()
+    """Modules to import first, as earlier forks each had to."""
 
 
 class RunTest(NamedTuple):

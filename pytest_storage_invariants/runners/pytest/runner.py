@@ -62,6 +62,7 @@ class PytestRunner:
         self._set_up: SavedFolder | None = None
         """The folder as the last hosted test's fixtures left it, while its host forks."""
         self._unhostable: set[str] = set()
+        self._libraries: dict[str, None] = {}
         self._can_fork = True
         if source.shortcuts:
             self._family.skip_syncs()
@@ -114,6 +115,8 @@ class PytestRunner:
                 continue
             recording = self._run_in(fork, test, plan)
             self._set_up.restore()
+            if not plan.actions:
+                self._libraries |= dict.fromkeys(recording.libraries)
             return recording
         self.rest()
         return self._run_in(self._new_process(test.file), test, plan)
@@ -135,7 +138,7 @@ class PytestRunner:
         self._leave_test()
         host = self._busy = self._busy or self._new_process()
         self._hosted.append(test)
-        number = _send(host, Host(test))
+        number = _send(host, Host(test, tuple(self._libraries)))
         host.wait(lambda: number in host.replies, _TEST_PATIENCE)
         if number in host.replies and host.reply(number):
             self._set_up = SavedFolder(self._folder)

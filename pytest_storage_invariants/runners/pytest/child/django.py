@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import sys
 
@@ -10,6 +11,14 @@ def keep_rows() -> None:
     """TestCase empties the tables as the test's body ends. That is slow, and of no use in a copy."""
     if "django.db" in sys.modules:
         importlib.import_module("django.test").TransactionTestCase._fixture_teardown = lambda _self: None
+
+
+def warm_up() -> None:
+    """Load what the first request would, so that no fork has to. Django's own test runner does as much."""
+    if "django.test" in sys.modules:
+        with contextlib.suppress(Exception):  # The test that needs it will meet the error too.
+            importlib.import_module("django.urls").get_resolver()._populate()
+            importlib.import_module("django.template").engines.all()
 
 
 def unwrap_transactions() -> None:

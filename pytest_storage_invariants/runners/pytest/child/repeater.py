@@ -30,7 +30,7 @@ from ....system.process import native
 from ....system.process.spawner import Spawner
 from ....system.process.wire import Channel
 from ..messages import WATCHED, Host, RunTest, Settings, Watch, pack, unpack
-from . import chance, django
+from . import chance, django, lazy_imports
 from .calling_again import CallingAgain
 from .commit_in_log import LeavingACommit
 from .databases import Databases
@@ -66,6 +66,8 @@ class Repeater:
         inputs: InputLog | None,
     ) -> None:
         self._inputs = inputs
+        self._modules: set[str] = set()
+        """Those that the host had imported when it forked."""
         self.items: list[pytest.Item] = []
         self._settings, self._links, self._drivers = settings, links, drivers
         self._databases, self._log_capture, self._file_use = databases, log_capture, FileUse(databases)
@@ -88,7 +90,8 @@ class Repeater:
                 match unpack(packed):
                     case Watch(tests):
                         self._watch(tests)
-                    case Host(test):
+                    case Host(test, libraries):
+                        lazy_imports.load(libraries)
                         self._host(test)
                     case RunTest(test, plan):
                         self._run_whole(test, plan)
@@ -190,6 +193,7 @@ class Repeater:
         if isinstance(self._listener, Recorder) and self._replying.acquire(blocking=False):
             run: Recording = self._listener.finish()
             run.test_passed = self._has_passed
+            run.libraries = lazy_imports.since(self._modules) if self._modules else ()
             run.inputs = self._inputs.take() if self._inputs else run.inputs
             run.refusals = self._databases.confinement.take_refusals(
                 self._failure or self._log_capture.errors()
@@ -252,9 +256,11 @@ class Repeater:
     def _fork_on_request(self, item: Any) -> bool:
         """Return True in each fork, with its plan in place, and False in the host when that is to go on."""
         self._is_host = False
+        django.warm_up()
         can_fork = self._forks.can_use_the_engines() and self._forks.share_only_files()
         self._channel.send("reply", self._number, can_fork)
         if can_fork:
+            self._modules = set(sys.modules)
             gc.freeze()
             self._forks.note_files()
             spawner, outputs = Spawner(self._channel, self._forks.rewind_files), (os.dup(1), os.dup(2))
