@@ -10,7 +10,8 @@ from ..core.errors import BadInput
 from ..core.merge import verdict_of
 from ..core.verdict import SiteVerdict, Verdict
 from ..core.wording import first_line
-from ..engine.probe import STOPPED, Source, StoppedEarly, stores_like
+from ..engine.probe import Source, StoppedEarly, stores_like
+from ..engine.rounds import STOPPED
 from ..engine.upgrades.fillers import Filled
 from ..engine.upgrades.kept import Store
 from ..runners.pytest.messages import CANNOT_COLLECT

@@ -113,6 +113,8 @@ class Plan:
     """Whether the test must have fixtures of its own, and their teardown."""
     turn: Hashable = None
     """Tells repeats of one plan apart."""
+    runs_migrations: bool = True
+    """If not, the tests' database may be a copy of one that the framework has already migrated."""
     notes_flags: bool = False
     """Whether statements get their `flags`. For that the source is parsed, which is slow."""
 

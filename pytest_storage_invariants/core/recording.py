@@ -112,6 +112,8 @@ class Statement:
     """Whether it ran in a thread or a task of the source's own."""
     is_shared: bool = False
     """Whether the source shows that its threads or tasks share the connection. The engine decides it."""
+    is_in_migration: bool = False
+    """In the watched run: a framework ran it while it made the tests' database."""
     flags: tuple[str, ...] = ()
     """The values that decide what the handlers above it do."""
     traits: frozenset[Trait] = frozenset()
@@ -344,8 +346,6 @@ class Recording:
     """What confinement refused."""
     skip_reason: str = ""
     """Why the test could not be run as planned."""
-    libraries: tuple[str, ...] = ()
-    """The installed modules that the test's body was the first to import."""
     inputs: Inputs = UNKNOWN
     """In the watched run, the last test of a batch has those of the whole batch."""
 

@@ -137,8 +137,10 @@ class Experiments:
         inputs: set[Input] = set()
 
         def perform(plan: Plan) -> Recording:
-            has_flags = any(task.sighting.statement.flags for task in tasks)
-            recording = runner.run(test, replace(plan, notes_flags=has_flags and not plan.actions))
+            seen = [task.sighting.statement for task in tasks]
+            notes_flags = any(statement.flags for statement in seen) and not plan.actions
+            migrates = any(statement.is_in_migration for statement in seen)
+            recording = runner.run(test, replace(plan, notes_flags=notes_flags, runs_migrations=migrates))
             inputs.update(recording.inputs)
             return recording
 

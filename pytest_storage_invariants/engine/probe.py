@@ -18,8 +18,8 @@ from ..core.wording import counted
 from ..runners.protocol import Runner
 from ..runners.source import Source
 from ..system.process.cutoff import Cutoff
-from .choose import Candidate
 from ..system.progress import Progress, silence
+from .choose import Candidate
 from .experiments import Experiments, Verdicts
 from .observations import Observations
 from .pool import Pool

@@ -34,6 +34,8 @@ class SourceFiles:
     def __init__(self, names: Sequence[str], root: str, test_files: Iterable[str]) -> None:
         self._root = Path(root).resolve()
         self._test_files = {os.path.realpath(file) for file in test_files}
+        self._test_folders = set(map(os.path.dirname, self._test_files))
+        self._library_folders: dict[str, bool] = {}
         self._places: dict[Path, Path] = {}
         """Each file or folder of the source, with the path that it is shown as."""
         for name in names or ["."]:
@@ -69,6 +71,8 @@ class SourceFiles:
     def role(self, filename: str) -> Role:
         if filename.startswith(("<", HARNESS)):
             return "library"
+        if self._holds_only_libraries(os.path.dirname(filename)) and not os.path.islink(filename):
+            return "library"
         path = Path(os.path.realpath(filename))
         if str(path) in self._test_files:
             return "test"
@@ -83,6 +87,16 @@ class SourceFiles:
         if is_named_so and path.is_file() and _HOLDS_TESTS.search(path.read_bytes()):
             return "test"
         return "source" if place else "project"
+
+    def _holds_only_libraries(self, folder: str) -> bool:
+        """A suite loads thousands of such files, and a folder is quicker to judge than each of them."""
+        if folder not in self._library_folders:
+            path = Path(os.path.realpath(folder))
+            has_ours = str(path) in self._test_folders or any(it.parent == path for it in self._places)
+            self._library_folders[folder] = not (
+                has_ours or self._place_of(path) or _is_under(path, self._root)
+            )
+        return self._library_folders[folder]
 
     def shown(self, filename: str) -> str:
         """The path of one of the project's files, for people."""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ...core.inputs import Inputs
 from ...core.plan import Plan
 from ...core.recording import Test
 from ...system.confinement.permissions import Permissions
@@ -21,6 +22,11 @@ WATCHED = Topic[bytes]("watched")
 """The recording of the next test that is being watched."""
 FOR_THE_RIVALS = Topic[bytes]("for the rivals")
 """A call of a method of `Rivals`, which the runner answers."""
+
+HEAD_START = Topic[bytes]("head start")
+"""What a control had to load or make."""
+
+_MOST_PATTERNS = 200
 
 pack = pickle.dumps
 
@@ -54,6 +60,25 @@ class Collected(NamedTuple):
     can_fork: bool = False
 
 
+class Migrated(NamedTuple):
+    contents: bytes
+    inputs: Inputs
+
+
+@dataclass
+class HeadStart:
+    """What earlier runs each had to load or make, and a host can before it forks."""
+
+    libraries: list[str] = field(default_factory=list)
+    patterns: list[tuple[Any, int]] = field(default_factory=list)
+    migrated: dict[str, Migrated] = field(default_factory=dict)
+
+    def add(self, more: HeadStart) -> None:
+        self.libraries = list(dict.fromkeys(self.libraries + more.libraries))
+        self.patterns = list(dict.fromkeys(self.patterns + more.patterns))[-_MOST_PATTERNS:]
+        self.migrated |= more.migrated
+
+
 class Watch(NamedTuple):
     tests: list[Test]
 
@@ -62,13 +87,14 @@ class Host(NamedTuple):
     """Set a test up. The answer says whether the process now forks for each run of it."""
 
     test: Test
-    libraries: tuple[str, ...] = ()
-    """Modules to import first, as earlier forks each had to."""
+    head_start: HeadStart
 
 
 class RunTest(NamedTuple):
     test: Test
     plan: Plan
+    migrated: dict[str, Migrated] | None = None
+    """With None, migrations really run."""
 
 
 Request = Settings | Watch | Host | RunTest

@@ -22,8 +22,10 @@ from ..source import Source
 from .messages import (
     CANNOT_COLLECT,
     FOR_THE_RIVALS,
+    HEAD_START,
     WATCHED,
     Collected,
+    HeadStart,
     Host,
     Request,
     RunTest,
@@ -62,7 +64,7 @@ class PytestRunner:
         self._set_up: SavedFolder | None = None
         """The folder as the last hosted test's fixtures left it, while its host forks."""
         self._unhostable: set[str] = set()
-        self._libraries: dict[str, None] = {}
+        self._head_start = HeadStart()
         self._can_fork = True
         if source.shortcuts:
             self._family.skip_syncs()
@@ -115,8 +117,6 @@ class PytestRunner:
                 continue
             recording = self._run_in(fork, test, plan)
             self._set_up.restore()
-            if not plan.actions:
-                self._libraries |= dict.fromkeys(recording.libraries)
             return recording
         self.rest()
         return self._run_in(self._new_process(test.file), test, plan)
@@ -138,7 +138,7 @@ class PytestRunner:
         self._leave_test()
         host = self._busy = self._busy or self._new_process()
         self._hosted.append(test)
-        number = _send(host, Host(test, tuple(self._libraries)))
+        number = _send(host, Host(test, self._head_start))
         host.wait(lambda: number in host.replies, _TEST_PATIENCE)
         if number in host.replies and host.reply(number):
             self._set_up = SavedFolder(self._folder)
@@ -149,7 +149,10 @@ class PytestRunner:
         return None
 
     def _run_in(self, process: Process, test: Test, plan: Plan) -> Recording:
-        number, requests = _send(process, RunTest(test, plan)), process.noted(FOR_THE_RIVALS)
+        may_copy = self._source.shortcuts and not (plan.runs_migrations or self._set_up)
+        request = RunTest(test, plan, self._head_start.migrated if may_copy else None)
+        number, requests = _send(process, request), process.noted(FOR_THE_RIVALS)
+        learnt = process.noted(HEAD_START)
         with Rivals(self._family) as rivals:
             while process.wait(lambda: requests or number in process.replies, _TEST_PATIENCE) and requests:
                 method, arguments = unpack(requests.pop(0))
@@ -157,6 +160,8 @@ class PytestRunner:
         recording = Recording(skip_reason="its process ended or hung")
         if number in process.replies:
             recording = unpack(process.reply(number))
+        for more in learnt:
+            self._head_start.add(unpack(more))
         self._end(process)
         return recording
 

@@ -62,6 +62,11 @@ class InputLog:
         found, self._lasting, self._is_collected = self.take(), set(), True
         return found
 
+    def keep_all(self, more: Inputs = frozenset()) -> Inputs:
+        """Make all inputs so far lasting, and these too. Return them."""
+        self._lasting |= self._drain() | more
+        return frozenset(self._lasting)
+
     @contextlib.contextmanager
     def lasting(self) -> Iterator[None]:
         """The block makes something that later tests in this process use, such as a module's fixture."""

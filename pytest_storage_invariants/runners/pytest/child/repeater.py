@@ -29,8 +29,8 @@ from ....system.drivers.observer import Drivers, unseen_drivers
 from ....system.process import native
 from ....system.process.spawner import Spawner
 from ....system.process.wire import Channel
-from ..messages import WATCHED, Host, RunTest, Settings, Watch, pack, unpack
-from . import chance, django, lazy_imports
+from ..messages import HEAD_START, WATCHED, HeadStart, Host, RunTest, Settings, Watch, pack, unpack
+from . import chance, django, head_start
 from .calling_again import CallingAgain
 from .commit_in_log import LeavingACommit
 from .databases import Databases
@@ -42,7 +42,9 @@ from .forks import Forks
 from .lengthening import Lengthening
 from .lock_waits import LockWaits
 from .inputs import InputLog
+from .lengthening import Lengthening
 from .log_capture import LogCapture
+from .migrations import Migrations
 from .opening_again import OpeningAgain
 from .overlapping import Overlapping
 from .performer import Performer
@@ -66,8 +68,9 @@ class Repeater:
         inputs: InputLog | None,
     ) -> None:
         self._inputs = inputs
-        self._modules: set[str] = set()
-        """Those that the host had imported when it forked."""
+        self._migrations, self._is_control = Migrations(inputs), False
+        self._loaded: head_start.Loaded | None = None
+        """By the host, when it forked."""
         self.items: list[pytest.Item] = []
         self._settings, self._links, self._drivers = settings, links, drivers
         self._databases, self._log_capture, self._file_use = databases, log_capture, FileUse(databases)
@@ -90,10 +93,12 @@ class Repeater:
                 match unpack(packed):
                     case Watch(tests):
                         self._watch(tests)
-                    case Host(test, libraries):
-                        lazy_imports.load(libraries)
+                    case Host(test, given):
+                        head_start.load(given)
+                        self._migrations.given = given.migrated
                         self._host(test)
-                    case RunTest(test, plan):
+                    case RunTest(test, plan, migrated):
+                        self._migrations.given = migrated
                         self._run_whole(test, plan)
         self._is_tearing_down = True
         session._setupstate.teardown_exact(None)
@@ -184,7 +189,7 @@ class Repeater:
         self._listener = links.listener = Recorder(
             plan, recording, performer, databases, links, self._log_capture, self._file_use, disturbance
         )
-        self._first_traced = plan.phase
+        self._first_traced, self._is_control = plan.phase, not plan.actions
         share_tracing(self._listener.tracer, databases.stacks.roles)
         threading.settrace(self._listener.tracer.on_call)
 
@@ -193,7 +198,10 @@ class Repeater:
         if isinstance(self._listener, Recorder) and self._replying.acquire(blocking=False):
             run: Recording = self._listener.finish()
             run.test_passed = self._has_passed
-            run.libraries = lazy_imports.since(self._modules) if self._modules else ()
+            if self._is_control:
+                learnt = self._loaded.since() if self._loaded else HeadStart()
+                learnt.migrated = self._migrations.made
+                self._channel.note(HEAD_START, pack(learnt))
             run.inputs = self._inputs.take() if self._inputs else run.inputs
             run.refusals = self._databases.confinement.take_refusals(
                 self._failure or self._log_capture.errors()
@@ -260,7 +268,8 @@ class Repeater:
         can_fork = self._forks.can_use_the_engines() and self._forks.share_only_files()
         self._channel.send("reply", self._number, can_fork)
         if can_fork:
-            self._modules = set(sys.modules)
+            self._databases.stacks.roles.note_modules()
+            self._loaded = head_start.Loaded()
             gc.freeze()
             self._forks.note_files()
             spawner, outputs = Spawner(self._channel, self._forks.rewind_files), (os.dup(1), os.dup(2))

@@ -5,7 +5,6 @@ It never reaches pytest's own end, so it writes no report, cache or coverage.
 
 from __future__ import annotations
 
-import contextlib
 import gc
 import os
 import signal
@@ -157,9 +156,7 @@ class Session:
 
     def _warm_up(self) -> None:
         """Fills caches once, that each fork would otherwise fill again."""
-        for module in list(sys.modules.values()):
-            with contextlib.suppress(AttributeError, TypeError, KeyError):  # A lazy module stays unloaded.
-                self._stacks.roles[object.__getattribute__(module, "__dict__")["__file__"]]
+        self._stacks.roles.note_modules()
         for statement in sql.split("INSERT INTO t VALUES (1); PRAGMA user_version", "sqlite"):
             kind_of(statement, "sqlite")
             sql.summary(statement, "sqlite")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 import functools
 import itertools
@@ -81,6 +82,12 @@ class Roles(dict[str, str]):
     """Of each file, by the name that its code has. Until the tests are collected, all are libraries."""
 
     files: SourceFiles | None = None
+
+    def note_modules(self) -> None:
+        """Look up the imported modules' files, so that no fork has to. A lazy module stays unloaded."""
+        for module in list(sys.modules.values()):
+            with contextlib.suppress(AttributeError, TypeError, KeyError):
+                self[object.__getattribute__(module, "__dict__")["__file__"]]
 
     def __missing__(self, filename: str) -> str:
         if filename == AS_THE_TEST:

@@ -11,7 +11,7 @@ from ....core.point import Kind, Phase, Point
 from ....core.recording import Connection, Recording, Statement
 from ....system.drivers.links import Link, Links
 from ....system.process import native
-from . import pools
+from . import migrations, pools
 from .arrangements import Arrangements
 from .databases import Databases, Delegating, kind_of, stack_of
 from .dropped_locks import DroppedLocks
@@ -216,7 +216,7 @@ class Watcher(Delegating):
         library: str = "",
     ) -> Statement:
         statement = Statement(point, text, connection=self._databases.of(link), summary=summary, flags=flags)
-        statement.stack = stack_of(link, library)
+        statement.stack, statement.is_in_migration = stack_of(link, library), migrations.are_running
         statement.thread, statement.at = native.get_ident(), clock.monotonic()
         recording = self._recording
         (recording.further if (point, flags) in self._seen else recording.statements).append(statement)
