@@ -39,10 +39,9 @@ from .file_use import FileUse
 from .focus import Focusing
 from .following_stores import FollowingStores
 from .forks import Forks
-from .lengthening import Lengthening
-from .lock_waits import LockWaits
 from .inputs import InputLog
 from .lengthening import Lengthening
+from .lock_waits import LockWaits
 from .log_capture import LogCapture
 from .migrations import Migrations
 from .opening_again import OpeningAgain
