@@ -155,6 +155,7 @@ def _add_source(options: argparse.Namespace, path: Path) -> int:
         reachable=new.reachable,
         unconfined=new.unconfined,
         upgrades_from=declared.upgrades_from if declared else (),
+        cache=True,
     )
     stores = FirstStores(path.parent, new.name)
     sites = try_sites(

@@ -20,6 +20,6 @@ EVERY_VARIABLE = Input("variable", "*")
 UNKNOWN: Inputs = frozenset([Input("unknown", "")])
 OF_ONE_JOB = re.compile(
     r"(?:GITHUB|RUNNER|ACTIONS|CI|PYTEST_XDIST)_"
-    r"|(?:_|OLDPWD|SHLVL|INVOCATION_ID|JOURNAL_STREAM|PYTEST_CURRENT_TEST)$"
+    r"|(?:_|OLDPWD|SHLVL|INVOCATION_ID|JOURNAL_STREAM|PYTEST_CURRENT_TEST|PYTEST_VERSION)$"
 )
 """Variables that differ in every run of a CI job. They count only where code asks for them by name."""

@@ -66,7 +66,7 @@ class Fingerprints:
         elif name == EVERY_VARIABLE.name:
             now = sorted(item for item in os.environ.items() if not OF_ONE_JOB.match(item[0]))
         else:
-            now = os.environ.get(name) if name != "PYTEST_CURRENT_TEST" else None
+            now = os.environ.get(name) if name not in ("PYTEST_CURRENT_TEST", "PYTEST_VERSION") else None
         return hashlib.sha256(ascii((named, now)).encode()).digest()
 
     def _version(self, path: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import itertools
 import pickle
 from collections.abc import Callable
 from dataclasses import replace
@@ -47,7 +48,7 @@ class Cache(NoCache):
         # A source that is installed as a copy may be edited there, and installed code is not followed.
         copies = {Input("file", name) for name in suite.files.every_file() if "-packages/" in name}
         self._source = ascii(source.names)
-        settings = ascii(replace(source, part=(1, 1), upgrades_from=())).encode()
+        settings = ascii(_settings(source)).encode()
         collected = self._now.digest(sorted(set(map(self._now.named, suite.inputs | copies))))
         self._common = installation() + collected + settings
 
@@ -85,6 +86,23 @@ class Cache(NoCache):
         return [
             (file, name := it.part_at(n), sum(each < n for each in it[name].lines)) for file, n, it in files
         ]
+
+
+def _settings(source: Source) -> Source:
+    """Return what bears on a result, in the same form for `probe`, `init` and the gate."""
+    folder = (source.pytest_folder or source.root).absolute()
+    usual = ("--cache-clear", "--import-mode=prepend", f"--rootdir={folder}")
+    # The file that `-c` names is among the inputs of the collection.
+    pairs = itertools.pairwise(("", *source.pytest_args))
+    arguments = tuple(word for before, word in pairs if word not in usual and "-c" not in (before, word))
+    return replace(
+        source,
+        root=source.root.absolute(),
+        pytest_folder=folder,
+        pytest_args=arguments,
+        part=(1, 1),
+        upgrades_from=(),
+    )
 
 
 def cache_for(source: Source, suite: Suite, began: float) -> NoCache:

@@ -141,7 +141,9 @@ class InputLog:
 
     def _follow_the_environment(self) -> None:
         kind: Any = type(os.environ)
-        get, iterate = kind.__getitem__, kind.__iter__
+        get, put, iterate = kind.__getitem__, kind.__setitem__, kind.__iter__
+        own: set[str] = set()
+        """Those that were set during the collection, as a conftest sets one to a temporary folder."""
         listed: list[str] = []
         """The names whose next reading is taken to be part of a listing."""
 
@@ -150,16 +152,20 @@ class InputLog:
                 name = os.fsdecode(key)
                 if name in listed and (OF_ONE_JOB.match(name) or not self._is_for_the_team()):
                     listed.remove(name)
-                else:
+                elif name not in own:
                     self._present.add(Input("variable", name))
             return get(environment, key)
+
+        def setitem(environment: Any, key: Any, value: Any) -> None:
+            put(environment, key, value)
+            own.update([] if self._is_collected else [os.fsdecode(key)])
 
         def keys(environment: Any) -> Any:
             self._present.update([EVERY_VARIABLE] if self._is_for_the_team() else [])
             listed[:] = map(os.fsdecode, iterate(environment))
             return iterate(environment)
 
-        kind.__getitem__, kind.__iter__ = getitem, keys
+        kind.__getitem__, kind.__setitem__, kind.__iter__ = getitem, setitem, keys
 
 
 def _is_asked_for(path: str, is_listed: bool) -> bool:
