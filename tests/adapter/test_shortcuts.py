@@ -34,7 +34,7 @@ def run(tmp_path, scratch):
         (packages / "library.py").write_text(library)
         (packages / "slow.py").write_text(SLOW)
         (tmp_path / "app.py").write_text(f"import slow\n{HEADER}{textwrap.dedent(source)}\n{REPORTS}")
-        adapter = Adapter("app.py:App", tmp_path, None, (str(ROOT), str(packages)), shortcuts)
+        adapter = Adapter("app.py:App", tmp_path, None, (str(ROOT), str(packages)), shortcuts=shortcuts)
         with contextlib.closing(Runner(adapter)) as runner:
             for verdict in map(runner.run, CHECKS):
                 assert verdict.status == "covered", verdict.describe()

@@ -91,7 +91,7 @@ def test_a_script_is_split_where_sqlite_splits_it():
 LINEAR = """
 import random
 from pytest_storage_invariants.core import reports
-from pytest_storage_invariants.system.drivers import sql
+from pytest_storage_invariants.core import sql
 
 pieces = [*"-;'\\"`[]()$ \\n.*/\\\\aeE1", "--", "/*", "*/", "$a$", "$a", "e'"]
 pieces += ["with ", "copy ", "attach ", "end", "create trigger ", "pragma ", "checkpoint", "level", "Error"]

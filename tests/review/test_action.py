@@ -248,7 +248,7 @@ def test_what_a_test_says_stays_text(origin):
     job = Job(origin).run([CHECKOUT, gate()])
     assert "\n::warning::from the test\n" in job.log
     assert [each.properties["file"] for each in job.annotations] == [
-        *["invariants.yaml"] * 2,
+        "invariants.yaml",
         "test_order.py",
     ]
     assert "100%0A | `a` <script>" in job.annotations[0].message
