@@ -7,7 +7,7 @@ import functools
 import os
 import struct
 
-from .linux import CALLS
+from .linux import CALLS, process_of
 
 _AT_FDCWD = -100
 _MS_SYNC = 4
@@ -26,6 +26,10 @@ class Syscall:
         self.descriptor = self._integer(self._layout.index("d")) if "d" in self._layout else None
         self.existed = False
         """Of a call that names a file: whether that file was there before it."""
+
+    @property
+    def process(self) -> int:
+        return process_of(self.thread)
 
     @property
     def handle(self) -> str:

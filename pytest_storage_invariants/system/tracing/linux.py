@@ -77,6 +77,12 @@ def seize(thread: int) -> None:
     ptrace(_SEIZE, thread, 0, _OPTIONS)
 
 
+def process_of(thread: int) -> int:
+    """Return the id of a thread's process. Raises OSError if the thread has ended."""
+    with open(f"/proc/{thread}/status", "rb") as status:
+        return int(status.read().partition(b"\nTgid:")[2].split()[0])
+
+
 def call_info(thread: int) -> tuple[bool, tuple[int, ...]]:
     """At a call's exit: True and its result. Before it: False, and its number followed by its arguments."""
     info = ctypes.create_string_buffer(88)

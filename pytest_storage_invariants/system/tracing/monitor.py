@@ -33,7 +33,8 @@ class SyscallMonitor(Monitor):
         self._channel = channel
         self._elsewhere: dict[str, EngineName] = {}
         self._changed_by_others: set[str] = set()
-        self._checkpointers: set[int] = set()
+        self._checkpoints: set[tuple[int, str]] = set()
+        """The process and file of each checkpoint under way. A goroutine may change threads during one."""
         self._reports = ReportCollector()
         self._hurry = 0
         self._disk_error = 0
@@ -159,13 +160,13 @@ class SyscallMonitor(Monitor):
         meaning, tally = locks.meaning(call), self.tally
         if call.result == 0:
             if meaning == "checkpoint":
-                self._checkpointers.add(call.thread)
+                self._checkpoints.add((call.process, call.paths[0]))
                 tally["checkpoint"] = "a checkpoint"
             elif meaning == "end checkpoint":
-                self._checkpointers.discard(call.thread)
+                self._checkpoints.discard((call.process, call.paths[0]))
             return
         # An ordinary read or write also tries to oust readers, and does not mind being refused.
-        if meaning == "oust readers" and call.thread not in self._checkpointers:
+        if meaning == "oust readers" and (call.process, call.paths[0]) not in self._checkpoints:
             return
         now = clock.monotonic()
         first, _, last = tally["attempts"] or (now, now, now)

@@ -68,8 +68,8 @@ class Tracer:
     def processes(self) -> list[int]:
         found: set[int] = set()
         for thread in self.threads:
-            with contextlib.suppress(OSError), open(f"/proc/{thread}/status") as status:
-                found.update(int(line.split()[1]) for line in status if line.startswith("Tgid:"))
+            with contextlib.suppress(OSError):
+                found.add(linux.process_of(thread))
         return sorted(found)
 
     def step(self, thread: int, calls: int) -> None:
