@@ -15,6 +15,8 @@ _LEVEL_WORD = (
     rf"(?<![\w/\\-])(?i:(?<!no )(?<!without )(?P<loud>{_LOUD})|{_QUIET})(?![\w/\\-]|\.\w)(?i:{_NOTHING})"
     r"|(?P<named>(?<=\w)(?:Warning|Error|Exception):|^Traceback \(most recent)"
 )
+_GLOG_LEVEL = r"([IWEF])\d{4} \d\d:\d\d:\d\d\.\d{6} "
+_GO_LOG_TIME = r"\d{4}/\d\d/\d\d \d\d:\d\d:\d\d[ .]"
 _COLOUR = r"\x1b\[[0-9;]{0,20}m"
 _MOST_UNREAD = 65536
 _LONGEST_ENTRY = 16384
@@ -83,12 +85,18 @@ def _entries(output: bytes) -> Iterator[str]:
 
 
 def _is_loud(entry: str) -> bool:
-    """A level field decides. Failing that the first level word does, so `INFO: error 5` is no report."""
+    """A level field decides. Failing that the first level word does, so `INFO: error 5` is no report.
+
+    Go's `log` package has no levels, so a line of it that names none is a report.
+    """
     line = entry.partition("\n")[0]
+    if letter := re.match(_GLOG_LEVEL, line):
+        return letter[1] != "I"
     if field := re.search(_LEVEL_FIELD, line):
         return re.fullmatch(_LOUD, field[1].lower()) is not None
-    word = re.search(_LEVEL_WORD, line)
-    return bool(word and (word["loud"] or word["named"]))
+    if word := re.search(_LEVEL_WORD, line):
+        return bool(word["loud"] or word["named"])
+    return re.match(_GO_LOG_TIME, line) is not None
 
 
 def _shape(text: str) -> str:

@@ -120,12 +120,17 @@ LOUD = [
     '{"event": "debug page is slow", "level": "warn"}',
     "app.py:3: RuntimeWarning: skipped\n  warnings.warn(text)",
     "Error: database is locked",
+    "2026/01/01 10:00:00 a reader is in the way",
+    "2026/01/01 10:00:00 WARN skipped busy=1",
+    "W0101 10:00:00.000123    7 store.go:12] skipped",
     "WARNING: 0 of 3 frames were copied",
     "Traceback (most recent call last):\n  File 'x'\nOSError: no",
 ]
 QUIET = [
     "skipped",
     "INFO skipped: error 5",
+    "2026/01/01 10:00:00 INFO skipped busy=1",
+    "I0101 10:00:00.000123    7 store.go:12] skipped: error 5",
     'level=info msg="warning ignored"',
     "done, errors=0",
     "done error=None",
