@@ -34,6 +34,9 @@ CHECK = Check(
     "for the rival for ever fails at the timeout.",
     fix="On SQLite, read the row that `PRAGMA wal_checkpoint` answers, and warn unless busy is 0 and "
     "checkpointed equals log. On DuckDB, count or log the refusal that you catch.",
+    fix_in_program="Read the row that `PRAGMA wal_checkpoint` answers, and log a warning to standard error "
+    "unless busy is 0 and checkpointed equals log. In Go, `Exec` discards that row and returns no error: "
+    "use `QueryRow(...).Scan(&busy, &frames, &checkpointed)`.",
 )
 
 EXAMPLE = Example(

@@ -35,6 +35,8 @@ CHECK = Check(
     fix="Roll back on every error, and keep a batch in one transaction. On SQLite, `with connection:` does "
     "both, unless sqlite3 is in autocommit mode. On DuckDB, call `rollback()`, as "
     "`with connection:` closes it.",
+    fix_in_program="Roll back on every error, and keep a batch in one transaction. In Go, `defer "
+    "tx.Rollback()` after `Begin`, and run each statement on `tx`.",
 )
 
 EXAMPLE = Example(

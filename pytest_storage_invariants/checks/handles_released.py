@@ -21,4 +21,6 @@ CHECK = Check(
     "frees as soon as it is dropped does not leak; sqlite3's is only freed so up to Python 3.10.",
     fix="Close every connection that you open. On SQLite, `with sqlite3.connect(...)` only ends the "
     "transaction: wrap it in `contextlib.closing`.",
+    fix_in_program="Close every connection, statement and result that you open. In Go, share one `sql.DB` "
+    "and `defer rows.Close()`: unread rows keep their connection out of the pool.",
 )

@@ -18,4 +18,5 @@ CHECK = Check(
     "of a page and each renaming of a file; elsewhere the verdict says that it was not.",
     fix="Put each schema change and its version record in one transaction. On SQLite, run BEGIN yourself: "
     "sqlite3 begins none for a schema change, even in `with connection:`, and `executescript` commits first.",
+    fix_in_program="Put each schema change and its version record in one transaction.",
 )

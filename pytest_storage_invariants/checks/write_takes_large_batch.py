@@ -28,4 +28,6 @@ CHECK = Check(
     limits="It is optional: a store whose batches are always small need not promise this.",
     fix="Use `executemany`, or cut the batch into pieces inside one transaction. Look for `IN (?, ?, ...)` "
     "too.",
+    fix_in_program="Run one prepared statement for each row, or cut the batch into pieces inside one "
+    "transaction. Look for `IN (?, ?, ...)` too.",
 )

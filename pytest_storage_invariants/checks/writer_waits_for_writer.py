@@ -30,6 +30,10 @@ CHECK = Check(
     fix="Set a busy timeout, and begin any transaction that reads before it writes with BEGIN IMMEDIATE: "
     "a deferred one fails at once, whatever the timeout. Under sqlite3's `autocommit=False`, run "
     "`COMMIT; BEGIN IMMEDIATE`.",
+    fix_in_program="Set a busy timeout on every connection, and begin any transaction that reads before it "
+    "writes with BEGIN IMMEDIATE: a deferred one fails at once, whatever the timeout. In Go, put both in "
+    "the data source name, so that the whole pool has them: `_txlock=immediate`, and "
+    "`_pragma=busy_timeout(5000)` for modernc or `_busy_timeout=5000` for mattn.",
 )
 
 EXAMPLE = Example(

@@ -23,6 +23,8 @@ class Check:
     scenario: str
     limits: str
     fix: str
+    fix_in_program: str = ""
+    """The fix for a store in another program, if `fix` names Python's API or Go has a trap of its own."""
     unfit: str = "no test reaches a function of the source that it fits"
     """The reason to give for a source in which the check finds no site."""
     engines: tuple[EngineName, ...] = BOTH
@@ -60,8 +62,9 @@ class Check:
         """Why it cannot run without these abilities, or nothing if it can."""
         return next((lacks[ability] for ability in self.requires if ability in lacks), "")
 
-    def fix_for(self, engines: Collection[str]) -> str:
+    def fix_for(self, engines: Collection[str], in_program: bool = False) -> str:
         """The fix without its sentences about an engine that is not in use."""
         others = tuple(f"On {title}," for engine, title in ENGINE_TITLES.items() if engine not in engines)
-        sentences = re.split(r"(?<=\.) (?=[A-Z])", self.fix)
-        return " ".join(each for each in sentences if not each.startswith(others)) or self.fix
+        fix = self.fix_in_program if in_program and self.fix_in_program else self.fix
+        sentences = re.split(r"(?<=\.) (?=[A-Z])", fix)
+        return " ".join(each for each in sentences if not each.startswith(others)) or fix

@@ -152,7 +152,8 @@ def _with_cause_and_fix(check: Check, survey: Survey, verdict: Verdict) -> Verdi
     elif cause == "partial_write" and not check.cuts_writes:  # `verify` can fail for other reasons too.
         cause = ""
     usual = write_is_atomic.CHECK if cause == "partial_write" else check
-    fix = verdict.fix or usual.fix_for([target.engine for target in survey.targets])
+    in_program = not survey.targets[0].allows(Ability.SEE_STATEMENTS)
+    fix = verdict.fix or usual.fix_for([target.engine for target in survey.targets], in_program)
     return dataclasses.replace(verdict, cause=cause, fix=fix)
 
 
