@@ -12,19 +12,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	_ "github.com/mattn/go-sqlite3"
 )
-
-// The driver's default is synchronous=NORMAL, which loses the latest commits in a power cut.
-const options = "?_journal_mode=WAL&_synchronous=FULL&_busy_timeout=5000"
 
 // sweep checkpoints. A reader can defeat that with no error, so it says when one did.
 func sweep(db *sql.DB) error {
 	var busy, frames, copied int
 	err := db.QueryRow("PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &frames, &copied)
 	if err == nil && busy != 0 {
-		log.Printf("WARNING a reader is in the way: checkpointed %d of %d frames", copied, frames)
+		log.Printf("a reader is in the way: checkpointed %d of %d frames", copied, frames)
 	}
 	return err
 }
@@ -63,7 +58,7 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: janitor DIRECTORY")
 	}
-	db, err := sql.Open("sqlite3", filepath.Join(os.Args[1], "dashboard.db")+options)
+	db, err := sql.Open(driver, filepath.Join(os.Args[1], "dashboard.db")+options)
 	if err == nil {
 		_, err = db.Exec("CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, name TEXT NOT NULL)")
 	}

@@ -1,20 +1,25 @@
 name: Test tools
-description: Make actionlint, Chromium, PowerDNS and Go's SQLite driver usable by this project's own tests, on GitHub's Ubuntu image.
+description: Make actionlint, Chromium, PowerDNS and Go's SQLite drivers usable by this project's own tests, on GitHub's Ubuntu image.
 
 runs:
   using: composite
   steps:
+    - uses: actions/setup-go@v6
+      with:
+        go-version: stable
+        cache-dependency-path: examples/janitor_go/go.sum
+
     - name: Install actionlint
       shell: bash
       run: |
         GOBIN="$RUNNER_TEMP/tools" go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
         echo "$RUNNER_TEMP/tools" >> "$GITHUB_PATH"
 
-    - name: Install the Go example's driver, the sqlite3 shell and fossil
+    - name: Install SQLite's headers for the Go example, the sqlite3 shell and fossil
       shell: bash
       run: |
         sudo apt-get update -qq
-        sudo apt-get install -y -qq golang-github-mattn-go-sqlite3-dev sqlite3 fossil
+        sudo apt-get install -y -qq libsqlite3-dev sqlite3 fossil
 
     - name: Install PowerDNS for its recipe, without starting its service
       shell: bash
