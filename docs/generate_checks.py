@@ -22,9 +22,9 @@ not to make: `probe` and `init` run it only when it is named, or with `--all`.
 
 ## Through your tests
 
-These need [no adapter](no-adapter.md). All but the upgrade check also run with one, and the operations and
-limits given here are for that case. With a source, see [what fails a site](no-adapter.md#what-fails-a-site)
-and [the limits](no-adapter.md#limits).
+These need [no adapter](how-it-works.md). All but the upgrade check also run with one, and the operations and
+limits given here are for that case. With a source, see [what fails a site](how-it-works.md#findings)
+and [the limits](how-it-works.md#what-green-means).
 
 {with_source}
 

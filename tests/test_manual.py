@@ -8,17 +8,20 @@ from pathlib import Path
 import pytest
 
 import pytest_storage_invariants
-from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS, CHECKS
+from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS, SOURCE_CHECKS
 from tests.cli.test_docs import blocks, run_console
 from tests.examples.recipes import FINDINGS
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
 
-# The files that a page's examples take from earlier pages.
+# For each page whose examples run, the page or the folder whose files they also need.
 BORROWED = {
-    "docs/adapters.md": {"notes.py": "docs/no-adapter.md"},
-    "docs/scenarios.md": {"notes.py": "docs/no-adapter.md", "adapter.py": "docs/adapters.md"},
+    "README.md": "docs/how-it-works.md",
+    "docs/gate.md": "docs/how-it-works.md",
+    "docs/adapters.md": None,
+    "docs/scenarios.md": "docs/adapters.md",
+    "docs/tracing.md": "examples/slow_peer",
 }
 
 
@@ -26,21 +29,17 @@ def read(page):
     return (ROOT / page).read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        "docs/no-adapter.md",
-        "docs/adapters.md",
-        "docs/scenarios.md",
-        "docs/tracing.md",
-    ],
-)
-def test_examples_run(project, page):
+def files_of(origin):
+    if (ROOT / origin).is_dir():
+        return {path.name: read(path) for path in (ROOT / origin).glob("*.py")}
+    return {name: block for role, name, block in blocks(read(origin)) if role == "file"}
+
+
+@pytest.mark.parametrize(("page", "origin"), BORROWED.items())
+def test_examples_run(project, page, origin):
     assert any(role == "console" for role, _, _ in blocks(read(page)))
-    for file, origin in BORROWED.get(page, {}).items():
-        (text,) = (block for _, name, block in blocks(read(origin)) if name == file)
-        project.write(file, text)
+    for name, text in (files_of(origin) if origin else {}).items():
+        project.write(name, text)
     for role, name, block in blocks(read(page)):
         if role == "file":
             project.write(name, block)
@@ -56,7 +55,7 @@ def test_quoted_code_is_in_its_file(page):
         assert " ".join(block.split()) in " ".join(read(name).split())
 
 
-@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md"])
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md", "benchmarks/README.md"])
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", read(page)):
         target = (ROOT / page).parent / path if path else ROOT / page
@@ -68,7 +67,7 @@ def test_links_lead_somewhere(page):
 
 def test_checks_page_is_what_the_catalog_generates():
     assert read("docs/checks.md") == runpy.run_path(ROOT / "docs/generate_checks.py")["page"]()
-    assert f"[{len(CHECKS)} checks]" in read("README.md")
+    assert f"[The {len(SOURCE_CHECKS)} checks]" in read("README.md")
 
 
 def test_recipes_page_lists_each_recipes_findings():

@@ -1,4 +1,4 @@
-"""The examples and tables in the manual's pages on the registry, the command line and JSON are true.
+"""The manual's page on the registry is true, and no flag or JSON key is left out.
 
 A block marked `file=` is written to the project, and one marked `written=` must equal that file. In a console
 block, each command is run, and the lines under it must be among those that it prints.
@@ -11,8 +11,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from pytest_storage_invariants.built_ins import BUILT_INS
 from pytest_storage_invariants.cli import COMMANDS
 from pytest_storage_invariants.ledger.registry import invariants_section, loader
@@ -21,8 +19,8 @@ from pytest_storage_invariants.ledger.text import limits
 from tests.ledger.test_rendering import GOLDEN
 
 DOCS = Path(__file__).parents[2] / "docs"
-REGISTRY, COMMAND_LINE = (
-    (DOCS / name).read_text(encoding="utf-8") for name in ("registry.md", "command-line.md")
+REGISTRY, FLAGS, JSON = (
+    (DOCS / name).read_text(encoding="utf-8") for name in ("registry.md", "flags.md", "json.md")
 )
 
 
@@ -44,9 +42,8 @@ def run_console(project, block):
         assert set(expected.splitlines()) <= set(run.text.splitlines()), command
 
 
-@pytest.mark.parametrize("page", [REGISTRY, COMMAND_LINE], ids=["registry", "command-line"])
-def test_the_examples_run(project, page):
-    for role, name, block in blocks(page):
+def test_the_examples_run(project):
+    for role, name, block in blocks(REGISTRY):
         if role == "console":
             run_console(project, block)
         elif role == "written":
@@ -78,9 +75,9 @@ def test_every_flag_is_documented(project):
         flag for name in COMMANDS for flag in re.findall(r"--[a-z-]+", project.command(name, "--help").text)
     }
     flags |= set(re.findall(r"--invariants[a-z-]*[a-z]", project.pytest("--help").text))
-    assert not undocumented([*COMMANDS, *flags - {"--help"}], COMMAND_LINE)
+    assert not undocumented([*COMMANDS, *flags - {"--help"}], FLAGS)
 
 
 def test_every_key_of_the_json_report_is_documented():
     keys = set(re.findall(r'"([\w ]+)":', (GOLDEN / "run.json").read_text())) - {"unit", "integration"}
-    assert not undocumented(keys, (DOCS / "reports.md").read_text(encoding="utf-8"))
+    assert not undocumented(keys, JSON)

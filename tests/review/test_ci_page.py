@@ -9,7 +9,7 @@ from tests.cli.test_docs import blocks
 from tests.plugin.project import REGISTRY
 
 from . import ROOT
-from .ci_page import AT_RELEASE, GITLAB, ONE_COMMAND, ONE_JOB, OTHER_LANGUAGES, PAGE, SHARDS
+from .ci_page import AT_RELEASE, FIRST_JOB, GITLAB, ONE_COMMAND, ONE_JOB, OTHER_LANGUAGES, PAGE, SHARDS
 from .origin import WITHOUT_ORDERS, claiming, commit, enqueue, open_pull_request, shell
 from .runner import VENDORED, Job, git
 
@@ -28,13 +28,21 @@ def test_the_table_lists_the_actions_inputs():
     assert re.findall(r"^\| `([\w-]+)` \|", PAGE, re.MULTILINE) == list(action["inputs"])
 
 
+def test_the_readmes_job_holds_on_a_pull_request(origin):
+    open_pull_request(origin)
+    job = Job(origin).run(yaml.safe_load(FIRST_JOB)["jobs"]["invariants"]["steps"])
+    assert job.passed, job.log
+    assert "The gate holds." in job.summary
+
+
 def test_one_command(origin):
     assert shell(origin, ONE_COMMAND).returncode == 0
     assert "The gate holds." in (origin / "report.html").read_text(encoding="utf-8")
 
 
 def test_the_stores_of_a_release_are_kept_and_opened(origin):
-    example = blocks((ROOT / "docs/no-adapter.md").read_text(encoding="utf-8"))
+    pages = (ROOT / "docs" / name for name in ("how-it-works.md", "gate.md"))
+    example = blocks("".join(page.read_text(encoding="utf-8") for page in pages))
     files = {name: text for role, name, text in example if role == "file"}
     assert "upgrades_from: [stores]" in files["invariants.yaml"]
     commit(origin, files, then="git rm -r test_sink.py test_order.py docs")
@@ -42,7 +50,7 @@ def test_the_stores_of_a_release_are_kept_and_opened(origin):
     git(origin, "config", "user.email", "tester@example.org")
     done = shell(origin, AT_RELEASE + "pytest --invariants\n" + ONE_COMMAND)
     assert done.returncode == 0, done.stdout
-    assert git(origin, "ls-tree", "-r", "--name-only", "HEAD", "stores") == "stores/1.4/notes.sql"
+    assert git(origin, "ls-tree", "-r", "--name-only", "HEAD", "stores") == "stores/1.4/orders.sql"
 
 
 @pytest.mark.parametrize(("labels", "passed"), LABELS)

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from . import ROOT
-from .ci_page import ONE_JOB, SHARDS
+from .ci_page import FIRST_JOB, ONE_JOB, SHARDS
 from .origin import shell
 from .programs import program
 from .runner import VENDORED, git
@@ -30,6 +30,7 @@ WORKFLOWS = {
     "ci": WORKFLOW,
     "gate": as_workflow("gate"),
     "test-tools": as_workflow("test-tools"),
+    "first job": FIRST_JOB,
     "one job": ONE_JOB,
     "shards": SHARDS,
 }
@@ -54,7 +55,7 @@ def test_no_value_is_interpolated_into_a_shell(name):
     assert [script for script in scripts if "${{" in script] == []
 
 
-@pytest.mark.parametrize("name", ["ci", "one job", "shards"])
+@pytest.mark.parametrize("name", ["ci", "first job", "one job", "shards"])
 def test_only_read_permission_is_asked_for(name):
     assert yaml.safe_load(WORKFLOWS[name])["permissions"] == {"contents": "read"}
 

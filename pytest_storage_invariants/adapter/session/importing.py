@@ -36,7 +36,7 @@ class Adapter:
     """More places to import from."""
     assume: tuple[Assumption, ...] = ()
     shortcuts: bool = field(default_factory=lambda: os.environ.get("STORAGE_INVARIANTS_SHORTCUTS") != "off")
-    """False turns off the speed-ups that docs/performance.md lists."""
+    """False turns off the speed-ups that docs/adapters.md lists."""
 
 
 class Importer:
