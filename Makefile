@@ -70,5 +70,5 @@ packages: $(READY)  ## Download published packages, and try them with their own 
 
 generated: $(READY)  ## Rewrite the files that are derived from the code.
 	REWRITE_PRINTED=1 $(BIN)/pytest -q -n 2 tests/suite/test_examples.py -k bad
-	$(BIN)/python docs/generate_checks.py
+	$(BIN)/python docs/generate.py
 	$(BIN)/pytest --invariants $(UNTIMED) -n 2 -k 'invariants.yaml or test_progress_page'

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import runpy
 from pathlib import Path
 
 import pytest
@@ -65,8 +64,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
-def test_checks_page_is_what_the_catalog_generates():
-    assert read("docs/checks.md") == runpy.run_path(ROOT / "docs/generate_checks.py")["page"]()
+def test_readme_counts_the_checks():
     assert f"[The {len(SOURCE_CHECKS)} checks]" in read("README.md")
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..core import injections, outcomes
+from ..core import injections, outcomes, shared_rules
 from ..core.check import Check
 from ..core.engines import BOTH
 from ..core.faults import CommitInLog
 from ..core.finding import Finding, Rank, by_design, fails, holds, untried
 from ..core.run import Run
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.trial import Trial, try_each
 from ..core.write import Write
 
@@ -49,10 +49,28 @@ INCOMPLETE = fails(
 )
 REFUSED_IN_SILENCE = untried("the call met {error}, so the engine may have made no copy")
 
+DESCRIPTION = Description(
+    summary="A backup lacks the latest commits.",
+    bug="Recent commits stay in the database's log until a checkpoint moves them to the main file. A copy "
+    "of the main file alone opens without an error, and lacks those commits.",
+    method="The call that makes the backup is run with a commit left in the log. It fails if the copy lacks "
+    "that commit and the call reports nothing.",
+    leaves_alone=[
+        "A copy by Python, or by one program such as `cp`, `rsync` or `tar`, holds if the file has the "
+        "commit by then or the log is copied too.",
+        "`VACUUM INTO`, SQLite's backup API, `EXPORT DATABASE` and `COPY FROM DATABASE` hold if the "
+        "connection sees the commit and no lock turns the engine away.",
+        "A pipeline, or another command that speaks of a backup, a copy or a dump, holds if a file that the "
+        "command names then has the commit. Otherwise the site is untried.",
+        shared_rules.REPORTS,
+    ],
+    limits=["No write runs during the backup."],
+)
+
 
 @Experiment(
     check=CHECK,
-    fails_when="it copies a database's file without a commit that is in the log, and reports nothing",
+    description=DESCRIPTION,
     example=EXAMPLE,
     faults=(CommitInLog.kind,),
     on=("copy", "backup", "child copy"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..core import fixes, races
+from ..core import fixes, races, shared_rules
 from ..core.check import Check
 from ..core.engines import SQLITE
 from ..core.finding import Finding, Mark, by_design, holds
@@ -13,7 +13,7 @@ from ..core.gaps import Gap
 from ..core.run import Run
 from ..core.second_call import SecondCall
 from ..core.settings import BATCH, LINGER, STATEMENTS
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.write import Write
 
 CHECK = Check(
@@ -54,11 +54,34 @@ NO_GAP = holds("the change relies on nothing from before its transaction")
 IN_TURN = holds("tables and results were those of two calls in turn")
 OWN_LOCK = by_design("the source takes a lock of its own, which a simulated second process cannot share")
 
+DESCRIPTION = Description(
+    summary="Two processes that make the same call lose an update, or get the same row.",
+    bug="A call reads in one transaction and writes in another. A second process can run between the two, "
+    "so that an update is lost, a row is added twice, or both callers take the same job.",
+    method="The call is paused between two of its transactions while a simulated second process makes the "
+    "whole call. It fails if the tables or the results differ from those of two calls made one after the "
+    "other.",
+    fixes={"": fixes.LOCK_FIRST},
+    leaves_alone=[
+        "A change that relies on nothing from before its transaction holds, such as `SET stars = stars + 1`.",
+        shared_rules.IDS,
+        shared_rules.LOSER,
+        shared_rules.ANSWERS,
+    ],
+    limits=[
+        "Both processes make the same call with the same arguments.",
+        "A race is not judged if the source takes a lock of its own, or if the second call waits.",
+        shared_rules.IN_MEMORY,
+        shared_rules.LARGE_DATABASE,
+        shared_rules.MANY_COMMITS,
+        "`--assume one_process` leaves this check out.",
+    ],
+)
+
 
 @Experiment(
     check=CHECK,
-    fails_when="a second process makes the whole call between two of its transactions, and tables or "
-    "results are not those of two calls in turn",
+    description=DESCRIPTION,
     example=EXAMPLE,
     faults=("a second process",),
     cost=2,

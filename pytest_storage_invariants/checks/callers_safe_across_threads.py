@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..core import blame, compare, races
+from ..core import blame, compare, races, shared_rules
 from ..core.abilities import Ability
 from ..core.check import Check
 from ..core.compare import InTurn
@@ -17,7 +17,7 @@ from ..core.overlaps import Overlaps, Raced, has_own_connection, only_opens
 from ..core.recording import Pause
 from ..core.run import Run
 from ..core.settings import BATCH, LINGER, STATEMENTS
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.write import Write
 
 CHECK = Check(
@@ -32,9 +32,7 @@ CHECK = Check(
     "thread writes; a second task, if `write` is async. The first goes on once the second has ended or is "
     "waiting for it. Both must succeed, and every key must be stored.",
     limits="It does not fit a store that refuses any second thread. The first caller is not stopped inside "
-    "one apsw script, nor between two lines that run no SQL. For a source, it needs code that shows "
-    "the connection to be shared, and both callers make the same call with the same arguments. A connection "
-    "that one call opens for its own threads is not tried.",
+    "one apsw script, nor between two lines that run no SQL.",
     unfit="the source does not show that its threads or tasks share a connection",
     fix="Give each thread its own connection, or hold one lock around the whole of each write. On DuckDB, a "
     "cursor for each thread is enough. On SQLite, begin a transaction that reads before it writes with BEGIN "
@@ -77,11 +75,34 @@ SPOILT = fails(
 SOME_PAUSES = Reason("untried", "the call has more than {most} places at which to pause it", "design", "any")
 _MOST_TRIALS = 12
 
+DESCRIPTION = Description(
+    summary="Threads or tasks that share a connection spoil each other's work.",
+    bug="Threads or tasks that share a connection also share its transaction. One caller can then commit or "
+    "roll back the other's changes, or fetch the other's rows.",
+    method="The call is paused between two calls of the driver while a second thread or task makes the same "
+    "call. It fails if the tables or the results differ from those of two calls made one after the other. "
+    "Calls that only read are tested too.",
+    fixes={"": TAKE_TURNS},
+    leaves_alone=[
+        "A call that has its own connection, or its own DuckDB cursor, holds.",
+        shared_rules.IDS,
+        shared_rules.LOSER,
+        shared_rules.ANSWERS,
+    ],
+    limits=[
+        "The source must show that the connection is shared. A connection that one call opens for its own "
+        "threads is not tested, and nor are threads that each open their own.",
+        "Both callers make the same call with the same arguments.",
+        "The first caller is not paused inside one apsw script, nor between two lines that run no SQL. A "
+        "call with more than 12 places to pause is untried, unless one of the first 12 fails.",
+        shared_rules.LARGE_DATABASE,
+    ],
+)
+
 
 @Experiment(
     check=CHECK,
-    fails_when="it is paused between two driver calls on a shared connection while a second thread or task "
-    "makes the call, and tables or results are not those of two calls in turn",
+    description=DESCRIPTION,
     example=EXAMPLE,
     faults=("a second thread or task",),
     cost=2,

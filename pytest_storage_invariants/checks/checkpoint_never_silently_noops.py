@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..core import injections, outcomes
+from ..core import injections, outcomes, shared_rules
 from ..core.abilities import Ability
 from ..core.check import Check
 from ..core.engines import DUCKDB
 from ..core.finding import Finding, Rank, fails, holds, untried
 from ..core.run import Run
 from ..core.settings import Setting
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.trial import Trial, try_each
 from ..core.write import Write
 
@@ -61,10 +61,26 @@ SILENT = fails(
     Rank.IN_ORDINARY_USE,
 )
 
+DESCRIPTION = Description(
+    summary="A checkpoint does not complete, and nobody is told.",
+    bug="When a reader is in the way, SQLite's checkpoint raises nothing and says so only in the row that "
+    "it returns. Code that ignores that row, or hides DuckDB's refusal, lets the log grow unnoticed.",
+    method="The checkpoint is run while another connection is reading on SQLite, or has uncommitted work on "
+    "DuckDB. It fails if the checkpoint does not complete and the call neither reports nor counts that.",
+    leaves_alone=[
+        "A call holds if it counts the skipped checkpoint in one of the running objects or modules.",
+        shared_rules.REPORTS,
+    ],
+    limits=[
+        "The site is untried if the other connection does not defeat the checkpoint, as when the call waits "
+        "for it to leave.",
+    ],
+)
+
 
 @Experiment(
     check=CHECK,
-    fails_when="a defeated checkpoint is neither reported nor counted in the running objects or modules",
+    description=DESCRIPTION,
     example=EXAMPLE,
     faults=("a rival",),
     on=("checkpoint",),

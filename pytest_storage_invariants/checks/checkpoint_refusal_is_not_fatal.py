@@ -11,7 +11,7 @@ from ..core.engines import DUCKDB
 from ..core.finding import Finding, Rank, fails, holds, untried
 from ..core.run import Run
 from ..core.settings import BATCH, STALL, Setting
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.trial import Trial, try_each
 from ..core.wording import first_line
 from ..core.write import Write
@@ -59,10 +59,20 @@ WENT_ON = holds("the call went on after DuckDB refused its checkpoint")
 NOT_REFUSED = untried("DuckDB did not refuse the checkpoint")
 FATAL = fails("{when}, a refused checkpoint makes {name} raise {error}", "outage", Rank.IN_ORDINARY_USE)
 
+DESCRIPTION = Description(
+    summary="A write raises because DuckDB refused the checkpoint that follows it.",
+    bug="DuckDB can refuse a `CHECKPOINT` while another connection has uncommitted work. If a write runs "
+    "the checkpoint and lets that error through, its caller sees a failure although the rows may be stored.",
+    method="The call is run while another connection has uncommitted work. It fails if DuckDB refuses the "
+    "checkpoint and the call raises.",
+    leaves_alone=["A call that runs a checkpoint and changes no rows may raise."],
+    limits=["The site is untried if DuckDB does not refuse the checkpoint."],
+)
+
 
 @Experiment(
     check=CHECK,
-    fails_when="a call that changes rows raises because DuckDB refused its checkpoint",
+    description=DESCRIPTION,
     example=EXAMPLE,
     faults=("a rival",),
     on=("checkpoint",),

@@ -9,7 +9,7 @@ from ..core import blame
 from ..core.check import Check
 from ..core.finding import Finding, Mark, Rank, by_design, fails, holds, untried
 from ..core.fixes import Fix
-from ..core.source_check import Example, Observation, has_the_same_callers
+from ..core.source_check import Description, Example, Observation, has_the_same_callers
 from ..core.write import Write
 
 CHECK = Check(
@@ -17,10 +17,6 @@ CHECK = Check(
     claim="A delete carries out the ON DELETE actions that the schema declares.",
     engines=("sqlite",),
     fits_adapter=False,
-    scenario="Watches each DELETE in your tests, and asks its connection which tables refer to the one that "
-    "it deletes from, and whether foreign keys are enforced.",
-    limits="Only declared actions count: CASCADE, SET NULL and SET DEFAULT. A connection on which foreign "
-    "keys were switched off with a PRAGMA is not judged. DuckDB has no such actions.",
     fix="Run `PRAGMA foreign_keys = ON` on each connection, before any transaction.",
     unfit="no test deletes from a table that another refers to with an ON DELETE action",
 )
@@ -63,10 +59,27 @@ ORPHANS = fails(
     fix=ENFORCE,
 )
 
+DESCRIPTION = Description(
+    summary="A delete leaves child rows behind, because foreign keys are off.",
+    bug="SQLite enforces foreign keys only on a connection that turns them on. On any other connection `ON "
+    "DELETE CASCADE` does nothing, and child rows outlive their parent.",
+    method="Each `DELETE` in your tests is watched. It fails if another table refers to its table with an "
+    "`ON DELETE` action that the connection does not enforce.",
+    fixes={"": ENFORCE},
+    leaves_alone=[
+        "A call holds if it deletes or updates the child rows itself.",
+        "A call that is rebuilding the table is not judged. Nor is a connection that the test opened, or "
+        "one on which a `PRAGMA` turned foreign keys off.",
+    ],
+    limits=[
+        "Only declared actions count: `CASCADE`, `SET NULL` and `SET DEFAULT`. DuckDB has no such actions.",
+    ],
+)
+
 
 @Observation(
     check=CHECK,
-    fails_when="it deletes from a table whose declared `ON DELETE` action is not enforced on that connection",
+    description=DESCRIPTION,
     example=EXAMPLE,
     is_excused_by=has_the_same_callers,
 )

@@ -13,7 +13,7 @@ from ..core.finding import IN_STEPS, Finding, Rank, Reason, by_design, fails, ho
 from ..core.recording import Leftover
 from ..core.run import Run
 from ..core.settings import BATCH, LOCK_FOR, STATEMENTS
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.trial import Trial, try_each
 from ..core.wording import listed
 from ..core.write import Write
@@ -71,11 +71,32 @@ ABORTED = _left_open("{when}, {name} leaves its aborted transaction open, so the
 LOCKED = _left_open("{when}, {name} keeps the write lock, so no other connection can write")
 OPEN = _left_open("{when}, {name} leaves its transaction open, for the next call to meet")
 
+DESCRIPTION = Description(
+    summary="After an error, a transaction stays open or the next call does not work.",
+    bug="An error in the middle of a transaction does not end the transaction. With no rollback, the "
+    "connection keeps the write lock, and its next commit stores half of the failed work.",
+    method="A statement or a commit is made to fail, or meets another connection's lock. The call fails if "
+    "half of a transaction is committed, or if a transaction stays open with a change, the write lock or "
+    "the call's own `BEGIN`. The call is then made again, and must work.",
+    fixes={
+        "If a transaction is left open or half committed": fixes.ROLL_BACK,
+        "If the next call does not work": fixes.CLEAN_UP,
+    },
+    leaves_alone=[
+        "A call that leaves its transaction to its caller even when nothing fails is not judged. Nor is a "
+        "call whose test holds the session, or keeps the clean-up after a request from running.",
+        "A call that commits in steps is left to `write.survives_retry`.",
+    ],
+    limits=[
+        "The call after the error is the same call with the same arguments. It is not made if it is a "
+        "generator, or if it uses up an argument such as an iterator or a file.",
+    ],
+)
+
 
 @Experiment(
     check=CHECK,
-    fails_when="after an error, half a transaction is committed, one is left open with a change, the "
-    "write lock or its own `BEGIN`, or the next call does not work",
+    description=DESCRIPTION,
     example=EXAMPLE,
     faults=("a failed statement", "a failed commit", "a writer"),
 )

@@ -8,7 +8,7 @@ from ..core.check import Check
 from ..core.finding import Finding, Mark, Rank, fails, holds
 from ..core.fixes import Fix
 from ..core.lock_use import AS_A_FILE
-from ..core.source_check import Example, Observation
+from ..core.source_check import Description, Example, Observation
 from ..core.write import Write
 
 CHECK = Check(
@@ -18,8 +18,7 @@ CHECK = Check(
     scenario="Runs each operation that the adapter has in the store's own process, static ones included. "
     "After each, another process asks the kernel for the locks on the database and its `-shm`. "
     "Two builds of SQLite must not have the file open at once.",
-    limits="It needs a lock at rest: an open connection to DuckDB, or to SQLite in WAL or exclusive mode. "
-    "In a source, a file that Python opens counts as closed again. One that native code opens is not seen.",
+    limits="It needs a lock at rest: an open connection to DuckDB, or to SQLite in WAL or exclusive mode.",
     fix="Never `open()`, hash or copy a live database or its `-shm` in a process that is connected to it: "
     "closing any descriptor drops all of that process's POSIX locks on the file. `os.stat` is safe. "
     "Open a file through one driver only: apsw and pysqlite3 usually bring their own build of SQLite.",
@@ -38,31 +37,57 @@ EXAMPLE = Example(
     test="assert app.size(path)",
 )
 
+LEAVE_TO_THE_ENGINE = Fix(
+    "Close every connection first, or leave the file to the engine: copy it with `VACUUM INTO`, and ask "
+    "`os.stat` for its size.",
+    duckdb="Close every connection first, or leave the file to the engine: copy it with "
+    "`COPY FROM DATABASE`, and ask `os.stat` for its size.",
+)
+ONE_DRIVER = Fix(
+    "Open the file through one driver only. Two builds in one process cannot see each other's locks."
+)
+
 KEPT = holds("it opened the database through one build of its engine")
 OPENED_AS_A_FILE = fails(
     "{name} drops the locks of an open database by opening its file, so another process can damage it",
     "data",
     Rank.BY_A_RACE,
-    fix=Fix(
-        "Close every connection first, or leave the file to the engine: copy it with `VACUUM INTO`, and ask "
-        "`os.stat` for its size.",
-        duckdb="Close every connection first, or leave the file to the engine: copy it with "
-        "`COPY FROM DATABASE`, and ask `os.stat` for its size.",
-    ),
+    fix=LEAVE_TO_THE_ENGINE,
 )
 TWO_BUILDS = fails(
     "{name} opens a database that another build of SQLite has open, which can lose commits or damage it",
     "data",
     Rank.BY_A_RACE,
-    fix=Fix(
-        "Open the file through one driver only. Two builds in one process cannot see each other's locks."
-    ),
+    fix=ONE_DRIVER,
+)
+
+DESCRIPTION = Description(
+    summary="Opening a live database as a plain file drops the engine's locks.",
+    bug="Closing any descriptor of a file drops all of the process's POSIX locks on that file. If you read, "
+    "hash or copy a database while you are connected to it, another process can then damage it. Two builds "
+    "of SQLite in one process do the same to each other.",
+    method="Your tests are watched. A function fails if it opens a connected database's file by other means "
+    "than the engine, or through a second build of SQLite.",
+    fixes={
+        "If the database is opened as a file": LEAVE_TO_THE_ENGINE,
+        "If two builds of SQLite open it": ONE_DRIVER,
+    },
+    leaves_alone=[
+        "`os.stat` opens nothing. Opening the file is also safe once every connection is closed.",
+        "A connection that the test opened is not judged.",
+    ],
+    limits=[
+        "The connection must hold a lock at rest, as it does on DuckDB, and on SQLite in WAL or exclusive "
+        "mode.",
+        "A file that Python opens counts as closed again. A file that native code opens is not seen.",
+        "`--assume one_process` leaves this check out.",
+    ],
 )
 
 
 @Observation(
     check=CHECK,
-    fails_when="it opens a connected database's file by other means, or through a second build of SQLite",
+    description=DESCRIPTION,
     example=EXAMPLE,
     on=("open",),
 )

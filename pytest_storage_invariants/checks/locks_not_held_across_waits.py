@@ -8,7 +8,7 @@ from ..core import blame
 from ..core.check import Check
 from ..core.finding import Finding, Mark, Rank, advice, fails, holds
 from ..core.lock_use import IMPLICIT, NETWORK, PROCESS, SLEEP, STAND_IN, UNKNOWN
-from ..core.source_check import Example, Observation
+from ..core.source_check import Description, Example, Observation
 from ..core.write import Write
 
 CHECK = Check(
@@ -16,12 +16,6 @@ CHECK = Check(
     claim="The write lock is not held during a sleep, a use of the network or a wait for a process.",
     engines=("sqlite",),
     fits_adapter=False,
-    scenario="Watches what a call does between taking SQLite's write lock and ending its transaction. Where "
-    "a test has replaced code with `mock.patch` or `monkeypatch`, the replaced code is read, and not run.",
-    limits="Replaced code is followed through four of your functions, to the standard library and to "
-    "well-known clients. A stand-in that the test passes in gives advice at most, and only if its name "
-    "suggests a service. Only the first transactions from each place in a test are followed closely. "
-    "Slow computing is not noticed. DuckDB has no write lock.",
     fix="Do the slow work before the transaction's first write, or commit first. In a loop, commit in "
     "each turn.",
 )
@@ -57,11 +51,29 @@ MAY_BE_HELD = advice(
 
 _WAITS = {SLEEP: "sleeps", NETWORK: "uses the network", PROCESS: "waits for a process", UNKNOWN: "may wait"}
 
+DESCRIPTION = Description(
+    summary="The write lock is held during a sleep, a network call or a child process.",
+    bug="SQLite has one write lock, which a transaction holds from its first write to its end. While that "
+    'transaction waits for something slow, every other writer stalls or gets "database is locked".',
+    method="Your tests are watched. A call fails if it sleeps, uses the network or waits for a process "
+    "while it holds the write lock. Where a test has replaced code with `mock.patch` or `monkeypatch`, the "
+    "replaced code is read, and not run, to see whether it would wait.",
+    leaves_alone=[
+        "A wait before the transaction's first write holds no write lock.",
+        "A stand-in that the test passes in gives advice at most, and only if its name suggests a service.",
+    ],
+    limits=[
+        "Replaced code is followed through four of your functions, to the standard library and to "
+        "well-known clients.",
+        "Only the first transactions from each place in a test are followed closely.",
+        "Slow computing is not noticed. DuckDB has no write lock.",
+    ],
+)
+
 
 @Observation(
     check=CHECK,
-    fails_when="it holds SQLite's write lock while it sleeps, uses the network or waits for a process, or "
-    "calls a test's stand-in for code that does",
+    description=DESCRIPTION,
     example=EXAMPLE,
     on=("rows", "wait"),
 )

@@ -17,7 +17,7 @@ from ..core.plan import CallAgain, OpenAgain
 from ..core.point import Point
 from ..core.recording import Reopening, Statement
 from ..core.run import Run
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.wording import first_line
 from ..core.write import Write
 
@@ -25,10 +25,6 @@ CHECK = Check(
     id="open.is_repeatable",
     claim="Opening a store again neither raises, loses rows nor doubles them.",
     fits_adapter=False,
-    scenario="Makes the call that opened a database once more, on the store that the test left.",
-    limits="An opening is known by the name of a function, such as `__init__`, `open`, `connect` or "
-    "`init_db`, and a log or a cache by the name of its table. Rows that hold an argument of the call, and "
-    "rows that a `DELETE` picks with `WHERE`, are not judged. A plain generator is not called again.",
     fix="Create a table or a column only if it is missing, and add a built-in row only if it is not there.",
     unfit="no test makes a call that opens a database in a file and then changes it",
 )
@@ -59,6 +55,27 @@ LOSES = fails(
 ONLY_ONCE = advice("{name} is safe only on a new store: run again, it {harm}", fix=_KEEP)
 _MAY_DESTROY = re.compile(r"(?i)drop|delete|\breplace\b|do update|create table (?!if)")
 
+DESCRIPTION = Description(
+    summary="The second start raises, loses rows or doubles them.",
+    bug="Tests start with a new database, so they run your start-up code only once. At a user's second "
+    "start, the same code can fail on a table that exists, drop what was stored, or add its built-in rows "
+    "again.",
+    method="The call that opened the database is made once more, on the store that the test left. It fails "
+    "if it raises, loses rows or doubles them.",
+    fixes={"If it raises": Fix(CHECK.fix), "If it doubles rows": _ADD_ONCE, "If it loses rows": _KEEP},
+    leaves_alone=[
+        "Rows that hold an argument of the call are not judged, and nor are rows that a `DELETE` picks with "
+        "`WHERE`.",
+        "A call that is told to start afresh is not judged. A command such as `init_db`, which may be meant "
+        "for a new store only, gives advice if it empties a table.",
+    ],
+    limits=[
+        "Start-up code is known by the name of its function, such as `__init__`, `open`, `connect` or "
+        "`init_db`. A log or a cache is known by the name of its table.",
+        "A plain generator is not called again.",
+    ],
+)
+
 
 def _opens(statement: Statement, place: Places) -> bool:
     return "opens" in statement.traits and is_part_of_opening(statement, place)
@@ -66,8 +83,7 @@ def _opens(statement: Statement, place: Places) -> bool:
 
 @Experiment(
     check=CHECK,
-    fails_when="the call that opens the database, made again on the store that the test left, raises, loses "
-    "rows or doubles them",
+    description=DESCRIPTION,
     example=EXAMPLE,
     cost=2,
     on=("rows", "schema"),

@@ -10,7 +10,7 @@ from ..core.engines import BOTH, SQLITE
 from ..core.faults import CommitInLog
 from ..core.finding import Finding, Rank, by_design, fails, holds
 from ..core.run import Run
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.trial import Trial, try_each
 from ..core.write import Write
 
@@ -47,10 +47,22 @@ CLEAN = holds("the old log did not reach the new file")
 FROM_ITSELF = by_design("the call makes the new file from the database itself")
 STALE_LOG = fails("{when}, {name} lets the old log spoil the restored file", "data", Rank.IN_ORDINARY_USE)
 
+DESCRIPTION = Description(
+    summary="The old log spoils a restored database.",
+    bug="After a crash, the database's log is still on disk. If a restore replaces only the main file, "
+    "SQLite applies the old log to the backup.",
+    method="The call that puts a file in the database's place is run with a commit left in the log. It "
+    "fails if it returns and the old log is applied to the new file.",
+    leaves_alone=[
+        "A call that makes the new file from the database itself is not a restore, and is not judged.",
+    ],
+    limits=["A crash during the restore is not tested."],
+)
+
 
 @Experiment(
     check=CHECK,
-    fails_when="it puts a file in a database's place, and the old log is applied to that file",
+    description=DESCRIPTION,
     example=EXAMPLE,
     faults=(CommitInLog.kind,),
     on=("replace",),

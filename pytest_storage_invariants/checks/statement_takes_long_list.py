@@ -11,7 +11,7 @@ from ..core.finding import Finding, Mark, Rank, fails, holds, untried
 from ..core.fixes import Fix
 from ..core.plan import LengthenLists
 from ..core.run import Run
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.wording import first_line
 from ..core.write import Write
 
@@ -20,11 +20,6 @@ CHECK = Check(
     claim="A call that is given a long list meets none of the engine's limits on one statement.",
     class_="liveness",
     fits_adapter=False,
-    scenario="Makes a test's call with 1,100 distinct items like those of its list. If one statement then "
-    "has a variable for each item, it makes the call with enough items to pass SQLite's limit on variables.",
-    limits="The new items are in no table, so SQL that is built from the rows that they match stays short. "
-    "A private function is not tried, nor a list whose name says that it is short, such as `columns`, "
-    "`statuses` or `tags`.",
     fix="Cut the list into pieces of a few hundred items, and run the statement for each piece.",
     unfit="no test passes a list to a call whose SQL has a term for each item",
 )
@@ -62,11 +57,28 @@ TOO_LONG = fails(
     fix=_IN_PIECES,
 )
 
+DESCRIPTION = Description(
+    summary="SQL that grows with a list fails when the list is long.",
+    bug="The engine limits the size of one statement, such as its number of variables and the depth of its "
+    "expressions. SQL with a term for each item of a list works in tests, and raises for the user who has "
+    "many items.",
+    method="The test's call is made with 1,100 distinct items like those of its list. If one statement then "
+    "has a variable for each item, the call is made with enough items to pass SQLite's limit on variables. "
+    "It fails if it meets one of the engine's limits.",
+    fixes={"": _IN_PIECES},
+    leaves_alone=[
+        "A private function is not tested, nor is a list whose name says that it is short, such as "
+        "`columns`, `statuses` or `tags`.",
+    ],
+    limits=[
+        "The new items are in no table, so SQL that is built from the rows that they match stays short.",
+    ],
+)
+
 
 @Experiment(
     check=CHECK,
-    fails_when="its SQL grows with a list that the call was given, and a long list meets one of the "
-    "engine's limits",
+    description=DESCRIPTION,
     example=EXAMPLE,
     cost=2,
     on=("rows", "other"),

@@ -14,25 +14,17 @@ from ..core.finding import (
     holds,
     untried,
 )
-from ..core.overwrites import overwritten_values
+from ..core.overwrites import CARRY_OVER, overwritten_values
 from ..core.plan import FollowStores
 from ..core.recording import Recording, StoreHistory
 from ..core.run import Run
-from ..core.source_check import Example, StoreExperiment, Upgrade
+from ..core.source_check import Description, Example, StoreExperiment, Upgrade
 from ..core.wording import first_line
 
 CHECK = Check(
     fits_adapter=False,
     id="upgrade.opens_earlier_stores",
     claim="Today's code opens a store that an earlier release filled, and loses none of its rows or values.",
-    scenario="Runs a test with the earlier store in place of the new one that it would make, and again "
-    "with one that today's code filled. With the earlier one, the source must raise nothing more, end with "
-    "a new store's columns, unique keys, views, triggers, macros, types and sequences, and keep its rows "
-    "and values. Turning distinct values into one, into NULL or into a default is a loss. Converting them "
-    "one to one, a renamed or dropped table or column, and rows that a DELETE names are not faults.",
-    limits="It needs a test in which the application, and not the test, makes the tables. A store is untried "
-    "if a column's only value changes into one that today's code does not write. Columns' types and "
-    "defaults, and indexes that are not unique, are not compared.",
     fix="Add a new migration for each change, and leave those that have shipped alone.",
     unfit="it has no earlier stores. Pass --since REF, or save some with `keep` and name them in "
     "`upgrades_from`",
@@ -66,10 +58,46 @@ OPENED = holds("it opened with today's schema, and kept its rows and values")
 NOT_OPENED = untried("the test did not open it")
 FAILS_ANYWAY = untried("given even today's store, the test raises {error}")
 
+DESCRIPTION = Description(
+    summary="Today's code cannot use a database that an earlier release made.",
+    bug="Tests start from an empty database, so they never run your migrations on a user's rows. They do "
+    "not notice a column that has no migration, or a migration that loses data.",
+    method="A test is run with an earlier store in place of the new one that it would make, and again with "
+    "a store that today's code filled. The site is the earlier store. It fails if the upgrade raises a new "
+    "error, or if after the upgrade:",
+    failures=[
+        "A table, column, unique key, view, trigger, macro, type or sequence of a new store is missing.",
+        "A view, trigger, macro or type still has the earlier definition, and a new store has another.",
+        "Rows are gone that no `DELETE` named.",
+        "Distinct values became one, or a value became NULL, a default, a constant or another column's "
+        "value.",
+    ],
+    fixes={
+        "If the upgrade raises": upgrades.RUN_ON_ROWS,
+        "If part of the schema is missing": upgrades.NEW_MIGRATION,
+        "If it is missing because an error was hidden": upgrades.RAISE_OTHERS,
+        "If a definition is out of date": upgrades.REPLACE,
+        "If rows are lost": upgrades.KEEP_ROWS,
+        "If values are lost": CARRY_OVER,
+    },
+    leaves_alone=[
+        "Values may be converted one to one, move to a new column, or become what today's code writes.",
+        "A table or a column may be renamed or dropped, and a `DELETE` may remove rows.",
+    ],
+    limits=[
+        "The application must make its tables in some test: by hand, with Django's migrations or with "
+        "Alembic. Tables that a fixture makes say nothing of how users upgrade.",
+        "A store with no rows proves only the schema.",
+        "A store is untried if a column's only value became some other value, which may be a conversion or "
+        "a loss. It is also untried if values were lost in a call in which the test changes that column too.",
+        "Columns' types and defaults, and indexes that are not unique, are not compared.",
+    ],
+)
+
 
 @StoreExperiment(
     check=CHECK,
-    fails_when="today's code cannot use an earlier store, which is then the site",
+    description=DESCRIPTION,
     example=EXAMPLE,
     faults=("an earlier store",),
     cost=3,

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..core import fixes, injections, outcomes
+from ..core import fixes, injections, outcomes, shared_rules
 from ..core.check import Check
 from ..core.engines import BOTH
 from ..core.finding import Finding, Rank, Reason, advice, by_design, fails, holds, in_doubt
 from ..core.run import Run
 from ..core.settings import BATCH, LOCK_FOR, STATEMENTS
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.trial import Trial, try_each
 from ..core.write import Write
 
@@ -61,11 +61,33 @@ MAY_GIVE_UP = in_doubt("the call was still trying when the rival left, and may g
 PUT_IN_WORDS = advice("{name} returns a failed write's error as text, and in this test nobody is shown it")
 HIDDEN = fails("{when}, {name} loses its change to {table} and tells nobody", "data", Rank.BY_AN_ERROR)
 
+DESCRIPTION = Description(
+    summary="A write fails, and the caller is told nothing.",
+    bug="A lock or a full disk can fail any write. If a handler, a thread or a task swallows the error, the "
+    "caller believes that the data is stored.",
+    method="A statement or a commit is made to fail, or another connection keeps the write lock. The call "
+    "fails if it hangs, or if it loses its change and reports nothing. The site is the function that caught "
+    "the error, or that started the task or the future that kept it.",
+    fixes={
+        "If a handler drops the error": fixes.LET_IT_THROUGH,
+        "If the error stays in a thread or a task": fixes.HAND_IT_BACK,
+    },
+    leaves_alone=[
+        "A call holds if it tries again and stores the change.",
+        shared_rules.REPORTS,
+        "A call that returns the error as text, which nobody is shown in the test, gives advice.",
+    ],
+    limits=[
+        "A lasting lock is lifted after 120 attempts, or after three seconds of waits that cannot be "
+        "skipped. If the call may still give up in silence after that, its site is untried.",
+        "A call has hung if it then idles for the subject's `timeout`, which is 5 s by default.",
+    ],
+)
+
 
 @Experiment(
     check=CHECK,
-    fails_when="a statement or a commit fails, or a lock lasts, and the call hangs, or loses its change "
-    "and reports nothing",
+    description=DESCRIPTION,
     example=EXAMPLE,
     faults=("a failed statement", "a failed commit", "a writer"),
     cost=0,

@@ -9,16 +9,13 @@ from ..core import blame
 from ..core.check import Check
 from ..core.finding import Finding, Mark, Rank, by_design, fails, holds
 from ..core.recording import Missing
-from ..core.source_check import Example, Observation
+from ..core.source_check import Description, Example, Observation
 from ..core.write import Write
 
 CHECK = Check(
     id="write.fits_schema",
     claim="Each write names only tables and columns that the application's schema has.",
     fits_adapter=False,
-    scenario="Watches your passing tests for a write that the engine refuses for a missing table or column.",
-    limits="It judges only databases whose tables the application made in the tests. A table that the source "
-    "creates somewhere, though not in this test, is taken to be one that the test did not set up.",
     fix="Change the statement to match the schema, or add a migration that makes what it names.",
 )
 
@@ -56,11 +53,27 @@ _CREATES = (
     r"""(?:tablename__|db_table|table_name)\s*=\s*|table\(\s*)[\\"'`\[]*"""
 )
 
+DESCRIPTION = Description(
+    summary="A write names a table or a column that does not exist.",
+    bug="A write that names a missing table or column can never work. If its error is caught, the tests "
+    "still pass and the change is never made.",
+    method="Your passing tests are watched. A write fails if the engine refuses it for a missing table or "
+    "column, and nothing then makes that table or column.",
+    leaves_alone=[
+        "A migration is not judged, nor is code that expects the error or falls back to another statement.",
+        "A write is not judged if the test named the missing table or column, or changed the schema.",
+    ],
+    limits=[
+        "Only databases whose tables the application made in the tests are judged.",
+        "If the source creates the table somewhere, though not in this test, the test is taken not to have "
+        "set it up.",
+    ],
+)
+
 
 @Observation(
     check=CHECK,
-    fails_when="in a passing test its write names a table or a column that does not exist, and nothing then "
-    "makes it",
+    description=DESCRIPTION,
     example=EXAMPLE,
 )
 def fits_schema(write: Write) -> Finding | None:

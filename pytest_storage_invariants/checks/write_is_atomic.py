@@ -15,7 +15,7 @@ from ..core.recording import Statement
 from ..core.run import Run
 from ..core.second_call import SecondCall
 from ..core.settings import BATCH, LOCK_FOR, STATEMENTS
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.trial import Trial, try_each
 from ..core.wording import counted
 from ..core.write import Write
@@ -71,11 +71,30 @@ ROWS_LOST = fails(
 _REMOVES = re.compile(r"(?i)delete|truncate|drop\s+table|create\s+or\s+replace\s+table")
 _PLAIN_INSERT = re.compile(r"(?is)\s*insert\s+into\b(?!.*\bon\s+conflict\b)")
 
+DESCRIPTION = Description(
+    summary="After an error, only part of a write is stored.",
+    bug="Changes that belong together must be stored together. A commit that also runs after an error "
+    "stores the first change without the second.",
+    method="Each statement that changes rows is made to fail. The call fails if part of one transaction is "
+    "committed, if its own retry adds a row twice, or if deleted rows stay deleted and are not replaced.",
+    fixes={
+        "If half is committed, or a row is added twice": fixes.ROLL_BACK,
+        "If deleted rows are not replaced": fixes.ONE_TRANSACTION,
+    },
+    leaves_alone=[
+        "A call that commits in steps is left to `write.survives_retry`, unless the error leaves a table "
+        "with fewer rows than it has both before and after a whole call.",
+    ],
+    limits=[
+        "A change that the test commits, and not the source, is not judged.",
+        "Files other than the database are not compared.",
+    ],
+)
+
 
 @Experiment(
     check=CHECK,
-    fails_when="after an error, part of one transaction is committed, a retry adds a row twice, or "
-    "deleted rows stay deleted and are not replaced",
+    description=DESCRIPTION,
     example=EXAMPLE,
     faults=("a failed statement",),
 )

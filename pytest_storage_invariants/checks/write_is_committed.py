@@ -9,17 +9,13 @@ from ..core.check import Check
 from ..core.finding import Finding, Mark, Rank, advice, by_design, fails, holds
 from ..core.fixes import Fix
 from ..core.recording import Ending, Statement
-from ..core.source_check import Example, Observation, has_the_same_callers
+from ..core.source_check import Description, Example, Observation, has_the_same_callers
 from ..core.write import Write
 
 CHECK = Check(
     id="write.is_committed",
     claim="Each write is committed, or rolled back on purpose.",
     fits_adapter=False,
-    scenario="Watches your tests, and notes each change that is still pending when its connection is closed "
-    "or given back to its pool, or when the test ends.",
-    limits="An attribute that is set on an ORM's object and never flushed runs no SQL, and is not seen. A "
-    "write that your test could have committed itself gives advice.",
     fix="Commit after the last write.",
 )
 
@@ -84,6 +80,24 @@ LOST = fails(
     fix=COMMIT,
 )
 
+DESCRIPTION = Description(
+    summary="A change is never committed.",
+    bug="A connection sees its own uncommitted changes, so a test that reads back through the same "
+    "connection passes. The changes are lost when the connection closes.",
+    method="Your tests are watched. A change fails if it is neither committed nor rolled back when its "
+    "connection is closed or given back to its pool, or when the test ends.",
+    fixes={"": COMMIT},
+    leaves_alone=[
+        "A change that is rolled back on purpose holds, and so does one that the same callers commit in "
+        "another test.",
+        "A write that your test could have committed itself gives advice, since the commit may be the "
+        "caller's job.",
+    ],
+    limits=[
+        "An attribute that is set on an ORM's object and never flushed runs no SQL, and is not seen.",
+    ],
+)
+
 
 def _is_committed_in(statement: Statement, other: Statement) -> bool:
     """A rollback in another test, as after an error, does not show that the change is ever stored."""
@@ -93,7 +107,7 @@ def _is_committed_in(statement: Statement, other: Statement) -> bool:
 
 @Observation(
     check=CHECK,
-    fails_when="its change is neither committed nor rolled back when the connection closes or the test ends",
+    description=DESCRIPTION,
     example=EXAMPLE,
     on=("rows", "queued"),
     is_excused_by=_is_committed_in,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..core import compare, fixes, row_changes
+from ..core import compare, fixes, row_changes, shared_rules
 from ..core.check import Check
 from ..core.compare import InTurn, Made
 from ..core.engines import BOTH
@@ -14,7 +14,7 @@ from ..core.gaps import Gap
 from ..core.run import Run
 from ..core.second_call import SecondCall
 from ..core.settings import BATCH, STATEMENTS
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.wording import first_line, listed
 from ..core.write import Write
 
@@ -63,11 +63,33 @@ HALF_MIGRATED = fails(
     "if {name} crashes, even a retry leaves {tables} half migrated", "data", Rank.BY_A_CRASH
 )
 
+DESCRIPTION = Description(
+    summary="A crash between two commits leaves work that a retry doubles or never finishes.",
+    bug="A call that commits twice can die between the commits. When a user or a queue retries it, the "
+    "first half is done twice, or the second half is never done.",
+    method="The call's process is made to die, in simulation, after a commit, and the call is made again. "
+    "It fails if the retry raises, or leaves tables that neither one whole call nor two whole calls leave.",
+    fixes={
+        "If the first commit changes rows": fixes.SAFE_TO_RETRY,
+        "If it changes the schema": fixes.EXPLICIT_BEGIN,
+    },
+    leaves_alone=[
+        "A call may commit in steps if each step is safe to repeat. The retry may raise what a second whole "
+        "call raises.",
+        shared_rules.IDS,
+    ],
+    limits=[
+        "A crash inside a commit is not tested, and files other than the database are not compared.",
+        shared_rules.IN_MEMORY,
+        shared_rules.LARGE_DATABASE,
+        shared_rules.MANY_COMMITS,
+    ],
+)
+
 
 @Experiment(
     check=CHECK,
-    fails_when="killed after a commit and made again, it raises, or leaves tables that neither one nor two "
-    "whole calls leave",
+    description=DESCRIPTION,
     example=EXAMPLE,
     faults=("a kill",),
     cost=2,

@@ -10,9 +10,10 @@ from ..core.abilities import Ability
 from ..core.check import Check
 from ..core.engines import DUCKDB, SQLITE
 from ..core.finding import TEST_COMMITS, Finding, Rank, Reason, by_design, fails, holds
+from ..core.fixes import Fix
 from ..core.run import Run
 from ..core.settings import BATCH
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.trial import Trial, try_each
 from ..core.write import Write
 
@@ -62,10 +63,27 @@ IN_MEMORY = Reason("untried", "its test keeps the database in memory", "design",
 TESTS_JOURNAL = by_design("it has a rollback journal, which the source did not choose")
 BLOCKED = fails("{when}, {name} cannot go on until it has finished", "outage", Rank.IN_ORDINARY_USE)
 
+DESCRIPTION = Description(
+    summary="A write fails while another connection is reading.",
+    bug="With SQLite's default rollback journal, a commit must wait until every reader has finished. One "
+    'long report or backup then fails your writes with "database is locked".',
+    method="The call is run while another connection is in the middle of a read. It fails if it raises, "
+    "loses its change, or cannot go on until the reader has finished.",
+    fixes={"On SQLite": fixes.USE_WAL, "On DuckDB": Fix("Do not let a refused checkpoint fail the write.")},
+    leaves_alone=[
+        "A rollback journal is not judged if the test opened the database, since the source did not choose "
+        "it.",
+    ],
+    limits=[
+        "The test must keep its database in a file.",
+        "A change that the test commits, and not the source, is not judged.",
+    ],
+)
+
 
 @Experiment(
     check=CHECK,
-    fails_when="a reader fails the call or loses its change",
+    description=DESCRIPTION,
     example=EXAMPLE,
     faults=("a reader",),
 )

@@ -12,7 +12,7 @@ from ..core.faults import Writer
 from ..core.finding import Finding, Mark, by_design, holds, untried
 from ..core.run import Run
 from ..core.settings import BATCH, LINGER, STATEMENTS
-from ..core.source_check import Example, Experiment
+from ..core.source_check import Description, Example, Experiment
 from ..core.trial import Trial, try_each
 from ..core.write import Write
 
@@ -61,10 +61,31 @@ TESTS_TIMEOUT = by_design("it has a short busy timeout, which the source did not
 _LATE_RELEASE = 0.25
 """A call that was still being refused after so long had met a rival that the machine kept too long."""
 
+DESCRIPTION = Description(
+    summary="A write fails at once when another connection writes briefly.",
+    bug="A transaction that starts with a plain `BEGIN` and reads first cannot wait for the write lock. If "
+    'another connection is writing, it gets "database is locked" at once, whatever its timeout. A '
+    "connection with no busy timeout fails in the same way.",
+    method="Another connection takes the write lock, and commits soon after the call has met it. The call "
+    "fails if it raises or loses its change.",
+    fixes={
+        "If the transaction reads before it writes": fixes.LOCK_FIRST,
+        "If the busy timeout is short": fixes.BUSY_TIMEOUT,
+    },
+    leaves_alone=[
+        "A transaction whose first statement is a write can wait for the lock, and needs no `BEGIN "
+        "IMMEDIATE`.",
+        "A short timeout is not judged if the test opened the database, since the source did not choose it.",
+    ],
+    limits=[
+        "The check shows that the call waits for a brief write, and not for the longest write that you have.",
+    ],
+)
+
 
 @Experiment(
     check=CHECK,
-    fails_when="a rival that writes briefly fails the call",
+    description=DESCRIPTION,
     example=EXAMPLE,
     faults=("a writer",),
     on=("rows", "schema"),

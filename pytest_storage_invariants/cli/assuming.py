@@ -14,7 +14,8 @@ from .explain import known_check
 
 def add_assume_option(parser: argparse.ArgumentParser) -> None:
     meanings = "; ".join(f"{name}: {meaning}" for name, meaning in ASSUMPTIONS.items())
-    text = f"leave out the checks that this rules out ({meanings})"
+    left_out = ", ".join(check.id for check in CHECKS.values() if check.needs_second_process)
+    text = f"state a fact about your deployment ({meanings}), which leaves out {left_out}"
     parser.add_argument("--assume", action="append", default=[], choices=ASSUMPTIONS, help=text)
 
 

@@ -30,9 +30,13 @@ _ORDER = ("not_applicable", "covered", *RED)
 def add_check_options(parser: argparse.ArgumentParser) -> None:
     text = "run only this check; repeatable"
     parser.add_argument("--only", action="append", default=[], metavar="ID", help=text)
-    parser.add_argument("--all", action="store_true", help="run the optional checks too")
+    text = "run the optional checks too, all of which need an adapter"
+    parser.add_argument("--all", action="store_true", help=text)
     add_assume_option(parser)
-    text = "the longest that one adapter call may take (default: 30s), or a call into a source may hang (5s)"
+    text = (
+        "the longest that one adapter call may take (default: 30s), or that a call into a source may idle "
+        "after its fault is lifted (default: 5s)"
+    )
     parser.add_argument("--timeout", metavar="DURATION", help=text)
 
 

@@ -23,8 +23,10 @@ def add_file_option(parser: argparse.ArgumentParser) -> None:
 def add_gate_options(parser: argparse.ArgumentParser) -> None:
     add_file_option(parser)
     mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--check", action="store_true", help="write nothing, and fail if the files are stale")
-    mode.add_argument("--accept", action="store_true", help="accept weakened cells")
+    text = "write nothing, and fail if the status file or the page is stale"
+    mode.add_argument("--check", action="store_true", help=text)
+    text = "accept weakened cells; the change then shows in the status file"
+    mode.add_argument("--accept", action="store_true", help=text)
 
 
 def chosen_registry(options: argparse.Namespace) -> Registry:

@@ -75,7 +75,10 @@ def add_parser(commands: Commands) -> None:
     text = "write a first registry, status file and page, or add a subject to them"
     parser = commands.add_parser("init", help=text, description=text)
     subject = parser.add_mutually_exclusive_group()
-    text = "enforce what holds of it, and track what does not"
+    text = (
+        "an adapter, as path/to/file.py:Name or package.module:Name; enforce the checks that hold of it, "
+        "and track the others"
+    )
     subject.add_argument("--adapter", metavar="ADAPTER", help=text)
     text = "enforce the checks on this path or importable name, except where they fail today; repeatable"
     subject.add_argument("--source", action="append", default=[], metavar="SOURCE", help=text)

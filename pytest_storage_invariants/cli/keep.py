@@ -26,9 +26,9 @@ def add_parser(commands: Commands) -> None:
         "keep", help=text, description=text, epilog="Arguments after -- go to pytest."
     )
     parser.add_argument(
-        "folder", type=Path, metavar="FOLDER", help="one for each release, such as stores/1.4"
+        "folder", type=Path, metavar="FOLDER", help="a folder for this release, such as stores/1.4"
     )
-    text = "run the code and the tests of this git commit, and not those of the working tree"
+    text = "run the code and the tests of this git commit, in a temporary copy, with today's packages"
     parser.add_argument("--from", dest="ref", metavar="REF", help=text)
     text = "the code that makes the tables; repeatable (default: the project's own code)"
     parser.add_argument("--source", action="append", default=[], metavar="SOURCE", help=text)

@@ -7,12 +7,19 @@ from pathlib import Path
 
 
 def add_permission_flags(parser: argparse.ArgumentParser) -> None:
-    text = "a file or folder that the tests may really change, in every extra run; repeatable"
+    text = (
+        "a file or folder that a source's tests may really change in every extra run, where they would "
+        "otherwise get a private copy or be refused; repeatable"
+    )
     parser.add_argument("--writable", action="append", default=[], metavar="PATH", help=text)
-    text = "a server that was running before, which the extra runs may really reach; repeatable"
+    text = (
+        "a server that was running before, which the extra runs of a source's tests may really reach; PATH "
+        "is a Unix socket, such as ./db.sock; repeatable"
+    )
     parser.add_argument("--reachable", action="append", default=[], metavar="HOST[:PORT]|PATH", help=text)
     text = (
-        "where the kernel cannot confine the extra runs, let tests start child processes and reach any server"
+        "where the kernel cannot confine the extra runs of a source's tests, let the tests start child "
+        "processes and reach any server; it has no effect elsewhere"
     )
     parser.add_argument("--unconfined", action="store_true", help=text)
 

@@ -46,22 +46,28 @@ def add_parser(commands: Commands) -> None:
     text = "find storage bugs through your own tests, or through an adapter, with no registry"
     epilog = "Without an adapter, it runs your tests several times. Arguments after -- go to pytest."
     parser = commands.add_parser("probe", help=text, description=text, epilog=epilog)
-    text = "path/to/file.py:Name or package.module:Name"
+    text = "an adapter to check in place of a source, as path/to/file.py:Name or package.module:Name"
     parser.add_argument("adapter", nargs="?", metavar="ADAPTER", help=text)
-    text = "a path or an importable name to judge; repeatable (default: the project's own code)"
+    text = (
+        "a path or an importable name to judge; repeatable (default: the project's own code, without its "
+        "tests)"
+    )
     parser.add_argument("--source", action="append", default=[], metavar="SOURCE", help=text)
     text = "try only this function of the source, as path:qualified.name; repeatable"
     parser.add_argument("--site", action="append", default=[], metavar="SITE", help=text)
     text = (
-        "open the stores of this git commit and of later tags (default: the newest tag with another schema)"
+        "open the stores that the source's tests fill at this git commit, and at each later tag whose "
+        "schema differs (default: those of the newest such tag)"
     )
     parser.add_argument("--since", metavar="REF", help=text)
-    parser.add_argument("--no-cache", action="store_true", help="neither reuse nor keep earlier results")
+    text = "neither reuse the results of earlier runs on a source, nor keep this run's"
+    parser.add_argument("--no-cache", action="store_true", help=text)
     add_permission_flags(parser)
     add_check_options(parser)
     add_budget_option(parser)
     add_report_options(parser)
-    parser.add_argument("--json", action="store_true", help="print each check's status and reason as JSON")
+    text = "print a JSON object with each check's status and reason, and its sites in a source"
+    parser.add_argument("--json", action="store_true", help=text)
     parser.set_defaults(run=run)
 
 

@@ -19,9 +19,9 @@ from ..provenance import with_provenance
 
 
 def add_report_options(parser: argparse.ArgumentParser) -> None:
-    text = "also write the findings and their evidence as one HTML file"
+    text = "also write the findings and their evidence as one HTML file, whose name must end in .html"
     parser.add_argument("--html", type=Path, metavar="FILE", help=text)
-    text = "also write the findings as SARIF, for GitHub's code scanning"
+    text = "also write the findings for GitHub's code scanning, to a file whose name must end in .sarif"
     parser.add_argument("--sarif", type=Path, metavar="FILE", help=text)
 
 

@@ -27,11 +27,16 @@ def add_parser(commands: Commands) -> None:
         "files",
         nargs="+",
         metavar="[LEVEL=]FILE",
-        help="a JUnit file, the output of `go test -json`, or a glob; the default level is the first",
+        help="a JUnit file, the output of `go test -json`, or a glob; its tests count at LEVEL, or else "
+        "at the first level, except that a shard's tests keep the levels that the shard recorded",
     )
     add_gate_options(parser)
     parser.add_argument(
-        "--level", action="append", default=[], metavar="NAME", help="judge only this level; repeatable"
+        "--level",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="judge only this level; repeatable (default: every level)",
     )
     parser.add_argument(
         "--report",

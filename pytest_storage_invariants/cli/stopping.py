@@ -18,7 +18,10 @@ _SIGNAL_NAMES: dict[int, str] = {signal.SIGINT: "Ctrl-C", signal.SIGTERM: "SIGTE
 
 
 def add_budget_option(parser: argparse.ArgumentParser) -> None:
-    text = "stop after this long, and say what was not tried"
+    text = (
+        "stop after this long, such as 90s or 5m, and say what was not tried. Each site of a source first "
+        "gets an equal part of the time, and the checks take turns. The next run goes on from there"
+    )
     parser.add_argument("--budget", metavar="DURATION", help=text)
 
 

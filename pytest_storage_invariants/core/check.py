@@ -15,13 +15,11 @@ from .settings import Setting
 
 @dataclass(frozen=True, kw_only=True)
 class Check:
-    """The fields from `in_memory` on are about its script for an adapter."""
+    """The fields from `scenario` on are about its script for an adapter."""
 
     id: str
     claim: str
     class_: Literal["safety", "liveness"] = "safety"
-    scenario: str
-    limits: str
     fix: str
     fix_in_program: str = ""
     """The fix for a store in another program, if `fix` names Python's API or Go has a trap of its own."""
@@ -33,6 +31,8 @@ class Check:
     fits_adapter: bool = True
     needs_second_process: bool = False
     """What it finds can happen only if another process opens the database. A mere rival may be a thread."""
+    scenario: str = ""
+    limits: str = ""
     in_memory: tuple[EngineName, ...] = ()
     """The engines on which it also fits a store in memory."""
     needs: tuple[str, ...] = ()

@@ -15,11 +15,14 @@ from .snapshot import Row, Snapshot, Table
 from .verdict import Rows
 from .wording import first_line
 
+CARRY_OVER = Fix(
+    "Carry each row's value over in the migration, and give a default only to rows that have none."
+)
 OVERWRITTEN = fails(
     "an upgrade turns {old} in {column} into {new}",
     "data",
     Rank.IN_ORDINARY_USE,
-    fix=Fix("Carry each row's value over in the migration, and give a default only to rows that have none."),
+    fix=CARRY_OVER,
 )
 ONE_VALUE = untried(
     "the upgrade turned {old} in {column} into {new}, and with one value a conversion cannot be told from a "

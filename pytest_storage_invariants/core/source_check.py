@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Literal, NamedTuple, TypeVar
 
@@ -11,11 +11,14 @@ from .blame import Places
 from .check import Check
 from .engines import BOTH, EngineName
 from .finding import Finding
+from .fixes import Fix
 from .point import Kind
 from .recording import Statement, StoreHistory
 from .run import Run
 from .snapshot import Snapshot
 from .write import Write
+
+Form = Literal["bad", "good", "earlier"]
 
 _CONNECT = {
     "sqlite": 'db = sqlite3.connect(path)\n    db.executescript("PRAGMA journal_mode = WAL; {}")',
@@ -37,9 +40,12 @@ class Example:
     earlier: str = ""
     """The release whose stores both forms open."""
 
-    def files(self, form: Literal["bad", "good", "earlier"]) -> dict[str, str]:
+    def code(self, form: Form) -> str:
+        return textwrap.dedent(getattr(self, form)).strip()
+
+    def files(self, form: Form) -> dict[str, str]:
         """Return a whole project, by the names of its files."""
-        code = textwrap.dedent(getattr(self, form)).strip()
+        code = self.code(form)
         if "def connect" not in code:
             code += (
                 f"\n\n\ndef connect(path):\n    {_CONNECT[self.engine].format(self.schema)}\n    return db"
@@ -54,6 +60,25 @@ class Example:
             "app.py": f"import {', '.join(modules)}\n\n\n{code}\n",
             "test_app.py": f"import app\n\n\ndef test_it(tmp_path):\n{body}\n",
         }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """What the manual and `explain` say of a check for a source, in Markdown with no links."""
+
+    summary: str
+    """The bug in one line, for the list of checks."""
+    bug: str
+    """Why the bug happens, and what a user suffers."""
+    method: str
+    """What the check does, and when a site fails."""
+    failures: Sequence[str] = ()
+    """A list that completes `method`."""
+    fixes: Mapping[str, Fix] = field(default_factory=dict)
+    """Each fix under the case that it is for, which is empty for an only fix. By default, the check's own."""
+    leaves_alone: Sequence[str]
+    """Correct code that looks like the bug."""
+    limits: Sequence[str]
 
 
 class Upgrade(NamedTuple):
@@ -76,8 +101,7 @@ class SourceCheck(Generic[_Logic]):
     """Decorates the function that is a check's logic."""
 
     check: Check
-    fails_when: str
-    """For the manual: when a site fails."""
+    description: Description
     example: Example
     faults: tuple[str, ...] = ()
     """The kinds of fault that it injects."""

@@ -13,39 +13,39 @@ from .snapshot import Row, Snapshot
 from .verdict import Rows
 from .wording import counted, first_line, listed
 
-_RUN_ON_ROWS = Fix(
+RUN_ON_ROWS = Fix(
     "Add a migration for the change, and make it work on the rows that earlier releases stored."
 )
-_KEEP_ROWS = Fix(
+KEEP_ROWS = Fix(
     "Copy every row when a migration rebuilds a table. On SQLite, turn foreign keys off "
     "before that transaction."
 )
-_NEW_MIGRATION = Fix("Add it in a new migration, since a store that exists runs no earlier one again.")
-_RAISE_OTHERS = Fix(
+NEW_MIGRATION = Fix("Add it in a new migration, since a store that exists runs no earlier one again.")
+RAISE_OTHERS = Fix(
     "Make that statement work on the earlier store, and catch only the error for a duplicate column."
 )
-_REPLACE = Fix("Drop it and create it again in a new migration.")
+REPLACE = Fix("Drop it and create it again in a new migration.")
 
 RAISED = fails(
     "after an upgrade from this store, {what} raises {error}",
     "outage",
     Rank.IN_ORDINARY_USE,
-    fix=_RUN_ON_ROWS,
+    fix=RUN_ON_ROWS,
 )
 LOST_ROWS = fails(
-    "an upgrade loses {lost} of the {rows} in {table}{after}", "data", Rank.IN_ORDINARY_USE, fix=_KEEP_ROWS
+    "an upgrade loses {lost} of the {rows} in {table}{after}", "data", Rank.IN_ORDINARY_USE, fix=KEEP_ROWS
 )
 MISSING = fails(
     "an upgraded store has {missing}, which a new store has{after}",
     "data",
     Rank.IN_ORDINARY_USE,
-    fix=_NEW_MIGRATION,
+    fix=NEW_MIGRATION,
 )
 STALE = fails(
     "an upgraded store keeps the earlier {kind} {name}, and a new store has another",
     "data",
     Rank.IN_ORDINARY_USE,
-    fix=_REPLACE,
+    fix=REPLACE,
 )
 ENDED_EARLY = untried("the test ended before the application had made its tables")
 
@@ -122,7 +122,7 @@ def missing_schema(earlier: Snapshot, with_earlier: StoreHistory, new: StoreHist
             else ""
         )
         finding = replace(
-            MISSING(missing=missing, after=after), comparison=rows, fix=_RAISE_OTHERS if failed else None
+            MISSING(missing=missing, after=after), comparison=rows, fix=RAISE_OTHERS if failed else None
         )
         return _at(failed or _declaration(name, names, new), finding, f"an upgrade that leaves {missing}")
     return _missing_object(earlier, with_earlier.snapshots[-1], reached[-1], new)

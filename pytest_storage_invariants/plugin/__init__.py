@@ -15,13 +15,20 @@ if TYPE_CHECKING:
     from ..adapter.run.scenario import Scenario
 
 _SWITCHES = {
-    "--invariants": "Run the built-in checks too, gate, and after a whole run write the page and statuses.",
-    "--invariants-check": "The CI form: write nothing; fail also on stale files or a cell that did not run.",
+    "--invariants": "Add the built-in checks to the run, and apply the gate. A whole run writes the "
+    "status file and the page.",
+    "--invariants-check": "For CI. Apply the gate and write nothing. Also fail if an enforced cell did not "
+    "run or, when nothing else is wrong, if the status file or the page is stale.",
     "--invariants-accept": "As --invariants, and accept weakened cells.",
-    "--invariants-shard": "Neither gate nor write; record every claim and verdict in the --junitxml file.",
+    "--invariants-shard": "Record every claim and verdict in the --junitxml file, for "
+    "`storage-invariants report`. Apply no gate, and write no status file or page.",
 }
 _REPEATABLE = {
-    "--invariants-level": ("NAME", "Judge only this level. Repeatable. Implies --invariants."),
+    "--invariants-level": (
+        "NAME",
+        "Judge only this level. The others keep their committed status, and their checks are deselected. "
+        "Repeatable. Implies --invariants.",
+    ),
     "--invariants-report": (
         "PATH",
         "Write the run report: .md, .html, .json or .sarif. Repeatable. Implies --invariants.",
@@ -37,7 +44,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption(flag, action="append", default=[], metavar=metavar, help=text)
     text = "With --invariants-shard: try the Kth of N shares of each source's sites, whatever is selected."
     group.addoption("--invariants-part", metavar="K/N", help=text)
-    text = "Try only this site of a source, and fail if it has a fault, known or not. Neither gate nor write."
+    text = (
+        "Try only this site of a source, and fail if it has a fault, known or not. Apply no gate, and write "
+        "nothing. Name the check too, as in 'invariants.yaml::ID[SUBJECT]'."
+    )
     group.addoption("--invariants-site", metavar="SITE", help=text)
     text = "The registry. Default: invariants.yaml in the rootdir."
     group.addoption("--invariants-file", metavar="PATH", help=text)
