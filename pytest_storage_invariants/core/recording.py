@@ -182,7 +182,7 @@ class Call:
     is_waiting: bool = False
     """Whether it `hung` in a wait that would have ended by itself."""
     raises_the_fault: bool = False
-    """Whether what it raised is a fault's error, or followed from one."""
+    """Whether what it raised is a fault's error, or was raised from one."""
     raises_own_error: bool = False
     """Whether the project defines the class of what it raised, or that error has a 4xx status."""
     result: Result = field(default_factory=dict)

@@ -16,7 +16,15 @@ from pytest_storage_invariants.engine.record import UNGUARDED
 
 from .files import project, state_of
 
-PROBE = [sys.executable, "-m", "pytest_storage_invariants", "probe", "--only", "write.errors_surface"]
+PROBE = [
+    sys.executable,
+    "-m",
+    "pytest_storage_invariants",
+    "probe",
+    "--no-cache",
+    "--only",
+    "write.errors_surface",
+]
 CAN_CONFINE = "from pytest_storage_invariants.system.confinement.landlock import *; restrict([])"
 needs_landlock = pytest.mark.skipif(
     subprocess.run([sys.executable, "-c", CAN_CONFINE], capture_output=True).returncode != 0,

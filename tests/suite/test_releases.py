@@ -24,7 +24,7 @@ TEST = "import app\ndef test_{}(tmp_path): app.add(tmp_path / 'a.db')"
 
 
 def probe(capsys, *arguments):
-    status = main(["probe", "--json", "--only", CHECK, *arguments])
+    status = main(["probe", "--json", "--no-cache", "--only", CHECK, *arguments])
     verdict = json.loads(capsys.readouterr().out)[CHECK]
     return status, verdict, {site["site"]: site["status"] for site in verdict["sites"]}
 

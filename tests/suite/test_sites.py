@@ -125,7 +125,7 @@ def test_exactly_the_marked_functions_fail_and_nothing_is_written(tmp_path):
     assert "INSERT" in (root / file).read_text().splitlines()[int(line) - 1]
     assert swallows.test == "tests/shop_cases.py::test_shop[swallows]"
     (marked,) = (line.text for line in swallows.excerpts[0].lines if line.is_to_change)
-    assert marked.strip().startswith("except ")
+    assert marked.strip().startswith("with contextlib.suppress(")
     assert {path.name for path in root.iterdir()} == {"shop", "tests", "pytest.ini"}
 
     errors = found["write.errors_surface"]

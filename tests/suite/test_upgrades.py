@@ -162,7 +162,7 @@ def test_an_earlier_commit_is_run_apart_from_the_working_tree(tmp_path, monkeypa
     project(tmp_path, **{"src/app.py": APP.format("a, b", "1, 2")})
     before = state_of(tmp_path)
 
-    assert main(["probe", "--since", "v1", "--only", CHECK]) == 1
+    assert main(["probe", "--no-cache", "--since", "v1", "--only", CHECK]) == 1
     assert "table t has no column named b" in capsys.readouterr().out
     for ref, says in (("v2", "git knows no commit 'v2'"), ("broken", "No module named 'absent'")):
         assert main(["keep", "stores", "--from", ref]) == 2

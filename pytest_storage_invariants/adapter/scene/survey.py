@@ -41,8 +41,8 @@ def take_survey(workload: Workload, history: History, stores: list[Store]) -> Su
     The first try is not traced, and ends if the adapter is about to start a program. The second is traced.
     """
     store = _start(workload, history, stores, None)
-    store.session.control.exit_before_other_programs()
     try:
+        store.session.control.exit_before_other_programs()
         return _survey(workload, stores, "")
     except Gone:
         if not store.session.process.noted(OTHER_PROGRAMS):

@@ -12,8 +12,6 @@ OTHER_PROGRAMS = Topic[None]("other programs")
 _EVENTS = frozenset(("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.exec", "os.fork"))
 _MODULES = (
     "multiprocessing.popen_",
-    "pysqlite3",
-    "sqlcipher3",
     "pysqlcipher3",
     "libsql",
     "adbc_driver",

@@ -63,7 +63,7 @@ class TracedCall:
         if event == "exception" and not issubclass(argument[0], StopIteration | StopAsyncIteration):
             kind, error, _ = argument
             self.error, self._is_unwinding = f"{kind.__name__}: {error}", True
-            self.raises_the_fault = self.is_from_test and names_the_fault(error)
+            self.raises_the_fault = self.is_from_test and names_the_fault((error.__cause__ or error).args)
             if self.is_from_test:
                 self.error_file, self.has_4xx_error = _file_of(kind), _has_4xx_status(error)
             self._is_clean_exit = issubclass(kind, SystemExit) and getattr(error, "code", error) in (0, None)
