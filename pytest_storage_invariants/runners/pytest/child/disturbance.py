@@ -55,6 +55,10 @@ class Disturbance:
         self._effect = Effect(0)
         self._rival: Rival | None = None
         self._began = clock.monotonic()
+        self._latest: dict[Link, str] = {}
+        self._refused: set[tuple[Link, str]] = set()
+        self._busy_timeouts: dict[Link, int] = {}
+        """In milliseconds, of the connections whose present statement runs without one."""
 
     def begin(self, statement: int) -> Effect:
         self._effect, self._began = Effect(statement), clock.monotonic()
@@ -86,8 +90,21 @@ class Disturbance:
         finally:
             self._hurry.change(-1)
 
-    def meet(self, error: str) -> None:
+    def attempt(self, link: Link, statement: str) -> None:
+        """A statement that a lasting rival has turned away would only wait out its timeout again."""
+        if not (self._rival and self._rival.hurry and self._settings.shortcuts and link.engine == "sqlite"):
+            return
+        self._latest[link] = statement
+        is_hopeless = (link, statement) in self._refused and self.waits.attempts < _MOST_ATTEMPTS
+        if is_hopeless and (milliseconds := link.query("PRAGMA busy_timeout")[0][0]):
+            self._busy_timeouts[link] = milliseconds
+            link.query("PRAGMA busy_timeout = 0")
+
+    def meet(self, link: Link, error: str) -> None:
+        if milliseconds := self._busy_timeouts.pop(link, 0):
+            link.query(f"PRAGMA busy_timeout = {milliseconds}")
         if self._rival and is_refusal(error):
+            self._refused.add((link, self._latest.get(link, "")))
             self._effect.busy_error = self._effect.busy_error or error
             self._effect.patience = clock.monotonic() - self._began
             self.waits.note_attempt(self._effect.busy_timeout if self._settings.shortcuts else 0)

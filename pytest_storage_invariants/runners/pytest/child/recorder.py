@@ -128,6 +128,7 @@ class Recorder(Delegating):
     def fails(self, link: Link, statement: str, rows: object) -> bool:
         self._transactions.settle(link)
         self._file_use.ran(link, statement)
+        self._disturbance.attempt(link, statement)
         transaction, kind = self._transactions.of(link), kind_of(statement, link.engine)
         if kind == "other" and transaction.pending and transaction.is_ended_by(statement, link.engine):
             kind = "commit"
@@ -181,7 +182,7 @@ class Recorder(Delegating):
     def left(self, call: EngineCall, error: Exception | None) -> None:
         text = f"{type(error).__name__}: {error}" if error else ""
         self._transactions.settle(call.link, text)
-        self._disturbance.meet(text)
+        self._disturbance.meet(call.link, text)
 
     def _describe(
         self, link: Link, text: str, kind: Kind, stack: Stack, call: TracedCall | None
