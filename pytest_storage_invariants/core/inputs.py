@@ -10,6 +10,7 @@ class Input(NamedTuple):
     kind: Literal["code", "file", "folder", "variable", "module", "unknown"]
     """`code` ran. A `file` was read or looked for, a `folder` was listed, and a `module` was looked for."""
     name: str
+    """A module's is its path with no suffix."""
     line: int = 0
     """Of code: the first line of its function."""
 

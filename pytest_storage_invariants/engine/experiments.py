@@ -22,6 +22,7 @@ from ..core.run import Postponed, Run
 from ..core.verdict import SiteVerdict
 from ..core.write import Write
 from ..runners.protocol import Runner
+from .cache.questions import NotingIndex, Question
 from .cache.results import NoCache
 from .choose import Candidate, Sighting
 from .confirm import Found, confirmed, findings
@@ -69,6 +70,7 @@ class _Outcome(NamedTuple):
     statement: Statement | None = None
     """As the control ran it."""
     postponed_as: Hashable = None
+    questions: Sequence[Question] = ()
 
 
 class Experiments:
@@ -134,7 +136,8 @@ class Experiments:
         self, runner: Runner, test: Test, phase: Phase, tasks: list[_Task]
     ) -> Iterator[tuple[_Task, _Result]]:
         """Each task is taken to depend on all the runs of its test, as those are shared."""
-        inputs: set[Input] = set()
+        is_doctest = self._index.role((test.file, 0)) != "test"  # Its text is in no function that runs.
+        inputs = {Input("file", test.file)} if is_doctest else set()
 
         def perform(plan: Plan) -> Recording:
             seen = [task.sighting.statement for task in tasks]
@@ -173,6 +176,8 @@ class Experiments:
         """A failure is reused only at a site that has been seen to fail again."""
         if not (known := self._cache.get(self._key(task))):
             return None
+        if not all(question.has_same_answer(self._index) for question in known.questions):
+            return None
         failing = (it for it in known.findings if it.status == "failing")
         sites = {(task.check_id, self._verdict(task, known.statement, finding).site) for finding in failing}
         return known if sites <= self._confirmed else None
@@ -192,21 +197,19 @@ class Experiments:
             run = run.without((), whole=True)  # It may have met the fixtures of another test.
         run.may_postpone = self._may_postpone
         found: list[tuple[_Task, list[Found]]] = []
+        indexes = {task: NotingIndex(self._index) for task in tasks}
         deadline = clock.monotonic() + self._seconds_for_a_test
         for task in tasks:
             if found and clock.monotonic() > deadline:
                 break
             try:
-                found.append((task, findings(functools.partial(self._attempt, task), run)))
+                found.append((task, findings(functools.partial(_attempt, task, indexes[task]), run)))
             except Postponed as postponed:
-                yield task, _Outcome([], postponed_as=postponed.key)
+                yield task, _Outcome([], postponed_as=postponed.key, questions=indexes[task].questions)
         # A run with its teardown ends the fixtures that the other runs share, so those come last.
         for task, some in sorted(found, key=lambda pair: EXPERIMENTS[pair[0].check_id].needs_teardown):
-            yield task, _Outcome([self._certain(task, run, it) for it in some], _tried(task, run))
-
-    def _attempt(self, task: _Task, run: Run) -> Iterable[Finding]:
-        statement = _in_the_control(task.sighting, run)
-        return EXPERIMENTS[task.check_id].logic(Write(statement, run.control, self._index), run)
+            certain = [self._certain(task, run, it) for it in some]
+            yield task, _Outcome(certain, _tried(task, run), questions=indexes[task].questions)
 
     def _certain(self, task: _Task, run: Run, found: Found) -> Finding:
         """Confirm a failure, unless its check has been confirmed to fail at the same site."""
@@ -218,7 +221,7 @@ class Experiments:
         )
         if (key := (task.check_id, verdict.site)) in self._confirmed and not has_threads:
             return found.finding
-        attempt = functools.partial(self._attempt, task)
+        attempt = functools.partial(_attempt, task, self._index)
         finding = confirmed(attempt, run, found, EXPERIMENTS[task.check_id].needs_teardown, has_threads)
         if finding.status == "failing":
             self._confirmed.add(key)
@@ -226,6 +229,11 @@ class Experiments:
 
     def _verdict(self, task: _Task, statement: Statement | None, finding: Finding) -> SiteVerdict:
         return self._site_verdicts.of(task.check_id, task.candidate, task.sighting, finding, statement)
+
+
+def _attempt(task: _Task, index: SourceIndex | NotingIndex, run: Run) -> Iterable[Finding]:
+    statement = _in_the_control(task.sighting, run)
+    return EXPERIMENTS[task.check_id].logic(Write(statement, run.control, index), run)
 
 
 def _tried(task: _Task, run: Run) -> Statement | None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..core.errors import BadInput
-from ..core.inputs import Input
+from ..core.inputs import Input, Inputs
 from ..core.recording import Recording, Test
 from ..runners.protocol import Runner
 from ..system.progress import Countdown, Progress
@@ -72,6 +72,8 @@ def watch(
     failed, done = list[Test](), set[Test]()
     countdown, turn = Countdown(len(tests), pool.cutoff), threading.Lock()
 
+    lasting: dict[Runner, Inputs] = {}
+
     def tell() -> None:
         progress(f"Watching the tests: {len(done)}/{len(tests)}{countdown.after(len(done))}")
 
@@ -87,10 +89,14 @@ def watch(
         for test, recording in runner.watch(batch):
             add(test, recording)
             recordings.append(recording)
+        if not recordings:
+            return
+        own, recordings[-1].inputs = recordings[-1].inputs, frozenset()
+        earlier = lasting.get(runner, frozenset())
+        lasting[runner] = earlier | cache.lasting(own)
         # A test that fails may not fail next time, so its batch is always run again.
-        if batch and len(recordings) == len(batch) and all(it.has_no_failure for it in recordings):
-            inputs, recordings[-1].inputs = recordings[-1].inputs, frozenset()
-            cache.put([test.id for test in batch], inputs | {Input("file", batch[0].file)}, recordings)
+        if len(recordings) == len(batch) and all(recording.has_no_failure for recording in recordings):
+            cache.put([test.id for test in batch], own | earlier | {Input("file", batch[0].file)}, recordings)
 
     batches = []
     for batch in (list(batch) for _, batch in itertools.groupby(tests, lambda test: test.parent)):

@@ -20,6 +20,8 @@ from .file_parts import MODULE, FileParts, parts_of
 Named = tuple[str, str, str]
 """An input whose code is given by its function's name, which stays the same when lines move."""
 
+_FORMAT = 2
+"""Of the kept parts of files. Raise it when `parts_of` changes."""
 _LARGEST_HASHED = 64 * 1024 * 1024
 _READ_NATIVELY = (
     "TZ",
@@ -32,14 +34,13 @@ _READ_NATIVELY = (
     "PYTHONOPTIMIZE",
     "PYTHONWARNINGS",
 )
-_NOT_MODULES = ("site-packages", "node_modules", "__pycache__")
 
 
 class Fingerprints:
     """Each is taken once. A file that changes after `began` matches nothing: a run may have read either."""
 
-    def __init__(self, root: Path, entries: Entries, began: float) -> None:
-        self._root, self._entries, self._began = root, entries, began
+    def __init__(self, test_files: set[str], entries: Entries, began: float) -> None:
+        self._test_files, self._entries, self._began = test_files, entries, began
         self.named = functools.cache(self._named)
         self.version = functools.cache(self._version)
         self.parts = functools.cache(self._parts)
@@ -62,7 +63,7 @@ class Fingerprints:
         elif kind == "folder":
             now = _listing(name)
         elif kind == "module":
-            now = name in self._modules
+            now = [os.path.isfile(f"{name}.py"), os.path.isfile(f"{name}/__init__.py"), os.path.isdir(name)]
         elif name == EVERY_VARIABLE.name:
             now = sorted(item for item in os.environ.items() if not OF_ONE_JOB.match(item[0]))
         else:
@@ -83,27 +84,18 @@ class Fingerprints:
             return "absent"
 
     def _parts(self, path: str) -> FileParts:
-        if parts := self.earlier_parts(version := self.version(path)):
+        if parts := self.earlier_parts(path, version := self.version(path)):
             return parts
         source = Path(path).read_bytes() if os.path.isfile(path) else b""
         if hashlib.sha256(source).hexdigest() != version:  # It has changed meanwhile, or is gone.
             source = f"\0{version}".encode()
-        self._entries.write(("parts", version), parts := parts_of(source))
+        has_tests = path in self._test_files
+        self._entries.write(("parts", _FORMAT, has_tests, version), parts := parts_of(source, has_tests))
         return parts
 
-    def earlier_parts(self, version: str) -> FileParts | None:
-        found: FileParts | None = self._entries.read(("parts", version))
+    def earlier_parts(self, path: str, version: str) -> FileParts | None:
+        found: FileParts | None = self._entries.read(("parts", _FORMAT, path in self._test_files, version))
         return found
-
-    @functools.cached_property
-    def _modules(self) -> set[str]:
-        """The last part of the name of each module and package in the project."""
-        names: set[str] = set()
-        for _, folders, files in os.walk(self._root):
-            is_environment = "pyvenv.cfg" in files
-            folders[:] = [it for it in folders if not (is_environment or it[0] == "." or it in _NOT_MODULES)]
-            names.update(folders, (file[:-3] for file in files if file.endswith(".py")))
-        return names
 
 
 def _listing(folder: str) -> list[str] | None:

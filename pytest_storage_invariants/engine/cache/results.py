@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import itertools
 import pickle
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -37,6 +38,10 @@ class NoCache:
     def put(self, key: object, inputs: Inputs, value: object) -> None:
         pass
 
+    def lasting(self, inputs: Inputs) -> Inputs:
+        """Return the inputs of some tests that may have left something for later tests in their process."""
+        return frozenset()
+
     def steady(self, chain: Chain) -> object:
         """Return a chain in a form for keys, which stays the same when its functions move."""
 
@@ -44,7 +49,7 @@ class NoCache:
 class Cache(NoCache):
     def __init__(self, source: Source, suite: Suite, began: float) -> None:
         self._entries = Entries(Path(suite.cache_folder), suite.clears_cache)
-        self._now = Fingerprints(source.pytest_folder or source.root, self._entries, began)
+        self._now = Fingerprints({test.file for test in suite.tests}, self._entries, began)
         # A source that is installed as a copy may be edited there, and installed code is not followed.
         copies = {Input("file", name) for name in suite.files.every_file() if "-packages/" in name}
         self._source = ascii(source.names)
@@ -57,7 +62,7 @@ class Cache(NoCache):
         if not entry or entry.digest != self._common + self._now.digest(entry.inputs):
             return None
         edited = {file: was for file, was in entry.versions.items() if was != self._now.version(file)}
-        earlier = {file: self._now.earlier_parts(version) for file, version in edited.items()}
+        earlier = {file: self._now.earlier_parts(file, version) for file, version in edited.items()}
 
         def moved(line: Line) -> Line:
             parts = earlier[line[0]]
@@ -80,6 +85,22 @@ class Cache(NoCache):
             versions = {name: self._now.version(name) for kind, name, _ in named if kind == "code"}
             entry = _Entry(named, self._common + self._now.digest(named), versions, pickle.dumps(value))
             self._entries.write((self._source, key), entry)
+
+    def lasting(self, inputs: Inputs) -> Inputs:
+        """Any data may be kept, by a library too. Of code, only what a function that keeps state calls."""
+        found = {it for it in inputs if it.kind not in ("code", "unknown") and not it.name.endswith(".py")}
+        due, by_name = [], defaultdict(list)
+        for code in (it for it in inputs if it.kind == "code"):
+            function = self._now.named(code)[2]
+            part = self._now.parts(code.name)[function]
+            due += [(code, part)] if part.keeps_state else []
+            *classes, name = function.rstrip("'").split(".")
+            by_name[classes[-1] if classes and name.startswith("__") else name].append((code, part))
+        while due:
+            code, part = due.pop()
+            found.add(code)
+            due += [called for name in part.names for called in by_name.pop(name, ())]
+        return frozenset(found)
 
     def steady(self, chain: Chain) -> object:
         files = ((file, number, self._now.parts(file)) for file, number in chain)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from ...core.endings import ChildDied, RequestFailed
 from ...core.errors import BadInput
+from ...core.inputs import UNKNOWN
 from ...core.plan import Plan
 from ...core.recording import Recording, Test
 from ...core.refusal import likeliest
@@ -157,7 +158,7 @@ class PytestRunner:
             while process.wait(lambda: requests or number in process.replies, _TEST_PATIENCE) and requests:
                 method, arguments = unpack(requests.pop(0))
                 _send(process, getattr(rivals, method)(*arguments))
-        recording = Recording(skip_reason="its process ended or hung")
+        recording = Recording(skip_reason="its process ended or hung", inputs=UNKNOWN)
         if number in process.replies:
             recording = unpack(process.reply(number))
         for more in learnt:

@@ -18,6 +18,7 @@ class MonitoredCode:
     def __init__(self, is_followed: Callable[[str], bool]) -> None:
         self._ran: dict[int, CodeType] = {}
         """By id, as hashing code is slow."""
+        self._is_followed = is_followed
         ran, monitoring = self._ran, sys.monitoring  # type: ignore[attr-defined,unused-ignore]
 
         def started(code: CodeType, _offset: int) -> object:
@@ -28,11 +29,13 @@ class MonitoredCode:
             return None
 
         monitoring.use_tool_id(self._TOOL, "storage-invariants")
-        monitoring.register_callback(self._TOOL, monitoring.events.PY_START, started)
-        monitoring.set_events(self._TOOL, monitoring.events.PY_START)
+        for event in (monitoring.events.PY_START, monitoring.events.PY_RESUME):
+            monitoring.register_callback(self._TOOL, event, started)
+        monitoring.set_events(self._TOOL, monitoring.events.PY_START | monitoring.events.PY_RESUME)
 
     def take(self) -> list[CodeType] | None:
-        return [self._ran.pop(key) for key in list(self._ran)]
+        running = [code for code in _running() if self._is_followed(code.co_filename)]
+        return running + [self._ran.pop(key) for key in list(self._ran)]
 
 
 class ProfiledCode:
@@ -53,9 +56,7 @@ class ProfiledCode:
 
     def take(self) -> list[CodeType] | None:
         """Return None if a test has put a profiler of its own in the place of ours."""
-        # A profile lists only the calls that have ended.
-        stacks = map(traceback.walk_stack, sys._current_frames().values())
-        ran: list[object] = [frame.f_code for stack in stacks for frame, _ in stack]
+        ran: list[object] = [*_running()]  # A profile lists only the calls that have ended.
         for profile in list(self._profiles):
             ran += [entry.code for entry in profile.getstats()]
             profile.clear()
@@ -64,6 +65,12 @@ class ProfiledCode:
             self._start()
             return None
         return [code for code in ran if isinstance(code, CodeType) and self._is_followed(code.co_filename)]
+
+
+def _running() -> list[CodeType]:
+    """A thread may stay in one function from test to test."""
+    stacks = map(traceback.walk_stack, sys._current_frames().values())
+    return [frame.f_code for stack in stacks for frame, _ in stack]
 
 
 CodeUse = MonitoredCode if sys.version_info >= (3, 12) else ProfiledCode

@@ -9,7 +9,7 @@ import re
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.machinery import SourceFileLoader
 from types import FrameType
 from typing import Any
@@ -25,7 +25,7 @@ from ....system.process import audit_events
 from .code_use import CodeUse
 
 NATIVE_READ = "storage_invariants.native_read"
-"""An audit event for a file that an engine opens. Its path is empty if it is not known."""
+"""An audit event for a file that an engine or we read. Its path is empty if it is not known."""
 
 _CHILDREN = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork", "os.forkpty")
 _PATHS = ("open", "os.listdir", "os.scandir", redirection.LOOKED_AT, NATIVE_READ)
@@ -51,6 +51,7 @@ class InputLog:
         audit_events.listen(["import"], self._imported)
         self._follow_the_environment()
         self._follow_imports()
+        sys.meta_path.insert(0, self)
         Patches().on_import({"multiprocessing.util": self._follow_spawning})
 
     def take(self) -> Inputs:
@@ -114,11 +115,15 @@ class InputLog:
         return self._is_collected or any(map(self._is_followed, files))
 
     def _imported(self, _event: str, arguments: tuple[Any, ...]) -> None:
-        name, extension = arguments[:2]
-        if extension and self._is_outside(extension):
+        if (extension := arguments[1]) and self._is_outside(extension):
             self._lasting.add(Input("file", extension))
-        elif (caller := sys._getframe(2)) and self._is_followed(caller.f_code.co_filename):
-            self._lasting.add(Input("module", name.rpartition(".")[2]))
+
+    def find_spec(self, name: str, folders: Iterable[str] | None = None, _target: object = None) -> None:
+        """As a finder that finds nothing, note each place in which a new module would be found."""
+        for folder in map(str, sys.path if folders is None else folders):
+            with contextlib.suppress(FileNotFoundError):  # The current folder is gone.
+                if self._is_outside(path := os.path.abspath(os.path.join(folder, name.rpartition(".")[2]))):
+                    self._lasting.add(Input("module", path))
 
     def _follow_imports(self) -> None:
         """A module is imported once, by the first test that needs it."""

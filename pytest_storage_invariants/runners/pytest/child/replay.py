@@ -55,9 +55,9 @@ class Replay:
         return None
 
     def call_untraced(self) -> str:
-        """Make the call from inside the trace function, at full speed. Return the text of any error."""
+        """Make the call with no trace function, at full speed. Return the text of any error."""
         try:
-            self._call()
+            sys.call_tracing(self._call_without_trace, ())  # Or the cache would not see which functions run.
         except (Exception, SystemExit) as error:
             return f"{type(error).__name__}: {error}"
         return ""
@@ -69,6 +69,14 @@ class Replay:
     def _call_traced(self) -> None:
         sys.settrace(sys.gettrace())  # Python 3.11 does not turn tracing on again by itself.
         self._call()
+
+    def _call_without_trace(self) -> None:
+        trace = sys.gettrace()
+        sys.settrace(None)
+        try:
+            self._call()
+        finally:
+            sys.settrace(trace)
 
     def _call(self) -> None:
         if inspect.iscoroutinefunction(self.function):

@@ -76,6 +76,7 @@ class SecondCaller:
     def _run_thread(self) -> None:
         try:
             self._thread = threading.current_thread()  # This also lists it among the threads.
+            sys.setprofile(threading.getprofile())
             sys.settrace(threading.gettrace())
             self._replay.call()
         finally:

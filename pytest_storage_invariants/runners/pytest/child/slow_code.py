@@ -13,6 +13,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from ....core.lock_use import NETWORK, PROCESS, SLEEP
+from .inputs import NATIVE_READ
 from .stacks import Roles
 
 _FUNCTIONS = {
@@ -76,6 +77,7 @@ class SlowCode:
         return next(filter(None, self._waits_in(start, owner, depth + 1)), "")
 
     def _waits_in(self, function: FunctionType, owner: object, depth: int) -> Iterator[str]:
+        sys.audit(NATIVE_READ, function.__code__.co_filename)
         file = _file(function.__code__.co_filename)
         if not (definition := file.functions.get(function.__code__.co_firstlineno)):
             return
