@@ -74,6 +74,22 @@ PACKAGES = {
         "sqlite_migrate",
         needs="sqlite-utils==3.38 python-dateutil==2.9.0.post0 six==1.17.0",
     ),
+    "isso": Package(
+        "0.14.0",
+        "an application, sqlite3",
+        "isso",
+        needs="bleach==6.4.0 cffi==2.1.1 html5lib==1.1 misaka==2.1.1 mistune==3.4.0 pycparser==3.12 "
+        "six==1.17.0 webencodings==0.6.1",
+        target=4,
+    ),
+    "todoman": Package(
+        "4.7.0",
+        "an application, sqlite3",
+        "todoman",
+        needs="click-log==0.4.0 humanize==4.17.0 icalendar==7.3.3 parsedatetime==2.6 pytest-cov==7.0.0 "
+        "pytz==2025.2 pyxdg==0.28 urwid==5.4.0 wcwidth==0.9.6",
+        target=4,
+    ),
     "diskcache": Package(
         "5.6.3",
         "sqlite3",
