@@ -25,6 +25,7 @@ SAMPLE = {
         "locks.never_dropped",
         "power.keeps_acknowledged_writes",
         "write.survives_crash",
+        "write.survives_retry",
         "writer.waits_for_writer",
     ),
     "Command__sqlite": ("writer.survives_readers",),

@@ -75,11 +75,10 @@ class _Stage:
         return Stopped(self.scene, store, Stop(nth, self._purpose), self._calls(store))
 
     @property
-    def _purpose(self) -> Literal["commit", "yield", "stop"]:
-        """A program's commits are not seen. After one, SQLite next takes a lock, and DuckDB writes."""
-        if self.scene.allows(Ability.SEE_STATEMENTS):
-            return "commit"
-        return "yield" if self.scene.target.engine == "sqlite" else "stop"
+    def _purpose(self) -> Literal["commit", "stop"]:
+        """A DuckDB program takes no lock between its commits, so it is stopped at each write."""
+        sees_commits = self.scene.allows(Ability.SEE_STATEMENTS) or self.scene.target.engine == "sqlite"
+        return "commit" if sees_commits else "stop"
 
     def _ready(self, store: Store) -> Store:
         if self.write:

@@ -39,6 +39,8 @@ class SyscallMonitor(Monitor):
         self._hurry = 0
         self._disk_error = 0
         self._tripwire, self._nth, self._passed = "", 0, 0
+        self._has_changed = False
+        """Whether a store's files may have changed since the last point that `_stops_here` counted."""
         self._record: Recorder | None = None
         self.focus("", None)
 
@@ -73,6 +75,7 @@ class SyscallMonitor(Monitor):
 
     def arm(self, tripwire: TripwireName, nth: int) -> None:
         self._tripwire, self._nth, self._passed = tripwire, nth, 0
+        self._has_changed = False
 
     def disarm(self) -> int:
         self._tripwire = ""
@@ -123,12 +126,13 @@ class SyscallMonitor(Monitor):
         in_focus = self._path is None or _database_of(path) == self._path
         if call.kind == "lock":
             meaning = locks.meaning(call)
-            if self._tripwire == "yield" and meaning in ("read", "write") and self._is_due():
+            if meaning in ("read", "write") and self._stops_here():
                 return self._hold(f"locking {os.path.basename(_database_of(path))} to {meaning}")
             self.tally["statements"] += in_focus
             return Action.FOLLOW if meaning and in_focus else Action.RUN
-        if self._tripwire == "yield" and _replaces_a_database(call) and self._is_due():
+        if self._tripwire in ("yield", "commit") and _replaces_a_database(call) and self._stops_here():
             return self._hold(f"replacing {os.path.basename(call.paths[-1])}")
+        self._has_changed |= not path.endswith("-shm")
         if call.kind not in _CHANGES or path.endswith("-shm") or os.path.isdir(path):
             return Action.RUN
         step = f"{call.kind} of {os.path.basename(path)}"
@@ -152,7 +156,7 @@ class SyscallMonitor(Monitor):
         if self._disk_error and call.kind == "write" and call.descriptor not in (1, 2):
             self.tally["disk_faults"] += 1
             if is_database:
-                self.tally["disk_error"] = f"a {step} failed with {errno.errorcode[self._disk_error]}"
+                self.tally["disk_error"] = f"{errno.errorcode[self._disk_error]} in a {step}"
             return -self._disk_error
         return Action.RUN
 
@@ -204,6 +208,12 @@ class SyscallMonitor(Monitor):
 
     def _is_adapter(self, call: Syscall) -> bool:
         return os.path.exists(f"/proc/{self._pid}/task/{call.thread}")
+
+    def _stops_here(self) -> bool:
+        """Count a point between transactions. For `commit`, only the first one after a change counts."""
+        counts = self._tripwire == "yield" or (self._tripwire == "commit" and self._has_changed)
+        self._has_changed = False
+        return counts and self._is_due()
 
     def _is_due(self) -> bool:
         self._passed += 1
