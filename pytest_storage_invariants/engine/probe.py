@@ -108,7 +108,7 @@ def _fill_stores(pool: Pool, watched: Watched, progress: Progress) -> list[Store
 def _fill(pool: Pool, tests: Sequence[Test], progress: Progress) -> list[Filled]:
     found: list[Filled] = []
     progress(f"Filling stores in {counted(len(tests), 'test')}")
-    pool.share(tests, lambda runner, test: found.extend(fill(runner, test)), len(tests))
+    pool.share(tests, lambda runner, test: found.extend(fill(runner.run, test)), len(tests))
     if pool.cutoff.is_set():
         raise StoppedEarly
     return found
@@ -143,7 +143,7 @@ class _Probe:
         self._observations = Observations(
             check_ids if is_first_part else (), watched.source_index, self._verdicts
         )
-        self._openings = Openings(watched.tests, watched.survey)
+        self._openings = Openings(watched.tests, watched.survey, watched.cache)
         self._turn = threading.Lock()
 
     def by_check(self, found: Verdicts) -> BySite:

@@ -353,3 +353,33 @@ def test_the_gate_notices_a_fixture_that_a_test_does_not_name(tmp_path, monkeypa
     assert gate(True).returncode == 0
     failed = gate(False)
     assert (failed.returncode, "app.py:save" in failed.stdout) == (1, True), failed.stdout
+def test_a_kept_store_is_opened_again_only_when_the_code_or_the_store_has_changed(tmp_path, monkeypatch):
+    app = """
+        import sqlite3
+
+        def save(path):
+            with sqlite3.connect(path) as db:
+                db.execute("CREATE TABLE IF NOT EXISTS t ({})")
+                db.execute("INSERT INTO t (a) VALUES (1)")
+    """
+    test = "import app\ndef test_it(tmp_path): app.save(tmp_path / 'a.db')"
+    monkeypatch.chdir(project(tmp_path, app=app.format("a"), test_app=test))
+    assert main(["keep", "stores"]) == 0
+    runs, plain = [], PytestRunner.run
+    monkeypatch.setattr(PytestRunner, "run", lambda *given: runs.append(1) or plain(*given))
+
+    def opened():
+        runs.clear()
+        check, source = (
+            "upgrade.opens_earlier_stores",
+            Source((), tmp_path, upgrades_from=("stores",), cache=True),
+        )
+        (site,) = find_and_try_sites(source, [check], len)[check]
+        return site.status, bool(runs)
+
+    assert [opened(), opened()] == [("covered", True), ("covered", False)]
+    (store,) = tmp_path.glob("stores/*.sql")
+    store.write_text(store.read_text() + "\n")
+    assert opened() == ("covered", True)
+    project(tmp_path, app=app.format("a, b"))
+    assert opened() == ("failing", True)

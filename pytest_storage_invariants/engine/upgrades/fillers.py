@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...core.plan import FollowStores, Plan
-from ...core.recording import StoreHistory, Test
+from ...core.recording import Recording, StoreHistory, Test
 from ...core.snapshot import Snapshot
-from ...runners.protocol import Runner
 from ..choose import Survey
 from .kept import Store
 
@@ -57,8 +56,8 @@ def _spread(tests: Sequence[Test], most: int) -> list[Test]:
     return list(tests[:: math.ceil(len(tests) / most) or 1])
 
 
-def fill(runner: Runner, test: Test) -> Iterator[Filled]:
-    recording = runner.run(test, Plan((FollowStores(),), "setup"))
+def fill(run: Callable[[Test, Plan], Recording], test: Test) -> Iterator[Filled]:
+    recording = run(test, Plan((FollowStores(),), "setup"))
     for database, history in enumerate(recording.stores):
         if history.snapshots and history.is_made_by_application:
             snapshot = max(reversed(history.snapshots), key=lambda snapshot: snapshot.size)

@@ -35,6 +35,8 @@ class Store(NamedTuple):
     snapshot: Snapshot
     test: str = ""
     """The one that filled it."""
+    file: str = ""
+    """The one that it was read from, if any."""
 
 
 def text_of(store: Store) -> str:
@@ -102,7 +104,9 @@ def read_stores(root: Path, names: Sequence[str]) -> Iterator[Store]:
             if not found:
                 raise BadInput(f"{name} holds no store. Fill it with: storage-invariants keep {name}")
             for file in found:
-                yield _read(file, (Path(name) / file.relative_to(path)).as_posix())
+                yield _read(file, (Path(name) / file.relative_to(path)).as_posix())._replace(
+                    file=str(file.absolute())
+                )
         except OSError as error:
             raise BadInput(f"the earlier store {name} cannot be read: {error.strerror}.") from None
 

@@ -8,11 +8,14 @@ from typing import Protocol
 
 from ...checks.upgrade_opens_earlier_stores import CHECK, opens_earlier_stores
 from ...core.finding import Finding, untried
-from ...core.recording import Test
+from ...core.inputs import Input
+from ...core.plan import Plan
+from ...core.recording import Recording, Test
 from ...core.run import Run
 from ...core.source_check import Upgrade
 from ...runners.protocol import Runner
 from ...system.progress import Progress
+from ..cache.results import NoCache
 from ..choose import Survey
 from ..confirm import confirmed, findings
 from .fillers import Filled, fill, fillers
@@ -34,19 +37,37 @@ class Releases(Protocol):
 
 
 class Openings:
-    def __init__(self, tests: Sequence[Test], survey: Survey) -> None:
+    def __init__(self, tests: Sequence[Test], survey: Survey, cache: NoCache) -> None:
+        self._cache, self._inputs = cache, set[Input]()
+        """Of every run so far, as stores share their runs."""
         self._tests, self._survey = {test.id: test for test in tests}, survey
         self._filled: dict[tuple[Runner, Test], list[Filled]] = {}
         """A filled store's path is in the scratch folder of the runner that ran the test."""
 
     def open(self, runner: Runner, store: Store) -> tuple[Finding, str]:
         """Return a finding and its test: the test that filled the store, or one that shares its tables."""
+        key = store.file, store.test in self._tests, [test.id for test in fillers(self._survey)]
+        if known := store.file and self._cache.get(key):
+            return known[0], known[1]
+        finding, test = self._open(runner, store)
+        if store.file and finding.status == "covered":
+            self._cache.put(
+                key, frozenset({Input("file", store.file), *self._inputs.copy()}), (finding, test)
+            )
+        return finding, test
+
+    def _run(self, runner: Runner, test: Test, plan: Plan) -> Recording:
+        recording = runner.run(test, plan)
+        self._inputs.update(recording.inputs)
+        return recording
+
+    def _open(self, runner: Runner, store: Store) -> tuple[Finding, str]:
         best, best_test = NO_SUCH_TEST(), ""
         for tests in ([self._tests[store.test]] if store.test in self._tests else [], fillers(self._survey)):
             for filled in self._suiting(runner, store, tests)[:_MOST_TRIES]:
                 if filled.test.id == best_test:
                     continue
-                finding = _try(runner, store, filled)
+                finding = _try(Run(functools.partial(self._run, runner, filled.test), "setup"), store, filled)
                 if finding.status == "failing":
                     return finding, filled.test.id
                 if best.status == "untried":
@@ -57,7 +78,7 @@ class Openings:
 
     def filled(self, runner: Runner, test: Test) -> list[Filled]:
         if (runner, test) not in self._filled:
-            self._filled[runner, test] = list(fill(runner, test))
+            self._filled[runner, test] = list(fill(functools.partial(self._run, runner), test))
         return self._filled[runner, test]
 
     def _suiting(self, runner: Runner, store: Store, tests: Sequence[Test]) -> list[Filled]:
@@ -81,9 +102,8 @@ def site_of(store: Store) -> str:
     return f"{store.name}:store"
 
 
-def _try(runner: Runner, store: Store, filled: Filled) -> Finding:
+def _try(run: Run, store: Store, filled: Filled) -> Finding:
     upgrade = Upgrade(store.snapshot, filled.database, filled.history, filled.snapshot)
     attempt = functools.partial(opens_earlier_stores.logic, upgrade)
-    run = Run(functools.partial(runner.run, filled.test), "setup")
     (found,) = findings(attempt, run)
     return confirmed(attempt, run, found) if found.finding.status == "failing" else found.finding
