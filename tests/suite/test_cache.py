@@ -353,6 +353,8 @@ def test_the_gate_notices_a_fixture_that_a_test_does_not_name(tmp_path, monkeypa
     assert gate(True).returncode == 0
     failed = gate(False)
     assert (failed.returncode, "app.py:save" in failed.stdout) == (1, True), failed.stdout
+
+
 def test_a_kept_store_is_opened_again_only_when_the_code_or_the_store_has_changed(tmp_path, monkeypatch):
     app = """
         import sqlite3
