@@ -136,8 +136,7 @@ class Experiments:
         self, runner: Runner, test: Test, phase: Phase, tasks: list[_Task]
     ) -> Iterator[tuple[_Task, _Result]]:
         """Each task is taken to depend on all the runs of its test, as those are shared."""
-        is_doctest = self._index.role((test.file, 0)) != "test"  # Its text is in no function that runs.
-        inputs = {Input("file", test.file)} if is_doctest else set()
+        inputs: set[Input] = set()
 
         def perform(plan: Plan) -> Recording:
             seen = [task.sighting.statement for task in tasks]
