@@ -18,6 +18,7 @@ REPORTED = holds("the call reported {text!r}")
 OTHER_RESULT = holds("the call gave another result")
 HUNG = fails("{when}, {name} never returns", "outage", Rank.BY_AN_ERROR)
 CALL_FAILED = fails("{when}, {name} raises {error}", "outage", Rank.IN_ORDINARY_USE)
+TURNED_AWAY = fails("{when}, {name} reports an error and stores nothing", "outage", Rank.IN_ORDINARY_USE)
 NOT_STORED = fails(
     "{when}, {name} returns as usual, but its change to {table} is not stored", "data", Rank.BY_AN_ERROR
 )
@@ -113,7 +114,7 @@ def harm_by_rival(trial: Trial) -> Finding | None:
         return CALL_FAILED(error=first_line(call.detail, 160))
     is_left_pending = any(left.tables for left in call.leftovers) and not trial.write.call.leftovers
     if is_lost(trial, "") or is_left_pending:
-        return NOT_STORED()
+        return replace(TURNED_AWAY(), may_be_noise=True) if told(trial) else NOT_STORED()
     return None
 
 

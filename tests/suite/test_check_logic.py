@@ -114,6 +114,12 @@ def test_waits_for_writer(effect, opened_in, verdict):
     assert (finding.status, finding.cause) == verdict
 
 
+@pytest.mark.parametrize(("told", "harm"), [("", "data"), ("a call returned the error", "outage")])
+def test_a_lost_change_is_an_outage_if_the_caller_is_told(told, harm):
+    disturbed = recording(insert("t"), effect={"busy_error": "locked", "busy_timeout": 5, "told": told})
+    assert first_finding("writer.waits_for_writer", disturbed).reason.harm == harm
+
+
 def chain(text):
     """`run1 save2` is line 1 of `run`, called from line 2 of `save`."""
     return tuple((word[:-1], int(word[-1])) for word in text.split())
