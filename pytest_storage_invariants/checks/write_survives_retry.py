@@ -56,8 +56,18 @@ FIRST_COMMIT = holds("the change is in the call's first commit")
 FINISHED = holds("made again after a kill, the call finished its work")
 NO_ROW = Reason("covered", "in this test the call's earlier commits change no row", another_test="any")
 RAISED = fails("if {name} crashes, the retry raises {error}", "outage", Rank.BY_A_CRASH)
-DOUBLED = fails("if {name} crashes and is retried, its row is in {tables} twice", "data", Rank.DOUBLED)
-LACKING = fails("if {name} crashes, even a retry never makes its change to {tables}", "data", Rank.BY_A_CRASH)
+DOUBLED = fails(
+    "if {name} crashes and is retried, its row is in {tables} twice",
+    "data",
+    Rank.DOUBLED,
+    habit="a commit that a retry repeats",
+)
+LACKING = fails(
+    "if {name} crashes, even a retry never makes its change to {tables}",
+    "data",
+    Rank.BY_A_CRASH,
+    habit="a commit that a retry takes for the whole call",
+)
 WRONG = fails("if {name} crashes and is retried, {tables} ends with wrong values", "data", Rank.BY_A_CRASH)
 HALF_MIGRATED = fails(
     "if {name} crashes, even a retry leaves {tables} half migrated", "data", Rank.BY_A_CRASH

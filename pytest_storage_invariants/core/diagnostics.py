@@ -5,6 +5,7 @@ The terminal, the gate, the HTML report and SARIF all show what `grouped` and `l
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -63,9 +64,20 @@ def grouped(sites: Iterable[tuple[str, SiteVerdict]]) -> list[Diagnostic]:
     """Group the sites that fail or have advice, each given after the id of its check."""
     found = [(check_id, site) for check_id, site in sites if site.status == "failing" or site.harm]
     by_remedy: dict[tuple[str, ...], list[tuple[str, SiteVerdict]]] = {}
-    for check_id, site in sorted(found, key=lambda pair: (severity(pair[1]), pair[1].site, pair[0])):
+    tables = Counter(_first_table(site) for _, site in found)
+
+    def order(pair: tuple[str, SiteVerdict]) -> tuple[object, ...]:
+        """Among equals, harm to the table that most findings spoil comes first."""
+        check_id, site = pair
+        return severity(site), -tables[_first_table(site)], site.site, check_id
+
+    for check_id, site in sorted(found, key=order):
         by_remedy.setdefault(remedy_of(check_id, site), []).append((check_id, site))
     return [Diagnostic(tuple(alike)) for alike in by_remedy.values()]
+
+
+def _first_table(site: SiteVerdict) -> tuple[int, str]:
+    return site.rank, site.grid.rows[0][0] if site.grid and site.grid.rows else ""
 
 
 def lines_of(diagnostic: Diagnostic, repeat: str = "") -> Iterator[tuple[Style, str]]:
@@ -108,10 +120,14 @@ def _aligned(grid: Grid) -> Iterator[str]:
 
 
 def _other_sites(diagnostic: Diagnostic) -> Iterator[str]:
-    others = {site.site: site for _, site in reversed(diagnostic.sites) if site.site != diagnostic.first.site}
+    others: dict[str, SiteVerdict] = {}
+    for _, site in diagnostic.sites:
+        others.setdefault(site.site, site)
+    del others[diagnostic.first.site]
     if others:
         yield f"  The same at {counted(len(others), 'more site')} ({diagnostic.first.cause}):"
-    for site in sorted(others.values(), key=lambda site: (severity(site), site.site))[:_MOST_LISTED]:
-        yield f"    {site.where or site.site}  {site.harm}: {first_line(site.reason, 150)}"
+    for site in list(others.values())[:_MOST_LISTED]:
+        own = (excerpt.where for excerpt in site.excerpts if site.site.endswith(f":{excerpt.function}"))
+        yield f"    {next(own, site.where or site.site)}  {site.harm}: {first_line(site.reason, 150)}"
     if len(others) > _MOST_LISTED:
         yield f"    and {len(others) - _MOST_LISTED} more, which --json and --html list"

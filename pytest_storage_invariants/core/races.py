@@ -47,7 +47,7 @@ def judge(
     }
     grid = row_changes.grid(compare.joined(usual.before), sides, finding.comparison)
     answers = _answers([usual.once.call, usual.twice.call, first.call, second])
-    if set(answers) != {"None"}:
+    if answers[:2] != answers[2:] or (not finding.comparison and set(answers) != {"None"}):
         grid = replace(
             grid, rows=(*grid.rows, ("results", " and ".join(answers[:2]), " and ".join(answers[2:])))
         )

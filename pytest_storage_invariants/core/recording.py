@@ -112,6 +112,8 @@ class Statement:
     """Whether it ran in a thread or a task of the source's own."""
     is_shared: bool = False
     """Whether the source shows that its threads or tasks share the connection. The engine decides it."""
+    is_by_test: bool = False
+    """A function of the test, which the source called, ran it."""
     is_in_migration: bool = False
     """In the watched run: a framework ran it while it made the tests' database."""
     flags: tuple[str, ...] = ()

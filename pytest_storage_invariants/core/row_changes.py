@@ -18,7 +18,7 @@ _MOST_TABLES = 4
 
 
 def grid(before: Snapshot, sides: Mapping[str, Snapshot], differing: Sequence[Rows]) -> Grid:
-    """Return a row for each table that a side changed, those that differ first. `sides` is by heading."""
+    """Return a row for each table that differs, and one for a table that is right. `sides` is by heading."""
     wrong = [rows.name for rows in differing]
     names = {name for side in (before, *sides.values()) for name in side.tables}
     rows = [row for row in grid_of(differing).rows if row[0] not in names]
@@ -26,7 +26,9 @@ def grid(before: Snapshot, sides: Mapping[str, Snapshot], differing: Sequence[Ro
         earlier, *tables = (_table(snapshot, name) for snapshot in (before, *sides.values()))
         if any(table != earlier for table in tables):
             columns = _columns_to_show(earlier, tables)
-            rows.append((name, *(_change(earlier, table, columns) for table in tables)))
+            cells = [_change(earlier, table, columns) for table in tables]
+            if name in wrong or (len(rows) < 2 and all(len(cell) <= _LONGEST_ROW for cell in cells)):
+                rows.append((name, *cells))
     return Grid(tuple(sides), tuple(rows[:_MOST_TABLES]))
 
 

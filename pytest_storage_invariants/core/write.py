@@ -77,8 +77,8 @@ class Write:
 
     @property
     def is_relayed(self) -> bool:
-        """Whether the source only passed on SQL that the test gave it."""
-        return all(self.source.place(line).relays for line in self.statement.chain)
+        """Whether the source only passed on SQL that the test gave it, or called a stand-in that ran it."""
+        return self.statement.is_by_test or all(self.source.place(it).relays for it in self.statement.chain)
 
     @property
     def entry_point(self) -> str:

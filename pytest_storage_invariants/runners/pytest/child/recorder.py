@@ -206,6 +206,7 @@ class Recorder(Delegating):
             thread=native.get_ident(),
             is_in_background=bool(call and call.outcome)
             or (stack.call is not call and self._stacks.is_handed_on),
+            is_by_test=stack.is_by_test,
             is_handed_on=self._stacks.is_handed_on,
             flags=flags_of(stack.chain) if kind == "rows" and self._plan.notes_flags else (),
         )
