@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -118,11 +119,16 @@ def _fill(pool: Pool, tests: Sequence[Test], progress: Progress) -> list[Filled]
 def _pool(source: Source, cutoff: Cutoff | None) -> Iterator[Pool]:
     if os.name != "posix":
         raise BadInput("the checks need Linux or macOS.")
+    # The syntax of a source is millions of objects that stay, and each collection would visit them all.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000, 50, 1000)
     try:
         with contextlib.closing(Pool(source, cutoff or Cutoff())) as pool:
             yield pool
     except ChildDied as death:
         raise BadInput(f"the tests could not be repeated: {death.reason}.") from None
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 class _Probe:
