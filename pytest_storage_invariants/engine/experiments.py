@@ -71,6 +71,8 @@ class _Outcome(NamedTuple):
     """As the control ran it."""
     postponed_as: Hashable = None
     questions: Sequence[Question] = ()
+    may_be_chance: bool = False
+    """Something stood in the way of a trial, which may be gone next time. It has not happened twice."""
 
 
 class Experiments:
@@ -173,7 +175,7 @@ class Experiments:
 
     def _reusable(self, task: _Task) -> _Outcome | None:
         """A failure is reused only at a site that has been seen to fail again."""
-        if not (known := self._cache.get(self._key(task))):
+        if not (known := self._cache.get(self._key(task))) or known.may_be_chance:
             return None
         if not all(question.has_same_answer(self._index) for question in known.questions):
             return None
@@ -182,12 +184,14 @@ class Experiments:
         return known if sites <= self._confirmed else None
 
     def _keep(self, task: _Task, outcome: _Outcome, inputs: Inputs) -> None:
-        """What stood in the way of a trial may be gone next time."""
         reasons = [finding.reason for finding in outcome.findings]
-        if not any(
+        if any(
             it.status == "untried" and it.limit in ("", "doubt") and not it.another_test for it in reasons
         ):
-            self._cache.put(self._key(task), inputs, outcome)
+            earlier = self._cache.get(self._key(task))
+            is_repeated = earlier and reasons == [finding.reason for finding in earlier.findings]
+            outcome = outcome._replace(may_be_chance=not is_repeated)
+        self._cache.put(self._key(task), inputs, outcome)
         if any(reason.status == "failing" for reason in reasons):
             self._cache.put(("failed", self._cache.steady(task.candidate.statement.chain)), frozenset(), True)
 
@@ -219,6 +223,10 @@ class Experiments:
             task.sighting.has_threads,
         )
         if (key := (task.check_id, verdict.site)) in self._confirmed and not has_threads:
+            return found.finding
+        earlier = self._cache.get(self._key(task))
+        if earlier and found.finding.reason in (finding.reason for finding in earlier.findings):
+            self._confirmed.add(key)  # This run has repeated what an earlier one confirmed.
             return found.finding
         attempt = functools.partial(_attempt, task, self._index)
         finding = confirmed(attempt, run, found, EXPERIMENTS[task.check_id].needs_teardown, has_threads)

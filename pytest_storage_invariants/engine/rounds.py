@@ -65,7 +65,7 @@ class Rounds:
 
     def _to_the_cutoff(self, work: Work, title: str) -> Iterator[Verdicts]:
         shares = list(_by_first_test(work))
-        shares.sort(key=lambda share: not any(map(self._experiments.has_failed_before, share)))
+        shares.sort(key=self._urgency)
         done = self._round(shares, work, title)
         for it, ids in work.items():
             yield (
@@ -73,6 +73,11 @@ class Rounds:
                 if it in done
                 else [(id, self._verdicts.of(id, it, it.sightings[0], STOPPED())) for id in ids]
             )
+
+    def _urgency(self, share: list[Candidate]) -> float:
+        """Earlier failures come first, the quickest first, as one trial stands for the rest of its site."""
+        has_failed = any(map(self._experiments.has_failed_before, share))
+        return share[0].sightings[0].seconds if has_failed else math.inf
 
     def _round(self, shares: list[list[Candidate]], work: Work, title: str) -> dict[Candidate, Verdicts]:
         done: dict[Candidate, Verdicts] = {}

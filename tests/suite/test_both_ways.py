@@ -47,7 +47,12 @@ OTHER_QUESTIONS = {
 
 
 @pytest.mark.parametrize(
-    "check", [id for id, check in EXPERIMENTS.items() if {"rows", "checkpoint"} & {*check.on}]
+    "check",
+    [
+        id
+        for id, check in EXPERIMENTS.items()
+        if {"rows", "checkpoint"} & {*check.on} and check.check.fits_adapter
+    ],
 )
 def test_the_two_ways_never_contradict_each_other(tmp_path, monkeypatch, check):
     expected = [
