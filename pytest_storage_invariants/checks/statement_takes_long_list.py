@@ -54,6 +54,7 @@ TOO_LONG = fails(
     "with {items:,} items in {argument}, {name} exceeds the engine's limit on {limit} ({error})",
     "outage",
     Rank.IN_ORDINARY_USE,
+    habit="SQL with a term for each item of a list",
     fix=_IN_PIECES,
 )
 

@@ -86,9 +86,10 @@ class Survey:
             self.fillers[tables] = min(self.fillers.get(tables, rank), rank)
         for line, summary in recording.outside.items():
             self.outside[line] = min(self.outside.get(line, found := (summary, test.id)), found)
-        for statement in recording.statements:
+        statements = [*recording.statements, *filter(self._table_under_a_handler, recording.further)]
+        for statement in statements:
             statement.is_shared = self._index.sharing.is_shared(statement)
-        for statement in filter(self._fits_a_check, recording.statements):
+        for statement in filter(self._fits_a_check, statements):
             candidate = self._candidates.setdefault(self._key(statement), Candidate())
             candidate.functions.update(self._index.place(line).function for line in statement.chain)
             is_in_memory, is_in_fixture = not statement.connection.is_on_file, statement.point.phase != "call"
@@ -106,6 +107,14 @@ class Survey:
                     recording.seconds,
                 )
             )
+
+    def _table_under_a_handler(self, statement: Statement) -> str:
+        """A line in a loop may write to several tables, and its handler may excuse only some of them."""
+        place = self._index.place
+        is_caught = (
+            statement.point.kind == "rows" and place(blame.without_helpers(statement.chain, place)[0]).catches
+        )
+        return statement.table if is_caught else ""
 
     def _fits_a_check(self, statement: Statement) -> bool:
         return any(check.fits(statement, self._index.place) for check in EXPERIMENTS.values())
@@ -125,4 +134,5 @@ class Survey:
             statement.point.kind,
             statement.connection.engine,
             statement.flags,
+            self._table_under_a_handler(statement),
         )

@@ -168,6 +168,7 @@ class Experiments:
             task.check_id,
             sighting.test.id,
             place,
+            sighting.statement.table,
             sighting.test_passed,
             sighting.has_threads,
             self._may_postpone,
@@ -254,7 +255,8 @@ def _in_the_control(sighting: Sighting, run: Run) -> Statement:
     """Return the control's statement for a sighting. Raises Unusable if it has none that can be tried."""
     if not sighting.test_passed:
         raise Unusable(REFUSED(refusal=sighting.refusal) if sighting.refusal else NO_TEST_PASSES())
-    found = _best_statement(run.control, sighting.statement.point, sighting.statement.flags)
+    seen = sighting.statement
+    found = _best_statement(run.control, seen.point, seen.flags, seen.table)
     if isinstance(found, Statement):
         return found
     refusal = likeliest(run.control.refusals)
@@ -262,7 +264,9 @@ def _in_the_control(sighting: Sighting, run: Run) -> Statement:
 
 
 @functools.lru_cache(maxsize=8)
-def _best_statement(control: Recording, point: Point, flags: tuple[str, ...]) -> Statement | Finding:
+def _best_statement(
+    control: Recording, point: Point, flags: tuple[str, ...], table: str
+) -> Statement | Finding:
     """Of the statements from one chain, prefer one that changes rows, in a call with few that do not."""
     if control.skip_reason:
         return CANNOT_REPEAT(why=control.skip_reason)
@@ -271,6 +275,8 @@ def _best_statement(control: Recording, point: Point, flags: tuple[str, ...]) ->
     calls = control.calls
     found = [statement for statement in control.statements if statement.point[:3] == point[:3]]
     found = [statement for statement in found if statement.flags == flags] or found
+    changing = [it for it in found if it.table == table and it.changed_rows and not it.error]
+    found = [it for it in changing if calls[it.call].outcome == "returned"] or found
     if clean := [it for it in found if calls[it.call].outcome == "returned" and not it.error]:
         idle = Counter(statement.call for statement in control.statements if not statement.changed_rows)
         return min(

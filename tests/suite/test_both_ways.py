@@ -24,8 +24,8 @@ TEST = """
 def test_{n}(tmp_path):
     store = calls.open_{n}(tmp_path)
     calls.write_{n}(store)
-    hasattr(store, "write_many") and calls.batch_{n}(store)
-    hasattr(store, "checkpoint") and calls.checkpoint_{n}(store)
+    getattr(store, "write_many", None) and calls.batch_{n}(store)
+    getattr(store, "checkpoint", None) and calls.checkpoint_{n}(store)
     calls.close_{n}(store)
 """
 OTHER_QUESTIONS = {
@@ -35,12 +35,10 @@ OTHER_QUESTIONS = {
         # Through an adapter only `checkpoint()` is judged, and not a write that drops its result.
         "CheckpointsInEveryWrite",
     },
-    # Its statements go to a database in memory, and SQLite's backup API, which saves that, is not seen.
-    "callers.safe_across_processes": {"WorksInMemoryAndSaves"},
-    # A test ends at the error, so it makes no next call.
+    # A second call with the same key raises even in turn, so the same error in a race says nothing.
+    "callers.safe_across_processes": {"NumbersItsOwnRows"},
+    # Only an adapter's script makes the disk fail inside a checkpoint.
     "failure.leaves_nothing_behind": {
-        "StaysBusyAfterAFailedWrite",
-        "StaysMarkedBusy",
         "LogsAFatalCheckpointInItsWrite",
     },
 }
@@ -51,7 +49,10 @@ OTHER_QUESTIONS = {
     [
         id
         for id, check in EXPERIMENTS.items()
-        if {"rows", "checkpoint"} & {*check.on} and check.check.fits_adapter
+        if {"rows", "checkpoint"} & {*check.on}
+        and check.check.fits_adapter
+        # These tests hand each call its store and await nothing, which leaves shared connections untried.
+        and id != "callers.safe_across_threads"
     ],
 )
 def test_the_two_ways_never_contradict_each_other(tmp_path, monkeypatch, check):
@@ -75,7 +76,7 @@ def test_the_two_ways_never_contradict_each_other(tmp_path, monkeypatch, check):
     for n, each in enumerate(expected):
         verdicts = [site for site in found if site.test.endswith(f"::test_{n}")]
         statuses = {site.status for site in verdicts}
-        is_covered = "covered" in statuses and not any(site.limit == "steps" for site in verdicts)
+        is_covered = "covered" in statuses and not any(site.limit in ("steps", "doubt") for site in verdicts)
         status = "failing" if "failing" in statuses else "covered" if is_covered else None
         if status == each.status:
             agreed[status] += 1

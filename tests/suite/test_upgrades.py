@@ -110,7 +110,7 @@ def test_init_keeps_todays_stores_and_the_gate_fails_a_column_with_no_migration(
 
 
 def test_a_store_gets_one_verdict_whichever_runner_opens_it(tmp_path, monkeypatch):
-    def a_new_runner_for_each(pool, tasks, do, most):
+    def a_new_runner_for_each(pool, tasks, do, *_):
         for task in tasks:
             with contextlib.closing(PytestRunner(source, pool.cutoff)) as runner:
                 do(runner, task)
