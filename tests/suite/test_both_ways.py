@@ -88,4 +88,6 @@ def test_the_two_ways_never_contradict_each_other(tmp_path, monkeypatch, check):
     assert contradicted.keys() == OTHER_QUESTIONS.get(check, set()), contradicted
     # Having no verdict is not agreeing. Some specimens' bugs lie in operations that these tests do not call.
     assert agreed.keys() == {"covered", "failing"}
-    assert agreed.total() >= len(expected) / 2, (agreed, len(expected))
+    # A call that commits in steps is left to write.survives_retry.
+    in_steps = {site.test for site in found if site.limit == "steps"}
+    assert agreed.total() >= (len(expected) - len(in_steps)) / 2, (agreed, len(expected))
