@@ -373,6 +373,8 @@ class Recording:
     size: int = 0
     """Its statements, a long one counting as several. Unlike its time, this is the same in every run."""
     seconds: float = 0.0
+    slept: float = 0.0
+    """The seconds of sleep that the test's own thread asked for."""
     has_database: bool = False
     unseen_drivers: frozenset[str] = frozenset()
     """The loaded drivers of SQLite or DuckDB whose statements cannot be seen."""

@@ -13,7 +13,9 @@ from .source_index import SourceIndex
 
 _MOST_TESTS = 3
 _ENOUGH_STATEMENTS = 200
-_SLOW_SECONDS = 2.0
+_LONG_SLEEP = 2.0
+_SLOW_SECONDS = 30.0
+"""Far above an ordinary test on a busy machine, as the choice of a test decides which sites are listed."""
 
 
 @dataclass(frozen=True, order=True)
@@ -75,7 +77,8 @@ class Survey:
         return [self._candidates[key] for key in sorted(self._candidates)]
 
     def add(self, test: Test, recording: Recording) -> None:
-        passed, is_slow = recording.test_passed, recording.seconds > _SLOW_SECONDS
+        passed = recording.test_passed
+        is_slow = recording.slept > _LONG_SLEEP or recording.seconds > _SLOW_SECONDS
         self.has_database |= recording.has_database
         self.unseen_drivers |= recording.unseen_drivers
         self.has_fixed_port |= recording.has_fixed_port

@@ -13,6 +13,7 @@ import linecache
 import re
 import socket
 import sys
+import threading
 import time
 import traceback
 from collections import Counter
@@ -74,7 +75,7 @@ class LockWaits:
         patches.replace(time, "sleep", NoticedSleep(self._slept))
         self._stand_ins = stand_ins.StandIns(Patches())
         self._handlers: dict[CodeType, Callable[[FrameType], None] | None] = {}
-        self._calls = 0
+        self._calls, self.slept = 0, 0.0
         self._counts: Counter[object] = Counter()
         audit_events.listen(_EVENTS, self._audit)
 
@@ -82,7 +83,7 @@ class LockWaits:
         """A test is about to be watched."""
         self._stacks.around_work = self._around_work
         self.locks.holds.clear()
-        self._calls = 0
+        self._calls, self.slept = 0, 0.0
         self._counts.clear()
 
     def control(self, link: Link, statement: str, verb: str) -> None:
@@ -158,6 +159,8 @@ class LockWaits:
             self._note(sys._getframe(), "", _EVENTS[event])
 
     def _slept(self, seconds: float) -> None:
+        if isinstance(seconds, int | float) and threading.current_thread() is threading.main_thread():
+            self.slept += seconds
         # A retry that has been turned away does not have the lock, or needs it to finish its commit.
         if self.locks.holds and seconds and not is_refusal(str(sys.exc_info()[1])):
             self._note(sys._getframe(), "", SLEEP)

@@ -65,6 +65,7 @@ class Watcher(Delegating):
 
     def end(self) -> None:
         """Complete the recording of a test that has been torn down."""
+        self._recording.slept = self._waits.slept
         self.transactions.test_ended()
         self._queued.test_ended()
 
@@ -109,7 +110,8 @@ class Watcher(Delegating):
     def statement(self, link: Link, statement: str) -> None:
         recording = self._recording
         self._file_use.ran(link, statement)
-        recording.size += 1 + len(statement) // _ORDINARY_LENGTH
+        if not migrations.are_running:  # They run in whichever test a process is given first.
+            recording.size += 1 + len(statement) // _ORDINARY_LENGTH
         kind = (_cached_kind if len(statement) <= _LONGEST_CACHED else kind_of)(statement, link.engine)
         if (
             kind in ("other", "lock")
