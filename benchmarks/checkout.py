@@ -96,10 +96,20 @@ def main() -> None:
     if cold.first_finding is not None:
         print(f"its first finding: {cold.first_finding:.0f} s (target: at most 30 s)", flush=True)
     run("init", *OURS, "init", "--source", options.source)
-    run("first gate", *GATE)
-    show("the gate, nothing changed", run("gate", *GATE), 1.5)
-    edit(root, options.edit)
-    show("the gate, one function changed", run("edited", *GATE), 2)
+    committed = shutil.copytree(root, scratch / "committed", symlinks=True, ignore=ignored)
+
+    def gate(name: str) -> Cost:
+        """As in CI: in a new checkout, with only the cache kept from the last run."""
+        cache = (root / ".pytest_cache").rename(scratch / "cache")
+        shutil.rmtree(root)
+        shutil.copytree(committed, root, symlinks=True)
+        cache.rename(root / ".pytest_cache")
+        return run(name, *GATE)
+
+    gate("first gate")
+    show("the gate, nothing changed", gate("gate"), 1.5)
+    edit(committed, options.edit)
+    show("the gate, one function changed", gate("edited"), 2)
 
 
 if __name__ == "__main__":
