@@ -145,8 +145,8 @@ def test_a_transaction_that_django_puts_around_a_view_is_the_views(tmp_path, mod
     [
         ("sqlean", "import sqlean as driver"),
         (
-            "pysqlite3",
-            "import sys, pysqlite3; sys.modules['sqlite3'] = sys.modules.pop('pysqlite3'); "
+            "sqlean",
+            "import sys, sqlean; sys.modules['sqlite3'] = sys.modules.pop('sqlean'); "
             "sys.modules.pop('sqlite3.dbapi2', None); import sqlite3.dbapi2 as driver",
         ),
     ],
