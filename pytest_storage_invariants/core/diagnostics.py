@@ -56,6 +56,12 @@ def marked_line(site: SiteVerdict) -> str:
     return site.excerpts[0].where if site.excerpts else site.where
 
 
+def own_line(site: SiteVerdict) -> str:
+    """Return the marked line in the site's own function, or else that of its statement."""
+    own = (excerpt.where for excerpt in site.excerpts if site.site.endswith(f":{excerpt.function}"))
+    return next(own, site.where)
+
+
 def severity(site: SiteVerdict) -> tuple[int, int]:
     return HARMS.index(site.harm or "outage"), site.rank
 
@@ -64,7 +70,7 @@ def grouped(sites: Iterable[tuple[str, SiteVerdict]]) -> list[Diagnostic]:
     """Group the sites that fail or have advice, each given after the id of its check."""
     found = [(check_id, site) for check_id, site in sites if site.status == "failing" or site.harm]
     by_remedy: dict[tuple[str, ...], list[tuple[str, SiteVerdict]]] = {}
-    tables = Counter(_first_table(site) for _, site in found)
+    tables = Counter(_first_table(site) for _, site in found if site.grid)
 
     def order(pair: tuple[str, SiteVerdict]) -> tuple[object, ...]:
         """Among equals, harm to the table that most findings spoil comes first."""
@@ -127,7 +133,6 @@ def _other_sites(diagnostic: Diagnostic) -> Iterator[str]:
     if others:
         yield f"  The same at {counted(len(others), 'more site')} ({diagnostic.first.cause}):"
     for site in list(others.values())[:_MOST_LISTED]:
-        own = (excerpt.where for excerpt in site.excerpts if site.site.endswith(f":{excerpt.function}"))
-        yield f"    {next(own, site.where or site.site)}  {site.harm}: {first_line(site.reason, 150)}"
+        yield f"    {own_line(site) or site.site}  {site.harm}: {first_line(site.reason, 150)}"
     if len(others) > _MOST_LISTED:
         yield f"    and {len(others) - _MOST_LISTED} more, which --json and --html list"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ....core.diagnostics import own_line
 from ...gate.run_report import RunReport
 from ...text.spelling import counted
 from .diagnostics import site_evidence
@@ -71,7 +72,7 @@ def _mark(site: SiteResult) -> Markup:
 def _origin(site: SiteResult) -> Markup:
     verdict = site.verdict
     callers = ", ".join(name for name in verdict.entry_points if name != verdict.site)
-    parts = [("At ", verdict.where), (", reached by ", verdict.test), (" through ", callers)]
+    parts = [("At ", own_line(verdict)), (", reached by ", verdict.test), (" through ", callers)]
     shown = (joined(words, element("code", name)) for words, name in parts if name)
     return element("p", element("small", *shown), class_="where")
 
