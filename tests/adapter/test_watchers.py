@@ -1,8 +1,9 @@
-"""The watchers of the drivers: that they see every way of writing, and that they stop."""
+"""The watchers of the drivers: that they see every way of writing."""
 
 import contextlib
 import sqlite3
 import sys
+from unittest import mock
 
 import apsw
 import duckdb
@@ -14,7 +15,8 @@ from pytest_storage_invariants.system.drivers import attach
 from pytest_storage_invariants.system.drivers import duckdb as watched_duckdb
 from pytest_storage_invariants.system.drivers import sqlite3 as watched_sqlite3
 from pytest_storage_invariants.system.drivers.links import Links, Listener
-from pytest_storage_invariants.system.drivers.observer import Drivers
+from pytest_storage_invariants.system.drivers.observer import watch_drivers
+from pytest_storage_invariants.system.observe import patches
 
 # Each public name of a driver is watched, or is listed here because it cannot change a database file.
 RULED_OUT = {
@@ -73,6 +75,7 @@ WATCHED = {
 }
 if hasattr(duckdb, "Appender"):
     WATCHED[duckdb.Appender], RULED_OUT[duckdb.Appender] = ("flush",), "append_row append_rows clear"
+PATCHED = [sqlite3, sqlite3.dbapi2, apsw, duckdb, *WATCHED]
 
 
 @pytest.mark.parametrize("driver_class", WATCHED, ids=lambda each: f"{each.__module__}.{each.__name__}")
@@ -91,18 +94,23 @@ class Notes(Listener):
     def statement(self, link, statement):
         self.statements.append(statement)
 
-    def left(self, call, error):
+    def returned(self, link, step, error):
         self.errors += [str(error)] if error else []
 
 
 @contextlib.contextmanager
 def watching():
-    drivers = Drivers(Links(), notes := Notes())
-    drivers.start()
-    try:
-        yield notes
-    finally:
-        drivers.stop()
+    """The patches last as long as the process, so each attribute that they change is put back here."""
+    before = {owner: dict(vars(owner)) for owner in PATCHED}
+    with mock.patch.object(sys, "meta_path", list(sys.meta_path)), mock.patch.dict(patches._waiting):
+        watch_drivers(Links(notes := Notes()))
+        try:
+            yield notes
+        finally:
+            for owner, attributes in before.items():
+                for name, value in attributes.items():
+                    if vars(owner)[name] is not value:
+                        setattr(owner, name, value)
 
 
 CONNECT = {
@@ -113,21 +121,10 @@ CONNECT = {
 
 
 @pytest.mark.parametrize("driver", CONNECT)
-def test_a_watcher_that_has_stopped_hears_nothing_and_leaves_nothing(driver):
-    def patched():
-        return sqlite3.connect, apsw.Connection, duckdb.connect, list(sys.meta_path)
-
-    notes, before = Notes(), patched()
-    drivers = Drivers(Links(), notes)
-    drivers.start()
-    try:
-        db = CONNECT[driver]()
-        db.execute("SELECT 1").fetchall()
-    finally:
-        drivers.stop()
-    assert db.execute("SELECT 2").fetchall() == CONNECT[driver]().execute("SELECT 2").fetchall() == [(2,)]
+def test_a_statement_is_heard_once(driver):
+    with watching() as notes:
+        CONNECT[driver]().execute("SELECT 1").fetchall()
     assert notes.statements == ["SELECT 1"]
-    assert patched() == before
 
 
 @pytest.mark.parametrize("driver", ["sqlite3", "apsw"])
@@ -189,7 +186,7 @@ def test_a_script_that_is_taken_apart_runs_as_a_whole_one_does():
     ],
 )
 def test_only_a_file_is_attached_in_a_copy(attached, name):
-    links = Links()
+    links = Links(Listener())
     links.listener.path_to_open = lambda _path, _read_only: "/copy"
     assert attach.redirect(links, f"ATTACH {attached}", "duckdb", None).split("'")[1] == name
 
@@ -198,11 +195,6 @@ def test_only_a_file_is_attached_in_a_copy(attached, name):
 def test_an_appender_of_a_connection_that_is_older_than_the_watching_still_works():
     with duckdb.connect() as db:
         db.execute("CREATE TABLE t (x INT)")
-        drivers = Drivers(Links(), Listener())
-        drivers.start()
-        try:
-            with db.appender("t") as appender:
-                appender.append_row(1)
-        finally:
-            drivers.stop()
+        with watching(), db.appender("t") as appender:
+            appender.append_row(1)
         assert db.execute("FROM t").fetchall() == [(1,)]

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core import sql
-from ..observe.patches import Patches
 from ..process.native import get_ident
 from . import sqlite
-from .links import INJECTED, Link, Links, file_of
+from .links import Link, Links, file_of
 
 EXECUTES = ("execute", "executemany")
 FETCHES = ("fetchone", "fetchall", "close")
@@ -18,15 +17,13 @@ BLOB_OPENERS = ("blob_open", "blobopen")
 
 
 class ApswDriver:
-    def __init__(self, links: Links, patches: Patches) -> None:
+    def __init__(self, links: Links) -> None:
         self._links = links
-        self._patches = patches
 
     def patch(self, apsw: Any) -> None:
         self._apsw, self._plain_cursor = apsw, apsw.Cursor
-        self._cursor = self._cursor_class(apsw.Cursor)
-        self._patches.replace(apsw, "Connection", self._connection_class(apsw.Connection))
-        self._patches.replace(apsw, "Cursor", self._cursor)
+        self._cursor = apsw.Cursor = self._cursor_class(apsw.Cursor)
+        apsw.Connection = self._connection_class(apsw.Connection)
 
     def _link(self, connection: Any) -> Link | None:
         """The connection's link, or None on a thread that only queues work for an async connection."""
@@ -199,9 +196,7 @@ class ApswDriver:
             connection, listener = cursor.connection, self._links.listener
 
             def rows() -> int:
-                count = sqlite.rehearse(link, lambda: self._query(link, statement, bindings))
-                connection._rehearsed += count
-                return count
+                return sqlite.rehearse(link, lambda: self._query(link, statement, bindings))
 
             if listener.intercepts and listener.fails(link, statement, rows):
                 raise self._injected(link, statement)
@@ -212,16 +207,7 @@ class ApswDriver:
         cursor.exec_trace = before_statement
 
     def _injected(self, link: Link, statement: str) -> Exception:
-        apsw = self._apsw
-        if disk := self._links.listener.disk_error:
-            text, code, _ = sqlite.DISK_ERRORS[disk]
-            error = apsw.exception_for(code)
-            error.args = (text,)
-        elif sql.may_commit(statement):
-            error = apsw.ConstraintError(sqlite.FOREIGN_KEY_FAILED)
-            error.result, error.extendedresult = apsw.SQLITE_CONSTRAINT, apsw.SQLITE_CONSTRAINT_FOREIGNKEY
-        else:
-            sqlite.take_write_lock(link)
-            error = apsw.SQLError(INJECTED)
-            error.result = error.extendedresult = apsw.SQLITE_ERROR
+        text, code, _ = sqlite.injected_error(self._links, link, statement)
+        error = self._apsw.exception_for(code)
+        error.args = (text,)
         return error  # type: ignore[no-any-return]

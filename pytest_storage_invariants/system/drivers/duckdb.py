@@ -10,7 +10,6 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from ...core import sql
-from ..observe.patches import Patches
 from . import attach, duckdb_files
 from .links import INJECTED, Link, Links, file_of
 
@@ -56,13 +55,12 @@ class _Step(NamedTuple):
 
 
 class DuckDBDriver:
-    def __init__(self, links: Links, patches: Patches) -> None:
+    def __init__(self, links: Links) -> None:
         self.plain: dict[str, Any] = {}
         """DuckDB's own `connect` and connection methods, for the rival."""
         self.settings: dict[str, tuple[tuple[Any, ...], dict[str, Any]]] = {}
         """How each file was last opened for writing. DuckDB refuses a second connection that differs."""
         self._links = links
-        self._patches = patches
         self._named_in_memory: dict[str, Link] = {}
         """The first connection to each named database in memory, whose family later ones join."""
         self._relations = Link("duckdb")
@@ -72,29 +70,29 @@ class DuckDBDriver:
         self._parser: Any = None
 
     def patch(self, duckdb: Any) -> None:
-        self._duckdb, replace = duckdb, self._patches.replace
+        self._duckdb = duckdb
         connection, relation = duckdb.DuckDBPyConnection, duckdb.DuckDBPyRelation
         self.plain["connect"] = duckdb.connect
-        replace(duckdb, "connect", self._connect)
+        duckdb.connect = self._connect
         for name in (*QUERIES, *COMMANDS, *FETCHES, *CURSORS, *APPENDERS, *CLOSERS):
             if hasattr(connection, name):
                 self.plain[name] = getattr(connection, name)
-                replace(connection, name, self._method(name))
+                setattr(connection, name, self._method(name))
                 if hasattr(duckdb, name) and name not in ("df", "arrow"):  # As functions, these two load.
-                    replace(duckdb, name, self._function(name))
+                    setattr(duckdb, name, self._function(name))
         for name in (*RELATION_WRITES, *RELATION_READS, "query"):
             if hasattr(relation, name):
-                replace(relation, name, self._relation_method(name, getattr(relation, name)))
+                setattr(relation, name, self._relation_method(name, getattr(relation, name)))
         for owner, names, position in [
             *((relation, EXPORTS, 1), (duckdb, EXPORTS, 1)),
             *((connection, IMPORTS, 1), (duckdb, IMPORTS, 0)),
         ]:
             for name in (name for name in names if hasattr(owner, name)):
                 plain = getattr(owner, name)
-                replace(owner, name, duckdb_files.with_file(self._links, plain, position, name in EXPORTS))
+                setattr(owner, name, duckdb_files.with_file(self._links, plain, position, name in EXPORTS))
         if appender := getattr(duckdb, "Appender", None):
             for name in ("flush", "__exit__"):
-                replace(appender, name, self._flush(getattr(appender, name)))
+                setattr(appender, name, self._flush(getattr(appender, name)))
 
     def _connect(self, database: Any = ":memory:", *args: Any, **kwargs: Any) -> Any:
         read_only = bool(args[0] if args else kwargs.get("read_only"))

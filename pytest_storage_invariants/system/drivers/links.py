@@ -35,12 +35,18 @@ class Link:
         """Its file, and the files that it has attached."""
         self.in_memory = path is None
         self.connection: Callable[[], Any] = lambda: None
+        self.is_closed = False
         self.before_commit: Callable[[], None] | None = parent.before_commit if parent else None
         self.turn = RLock()
         self.quiet = False
         """Set while the harness runs statements of its own on the connection."""
         self.query: Callable[[str], list[Any]] = lambda _statement: []
         """On SQLite, runs a statement that neither the listener nor the application's callbacks see."""
+
+    @property
+    def is_alive(self) -> bool:
+        """Whether the connection has been neither closed nor freed."""
+        return not self.is_closed and self.connection() is not None
 
     def in_transaction(self) -> bool:
         """On SQLite. An async connection cannot say from another thread, and counts as being in one."""
@@ -89,15 +95,13 @@ class Listener:
     """Hears what the drivers do, and may interfere. This one does neither."""
 
     follows_calls = True
-    """False spares each call the cost of `inside` and `left`."""
+    """False spares each call the cost of `Links.inside`, and each fetch of sqlite3 its `returned`."""
     intercepts = False
     """While true, scripts and batches are taken apart, and `between` and `fails` are called."""
     traces = False
     """While true, `statement` hears each statement as sqlite3 runs it: its own BEGIN, each row of a batch."""
     hears_backups = False
     """Whether a backup counts as a statement that changes its target, which is often only a spare copy."""
-    disk_is_full = False
-    """While true, an error from a file size limit is worded as the engine words a full disk."""
     disk_error: Literal["", "failing", "full"] = ""
     """If set, a statement that `fails` gets the engine's error for such a disk."""
 
@@ -136,19 +140,16 @@ class Listener:
     def backs_up(self, origin: Link, target: Link) -> None:
         """SQLite's backup API is about to copy one connection's database over another's."""
 
-    def left(self, call: EngineCall, error: Exception | None) -> None:
-        """A call into the engine has returned or raised."""
-
     def returned(self, link: Link, step: str, error: Exception | None) -> None:
-        """Stands in for `left`, at less cost, while calls are not followed."""
+        """A call into the engine has returned or raised."""
 
     def closed(self, link: Link) -> None:
         """The application has closed a connection."""
 
 
 class Links:
-    def __init__(self) -> None:
-        self.listener = Listener()
+    def __init__(self, listener: Listener) -> None:
+        self.listener = listener
         self.open: dict[int, Link] = {}
         """By the id of the connection."""
         self.inside: dict[int, EngineCall] = {}
@@ -156,16 +157,14 @@ class Links:
 
     def connected(self, link: Link, connection: object) -> Link:
         self.open[id(connection)] = link
-        link.connection = weakref.ref(connection, functools.partial(self._forget, id(connection)))
+        link.connection = weakref.ref(connection, functools.partial(self.open.pop, id(connection)))
         self.listener.opened(link)
         return link
 
     def closed(self, connection: object) -> None:
         if link := self.open.pop(id(connection), None):
+            link.is_closed = True
             self.listener.closed(link)
-
-    def _forget(self, identity: int, _reference: object = None) -> None:
-        self.open.pop(identity, None)
 
     def backs_up(self, origin: object, target: object) -> None:
         """Tell the listener of a backup between two connections."""
@@ -178,35 +177,24 @@ class Links:
         """Call a driver's method, and tell the listener. An empty `step` is no place to stop a caller."""
         if link is None or (thread := get_ident()) in self.inside:
             return method(*args, **kwargs)
-        if not self.listener.follows_calls:
-            try:
-                result = method(*args, **kwargs)
-            except (StopIteration, StopAsyncIteration):
-                self.listener.returned(link, step, None)
-                raise
-            except Exception as error:
-                self.listener.returned(link, step, error)
-                raise
-            if step:
-                self.listener.returned(link, step, None)
-            return result
-        if step and self.listener.intercepts:
-            self.listener.between(link, step)
-        call = self.inside[thread] = EngineCall(link)
+        if is_followed := self.listener.follows_calls:
+            if step and self.listener.intercepts:
+                self.listener.between(link, step)
+            self.inside[thread] = EngineCall(link)
         try:
             result = method(*args, **kwargs)
         except (StopIteration, StopAsyncIteration):
+            self.listener.returned(link, step, None)
             raise
         except Exception as error:
-            if self.listener.disk_is_full:
-                _word_as_full_disk(error)
-            self.listener.left(call, error)
-            raise error  # On Python 3.10 a bare `raise` would restore the class that it had before rewording.
+            self.listener.returned(link, step, error)
+            raise error  # On Python 3.10 a bare `raise` would undo a listener's change of the error's class.
         else:
-            self.listener.left(call, None)
+            if step or is_followed:
+                self.listener.returned(link, step, None)
             return result
         finally:
-            del self.inside[thread]
+            self.inside.pop(thread, None)
 
     def sqlite_name_to_open(self, name: str, read_only: bool = False) -> str:
         stand_in = self.listener.file_for_memory(name) if name and file_of(name, "sqlite") is None else None
@@ -252,7 +240,7 @@ def is_disk_error(error: str) -> bool:
     return any(text in error for text in texts)
 
 
-def _word_as_full_disk(error: Any) -> None:
+def word_as_full_disk(error: Any) -> None:
     """Turn the error from a file size limit into the one that the engine gives for ENOSPC."""
     text = str(error)
     if "File too large" in text:

@@ -11,14 +11,12 @@ from ...core import sql
 from . import attach
 from .links import INJECTED, Link, Links
 
-FOREIGN_KEY_FAILED = f"FOREIGN KEY constraint failed ({INJECTED})"
 BACKUP = "UPDATE (backup)"
 """Stands for a backup, on the connection whose database it replaces."""
-DISK_ERRORS = {
+_DISK_ERRORS = {
     "failing": (f"disk I/O error ({INJECTED})", 10, "SQLITE_IOERR"),
     "full": (f"database or disk is full ({INJECTED})", 13, "SQLITE_FULL"),
 }
-"""The text, the code and the code's name."""
 
 
 @contextlib.contextmanager
@@ -30,7 +28,18 @@ def quietly(link: Link) -> Iterator[None]:
         link.quiet = was_quiet
 
 
-def take_write_lock(link: Link) -> None:
+def injected_error(links: Links, link: Link, statement: str) -> tuple[str, int, str]:
+    """Leave a connection as a failure of this statement would. Return the error's text, code and name."""
+    if disk := links.listener.disk_error:
+        return _DISK_ERRORS[disk]
+    if sql.may_commit(statement):
+        return f"FOREIGN KEY constraint failed ({INJECTED})", 787, "SQLITE_CONSTRAINT_FOREIGNKEY"
+    _take_write_lock(link)
+    # Not a constraint error, which an application may rightly take to mean "already stored".
+    return INJECTED, 1, "SQLITE_ERROR"
+
+
+def _take_write_lock(link: Link) -> None:
     """Leave an open transaction holding the write lock, as a statement does that fails while it runs."""
     if link.in_transaction():
         with contextlib.suppress(Exception):
@@ -40,7 +49,7 @@ def take_write_lock(link: Link) -> None:
 
 
 def rehearse(link: Link, run: Callable[[], object]) -> int:
-    """Run a statement, undo it, and give the number of rows that it changed."""
+    """Run a statement, undo it, and give the number of rows that it changed. `total_changes` omits those."""
     ((before,),) = link.query("SELECT total_changes()")
     link.query("SAVEPOINT storage_invariants")
     try:
@@ -51,6 +60,7 @@ def rehearse(link: Link, run: Callable[[], object]) -> int:
             link.query("ROLLBACK TO storage_invariants")
             link.query("RELEASE storage_invariants")
     ((after,),) = link.query("SELECT total_changes()")
+    link.connection()._rehearsed += after - before
     return int(after - before)
 
 

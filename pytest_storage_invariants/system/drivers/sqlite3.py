@@ -12,9 +12,8 @@ from typing import Any
 from ...core import sql
 from ...core.engines import is_refusal
 from ..observe.frames import HARNESS
-from ..observe.patches import Patches
 from . import sqlite
-from .links import INJECTED, EngineCall, Link, Links, file_of
+from .links import Link, Links, file_of
 
 FETCHES = ("fetchone", "fetchmany", "fetchall", "close")
 EXECUTES = ("execute", "executemany", "executescript")
@@ -36,9 +35,8 @@ def _clear_our_frames(error: Exception) -> None:
 
 
 class Sqlite3Driver:
-    def __init__(self, links: Links, patches: Patches) -> None:
+    def __init__(self, links: Links) -> None:
         self._links = links
-        self._patches = patches
 
     def patch(self, sqlite3: Any) -> None:
         self._sqlite3, self._plain_cursor = sqlite3, sqlite3.Cursor
@@ -53,8 +51,7 @@ class Sqlite3Driver:
 
         # Once a driver is swapped in, `import sqlite3.dbapi2` takes these from its extension module again.
         for module in filter(None, (sqlite3, sqlite3.dbapi2, getattr(sqlite3, "_sqlite3", None))):
-            for name, value in (("connect", connect), ("Connection", connection), ("Cursor", cursor)):
-                self._patches.replace(module, name, value)
+            module.connect, module.Connection, module.Cursor = connect, connection, cursor
 
     def _connection_class(self, plain: Any, cursor_class: type) -> Any:
         driver, links = self, self._links
@@ -101,11 +98,6 @@ class Sqlite3Driver:
             @property
             def total_changes(self) -> int:
                 return int(super().total_changes - self._rehearsed)
-
-            def _rehearse(self, link: Link, run: Callable[[], object]) -> int:
-                rows = sqlite.rehearse(link, run)
-                self._rehearsed += rows
-                return rows
 
             def cursor(self, factory: Any = cursor_class) -> Any:
                 return super().cursor(factory)
@@ -218,8 +210,8 @@ class Sqlite3Driver:
             try:
                 return plain_next(cursor)
             except self._sqlite3.Error as error:
-                if link := links.open.get(id(cursor.connection)):
-                    links.listener.left(EngineCall(link), error)
+                if links.listener.follows_calls and (link := links.open.get(id(cursor.connection))):
+                    links.listener.returned(link, "", error)
                 raise
 
         return type("Cursor", (plain,), {**methods, "__next__": next_row, "_only_reads": False})
@@ -330,26 +322,19 @@ class Sqlite3Driver:
         """Raise in place of a statement, if the listener wants it failed."""
 
         def rows() -> int:
-            connection = link.connection()
             if parameters is None:
                 return 1
-            run = self._plain_cursor(connection).execute
-            return int(connection._rehearse(link, lambda: run(statement, parameters).fetchall()))
+            run = self._plain_cursor(link.connection()).execute
+            return sqlite.rehearse(link, lambda: run(statement, parameters).fetchall())
 
         if self._links.listener.intercepts and self._links.listener.fails(link, statement, rows):
             raise self._injected(link, statement)
 
     def _injected(self, link: Link, statement: str) -> Exception:
-        if disk := self._links.listener.disk_error:
-            text, code, name = sqlite.DISK_ERRORS[disk]
-            error = self._sqlite3.OperationalError(text)
-            error.sqlite_errorcode, error.sqlite_errorname = code, name
-        elif sql.may_commit(statement):
-            error = self._sqlite3.IntegrityError(sqlite.FOREIGN_KEY_FAILED)
-            error.sqlite_errorcode, error.sqlite_errorname = 787, "SQLITE_CONSTRAINT_FOREIGNKEY"
-        else:
-            # Not a constraint error, which an application may rightly take to mean "already stored".
-            sqlite.take_write_lock(link)
-            error = self._sqlite3.OperationalError(INJECTED)
-            error.sqlite_errorcode, error.sqlite_errorname = 1, "SQLITE_ERROR"
+        text, code, name = sqlite.injected_error(self._links, link, statement)
+        kind = self._sqlite3.IntegrityError if "CONSTRAINT" in name else self._sqlite3.OperationalError
+        error = kind(text)
+            text
+        )
+        error.sqlite_errorcode, error.sqlite_errorname = code, name
         return error  # type: ignore[no-any-return]

@@ -1,1 +1,1 @@
-"""Observers: they start, report what the application does, and stop. They know nothing of the checks."""
+"""Observers: they report what the application does, and know nothing of the checks."""

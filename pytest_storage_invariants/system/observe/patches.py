@@ -1,4 +1,4 @@
-"""Changes to other people's modules that can be undone, and that wait until the module is imported."""
+"""Changes to other people's modules, which wait until the module is imported."""
 
 from __future__ import annotations
 
@@ -8,38 +8,37 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+_waiting: dict[str, list[Callable[[Any], None]]] = {}
 
-class Patches:
-    def __init__(self) -> None:
-        self._replaced: list[tuple[object, str, object]] = []
-        self._waiting: dict[str, Callable[[Any], None]] = {}
 
-    def replace(self, owner: object, name: str, value: object) -> None:
-        self._replaced.append((owner, name, vars(owner).get(name) or getattr(owner, name)))
-        setattr(owner, name, value)
+def on_import(patchers: Mapping[str, Callable[[Any], None]]) -> None:
+    """Call each patcher with its module: now if that is imported, or else as soon as it is."""
+    for name, patch in patchers.items():
+        _waiting.setdefault(name, []).append(patch)
+    catch_up()
 
-    def on_import(self, patchers: Mapping[str, Callable[[Any], None]]) -> None:
-        """Call each patcher with its module: now if that is imported, or else as soon as it is."""
-        for name, patch in patchers.items():
-            if sys.modules.get(name):
-                patch(sys.modules[name])
-            else:
-                self._waiting[name] = patch
-        sys.meta_path.insert(0, self)
 
-    def undo(self) -> None:
-        self._waiting.clear()
-        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
-        while self._replaced:
-            setattr(*self._replaced.pop())
+def catch_up() -> None:
+    """Patch the modules that have been imported, and go ahead of any finder that would hide an import."""
+    sys.meta_path[:] = [_Finder, *(finder for finder in sys.meta_path if finder is not _Finder)]
+    for name in [name for name in _waiting if sys.modules.get(name)]:
+        _patch(name, sys.modules[name])
 
+
+def _patch(name: str, module: ModuleType) -> None:
+    for patch in _waiting.pop(name, ()):
+        patch(module)
+
+
+class _Finder:
+    @staticmethod
     def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         """The import system calls this. It lets the usual finders work, and wraps their loader."""
-        if name not in self._waiting:
+        if name not in _waiting:
             return None
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        later = sys.meta_path[sys.meta_path.index(_Finder) + 1 :]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
         if spec is None or spec.loader is None:
             return spec
@@ -47,8 +46,7 @@ class Patches:
 
         def execute_and_patch(module: ModuleType) -> None:
             execute(module)
-            if patch := self._waiting.pop(module.__name__, None):
-                patch(module)
+            _patch(module.__name__, module)
 
         spec.loader.exec_module = execute_and_patch  # type: ignore[method-assign]
         return spec

@@ -11,8 +11,7 @@ from typing import Any
 
 from ....core.reports import ReportCollector
 from ....system.observe import tracebacks
-from ....system.observe.logs import Logs
-from ....system.observe.protocol import Observer
+from ....system.observe.logs import watch_logs
 from ....system.process.spawner import Spawner, adopt_orphans
 from ....system.process.wire import Channel, later
 from . import loading
@@ -26,14 +25,12 @@ class Import:
     def __init__(self, channel: Channel) -> None:
         self._listen_on(channel)
         channel.answer(self, channel.receive())
-        observers: list[Observer] = [self.monitor.drivers, Logs(self.reports.log)]
-        for observer in observers:
-            observer.start()
 
     def load(self, scratch: str, target: tuple[str, str, list[str]], watch: bool, first: State | None) -> Any:
         """With `watch`, reply with the state after the import. If that equals `first`, serve forks."""
         self._target, self._watch, self._first = target, watch, first
         self.monitor, self.reports = DriverMonitor(scratch), ReportCollector()
+        watch_logs(self.reports.log)
         return later(self._remember)
 
     def finish(self, scratch: str) -> Any:

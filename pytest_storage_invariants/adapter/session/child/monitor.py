@@ -14,8 +14,16 @@ from ....core import clock, sql
 from ....core.engines import EngineName, is_refusal
 from ....system.drivers.builds import Builds
 from ....system.drivers.hurry import Hurry
-from ....system.drivers.links import INJECTED, EngineCall, Link, Links, Listener, is_disk_error
-from ....system.drivers.observer import LIKE_SQLITE3, Drivers
+from ....system.drivers.links import (
+    INJECTED,
+    EngineCall,
+    Link,
+    Links,
+    Listener,
+    is_disk_error,
+    word_as_full_disk,
+)
+from ....system.drivers.observer import LIKE_SQLITE3, watch_drivers
 from ....system.observe import frames
 from ....system.observe.monitor import Monitor, Sighting, TripwireName
 from ....system.process.native import get_ident
@@ -29,11 +37,13 @@ _DEFAULT_VARIABLE_LIMIT = 32766
 
 class DriverMonitor(Monitor, Listener):
     hears_backups = True
+    disk_is_full = False
+    """While true, an error from a file size limit is worded as the engine words a full disk."""
 
     def __init__(self, scratch: str) -> None:
-        self.links = Links()
-        self.drivers = Drivers(self.links, self)
-        self.rival = DuckDBRival(self.links, self.drivers.duckdb)
+        self.links = Links(self)
+        self.duckdb = watch_drivers(self.links)
+        self.rival = DuckDBRival(self.links, self.duckdb)
         self.lines: dict[str, str] = {}
         """The application's line of the latest `change` and `checkpoint`, and of the first `error`."""
         self.files: dict[str, EngineName] = {}
@@ -84,7 +94,9 @@ class DriverMonitor(Monitor, Listener):
         tripwire = self._tripwire
         return tripwire is not None and tripwire.fails(link, statement, rows)
 
-    def left(self, call: EngineCall, error: Exception | None) -> None:
+    def returned(self, link: Link, step: str, error: Exception | None) -> None:
+        if error and self.disk_is_full:
+            word_as_full_disk(error)
         tally, text = self.tally, f"{type(error).__name__}: {error}" if error else ""
         if text and "error" not in self.lines:
             self._note_line("error")
@@ -94,8 +106,9 @@ class DriverMonitor(Monitor, Listener):
             tally["disk_error"] = tally["disk_error"] or text
         if "FatalException" in text:
             tally["invalidated"] = True
-        if not self.in_focus(call.link):
+        if not self.in_focus(link):
             return
+        call = self.links.inside.get(get_ident()) or EngineCall(link)
         now, refused = clock.monotonic(), is_refusal(text)
         if refused:
             tally["refusals"] += 1

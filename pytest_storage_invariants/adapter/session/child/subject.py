@@ -36,7 +36,7 @@ class Control:
     def __init__(self, application: Application, monitor: DriverMonitor, channel: Channel) -> None:
         self.application = application
         self.monitor = monitor
-        self.chores = Chores(application.on_main_thread, monitor.drivers.duckdb.plain)
+        self.chores = Chores(application.on_main_thread, monitor.duckdb.plain)
         self._channel = channel
         self._file_size_limit = resource.getrlimit(resource.RLIMIT_FSIZE)
         self._imported = set(sys.modules)

@@ -20,7 +20,7 @@ import pluggy
 from ....core.inputs import EVERY_VARIABLE, OF_ONE_JOB, UNKNOWN, Input, Inputs
 from ....system.confinement import redirection
 from ....system.observe.frames import HARNESS
-from ....system.observe.patches import Patches
+from ....system.observe.patches import on_import
 from ....system.process import audit_events
 from .code_use import CodeUse
 
@@ -52,7 +52,7 @@ class InputLog:
         self._follow_the_environment()
         self._follow_imports()
         sys.meta_path.insert(0, self)
-        Patches().on_import({"multiprocessing.util": self._follow_spawning})
+        on_import({"multiprocessing.util": self._follow_spawning})
 
     def take(self) -> Inputs:
         """Return the inputs since the last call, and those that are lasting."""

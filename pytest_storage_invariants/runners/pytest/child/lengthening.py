@@ -10,7 +10,7 @@ from ....core import sql
 from ....core.plan import LengthenLists
 from ....core.point import Chain
 from ....core.recording import Call, LongList, Recording
-from ....system.drivers.links import EngineCall, Link, Links
+from ....system.drivers.links import Link, Links
 from .databases import Databases, Delegating
 from .disturbance import Disturbance
 from .lists import arguments_of, lengthened, lists_in
@@ -63,7 +63,7 @@ class _Measure(Delegating):
         if link.engine == "sqlite" and (count := len(_VARIABLE.findall(statement))) > self.variables:
             self.variables, self.most_variables = count, _most_variables(link)
 
-    def left(self, call: EngineCall, error: Exception | None) -> None:
+    def returned(self, link: Link, step: str, error: Exception | None) -> None:
         if error and self.meet(str(error)):
             self.chain = self._stacks.current().chain
 

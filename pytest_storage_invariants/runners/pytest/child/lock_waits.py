@@ -25,7 +25,7 @@ from ....core.engines import is_refusal
 from ....core.lock_use import IMPLICIT, NETWORK, PROCESS, SLEEP, STAND_IN, UNKNOWN
 from ....core.point import Chain, Kind
 from ....system.drivers.links import Link
-from ....system.observe.patches import Patches
+from ....system.observe.patches import on_import
 from ....system.process import audit_events
 from . import stand_ins
 from .held_locks import HeldLocks, Hold, mark
@@ -70,10 +70,9 @@ class LockWaits:
     def __init__(self, stacks: Stacks) -> None:
         self.on_wait: Callable[[Wait], None] = lambda _wait: None
         self._stacks, self.locks = stacks, HeldLocks(stacks)
-        patches = Patches()
-        patches.on_import({"sqlalchemy.orm.session": self.locks.follow_sessions})
-        patches.replace(time, "sleep", NoticedSleep(self._slept))
-        self._stand_ins = stand_ins.StandIns(Patches())
+        on_import({"sqlalchemy.orm.session": self.locks.follow_sessions})
+        vars(time)["sleep"] = NoticedSleep(self._slept)
+        self._stand_ins = stand_ins.StandIns()
         self._handlers: dict[CodeType, Callable[[FrameType], None] | None] = {}
         self._calls, self.slept = 0, 0.0
         self._counts: Counter[object] = Counter()

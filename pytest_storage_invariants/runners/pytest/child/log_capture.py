@@ -9,8 +9,7 @@ import warnings
 from typing import Any
 
 from ....core.reports import Report, ReportCollector
-from ....system.observe.logs import Logs
-from ....system.observe.patches import Patches
+from ....system.observe.logs import watch_logs
 
 
 class LogCapture:
@@ -23,7 +22,7 @@ class LogCapture:
         """How much has been read of each place that output goes to."""
 
     def start(self) -> None:
-        Logs(self.log, whatever_the_level=True).start()
+        watch_logs(self.log, whatever_the_level=True)
         plain = warnings.warn
 
         def warn(message: Any, category: Any = None, stacklevel: int = 1, *args: Any, **kwargs: Any) -> None:
@@ -32,7 +31,7 @@ class LogCapture:
                 self.log(str(message), str(message))
             plain(message, category, max(stacklevel, 1) + 1, *args, **kwargs)
 
-        Patches().replace(warnings, "warn", warn)
+        vars(warnings)["warn"] = warn
 
     def listen(self) -> None:
         self._printed()

@@ -10,16 +10,15 @@ from types import FrameType
 from typing import Any
 
 from ....system.observe.frames import HARNESS, is_application
-from ....system.observe.patches import Patches
+from ....system.observe.patches import on_import
 
 Files = tuple[str, ...]
 _decided: contextvars.ContextVar[Files | None] = contextvars.ContextVar("maker", default=None)
-_patches = Patches()
 
 
 def start() -> None:
     """SQLAlchemy makes one dialect for each engine, and the dialect opens the engine's connections."""
-    _patches.on_import(
+    on_import(
         {
             "sqlalchemy.engine.default": lambda module: _follow(module.DefaultDialect),
             "peewee": lambda module: _follow(module.Database),
@@ -68,8 +67,8 @@ def _follow(opener: Any) -> None:
     def connect(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         return _made_in(getattr(self, "_invariants_maker", None), plain_connect, self, *args, **kwargs)
 
-    _patches.replace(opener, "__init__", init)
-    _patches.replace(opener, "connect", connect)
+    opener.__init__ = init
+    opener.connect = connect
 
 
 def _follow_aiosqlite(module: Any) -> None:
@@ -78,4 +77,4 @@ def _follow_aiosqlite(module: Any) -> None:
     def init(self: Any, connector: Callable[[], Any], *args: Any, **kwargs: Any) -> None:
         plain(self, functools.partial(_made_in, current(), connector), *args, **kwargs)
 
-    _patches.replace(module.Connection, "__init__", init)
+    module.Connection.__init__ = init

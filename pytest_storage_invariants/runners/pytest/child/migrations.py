@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ....core.inputs import Inputs
-from ....system.observe.patches import Patches
+from ....system.observe.patches import on_import
 from ..messages import Migrated
 from .inputs import InputLog
 
@@ -25,7 +25,7 @@ class Migrations:
         """By the database's alias. With None, migrations run and no copy is made."""
         self.made: dict[str, Migrated] = {}
         self._inputs = inputs
-        Patches().on_import({"django.core.management.commands.migrate": self._patch})
+        on_import({"django.core.management.commands.migrate": self._patch})
 
     def _patch(self, module: Any) -> None:
         plain = module.Command.handle

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
-from ....system.observe.patches import Patches
+from ....system.observe.patches import on_import
 
 _INNER = {
     "aiosqlite": ("_connection", "_conn"),
@@ -41,7 +41,7 @@ def on_release(listen: Callable[[object], None]) -> None:
                 listen(holder)
             return await plain(holder, *args)
 
-        patches.replace(owner, name, close)
+        setattr(owner, name, close)
 
     def patch(module: Any) -> None:
         plain = module.DefaultDialect.do_rollback
@@ -51,10 +51,9 @@ def on_release(listen: Callable[[object], None]) -> None:
                 listen(dbapi_connection)
             plain(dialect, dbapi_connection)
 
-        patches.replace(module.DefaultDialect, "do_rollback", do_rollback)
+        module.DefaultDialect.do_rollback = do_rollback
 
-    patches = Patches()
-    patches.on_import(
+    on_import(
         {
             "sqlalchemy.engine.default": patch,
             "sqlalchemy.ext.asyncio.session": lambda module: patch_closing(module.AsyncSession, "__aexit__"),

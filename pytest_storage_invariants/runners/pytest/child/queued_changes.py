@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ....core.recording import Connection, Ending, Fate, Statement
-from ....system.observe.patches import Patches
+from ....system.observe.patches import on_import
 
 _VERBS = {"add": "INSERT", "add_all": "INSERT", "delete": "DELETE"}
 
@@ -17,11 +17,11 @@ _VERBS = {"add": "INSERT", "add_all": "INSERT", "delete": "DELETE"}
 class QueuedChanges:
     def __init__(self, record: Callable[[object, Connection, str], Statement | None]) -> None:
         """`record` is given the session, its database and the change's summary."""
-        self._record, self._patches = record, Patches()
+        self._record = record
         self._of: weakref.WeakKeyDictionary[Any, dict[int, Statement]] = weakref.WeakKeyDictionary()
         self._waiting: list[dict[int, Statement]] = []
         """The same tables, which outlive a session that is dropped."""
-        self._patches.on_import({"sqlalchemy.orm.session": self._patch})
+        on_import({"sqlalchemy.orm.session": self._patch})
 
     def closed(self, session: Any) -> None:
         self._end(session, "interrupted" if isinstance(sys.exc_info()[1], Exception) else "closed")
@@ -53,7 +53,7 @@ class QueuedChanges:
             listen(it)
             return result
 
-        self._patches.replace(owner, name, method)
+        setattr(owner, name, method)
 
     def _queued(self, verb: str, session: Any) -> None:
         states = session._new if verb == "INSERT" else session._deleted

@@ -17,7 +17,7 @@ from ....core.plan import CallAgain, Focus, Inject, Plan
 from ....core.point import Kind, Phase, Point
 from ....core.recording import Call, Effect, Recording, Statement
 from ....system.drivers import sqlite
-from ....system.drivers.links import EngineCall, Link, Links
+from ....system.drivers.links import Link, Links
 from ....system.process import native
 from . import web_frameworks
 from .databases import Databases, Delegating, kind_of, stack_of
@@ -179,10 +179,10 @@ class Recorder(Delegating):
             stack, call = self._locate(link, statement)
             self._transactions.control(link, statement, call.name if call else "", stack.chain, stack.library)
 
-    def left(self, call: EngineCall, error: Exception | None) -> None:
+    def returned(self, link: Link, step: str, error: Exception | None) -> None:
         text = f"{type(error).__name__}: {error}" if error else ""
-        self._transactions.settle(call.link, text)
-        self._disturbance.meet(call.link, text)
+        self._transactions.settle(link, text)
+        self._disturbance.meet(link, text)
 
     def _describe(
         self, link: Link, text: str, kind: Kind, stack: Stack, call: TracedCall | None

@@ -24,8 +24,9 @@ from ....core.faults import CommitInLog
 from ....core.plan import CallAgain, Focus, FollowStores, Inject, LengthenLists, OpenAgain, Overlap, Plan
 from ....core.point import Phase
 from ....core.recording import Recording, Test
+from ....system.drivers.duckdb import DuckDBDriver
 from ....system.drivers.links import Links
-from ....system.drivers.observer import Drivers, unseen_drivers
+from ....system.drivers.observer import unseen_drivers
 from ....system.process import native
 from ....system.process.spawner import Spawner
 from ....system.process.wire import Channel
@@ -61,7 +62,7 @@ class Repeater:
         self,
         settings: Settings,
         links: Links,
-        drivers: Drivers,
+        duckdb: DuckDBDriver,
         databases: Databases,
         log_capture: LogCapture,
         inputs: InputLog | None,
@@ -71,7 +72,7 @@ class Repeater:
         self._loaded: head_start.Loaded | None = None
         """By the host, when it forked."""
         self.items: list[pytest.Item] = []
-        self._settings, self._links, self._drivers = settings, links, drivers
+        self._settings, self._links, self._duckdb = settings, links, duckdb
         self._databases, self._log_capture, self._file_use = databases, log_capture, FileUse(databases)
         self._lock_waits = LockWaits(databases.stacks)
         self._listener: Watcher | Recorder | None = None
@@ -159,7 +160,7 @@ class Repeater:
             raise KeyboardInterrupt
 
     def _record(self, plan: Plan) -> None:
-        links, databases, duckdb = self._links, self._databases, self._drivers.duckdb
+        links, databases, duckdb = self._links, self._databases, self._duckdb
         recording, rivals = Recording(), rivals_behind(self._channel)
         disturbance = Disturbance(rivals, self._settings, links, duckdb, self._reply_with_the_run)
         snapshots = Snapshots(recording, rivals, links, databases, duckdb)

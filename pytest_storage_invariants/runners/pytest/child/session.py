@@ -22,7 +22,7 @@ from ....core.reports import ReportCollector
 from ....core.wording import first_line
 from ....system.confinement.confined import Confinement
 from ....system.drivers.links import Links
-from ....system.drivers.observer import Drivers
+from ....system.drivers.observer import watch_drivers
 from ....system.process.spawner import Spawner
 from ....system.process.wire import Channel
 from ...protocol import Suite
@@ -55,15 +55,15 @@ class Session:
     def __init__(self, channel: Channel, number: int, settings: Settings, confinement: Confinement) -> None:
         self._channel, self._number, self._settings = channel, number, settings
         self._confinement = confinement
-        self._links, self._stacks, log_capture = Links(), Stacks(), LogCapture()
-        databases = Databases(confinement, self._stacks)
-        drivers = Drivers(self._links, databases)
-        for observer in (drivers, self._stacks, log_capture):
-            observer.start()
+        self._stacks, log_capture = Stacks(), LogCapture()
+        self._links = Links(databases := Databases(confinement, self._stacks))
+        duckdb = watch_drivers(self._links)
+        self._stacks.start()
+        log_capture.start()
         web_frameworks.start(self._stacks)
         self._inputs = InputLog(settings.scratch) if settings.follows_inputs else None
         self._cache_folder = ""
-        self._repeater = Repeater(settings, self._links, drivers, databases, log_capture, self._inputs)
+        self._repeater = Repeater(settings, self._links, duckdb, databases, log_capture, self._inputs)
         self._problems: list[str] = []
         self._test_files: set[str] = set()
 

@@ -17,7 +17,7 @@ import _pytest
 
 from ....core.point import Chain, Line
 from ....system.observe.frames import HARNESS
-from ....system.observe.patches import Patches
+from ....system.observe.patches import on_import
 from ...source_files import SourceFiles
 
 _PYTEST = os.path.dirname(_pytest.__file__) + os.sep
@@ -106,12 +106,11 @@ class Stacks:
         self.roles = Roles()
         self._task = contextvars.ContextVar("task", default=_Carried())  # noqa: B039
         self._job, self._serials = _Job(), itertools.count(1)
-        self._patches = Patches()
         self.around_work: Callable[[Callable[..., Any], Stack], Callable[..., Any]] = lambda work, _: work
         """May wrap work that is about to be handed to another thread."""
 
     def start(self) -> None:
-        self._patches.on_import(
+        on_import(
             {
                 "aiosqlite.core": lambda module: self._carry_through(
                     module.Connection, "_execute", is_awaited=True
@@ -209,7 +208,7 @@ class Stacks:
         async def run_sync(func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
             return await plain(self._carry_for_source(func), *args, **kwargs)
 
-        self._patches.replace(module, "run_sync", run_sync)
+        module.run_sync = run_sync
 
     def _patch_asgiref(self, module: Any) -> None:
         plain = module.CurrentThreadExecutor.submit
@@ -217,7 +216,7 @@ class Stacks:
         def submit(executor: Any, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
             return plain(executor, self._carry_for_source(work), *args, **kwargs)
 
-        self._patches.replace(module.CurrentThreadExecutor, "submit", submit)
+        module.CurrentThreadExecutor.submit = submit
 
     def _carry_through(self, owner: Any, name: str, is_awaited: bool) -> None:
         plain = getattr(owner, name)
@@ -225,7 +224,7 @@ class Stacks:
         def hand_on(it: Any, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
             return plain(it, self.carry(work, is_awaited), *args, **kwargs)
 
-        self._patches.replace(owner, name, hand_on)
+        setattr(owner, name, hand_on)
 
     def _patch_tasks(self, module: Any) -> None:
         plain = module.BaseEventLoop.create_task  # A task keeps a copy of the context that it is made in.
@@ -238,7 +237,7 @@ class Stacks:
             finally:
                 self._task.reset(token)
 
-        self._patches.replace(module.BaseEventLoop, "create_task", create_task)
+        module.BaseEventLoop.create_task = create_task
 
     def _patch_threads(self, module: Any) -> None:
         plain = module.Thread.start
@@ -251,4 +250,4 @@ class Stacks:
             thread._of_test = self.roles[caller.f_code.co_filename] == "test"
             plain(thread)
 
-        self._patches.replace(module.Thread, "start", start)
+        module.Thread.start = start

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from ....system.observe.patches import Patches
+from ....system.observe.patches import on_import
 
 MOCK_MODULES = ("unittest.mock", "mock.mock")
 
@@ -30,13 +30,10 @@ class Original(NamedTuple):
 
 
 class StandIns:
-    def __init__(self, patches: Patches) -> None:
-        self._patches = patches
+    def __init__(self) -> None:
         self._patchers: weakref.WeakSet[Any] = weakref.WeakSet()
         self._note_calls(pytest.MonkeyPatch, "__init__")
-        patches.on_import(
-            dict.fromkeys(MOCK_MODULES, lambda module: self._note_calls(module._patch, "__enter__"))
-        )
+        on_import(dict.fromkeys(MOCK_MODULES, lambda module: self._note_calls(module._patch, "__enter__")))
 
     def _note_calls(self, patcher_class: type, name: str) -> None:
         plain = getattr(patcher_class, name)
@@ -46,7 +43,7 @@ class StandIns:
             self._patchers.add(patcher)
             return plain(patcher)
 
-        self._patches.replace(patcher_class, name, noting)
+        setattr(patcher_class, name, noting)
 
     def in_place(self) -> dict[int, Replaced]:
         """Return what is replaced at present, by the id of its stand-in."""

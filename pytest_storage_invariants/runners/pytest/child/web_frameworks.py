@@ -8,7 +8,7 @@ import sys
 import weakref
 from typing import Any
 
-from ....system.observe.patches import Patches
+from ....system.observe.patches import on_import
 from .stacks import Stacks
 
 _replaced_cleanups: list[Any] = []
@@ -19,7 +19,7 @@ _sessions_of_tests: weakref.WeakSet[Any] = weakref.WeakSet()
 
 def start(stacks: Stacks) -> None:
     patch_sessions = functools.partial(_patch_sessions, stacks)
-    Patches().on_import({"fastapi.applications": _patch_fastapi, "sqlalchemy.orm.session": patch_sessions})
+    on_import({"fastapi.applications": _patch_fastapi, "sqlalchemy.orm.session": patch_sessions})
 
 
 def withhold_cleanup() -> bool:
