@@ -334,7 +334,5 @@ class Sqlite3Driver:
         text, code, name = sqlite.injected_error(self._links, link, statement)
         kind = self._sqlite3.IntegrityError if "CONSTRAINT" in name else self._sqlite3.OperationalError
         error = kind(text)
-            text
-        )
         error.sqlite_errorcode, error.sqlite_errorname = code, name
         return error  # type: ignore[no-any-return]

@@ -59,6 +59,12 @@ def test_one_transaction_for_two_calls(db):
     db.commit()
 
 
+def test_savepoints_in_the_tests_transaction(db):
+    db.execute(plain.ADD)
+    plain.delivers_after_a_savepoint(db)
+    plain.delivers_after_an_inner_savepoint(db)
+
+
 def test_locked(db, path):
     other = sqlite3.connect(path)
     other.execute("BEGIN IMMEDIATE")

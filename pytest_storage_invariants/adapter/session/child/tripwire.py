@@ -8,6 +8,7 @@ from collections.abc import Callable
 from ....core import sql
 from ....system.drivers import sqlite
 from ....system.drivers.links import Link
+from ....system.drivers.transaction import CONTROL, Transaction
 from ....system.observe import frames
 from ....system.observe.monitor import STOPPED, TripwireName
 from ....system.process import native
@@ -23,10 +24,8 @@ class Tripwire:
         """Two threads cannot draw the same number from it, as they could from `passed`."""
         self.passed = self._rows = 0
         self.resumed = native.Latch()
-        self._uncommitted: dict[Link, set[str]] = {}
-        """The tables that each connection has changed since its last commit."""
-        self._savepoints: dict[Link, list[str]] = {}
-        """Each connection's, outermost first. An empty name stands for a BEGIN."""
+        self._transactions: dict[Link, Transaction[str]] = {}
+        """The changes of each are the names of tables."""
         self._begun: set[Link] = set()
         self._has_committed = False
 
@@ -71,27 +70,17 @@ class Tripwire:
 
     def _is_fallible_commit(self, link: Link, statement: str) -> bool:
         """Whether it is a COMMIT that a deferred foreign key could fail: one on a table that it changed."""
-        if not (self._releases_outermost(link, statement) or sql.is_commit(statement, "sqlite")):
-            if sql.changes_rows(statement, "sqlite"):
-                self._uncommitted.setdefault(link, set()).add(sql.changed_table(statement, "sqlite"))
-            return False
-        changed = self._uncommitted.pop(link, set())
-        return link.in_transaction() and not changed.isdisjoint(sqlite.deferred_tables(link))
-
-    def _releases_outermost(self, link: Link, statement: str) -> bool:
-        verb = sql.verb(statement, "sqlite")
-        if not link.in_transaction():
-            self._savepoints.pop(link, None)
-        if verb not in ("savepoint", "release", "rollback"):
-            return False
-        name = sql.savepoint(statement, "sqlite")
-        names = self._savepoints.setdefault(link, [""] if link.in_transaction() else [])
-        if verb == "savepoint":
-            names.append(name)
-        elif name in names:
-            latest = max(index for index, each in enumerate(names) if each == name)
-            del names[latest + (verb == "rollback") :]
-        return verb == "release" and not names
+        if not (link in self._transactions and link.in_transaction()):
+            self._transactions[link] = Transaction(link.in_transaction())
+        transaction, verb = self._transactions[link], sql.verb(statement, "sqlite")
+        if transaction.is_committed_by(statement, "sqlite"):
+            changed = set(self._transactions.pop(link).pending.values())
+            return transaction.is_open and not changed.isdisjoint(sqlite.deferred_tables(link))
+        if verb in CONTROL:
+            transaction.follow(verb, sql.savepoint(statement, "sqlite"))
+        elif sql.changes_rows(statement, "sqlite"):
+            transaction.add(sql.changed_table(statement, "sqlite"))
+        return False
 
     def _is_due(self) -> bool:
         self.passed = step = next(self._steps)

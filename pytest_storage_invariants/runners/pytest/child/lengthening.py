@@ -11,12 +11,12 @@ from ....core.plan import LengthenLists
 from ....core.point import Chain
 from ....core.recording import Call, LongList, Recording
 from ....system.drivers.links import Link, Links
+from ....system.drivers.transaction import CONTROL
 from .databases import Databases, Delegating
 from .disturbance import Disturbance
 from .lists import arguments_of, lengthened, lists_in
 from .performer import Performer
 from .replay import Replay
-from .transactions import CONTROL
 
 _LONG = 1100
 """Over both engines' limit on the depth of an expression, and SQLite's on the parts of a compound SELECT."""

@@ -23,15 +23,15 @@ from typing import Any, NamedTuple
 
 from ....core.engines import is_refusal
 from ....core.lock_use import IMPLICIT, NETWORK, PROCESS, SLEEP, STAND_IN, UNKNOWN
-from ....core.point import Chain, Kind
+from ....core.point import Chain
 from ....system.drivers.links import Link
 from ....system.observe.patches import on_import
 from ....system.process import audit_events
 from . import stand_ins
-from .held_locks import HeldLocks, Hold, mark
 from .slow_code import SlowCode, wait_of_function
 from .stacks import SCHEDULERS, Stack, Stacks
 from .waits import NoticedSleep
+from .watched_transactions import Hold, WatchedTransactions, mark
 
 _EVENTS = {
     "socket.connect": NETWORK,
@@ -69,8 +69,8 @@ class Wait(NamedTuple):
 class LockWaits:
     def __init__(self, stacks: Stacks) -> None:
         self.on_wait: Callable[[Wait], None] = lambda _wait: None
-        self._stacks, self.locks = stacks, HeldLocks(stacks)
-        on_import({"sqlalchemy.orm.session": self.locks.follow_sessions})
+        self._stacks, self.transactions = stacks, WatchedTransactions(stacks)
+        on_import({"sqlalchemy.orm.session": self.transactions.follow_sessions})
         vars(time)["sleep"] = NoticedSleep(self._slept)
         self._stand_ins = stand_ins.StandIns()
         self._handlers: dict[CodeType, Callable[[FrameType], None] | None] = {}
@@ -81,24 +81,18 @@ class LockWaits:
     def begin(self) -> None:
         """A test is about to be watched."""
         self._stacks.around_work = self._around_work
-        self.locks.holds.clear()
         self._calls, self.slept = 0, 0.0
         self._counts.clear()
 
-    def control(self, link: Link, statement: str, verb: str) -> None:
-        self._follow(self.locks.control(link, statement, verb))
-
-    def writes(self, link: Link, statement: str, kind: Kind, stack: Stack) -> None:
-        self._follow(self.locks.writes(link, statement, kind, stack))
-
-    def _follow(self, hold: Hold | None) -> None:
+    def follow(self, hold: Hold | None) -> None:
+        """The source may just have taken the lock."""
         if hold:
             count = self._counts[hold.taken_at] = self._counts[hold.taken_at] + 1
             hold.is_traced = count == 1 or (count <= _MOST_TRACED_HOLDS and bool(self._stand_ins.in_place()))
             self._trace_this_thread()
 
     def _wants_tracing(self) -> bool:
-        is_wanted = any(hold.is_traced for hold in list(self.locks.holds.values()))
+        is_wanted = any(hold.is_traced for hold in self.transactions.holds())
         return is_wanted and self._calls < _MOST_TRACED_CALLS
 
     def _trace_this_thread(self) -> None:
@@ -110,15 +104,15 @@ class LockWaits:
         call, loop = stack.root and mark(stack.root), asyncio._get_running_loop()
 
         def run(*args: Any, **kwargs: Any) -> Any:
-            earlier = list(self.locks.holds.values())
+            earlier = self.transactions.holds()
             self._trace_this_thread()
             try:
                 return work(*args, **kwargs)
             finally:
-                for hold in list(self.locks.holds.values()) if call else ():
+                for hold in self.transactions.holds() if call else ():
                     if hold not in earlier and hold.taken_at[-len(stack.chain) :] == stack.chain:
                         hold.marks.append(call)
-                if loop and self.locks.holds:
+                if loop and self.transactions.holds():
                     with contextlib.suppress(RuntimeError):  # The loop is closed.
                         loop.call_soon_threadsafe(self._trace_this_thread)
 
@@ -126,13 +120,11 @@ class LockWaits:
 
     def _on_call(self, frame: FrameType, _event: str, _argument: object) -> None:
         self._calls += 1
-        if not self._calls % _CALLS_BETWEEN_LOOKS:
-            self.locks.current()
-            if not self._wants_tracing():
-                sys.settrace(None)
+        if not (self._calls % _CALLS_BETWEEN_LOOKS or self._wants_tracing()):
+            sys.settrace(None)
         if (code := frame.f_code) not in self._handlers:
             self._handlers[code] = self._handler_for(frame)
-        if (handler := self._handlers[code]) and frame.f_back and self.locks.current():
+        if (handler := self._handlers[code]) and frame.f_back and self.transactions.holds():
             self._counts[call := (code, frame.f_back.f_code, frame.f_back.f_lasti)] += 1
             if self._counts[call] <= _MOST_LOOKS_AT_A_CALL:
                 with contextlib.suppress(Exception):  # Looking at a test's objects must not fail the test.
@@ -150,7 +142,7 @@ class LockWaits:
         return self._joined if _JOINS.fullmatch(name) else None
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not self.locks.holds:
+        if not self.transactions.holds():
             return
         if event != "socket.connect" or (
             arguments[0].type == socket.SOCK_STREAM and arguments[0].family != socket.AF_UNIX
@@ -161,7 +153,7 @@ class LockWaits:
         if isinstance(seconds, int | float) and threading.current_thread() is threading.main_thread():
             self.slept += seconds
         # A retry that has been turned away does not have the lock, or needs it to finish its commit.
-        if self.locks.holds and seconds and not is_refusal(str(sys.exc_info()[1])):
+        if self.transactions.holds() and seconds and not is_refusal(str(sys.exc_info()[1])):
             self._note(sys._getframe(), "", SLEEP)
 
     def _library_called(self, wait: str, frame: FrameType) -> None:
@@ -214,14 +206,14 @@ class LockWaits:
 
     def _held_by_callers_of(self, frame: FrameType) -> list[Hold]:
         marks = [caller.f_trace for caller, _ in traceback.walk_stack(frame) if caller.f_trace]
-        return [hold for hold in self.locks.current() if any(it in marks for it in hold.marks)]
+        return [hold for hold in self.transactions.holds() if any(it in marks for it in hold.marks)]
 
     def _note(self, frame: FrameType, name: str, *flags: str) -> None:
-        if not (self.locks.current() and self._is_called_by_source(frame)):
+        if not (self.transactions.holds() and self._is_called_by_source(frame)):
             return
         stack, own = self._stacks.current(), self._held_by_callers_of(frame)
-        for hold in self.locks.current() if stack.chain else ():
-            all_flags = flags if hold.scope else (*flags, IMPLICIT)
+        for hold in self.transactions.holds() if stack.chain else ():
+            all_flags = flags if hold.is_explicit else (*flags, IMPLICIT)
             wait = Wait(hold.link, stack.chain, hold.taken_at, hold.library, name, all_flags)
             if hold in own or (stack.call in hold.marks and hold.waits_for_work):
                 self.on_wait(wait)

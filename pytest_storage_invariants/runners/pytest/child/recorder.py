@@ -18,6 +18,7 @@ from ....core.point import Kind, Phase, Point
 from ....core.recording import Call, Effect, Recording, Statement
 from ....system.drivers import sqlite
 from ....system.drivers.links import Link, Links
+from ....system.drivers.transaction import BEGINNING, CONTROL
 from ....system.process import native
 from . import web_frameworks
 from .databases import Databases, Delegating, kind_of, stack_of
@@ -30,8 +31,8 @@ from .results import answer_of, counters, names_the_fault, result_of
 from .shared_tracing import is_displaced
 from .stacks import Stack
 from .traced_call import TracedCall
+from .traced_transactions import TracedTransactions
 from .tracer import Tracer
-from .transactions import BEGINNING, CONTROL, Transactions
 
 _RETURNING = re.compile(r"(?i)\breturning\b")
 _QUIET_TICKS = 10
@@ -79,7 +80,7 @@ class Recorder(Delegating):
         )
         self._plan, self._performer, self._links, self._log_capture = plan, performer, links, log_capture
         self._file_use, self._disturbance = file_use, disturbance
-        self._transactions = Transactions(links)
+        self._transactions = TracedTransactions()
         self._counts: collections.Counter[tuple[object, ...]] = collections.Counter()
         self._open: dict[TracedCall, _OpenCall] = {}
         self._just_ended: list[_OpenCall] = []
@@ -130,13 +131,13 @@ class Recorder(Delegating):
         self._file_use.ran(link, statement)
         self._disturbance.attempt(link, statement)
         transaction, kind = self._transactions.of(link), kind_of(statement, link.engine)
-        if kind == "other" and transaction.pending and transaction.is_ended_by(statement, link.engine):
+        if kind == "other" and transaction.pending and transaction.is_committed_by(statement, link.engine):
             kind = "commit"
         stack, call = self._locate(link, statement)
         record = self._describe(link, statement, kind, stack, call)
         if kind == "commit" and link.engine == "sqlite" and record.point.nth == 1:
             tables = sqlite.deferred_tables(link)
-            record.checks_foreign_keys = any(each.table in tables for each in transaction.pending)
+            record.checks_foreign_keys = any(each.table in tables for each in transaction.pending.values())
         self._transactions.begin(link, record)
         if call is None:
             self._performer.before(link, record)

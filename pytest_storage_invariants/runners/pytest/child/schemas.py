@@ -21,6 +21,8 @@ _NO_COLUMN = re.compile(
 )
 _SETS_FOREIGN_KEYS = re.compile(r"""(?i)\bforeign_keys\s*[=(]\s*['"]?(\w+)""")
 _TEMPORARY = re.compile(r"""(?i)\s*create\s+temp\w*\s+table\s+(?:if\s+not\s+exists\s+)?["`\[]?(\w+)""")
+_NAMES_TEMP = re.compile(r"(?i)\s*(?:create\s+temp|(?:\w+\s+){1,4}temp\.)")
+_INDEXED = re.compile(r"""(?i)\s*create\b[^(]*\bindex\b[^(]*\bon\s+["`\[]?(\w+)""")
 _CHILDREN = """
     SELECT DISTINCT lower(child.name), key.on_delete
     FROM sqlite_master AS child, pragma_foreign_key_list(child.name) AS key
@@ -37,7 +39,6 @@ class _Schema:
     is_made_by_application: bool = False
     changed_by_test: set[str] = field(default_factory=set)
     dropped_by_application: set[str] = field(default_factory=set)
-    temporary: set[str] = field(default_factory=set)
     missed: list[Missing] = field(default_factory=list)
 
 
@@ -47,12 +48,13 @@ class Schemas:
         self._of: defaultdict[str, _Schema] = defaultdict(_Schema)
         self._unchecked: set[int] = set()
         """The links on which foreign keys were switched off in so many words."""
+        self._temporary: set[tuple[int, str]] = set()
 
     def changes(self, link: Link, statement: str, stack: Stack) -> None:
         schema, table = self._schema(link), sql.changed_table(statement[:200], link.engine)
         verb = sql.verb(statement, link.engine)
         if temporary := _TEMPORARY.match(statement):
-            schema.temporary.add(temporary[1].lower())
+            self._temporary.add((link.serial, temporary[1].lower()))
         elif stack.is_by_test or stack.outside or not (stack.chain or stack.library == "django"):
             schema.changed_by_test.add(table)
         elif verb == "create":
@@ -68,8 +70,11 @@ class Schemas:
             is_off = value[1].lower() in ("0", "off", "no", "false")
             (self._unchecked.add if is_off else self._unchecked.discard)(link.serial)
 
-    def is_temporary(self, link: Link, table: str) -> bool:
-        return table in self._schema(link).temporary
+    def is_temporary(self, link: Link, statement: str) -> bool:
+        """Return whether a change is to the connection's own temporary database."""
+        index = _INDEXED.match(start := statement[:200])
+        table = index[1].lower() if index else sql.changed_table(start, link.engine)
+        return bool(_NAMES_TEMP.match(start)) or (link.serial, table) in self._temporary
 
     def missing(self, link: Link, error: str) -> Missing | None:
         """Return the table or the column that an error says is not there."""

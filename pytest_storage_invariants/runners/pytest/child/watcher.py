@@ -10,6 +10,7 @@ from ....core import clock, sql
 from ....core.point import Kind, Phase, Point
 from ....core.recording import Connection, Recording, Statement
 from ....system.drivers.links import Link, Links
+from ....system.drivers.transaction import CONTROL
 from ....system.process import native
 from . import migrations, pools
 from .arrangements import Arrangements
@@ -18,12 +19,10 @@ from .dropped_locks import DroppedLocks
 from .file_use import FileUse
 from .handler_flags import flags_of
 from .lock_waits import LockWaits, Wait
-from .open_transactions import OpenTransactions
 from .queued_changes import QueuedChanges
 from .schemas import Schemas
 from .stacks import Stack
 from .traits import Traits, has_repeated_terms
-from .transactions import CONTROL
 
 _LONGEST_CACHED = 2000
 _ORDINARY_LENGTH = 200
@@ -41,9 +40,9 @@ class Watcher(Delegating):
     def __init__(self, links: Links, databases: Databases, file_use: FileUse, waits: LockWaits) -> None:
         super().__init__(databases)
         self.phase: Phase = "setup"
-        self.transactions = OpenTransactions(links, self._stacks)
+        self.transactions = waits.transactions
         self._waits, self._dropped_locks = waits, DroppedLocks(links, self.transactions.is_open)
-        waits.on_wait, waits.locks.is_in_transaction = self._waited, self.transactions.is_open
+        waits.on_wait = self._waited
         self._dropped_locks.on_open = self._file_opened
         self.arrangements, self._schemas = Arrangements(self._stacks), Schemas(databases)
         self._queued = QueuedChanges(self._queue)
@@ -70,8 +69,7 @@ class Watcher(Delegating):
         self._queued.test_ended()
 
     def returned(self, link: Link, step: str, error: Exception | None) -> None:
-        self.transactions.returned(link, step, error is not None)
-        self._waits.locks.returned(link, error)
+        self.transactions.returned(link, step, error)
         for record, table in self._deletes.pop(link, ()):
             record.children = () if error else self._schemas.children(link, table)
         if error and (stack := self._stacks.current()).chain:
@@ -117,8 +115,7 @@ class Watcher(Delegating):
             kind in ("other", "lock")
             and (verb := _cached_verb(statement[:_ORDINARY_LENGTH], link.engine)) in CONTROL
         ):
-            self.transactions.control(link, statement, verb)
-            self._waits.control(link, statement, verb)
+            self._waits.follow(self.transactions.control(link, statement, verb))
         if kind == "other" and "foreign_keys" in statement[:_ORDINARY_LENGTH].lower():
             self._schemas.sets(link, statement)
         repeats = has_repeated_terms(statement, link.engine)
@@ -137,8 +134,8 @@ class Watcher(Delegating):
             recording.outside[stack.outside] = sql.summary(statement, link.engine)
         point, flags = Point(stack.chain, kind, self.phase), flags_of(stack.chain) if kind == "rows" else ()
         if stack.chain and kind in ("rows", "schema", "lock"):
-            self.transactions.changes(link, self._change(link, point, statement, flags, stack))
-            self._waits.writes(link, statement, kind, stack)
+            change = self._change(link, point, statement, flags, stack)
+            self._waits.follow(self.transactions.changes(link, change, stack))
         elif stack.chain and (point, flags) not in self._seen:
             summary = sql.summary(statement, link.engine) if kind != "other" or repeats else ""
             record = self._add(link, point, sql.excerpt(statement), summary, flags, stack.library)
@@ -157,12 +154,12 @@ class Watcher(Delegating):
                 link, point, sql.excerpt(text), summary, flags, stack.library
             )
             record.table = summary.partition(" ")[2]
+            record.is_temporary = self._schemas.is_temporary(link, text)
             if point.kind == "rows":
                 self._describe_write(link, record, text, stack)
         return self._changes[key]
 
     def _describe_write(self, link: Link, record: Statement, text: str, stack: Stack) -> None:
-        record.is_temporary = self._schemas.is_temporary(link, record.table)
         record.is_in_background = self._stacks.is_on_own_thread
         record.test_can_commit = self.arrangements.can_commit(link.connection(), stack)
         record.test_expects_error = self.arrangements.expects_an_error()

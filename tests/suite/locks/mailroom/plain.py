@@ -99,7 +99,25 @@ def fills_a_temporary_table(db):
     db.execute("CREATE TEMP TABLE drafts (text)")
     with db:
         db.execute("INSERT INTO drafts VALUES ('a')")
+        db.execute("CREATE INDEX by_text ON drafts (text)")
+        db.execute("DELETE FROM temp.drafts")
         services.deliver("a")
+
+
+def delivers_after_a_savepoint(db):
+    db.execute("SAVEPOINT letter")
+    db.execute(ADD)
+    db.execute("RELEASE letter")
+    services.deliver("a")
+
+
+def delivers_after_an_inner_savepoint(db):  # fails locks.not_held_across_waits
+    db.execute("SAVEPOINT letter")
+    db.execute("SAVEPOINT letter")
+    db.execute(ADD)
+    db.execute("RELEASE letter")
+    services.deliver("a")
+    db.execute("RELEASE letter")
 
 
 def backs_off(db):

@@ -1,4 +1,4 @@
-"""Follows each connection's transaction: which changes were committed together, and which are pending."""
+"""Follows a traced run's transactions: which changes were committed together, and which are pending."""
 
 from __future__ import annotations
 
@@ -6,29 +6,21 @@ from ....core import sql
 from ....core.engines import is_refusal
 from ....core.point import Chain, Point
 from ....core.recording import Leftover, Statement
-from ....system.drivers.links import Link, Links
+from ....system.drivers.links import Link
+from ....system.drivers.transaction import BEGINNING, Transaction, acting
 from .traced_call import TracedCall
 
-BEGINNING = ("begin", "start", "savepoint")
-CONTROL = (*BEGINNING, "commit", "end", "rollback", "abort", "release")
 
-
-class Transaction:
-    """The one that is open on a connection, or the statement that is running on it."""
-
+class _Traced(Transaction[Statement]):
     def __init__(self, is_open: bool = False) -> None:
-        self.is_open = is_open
+        super().__init__(is_open)
         self.is_aborted = False
         """DuckDB ends a transaction at its first error, and refuses everything until it is rolled back."""
-        self.pending: list[Statement] = []
-        self.savepoints: list[tuple[str, int]] = []
         self.began: tuple[str, Chain] = ("", ())
         """In which call, and where."""
         self.entered: tuple[str, Chain] = ("", ())
         """The call and the outermost frame of the source's latest statement."""
         self.call_of_job: dict[object, TracedCall] = {}
-        self.began_with = ""
-        """The savepoint that opened it, whose release is its commit."""
         self.is_explicit = False
         self.begun_in = ""
         """The package through which an explicit BEGIN was run."""
@@ -39,33 +31,22 @@ class Transaction:
         """The place of a BEGIN, a COMMIT or the like that is running."""
         self.changes_before = 0
 
-    def is_ended_by(self, statement: str, engine: str) -> bool:
-        if sql.verb(statement, engine) == "release":
-            name = sql.savepoint(statement, engine)
-            return name == self.began_with and [each for each, _ in self.savepoints].count(name) == 1
-        return sql.is_commit(statement, engine)
 
-
-class Transactions:
-    def __init__(self, links: Links) -> None:
+class TracedTransactions:
+    def __init__(self) -> None:
         self.commits = 0
-        self._links = links
-        self._of: dict[Link, Transaction] = {}
+        self._of: dict[Link, _Traced] = {}
 
-    def of(self, link: Link) -> Transaction:
-        """A relation does not reveal its connection, so it counts for the one that has a transaction open."""
-        if link.engine == "duckdb" and link.connection() is None:
-            others = [each for other, each in self._of.items() if other.engine == "duckdb" and each.is_open]
-            if others:
-                return others[0]
+    def of(self, link: Link) -> _Traced:
+        link = acting(link, self._of)
         if link not in self._of:
             is_open = link.engine == "sqlite" and link.in_transaction()
-            self._of[link] = Transaction(is_open and not link.is_always_in_transaction())
+            self._of[link] = _Traced(is_open and not link.is_always_in_transaction())
         return self._of[link]
 
     def is_alive(self, link: Link) -> bool:
         is_relation = link.engine == "duckdb" and not link.paths and not link.in_memory
-        return is_relation or self._links.open.get(id(link.connection())) is link
+        return is_relation or link.is_alive
 
     def leftover(self, link: Link) -> Leftover | None:
         """A connection that is closed has rolled back."""
@@ -73,14 +54,14 @@ class Transactions:
             return None
         self.settle(link)
         transaction = self.of(link)
-        tables = tuple(sorted({each.table for each in transaction.pending if each.changed_rows}))
+        tables = tuple(sorted({each.table for each in transaction.pending.values() if each.changed_rows}))
         holds_lock = link.engine == "sqlite" and transaction.locked_by is not None
         left = Leftover(tables, holds_lock, transaction.is_aborted, transaction.is_explicit)
         return left if transaction.is_open and any(left) else None
 
     def mark_pending(self) -> None:
         for link, transaction in list(self._of.items()):
-            for each in transaction.pending:
+            for each in list(transaction.pending.values()):
                 each.is_pending = self.is_alive(link)
 
     def begin(self, link: Link, statement: Statement) -> None:
@@ -94,7 +75,7 @@ class Transactions:
         ):
             # The test's own SELECT would keep the call from waiting for a lock.
             link.renew_transaction()
-            vars(transaction).update(vars(Transaction()))
+            vars(transaction).update(vars(_Traced()))
         transaction.running, transaction.changes_before = statement, _total_changes(link)
         statement.opens_transaction = not transaction.has_run
         transaction.has_run = True
@@ -126,19 +107,12 @@ class Transactions:
             # The last transaction has just ended. The next one counts from its first statement.
             self.settle(link)
             return
-        name = sql.savepoint(statement, link.engine)
-        marks = [index for index, (each, _) in enumerate(transaction.savepoints) if each == name]
         transaction.control = chain
         if verb in BEGINNING and not transaction.is_open:
-            transaction.began, transaction.began_with, transaction.is_open = (call, chain), name, True
+            transaction.began = (call, chain)
             transaction.is_explicit = transaction.running is not None
             transaction.begun_in = library if transaction.is_explicit and library != "aiosqlite" else ""
-        if verb == "savepoint":
-            transaction.savepoints.append((name, len(transaction.pending)))
-        elif verb in ("rollback", "abort"):
-            del transaction.pending[transaction.savepoints[marks[-1]][1] if marks else 0 :]
-        elif verb == "release" and marks and marks[-1]:
-            del transaction.savepoints[marks[-1] :]
+        transaction.follow(verb, sql.savepoint(statement, link.engine))
         if link.engine == "duckdb" and verb not in ("begin", "start"):
             transaction.is_open = False
 
@@ -160,15 +134,15 @@ class Transactions:
             # SQLite counts the rows of a statement with RETURNING only when all have been fetched.
             if is_alive and link.engine == "sqlite" and running.point.kind == "rows":
                 running.changed_rows |= _total_changes(link) != transaction.changes_before
-            transaction.pending.append(running)
+            transaction.add(running)
         if error and link.engine == "duckdb":
             transaction.is_open &= not (running and running.point.kind == "commit")
-            transaction.is_aborted, transaction.pending = transaction.is_open, []
+            transaction.is_aborted, transaction.pending = transaction.is_open, {}
         if not transaction.is_open:
             if transaction.pending and not error:
                 by = running.point if running and running.point.kind == "commit" else None
-                self._commit(transaction.pending, control, by)
-            vars(transaction).update(vars(Transaction()))
+                self._commit(list(transaction.pending.values()), control, by)
+            vars(transaction).update(vars(_Traced()))
 
     def _commit(self, changes: list[Statement], control: Chain | None, by: Point | None) -> None:
         for each in changes:
