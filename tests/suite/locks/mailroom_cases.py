@@ -77,7 +77,11 @@ def test_apsw(path):
 
 
 @pytest.mark.parametrize(
-    "name", ["sleeps_in_a_task", "delivers_on_a_thread", "writes_on_a_thread", "ticks_beside_a_writer"]
+    "name",
+    [
+        *("sleeps_in_a_task", "delivers_on_a_thread", "delivers_on_anyios_thread"),
+        *("writes_on_a_thread", "ticks_beside_a_writer"),
+    ],
 )
 def test_tasks(db, path, name):
     asyncio.run(getattr(tasks, name)(path))

@@ -23,6 +23,7 @@ from ....core.wording import first_line
 from ....system.confinement.confined import Confinement
 from ....system.drivers.links import Links
 from ....system.drivers.observer import watch_drivers
+from ....system.observe import patches
 from ....system.process.spawner import Spawner
 from ....system.process.wire import Channel
 from ...protocol import Suite
@@ -86,6 +87,7 @@ class Session:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
+        patches.catch_up()  # pytest itself imports the packages that have a plugin, such as anyio.
         early_config.known_args_namespace.cov_source = []  # pytest-cov would start tracing here.
         return (yield)
 

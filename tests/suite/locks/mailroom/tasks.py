@@ -1,6 +1,7 @@
 import asyncio
 
 import aiosqlite
+import anyio
 
 from . import services
 from .plain import ADD, connect
@@ -44,3 +45,10 @@ async def ticks_beside_a_writer(path):
         ticked.set()
 
     await asyncio.gather(write(), tick())
+
+
+async def delivers_on_anyios_thread(path):  # fails locks.not_held_across_waits
+    async with aiosqlite.connect(path) as db:
+        await db.execute(ADD)
+        await anyio.to_thread.run_sync(services.deliver, "a")
+        await db.commit()
