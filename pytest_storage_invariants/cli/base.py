@@ -60,7 +60,7 @@ class Base:
         return snapshot
 
     def altered(self, folder: Path, path: str) -> list[str]:
-        return self._tree.altered(folder / path)
+        return list(self._tree.altered(folder / path))
 
     def _snapshot_of(self, registry: Registry | None) -> Snapshot:
         committed = self._committed(registry or self._registry)

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import os
-import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from ..core.errors import BadInput
 from ..ledger.evidence import first_line
 from ..ledger.registry.trees import DISK, Tree
 from ..ledger.text.files import decode
 
-_LINK, _SUBMODULE = "120000", "160000"
+_FOLDER, _LINK, _SUBMODULE = "040000", "120000", "160000"
 _MOST_LINKS = 40
 NO_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_LFS_SKIP_SMUDGE": "1"}
 """Keeps git from downloading what a partial clone, or Git LFS, has left on the server."""
@@ -41,18 +39,14 @@ def git(
     return done.stdout
 
 
-@dataclass(slots=True)
-class _Entry:
-    """A folder, unless it has a mode."""
-
-    mode: str = ""
-    object: str = ""
-    repository: Path | None = None
-    children: dict[str, _Entry] = field(default_factory=dict)
+class _Entry(NamedTuple):
+    mode: str
+    object: str
+    repository: Path
 
     @property
     def is_file(self) -> bool:
-        return self.mode not in ("", _SUBMODULE)
+        return self.mode not in (_FOLDER, _SUBMODULE)
 
 
 class CommitTree(Tree):
@@ -61,8 +55,8 @@ class CommitTree(Tree):
     def __init__(self, root: Path, commit: str) -> None:
         self._root = root
         self._commit = commit
-        self._top = _Entry(_SUBMODULE, commit)
-        self._contents: dict[str, bytes] = {}
+        self._folders: dict[Path, dict[str, _Entry]] = {}
+        self._list(root, commit)
 
     def has_history(self, path: Path) -> bool:
         return self.real(path).is_relative_to(self._root)
@@ -72,7 +66,9 @@ class CommitTree(Tree):
         if not self.has_history(path):
             return DISK.read(self.real(path))
         entry = self._entry(self.real(path))
-        return decode(self._content(entry, path), self.label(path)) if entry and entry.is_file else None
+        return (
+            decode(_content(entry, self.label(path)), self.label(path)) if entry and entry.is_file else None
+        )
 
     def is_file(self, path: Path) -> bool:
         real = self.real(path)
@@ -83,10 +79,7 @@ class CommitTree(Tree):
 
     def names_in(self, folder: Path) -> Sequence[str]:
         real = self.real(folder)
-        if not real.is_relative_to(self._root):
-            return DISK.names_in(real)
-        entry = self._entry(real)
-        return list(self._children(entry, real)) if entry else ()
+        return list(self._children(real)) if real.is_relative_to(self._root) else DISK.names_in(real)
 
     def real(self, path: Path) -> Path:
         done, pending, links = Path(), list(reversed(path.parts)), 0
@@ -108,76 +101,62 @@ class CommitTree(Tree):
 
     def files(self) -> Iterator[Path]:
         """All but those in submodules."""
-        pending = [(self._root, self._children(self._top, self._root))]
-        for folder, children in pending:
-            yield from (folder / name for name, entry in children.items() if entry.is_file)
-            pending += [(folder / name, entry.children) for name, entry in children.items() if not entry.mode]
-
-    def altered(self, path: Path) -> list[str]:
-        """The commit's files at or under a path that the working tree has changed or deleted."""
-        if not self.has_history(path):
-            return []
-        names = {each.relative_to(self._root).as_posix() for each in (self.real(path), *self._link(path))}
-        failure = f"{self.label(path)}: git cannot compare this path."
-        index = os.fsdecode(git(self._root, "rev-parse", "--git-path", "index", failure=failure)).rstrip(
-            "\r\n"
-        )
-        # `git diff` refreshes the index that it reads, so it gets a copy.
-        with tempfile.TemporaryDirectory(prefix="storage-invariants-") as folder:
-            copy = os.path.join(folder, "index")
-            with suppress(FileNotFoundError):
-                shutil.copy2(self._root / index, copy)
-            listing = git(
-                self._root,
-                *("-c", "core.splitIndex=false", "--literal-pathspecs"),
-                *("diff", "--name-only", "-z", "--no-renames", "--diff-filter=a"),
-                *(self._commit, "--", *sorted(names)),
-                failure=failure,
-                variables={"GIT_INDEX_FILE": copy},
+        for folder, entries in list(self._folders.items()):
+            yield from (
+                folder / name for name, it in entries.items() if it.is_file and it.repository == self._root
             )
-        return list(filter(None, os.fsdecode(listing).split("\0")))
 
-    def _link(self, path: Path) -> list[Path]:
-        """The path itself, in case it is a link that now leads elsewhere."""
-        own = self.real(path.parent) / path.name
-        return [own] if own.is_relative_to(self._root) else []
+    def altered(self, path: Path) -> Iterator[str]:
+        """Yield the commit's files at or under a path that the working tree has changed or deleted."""
+        real = self.real(path)
+        entry, children = self._entry(real), self._children(real)
+        if entry and not children and not _is_on_disk(entry, path):
+            yield real.relative_to(self._root).as_posix()
+        for name, child in children.items():
+            if child.mode == _LINK and DISK.real(path / name) != self.real(path / name):
+                yield (real / name).relative_to(self._root).as_posix()
+            elif child.mode != _LINK or self.is_file(path / name):  # A link to a folder may lead in a circle.
+                yield from self.altered(path / name)
 
     def _target(self, path: Path) -> str:
         if not path.is_relative_to(self._root):
             return os.readlink(path) if os.path.islink(path) else ""
         entry = self._entry(path)
-        return os.fsdecode(self._content(entry, path)) if entry and entry.mode == _LINK else ""
+        return os.fsdecode(_content(entry, self.label(path))) if entry and entry.mode == _LINK else ""
 
     def _entry(self, real: Path) -> _Entry | None:
-        entry, folder = self._top, self._root
-        for name in real.relative_to(self._root).parts:
-            if (child := self._children(entry, folder).get(name)) is None:
-                return None
-            entry, folder = child, folder / name
-        return entry
+        return self._children(real.parent).get(real.name) if self._root in real.parents else None
 
-    def _children(self, entry: _Entry, folder: Path) -> dict[str, _Entry]:
+    def _children(self, folder: Path) -> dict[str, _Entry]:
+        entry = None if folder in self._folders else self._entry(folder)
         # A submodule that is not checked out is an empty folder, as it is in the working tree.
-        if (
-            entry.mode == _SUBMODULE
-            and not entry.children
-            and (entry is self._top or (folder / ".git").exists())
-        ):
-            failure = f"{DISK.label(folder)}: git cannot list the commit {entry.object[:10]}. Fetch it."
-            listing = git(folder, "ls-tree", "-r", "-z", "--full-tree", entry.object, failure=failure)
-            for line in filter(None, os.fsdecode(listing).split("\0")):
-                description, _, name = line.partition("\t")
-                mode, _, object_ = description.split()
-                *folders, name = name.split("/")
-                parent = entry
-                for each in folders:
-                    parent = parent.children.get(each) or parent.children.setdefault(each, _Entry())
-                parent.children[name] = _Entry(mode, object_, folder)
-        return entry.children
+        if entry and entry.mode == _SUBMODULE and (folder / ".git").exists():
+            self._list(folder, entry.object)
+        return self._folders.get(folder, {})
 
-    def _content(self, entry: _Entry, path: Path) -> bytes:
-        if entry.object not in self._contents:
-            failure = f"{self.label(path)}: git cannot read this file."
-            folder = entry.repository or self._root
-            self._contents[entry.object] = git(folder, "cat-file", "blob", entry.object, failure=failure)
-        return self._contents[entry.object]
+    def _list(self, repository: Path, commit: str) -> None:
+        failure = f"{DISK.label(repository)}: git cannot list the commit {commit[:10]}. Fetch it."
+        listing = git(repository, "ls-tree", "-r", "-t", "-z", "--full-tree", commit, failure=failure)
+        for line in filter(None, os.fsdecode(listing).split("\0")):
+            description, _, name = line.partition("\t")
+            mode, _, object_ = description.split()
+            path = repository / name
+            self._folders.setdefault(path.parent, {})[path.name] = _Entry(mode, object_, repository)
+
+
+@cache
+def _content(entry: _Entry, label: str) -> bytes:
+    return git(
+        entry.repository, "cat-file", "blob", entry.object, failure=f"{label}: git cannot read this file."
+    )
+
+
+def _is_on_disk(entry: _Entry, path: Path) -> bool:
+    """Return whether the file that the working tree has at this path would be committed as the entry."""
+    if not DISK.is_file(path):
+        return False
+    failure = f"{DISK.label(path)}: git cannot compare this file."
+    return (
+        git(entry.repository, "hash-object", "--", str(path), failure=failure).decode().strip()
+        == entry.object
+    )

@@ -281,3 +281,26 @@ def test_dropping_or_changing_an_earlier_store_is_a_weakening(project, paths, fi
     run = project.command("diff", "HEAD~")
     assert (run.status, said in run.text) == (status, True), run.text
     assert (project.path / ".git/index").read_bytes() == index
+
+
+@pytest.mark.parametrize(
+    ("layout", "store"),
+    [
+        (SUBMODULE, "docs/old/1.sql"),
+        ("mv docs/old/1.sql .; ln -s ../../1.sql docs/old; ln -s . docs/old/loop", "1.sql"),
+    ],
+    ids=["in a submodule", "behind a link"],
+)
+def test_no_layout_hides_a_changed_store(project, layout, store):
+    registry = "version: 2\nsubjects: {shop: {source: shop, upgrades_from: docs/old}}\n"
+    project.write("invariants.yaml", f"{registry}invariants: {{{UPGRADE_CHECK}: }}\n")
+    project.write("docs/old/1.sql", "one")
+    shell(project, layout)
+    project.git("init", "--initial-branch=main")
+    project.commit()
+    assert project.command("diff", "HEAD").status == 0
+    project.write(store, "edited")
+    run = project.command("diff", "HEAD")
+    assert (run.status, f"changes or deletes {store}" in run.text) == (1, True), run.text
+    project.remove("docs/old/1.sql")
+    assert "changes or deletes docs/old/1.sql" in project.command("diff", "HEAD").text
