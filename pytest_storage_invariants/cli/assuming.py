@@ -19,10 +19,6 @@ def add_assume_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--assume", action="append", default=[], choices=ASSUMPTIONS, help=text)
 
 
-def assume_arguments(options: argparse.Namespace) -> list[str]:
-    return [word for name in dict.fromkeys(options.assume) for word in ("--assume", name)]
-
-
 def ruled_out(check_ids: Iterable[str], assume: Collection[Assumption]) -> dict[str, Verdict]:
     """Return the verdict of each of these checks that an assumption rules out."""
     reasons = {check_id: CHECKS[check_id].misfit_under(assume) for check_id in check_ids}

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..core.diagnostics import HARMS
 from ..core.verdict import Event, Verdict
+from ..core.wording import counted
+from ..ledger.gate.invocation import Invocation
 from ..ledger.text.escaping import terminal_line, terminal_text
-from ..ledger.text.spelling import counted
-
-RED = ("failing", "inconclusive")
 
 _EVENTS_SHOWN = 8
 
@@ -42,12 +40,10 @@ def rank(verdict: Verdict) -> int:
     return HARMS.index(verdict.harm) if verdict.harm else len(HARMS)
 
 
-def print_causes(causes: Iterable[Cause], arguments: Sequence[str], last: Sequence[str]) -> None:
-    """Print each cause with its command, which is `probe`, then `arguments`, its checks and `last`."""
+def print_causes(causes: Iterable[Cause], invocation: Invocation) -> None:
     fixes_given: set[str] = set()
     for cause in causes:
-        only = [word for check_id in cause.verdicts for word in ("--only", check_id)]
-        again = shlex.join(["storage-invariants", "probe", *arguments, *only, *last])
+        again = invocation.probe_for(*cause.verdicts)
         lines = [*_evidence(cause), "", *_fixes(cause, fixes_given), terminal_line(f"To repeat it: {again}")]
         print(terminal_text("\n".join(lines)) + "\n")
 

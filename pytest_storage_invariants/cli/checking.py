@@ -8,22 +8,23 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ..adapter.run.probing import Probe, probe
+from ..adapter.run.probing import Interrupted, Probe, probe
 from ..adapter.run.runner import Adapter
 from ..checks.catalog import ADAPTER_CHECKS
 from ..core.assumptions import Assumption
 from ..core.errors import BadInput
+from ..ledger.gate.invocation import Invocation
 from ..ledger.registry.loader import ADAPTER_PATTERN
 from ..ledger.text.escaping import terminal_line
 from ..ledger.text.spelling import quoted
 from ..system.process.cutoff import Cutoff
 from .assuming import add_assume_option
-from .causes import RED
 from .explain import known_check
+from .permission_flags import permission_arguments
 from .progress import progress
-from .stopping import seconds_of as seconds_of
+from .stopping import seconds_of
 
-_ORDER = ("not_applicable", "covered", *RED)
+_ORDER = ("not_applicable", "covered", "failing", "inconclusive")
 """What needs attention comes last, where the terminal leaves it in sight."""
 
 
@@ -55,6 +56,18 @@ def print_left_out(options: argparse.Namespace) -> None:
                 print(f"  {check.id}: {check.claim}")
 
 
+def invocation_of(options: argparse.Namespace) -> Invocation:
+    """Return how to repeat the checks with `probe`."""
+    words = [options.adapter] if options.adapter else []
+    words += [word for name in options.source for word in ("--source", name)]
+    words += ["--since", options.since] if options.since else []
+    words += permission_arguments(options)
+    words += [word for name in dict.fromkeys(options.assume) for word in ("--assume", name)]
+    words += ["--timeout", options.timeout] if options.timeout else []
+    words += ["--", *options.after_dashes] if options.after_dashes else []
+    return Invocation(probe=tuple(words))
+
+
 def adapter_of(adapter: str, root: Path, timeout: str | None, assume: Sequence[Assumption]) -> Adapter:
     source = adapter.rpartition(":")[0]
     if not re.fullmatch(ADAPTER_PATTERN, adapter):
@@ -73,9 +86,13 @@ def probe_with_progress(
     cutoff: Cutoff | None = None,
     on_verdict: Callable[[Probe], object] = lambda _: None,
 ) -> Probe:
-    with progress() as show:
-        show(f"Opening {adapter.name}")
-        return probe(adapter, check_ids, show, cutoff, on_verdict)
+    """If the run is interrupted, return the checks that had finished."""
+    try:
+        with progress() as show:
+            show(f"Opening {adapter.name}")
+            return probe(adapter, check_ids, show, cutoff, on_verdict)
+    except Interrupted as interruption:
+        return interruption.finished
 
 
 def print_summary(result: Probe) -> None:

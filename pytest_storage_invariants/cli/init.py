@@ -11,29 +11,30 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..adapter.run.probing import Interrupted, Probe
+from ..adapter.run.probing import Probe
 from ..checks.catalog import CHECKS
 from ..checks.upgrade_opens_earlier_stores import CHECK as UPGRADE
 from ..core.assumptions import Assumption
 from ..core.errors import BadInput
 from ..core.merge import verdict_of
 from ..core.verdict import Verdict
+from ..core.wording import counted
 from ..engine.probe import Source
 from ..ledger.gate.site_record import gated_verdict
 from ..ledger.registry.model import FILE_NAME, CellKey, Registry
 from ..ledger.text.escaping import terminal_line
 from ..ledger.text.files import one_at_a_time, shown, write_atomically
-from ..ledger.text.spelling import counted, some_of
+from ..ledger.text.spelling import some_of
 from . import INTERRUPTED
-from .assuming import assume_arguments, refuse_ruled_out, ruled_out
+from .assuming import refuse_ruled_out, ruled_out
 from .checking import (
     adapter_of,
     add_check_options,
     chosen_checks,
+    invocation_of,
     print_left_out,
     print_summary,
     probe_with_progress,
-    seconds_of,
 )
 from .explain import known_check
 from .gating import Commands
@@ -42,6 +43,7 @@ from .init_stores import FirstStores
 from .permission_flags import add_permission_flags, is_socket_path, permission_arguments
 from .site_summary import print_summary_of_sites
 from .sites import source_checks, try_sites
+from .stopping import seconds_of
 
 
 class _Newcomer(NamedTuple):
@@ -86,7 +88,7 @@ def add_parser(commands: Commands) -> None:
     add_check_options(parser)
     text = f"the registry (default: {FILE_NAME} in the current folder)"
     parser.add_argument("--file", type=Path, metavar="PATH", help=text)
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, since=None)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -115,10 +117,7 @@ def _add_adapter(options: argparse.Namespace, path: Path) -> int:
     new = _Newcomer(name, _from(path.parent, options.adapter), assume=_assumed(name, options, path))
     adapter = adapter_of(options.adapter, Path.cwd(), options.timeout, new.assume)
     check_ids = _admitted(new, chosen_checks(options), options, path)
-    try:
-        result = probe_with_progress(adapter, check_ids)
-    except Interrupted as interruption:
-        result = interruption.finished
+    result = probe_with_progress(adapter, check_ids)
     rest = [check_id for check_id in check_ids if check_id not in result.verdicts]
     verdicts = {id: v for id, v in result.verdicts.items() if v.status != "not_applicable"}
     if rest and not verdicts:
@@ -164,13 +163,15 @@ def _add_source(options: argparse.Namespace, path: Path) -> int:
     sites = try_sites(
         source, check_ids, keep=stores.keep if UPGRADE.id in check_ids and not declared else None
     )
-    result = Probe(
-        {id: gated_verdict(found, known_faults(found), CHECKS[id].unfit) for id, found in sites.items()}
-    )
-    verdicts = {id: v for id, v in result.verdicts.items() if v.status != "not_applicable"}
+    verdicts = {
+        id: gated_verdict(found, known_faults(found), CHECKS[id].unfit)
+        for id, found in sites.items()
+        if found
+    }
     if not verdicts:
         raise BadInput(f"no test reaches a site that {some_of(sites)} fits. Nothing was written.")
-    print_summary_of_sites({id: verdict_of(found, unfit=CHECKS[id].unfit) for id, found in sites.items()})
+    ungated = {id: verdict_of(found, unfit=CHECKS[id].unfit) for id, found in sites.items()}
+    print_summary_of_sites(ungated, invocation_of(options))
     if stores.files:
         new = new._replace(upgrades_from=(stores.folder,))
     _write(new, verdicts, options, path, stores.files)
@@ -225,9 +226,7 @@ def _write(
         print(f"except_at lists {counted(len(faults), 'site')} with known faults. Any other fails the gate.")
         print("To say why one stays, write it as {site: SITE, reason: TEXT}.")
     if faults or any(verdict.status != "covered" for verdict in verdicts.values()):
-        named = [word for name in options.source for word in ("--source", name)] or [options.adapter]
-        named += [*permission_arguments(options), *assume_arguments(options)]
-        print(terminal_line(f"For the evidence of a gap: storage-invariants probe {shlex.join(named)}"))
+        print(terminal_line(f"For the evidence of a gap: {invocation_of(options).probe_for()}"))
     _print_written(
         files, path, "Review the change, then run" if destination.exists else "Commit them, then run"
     )

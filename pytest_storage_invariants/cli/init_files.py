@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from ..built_ins import BUILT_INS
 from ..core.errors import BadInput
 from ..core.verdict import SiteVerdict, Verdict
 from ..ledger.committed.generated import STATUS_NAME, generated_files, read_committed
-from ..ledger.committed.status_file import entries_for, operations_in, sites_in, statuses_in
+from ..ledger.committed.status_file import entries_for
 from ..ledger.committed.weakening import weakened
 from ..ledger.gate.site_record import record_of
 from ..ledger.registry.enrolling import Enrolment, enrol
@@ -49,14 +48,12 @@ def template_files(path: Path) -> dict[Path, str]:
     return files
 
 
-@dataclass
 class Destination:
     """The registry that a subject is to join, as it stands. There may be none yet."""
 
-    path: Path
-
-    def __post_init__(self) -> None:
-        text = read_text(self.path)
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        text = read_text(path)
         self.exists = text is not None
         self._text = _EMPTY if text is None else text
         self.registry = parse_registry(self._text, self.path, BUILT_INS)
@@ -83,7 +80,7 @@ class Destination:
 
     def _committed_files(self, registry: Registry, verdicts: Mapping[CellKey, Verdict]) -> dict[Path, str]:
         before = read_committed(self.registry).entries if self.exists else {}
-        statuses, operations, sites = statuses_in(before), operations_in(before), sites_in(before)
+        statuses, operations, sites = {}, {}, {}
         for key, verdict in verdicts.items():
             cell = registry.cells[key]
             # The checks ran with their default settings, which says nothing of other settings.
@@ -91,7 +88,7 @@ class Destination:
                 statuses[key] = {cell.home_level: verdict.status}
                 operations[key] = verdict.tried.optional_operations if verdict.status == "covered" else ()
                 sites[key] = record_of(verdict.sites, cell.except_at, {})
-        entries = entries_for(registry, statuses, operations, sites)
+        entries = entries_for(registry, statuses, operations, sites, before)
         if lost := weakened(before, entries, registry.cells):
             raise BadInput(
                 f"{registry.label} weakens {some_of([str(key) for key in lost])}, and init would hide that. "

@@ -8,15 +8,14 @@ from pathlib import Path
 
 from ..checks.upgrade_opens_earlier_stores import CHECK as UPGRADE
 from ..core.errors import BadInput
-from ..engine.probe import Source
+from ..core.wording import counted
 from ..engine.upgrades.fillers import has_own_rows
 from ..engine.upgrades.kept import text_of
 from ..ledger.text.escaping import terminal_line
 from ..ledger.text.files import shown, write_atomically
-from ..ledger.text.spelling import counted
 from .earlier import stores_of
 from .gating import Commands
-from .permission_flags import add_permission_flags
+from .permission_flags import add_permission_flags, source_of
 from .progress import warn
 
 
@@ -40,15 +39,7 @@ def run(options: argparse.Namespace) -> int:
     folder: Path = options.folder
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{shown(folder)} is a file. Name a folder for the stores.")
-    source = Source(
-        tuple(options.source),
-        Path.cwd(),
-        tuple(options.after_dashes),
-        writable=tuple(options.writable),
-        reachable=tuple(options.reachable),
-        unconfined=options.unconfined,
-    )
-    stores = {folder / f"{store.name}.sql": store for store in stores_of(source, options.ref)}
+    stores = {folder / f"{store.name}.sql": store for store in stores_of(source_of(options), options.ref)}
     files = {path: text_of(store) for path, store in stores.items()}
     for path, text in files.items():
         if path.exists() and path.read_bytes() != text.encode():

@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from ..runners.source import Source
+
 
 def add_permission_flags(parser: argparse.ArgumentParser) -> None:
     text = (
@@ -29,6 +31,18 @@ def permission_arguments(options: argparse.Namespace) -> list[str]:
     words = [word for path in options.writable for word in ("--writable", path)]
     words += [word for server in options.reachable for word in ("--reachable", server)]
     return [*words, "--unconfined"] if options.unconfined else words
+
+
+def source_of(options: argparse.Namespace) -> Source:
+    """Return the source that the flags name, with its permissions, as seen from the current folder."""
+    return Source(
+        tuple(options.source),
+        Path.cwd(),
+        tuple(options.after_dashes),
+        writable=tuple(options.writable),
+        reachable=tuple(options.reachable),
+        unconfined=options.unconfined,
+    )
 
 
 def is_socket_path(server: str, folder: Path) -> bool:

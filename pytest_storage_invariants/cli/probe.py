@@ -4,40 +4,41 @@ from __future__ import annotations
 
 import argparse
 import json
-import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from ..adapter.run.probing import Interrupted, Probe
+from ..adapter.run.probing import Probe
 from ..checks.catalog import CHECKS
 from ..core.errors import BadInput
 from ..core.merge import verdict_of
 from ..core.verdict import SiteVerdict, Tried, Verdict
-from ..engine.probe import Source, StoppedEarly
+from ..core.wording import counted
+from ..engine.probe import StoppedEarly
 from ..engine.upgrades.opening import UPGRADE_ID
+from ..ledger.gate.probe_report import is_red
 from ..ledger.text.escaping import terminal_line, terminal_text
-from ..ledger.text.spelling import counted, quoted
+from ..ledger.text.spelling import quoted
 from .adapter_causes import doubts, failures
-from .assuming import assume_arguments, refuse_ruled_out, ruled_out
-from .causes import RED, print_causes, print_list
+from .assuming import refuse_ruled_out, ruled_out
+from .causes import print_causes, print_list
 from .checking import (
     adapter_of,
     add_check_options,
     chosen_checks,
+    invocation_of,
     print_left_out,
     print_summary,
     probe_with_progress,
-    seconds_of,
 )
 from .gating import Commands
-from .permission_flags import add_permission_flags, permission_arguments
+from .permission_flags import add_permission_flags, permission_arguments, source_of
 from .probe_reports import add_report_options, report_paths, write_probe_reports
 from .progress import warn
 from .releases import TaggedReleases
 from .site_summary import print_summary_of_sites
 from .sites import source_checks, try_sites
-from .stopping import Stopping, add_budget_option
+from .stopping import Stopping, add_budget_option, seconds_of
 
 _SITE_KEYS = ("site", "status", "reason", "where", "entry_points", "test")
 
@@ -72,39 +73,33 @@ def add_parser(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    after_dashes = options.after_dashes
     reports = report_paths(options)
     refuse_ruled_out(options.only, options.assume)
     stopping = Stopping(options.budget)
-    if options.adapter is None:
-        with stopping.on_signals():
-            verdicts = _probe_source(options, after_dashes, stopping)
-    elif options.source or options.site or options.since or permission_arguments(options) or after_dashes:
+    for_a_source = (
+        options.source,
+        options.site,
+        options.since,
+        permission_arguments(options),
+        options.after_dashes,
+    )
+    if options.adapter is not None and any(for_a_source):
         raise BadInput(
             f"{quoted(options.adapter)} is taken for an adapter, which goes with no --source, --site, "
             "--since, --writable, --reachable, --unconfined or arguments for pytest. "
             "Repeat --source for each source, and put pytest's arguments after `--`."
         )
-    else:
-        with stopping.on_signals():
-            verdicts = _probe_adapter(options, stopping)
+    with stopping.on_signals():
+        verdicts = (_probe_source if options.adapter is None else _probe_adapter)(options, stopping)
     if reports:
-        first, last = _repeated_arguments(options, after_dashes)
-        write_probe_reports(reports, options, [*first, *last], verdicts, _is_red)
-    return stopping.exit_status(any(map(_is_red, verdicts.values())))
-
-
-def _is_red(verdict: Verdict) -> bool:
-    """Nothing is wrong with a check that no site suits, as when every test keeps its database in memory."""
-    limits = {each.limit for each in verdict.sites}
-    is_unsuited = limits <= {"advice", "design", "steps", "reach"} and not limits <= {"reach"}
-    return verdict.status in RED and not is_unsuited
+        write_probe_reports(reports, options, verdicts)
+    return stopping.exit_status(any(map(is_red, verdicts.values())))
 
 
 def _probe_adapter(options: argparse.Namespace, stopping: Stopping) -> Mapping[str, Verdict]:
     check_ids = chosen_checks(options)
     adapter = adapter_of(options.adapter, Path.cwd(), options.timeout, options.assume)
-    first, last = _repeated_arguments(options, ())
+    invocation = invocation_of(options)
     told: set[str] = set()
 
     def tell(so_far: Probe) -> None:
@@ -114,10 +109,7 @@ def _probe_adapter(options: argparse.Namespace, stopping: Stopping) -> Mapping[s
                 at = f" at {verdict.where}" if verdict.where else ""
                 warn(f"Found{at}, {verdict.harm}: {verdict.reason}  [{check_id}]")
 
-    try:
-        result = probe_with_progress(adapter, check_ids, stopping, tell)
-    except Interrupted as interruption:
-        result = interruption.finished
+    result = probe_with_progress(adapter, check_ids, stopping, tell)
     verdicts = {id: result.verdicts.get(id, stopping.untried) for id in check_ids}
     if options.json:
         print(json.dumps({id: _plain(verdict) for id, verdict in verdicts.items()}, indent=2))
@@ -125,34 +117,21 @@ def _probe_adapter(options: argparse.Namespace, stopping: Stopping) -> Mapping[s
         print(terminal_text(f"inconclusive: {result.unusable.describe()}"))
     else:
         found = failures(result.verdicts, result.lacks_wal)
-        print_causes([*found, *doubts(result.verdicts)], first, last)
+        print_causes([*found, *doubts(result.verdicts)], invocation)
         if result.verdicts:
             print_summary(result)
             print_left_out(options)
             print_list(found)
         if left := [id for id in check_ids if id not in result.verdicts]:
-            only = [word for check_id in left for word in ("--only", check_id)]
-            again = ["storage-invariants", "probe", *first, *only, *last]
             print(f"\n{counted(len(left), 'check')} not tried, as {stopping.cause}:", *left, sep="\n  ")
-            print(terminal_line(f"To try what is left: {shlex.join(again)}"))
+            print(terminal_line(f"To try what is left: {invocation.probe_for(*left)}"))
     return verdicts
 
 
-def _probe_source(
-    options: argparse.Namespace, pytest_args: Sequence[str], stopping: Stopping
-) -> Mapping[str, Verdict]:
+def _probe_source(options: argparse.Namespace, stopping: Stopping) -> Mapping[str, Verdict]:
     unfit = ruled_out(source_checks(options.only), options.assume)
     check_ids = [check_id for check_id in source_checks(options.only) if check_id not in unfit]
-    source = Source(
-        tuple(options.source),
-        Path.cwd(),
-        tuple(pytest_args),
-        timeout=seconds_of(options.timeout),
-        writable=tuple(options.writable),
-        reachable=tuple(options.reachable),
-        unconfined=options.unconfined,
-        cache=not options.no_cache,
-    )
+    source = replace(source_of(options), timeout=seconds_of(options.timeout), cache=not options.no_cache)
     releases = TaggedReleases(source, options.since, options.site, stopping)
     try:
         sites = try_sites(source, check_ids, options.site, stopping, releases)
@@ -168,23 +147,10 @@ def _probe_source(
         }
         print(json.dumps(plain, indent=2))
     elif sites:
-        print_summary_of_sites(verdicts, stopping.cause, _repeated_arguments(options, pytest_args))
+        print_summary_of_sites(verdicts, invocation_of(options), stopping.cause)
     else:
         print(f"Nothing was tried, as {stopping.cause} before the tests had been run once.")
     return verdicts
-
-
-def _repeated_arguments(
-    options: argparse.Namespace, pytest_args: Sequence[str]
-) -> tuple[list[str], list[str]]:
-    """Return the arguments that repeat this probe: those before `--only` and `--site`, and those after."""
-    first = [options.adapter] if options.adapter else []
-    first += [word for name in options.source for word in ("--source", name)]
-    first += ["--since", options.since] if options.since else []
-    first += [*permission_arguments(options), *assume_arguments(options)]
-    last = ["--timeout", options.timeout] if options.timeout else []
-    last += ["--", *pytest_args] if pytest_args else []
-    return first, last
 
 
 def _plain_site(site: SiteVerdict) -> dict[str, object]:

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..built_ins import BUILT_INS
 from ..core.errors import BadInput
 from ..core.verdict import Verdict
-from ..ledger.gate.invocation import Invocation
 from ..ledger.gate.probe_report import probe_report
 from ..ledger.render.report_files import check_writable, write_reports
 from ..ledger.text.escaping import terminal_line
 from ..ledger.text.files import shown
 from ..provenance import with_provenance
+from .checking import invocation_of
 
 
 def add_report_options(parser: argparse.ArgumentParser) -> None:
@@ -36,20 +36,10 @@ def report_paths(options: argparse.Namespace) -> list[Path]:
 
 
 def write_probe_reports(
-    paths: Sequence[Path],
-    options: argparse.Namespace,
-    repeated_arguments: Sequence[str],
-    verdicts: Mapping[str, Verdict],
-    is_red: Callable[[Verdict], bool],
+    paths: Sequence[Path], options: argparse.Namespace, verdicts: Mapping[str, Verdict]
 ) -> None:
-    report = probe_report(
-        verdicts,
-        {check_id: is_red(verdict) for check_id, verdict in verdicts.items()},
-        BUILT_INS,
-        Invocation(probe=tuple(repeated_arguments)),
-        adapter=options.adapter or "",
-        source=() if options.adapter else tuple(options.source or ["."]),
-    )
+    source = () if options.adapter else tuple(options.source or ["."])
+    report = probe_report(verdicts, BUILT_INS, invocation_of(options), options.adapter or "", source)
     write_reports(with_provenance(report, paths), paths)
     print(
         terminal_line(f"Wrote {', '.join(map(shown, paths))}."),

@@ -6,7 +6,6 @@ import argparse
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +13,6 @@ import yaml
 
 from ..built_ins import BUILT_INS
 from ..core.errors import BadInput
-from ..ledger.committed.functions import Functions
 from ..ledger.committed.generated import generated_files, read_committed
 from ..ledger.committed.status_file import Entries, Entry, reconciled
 from ..ledger.committed.weakening import weakened
@@ -83,7 +81,6 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _changes(registry: Registry, committed: Entries) -> Iterator[_Change]:
-    functions = Functions(registry.cells)
     for key, cell in registry.cells.items():
         if key not in committed or not (sites := committed[key].sites):
             continue
@@ -92,7 +89,7 @@ def _changes(registry: Registry, committed: Entries) -> Iterator[_Change]:
             description = f"{'Split' if stays else 'Renamed'} {entry} to {', '.join(names)}"
             if entry in cell.except_at:
                 yield _Change(cell, entry, [entry, *names] if stays else names, description)
-        for entry, why in needless_entries(cell.except_at, sites, partial(functions.has, key)).items():
+        for entry, why in needless_entries(cell, sites).items():
             # No run has judged an entry that was added since the status file was written.
             if entry in committed[key].except_at:
                 yield _Change(cell, entry, (), f"Removed {entry}, which {why}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,6 +13,7 @@ from ..core.check import Check
 from ..core.diagnostics import HARMS, Diagnostic, Style, grouped, lines_of
 from ..core.verdict import SiteVerdict, Verdict
 from ..core.wording import counted
+from ..ledger.gate.invocation import Invocation
 from ..ledger.text.escaping import terminal_line, terminal_text
 
 _MARKUP: dict[Style, dict[str, bool]] = {
@@ -29,16 +29,12 @@ _SITES_SHOWN = 3
 
 
 def print_summary_of_sites(
-    verdicts: Mapping[str, Verdict],
-    stopped_as: str = "",
-    arguments: tuple[Sequence[str], Sequence[str]] = ((), ()),
+    verdicts: Mapping[str, Verdict], invocation: Invocation, stopped_as: str = ""
 ) -> None:
-    """`arguments` repeat the probe: those that go before `--only` and `--site`, and those after."""
     every = [(check_id, site) for check_id, verdict in verdicts.items() for site in verdict.sites]
     found, writer = grouped(every), TerminalWriter(sys.stdout)
     for diagnostic in found:
-        only = ("--only", diagnostic.check_id, "--site", diagnostic.first.site)
-        repeat = shlex.join(["storage-invariants", "probe", *arguments[0], *only, *arguments[1]])
+        repeat = invocation.probe_for(diagnostic.check_id, site=diagnostic.first.site)
         for style, line in lines_of(diagnostic, repeat):
             writer.line(terminal_text(line), **_MARKUP.get(style, {}))
         writer.line()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
@@ -18,6 +17,7 @@ from ..ledger.gate.budgets import reference_patterns
 from ..ledger.registry.model import Claim, Registry, RegistryFile
 from ..ledger.statuses import NOT_RUN, Status
 from ..ledger.text import limits
+from ..ledger.text.files import shown
 from ..ledger.text.spelling import some_of
 from .attempts import summary
 from .checks import CheckItem, ChecksFile
@@ -255,10 +255,7 @@ class Stocktaker:
             yield path, self._nodeid(path)
 
     def _nodeid(self, path: Path) -> str:
-        try:
-            return Path(os.path.relpath(real(path), real(self._config.rootpath))).as_posix()
-        except ValueError:
-            return path.as_posix()
+        return shown(real(path), real(self._config.rootpath))
 
 
 def _is_on_source(item: pytest.Item) -> bool:

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 import traceback
 from collections.abc import Generator
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from ..ledger.registry.model import STATS
+from ..ledger.text.files import shown
 from .claims import registry_of
 
 if TYPE_CHECKING:
@@ -85,8 +84,7 @@ def _line_in_project(config: pytest.Config, error: pytest.ExceptionInfo[BaseExce
         path = Path(frame.f_code.co_filename)
         is_library = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
         if path.is_relative_to(config.rootpath) and not is_library:
-            with suppress(ValueError):  # The registry is on another drive.
-                return f"{Path(os.path.relpath(path, registry_of(config).folder)).as_posix()}:{line}"
+            return f"{shown(path, registry_of(config).folder)}:{line}"
     return ""
 
 

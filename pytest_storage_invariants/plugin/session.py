@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 from ..core.errors import BadInput
+from ..core.wording import counted
 from ..ledger.committed.generated import read_committed
 from ..ledger.evidence import EVERYTHING, Evidence, Result
 from ..ledger.gate.findings import Policy
@@ -19,7 +20,6 @@ from ..ledger.render.report_files import write_reports
 from ..ledger.render.terminal import Tone, render_terminal
 from ..ledger.statuses import NOT_RUN
 from ..ledger.text.escaping import terminal_line
-from ..ledger.text.spelling import counted
 from ..provenance import with_provenance
 from .attempts import Attempts
 from .checks import SITE_TRIALS

@@ -82,7 +82,9 @@ def test_init_writes_the_flags_for_the_gate_to_pass_on(project, sources, capsys)
     flags = [word for server in spellings for word in ("--reachable", server)]
     arguments = ["--source", "shop.py", "--only", SURFACE, "--file", "ci/invariants.yaml"]
     assert main(["init", *arguments, *flags, "--unconfined"]) == 0
-    assert "--reachable @abstract/name --unconfined\n" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "--reachable @abstract/name --unconfined\n" in printed
+    assert f"--reachable @abstract/name --unconfined --only {SURFACE} --site {PUT}\n" in printed
     expected = ((), tuple(spellings.values()), True)
     assert permissions(load_registry(Path("ci/invariants.yaml"), BUILT_INS).subjects["shop"]) == expected
 

@@ -12,6 +12,7 @@ from pytest_storage_invariants.cli.adapter_causes import failures
 from pytest_storage_invariants.cli.causes import print_causes
 from pytest_storage_invariants.core import clock
 from pytest_storage_invariants.core.verdict import Verdict
+from pytest_storage_invariants.ledger.gate.invocation import Invocation
 from pytest_storage_invariants.system.process.cutoff import Cutoff
 from pytest_storage_invariants.system.progress import Countdown
 
@@ -141,7 +142,7 @@ def test_failures_are_grouped_by_cause_and_ordered_by_what_was_seen(verdicts, ca
 
 
 def test_failures_at_one_line_have_the_evidence_of_the_worst_and_each_fix(capsys):
-    print_causes(failures({SILENT: replace(RAISED, where="a.py:1"), CRASH: LOST}, False), ["a.py:A"], [])
+    print_causes(failures({SILENT: replace(RAISED, where="a.py:1"), CRASH: LOST}, False), Invocation())
     text = capsys.readouterr().out
     assert text.startswith(f"data: the store lost a  [{CRASH}, {SILENT}]\n{SILENT}: write() raised\n")
     assert (text.count("Traceback"), text.count("Usual fix for")) == (1, 2)
@@ -211,7 +212,7 @@ def test_a_signal_prints_what_was_found_and_what_was_left(project, number, name)
     assert (process.returncode, errors) == (128 + number, "")
     assert (len(headlines(printed)), "\n1 failing\n" in printed) == (1, True)
     assert f"1 check not tried, as {name} stopped the run:\n  {ENDLESS}\n" in printed
-    assert shlex.split(printed.splitlines()[-1])[-5:] == [ADAPTER, "--only", ENDLESS, "--timeout", "1m"]
+    assert shlex.split(printed.splitlines()[-1])[-5:] == [ADAPTER, "--timeout", "1m", "--only", ENDLESS]
 
 
 def test_what_the_budget_leaves_is_inconclusive(project):

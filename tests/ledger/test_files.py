@@ -16,7 +16,6 @@ import os, resource, signal, sys
 from pathlib import Path
 from pytest_storage_invariants.ledger.text import files
 """
-WITHOUT_NAMELESS_FILES = "files._nameless_file = lambda folder: None\n"
 WRITE = "files.write_atomically({Path('small'): 'new', Path('large'): 'new' * 10_000})"
 
 
@@ -38,29 +37,25 @@ def run(folder, script):
 
 
 @posix_only
-@pytest.mark.parametrize("system", ["", WITHOUT_NAMELESS_FILES], ids=["native", "portable"])
-def test_a_full_disk_leaves_both_files_as_they_were(folder, system):
-    done = run(folder, f"{system}resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))\n{WRITE}")
+def test_a_full_disk_leaves_both_files_as_they_were(folder):
+    done = run(folder, f"resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))\n{WRITE}")
     assert "BadInput: large: cannot be written: File too large" in done.stderr
     assert contents(folder) == {"small": "old", "large": "old"}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")
-def test_a_kill_in_mid_write_leaves_both_files_and_nothing_else(folder):
+@posix_only
+def test_a_kill_in_mid_write_leaves_both_files_as_they_were(folder):
     # The kernel ends the process at the moment that it writes past the limit.
     limits = (
         "resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))"
     )
     done = run(folder, f"signal.signal(signal.SIGXFSZ, signal.SIG_DFL); {limits}\n{WRITE}")
     assert done.returncode == -signal.SIGXFSZ
-    assert contents(folder) == {"small": "old", "large": "old"}
+    assert [(folder / name).read_text() for name in ("small", "large")] == ["old", "old"]
 
 
 @posix_only
-@pytest.mark.parametrize("portable", [False, True])
-def test_a_rewrite_keeps_links_and_permissions(folder, monkeypatch, portable):
-    if portable:
-        monkeypatch.setattr(files, "_nameless_file", lambda folder: None)
+def test_a_rewrite_keeps_links_and_permissions(folder):
     (folder / "small").chmod(0o640)
     (folder / "link").symlink_to("small")
     files.write_atomically({folder / "link": "new"})

@@ -6,44 +6,32 @@ import ast
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
-from ..registry.model import Cell, CellKey
+from ..registry.model import Cell
 from ..registry.site_names import path_and_name
 
 
-class Functions:
-    """Reads each file of the working tree once."""
-
-    def __init__(self, cells: Mapping[CellKey, Cell]) -> None:
-        self._cells = cells
-        self._names: dict[Path, set[str] | None] = {}
-
-    def has(self, key: CellKey, site: str) -> bool:
-        if key not in self._cells:
-            return False
-        path, name = path_and_name(site)
-        # The site of an installed package is named from the folder that the package is in.
-        installed = [each for each in sys.path if each.endswith(("site-packages", "dist-packages"))]
-        files = (folder / path for folder in (self._cells[key].file.folder, *map(Path, installed)))
-        file = next(filter(os.path.isfile, files), None)
-        if file is None:
-            return False
-        if file not in self._names:
-            self._names[file] = _names_in(file)
-        names = self._names[file]
-        return names is None or name in names
-
-
-def _names_in(file: Path) -> set[str] | None:
-    """None if the file cannot be read, which does not show that anything was deleted."""
+def has_function(cell: Cell, site: str) -> bool:
+    """Also true if the site's file cannot be read, which does not show that anything was deleted."""
+    path, name = path_and_name(site)
+    # The site of an installed package is named from the folder that the package is in.
+    installed = [each for each in sys.path if each.endswith(("site-packages", "dist-packages"))]
+    files = (folder / path for folder in (cell.file.folder, *map(Path, installed)))
+    file = next(filter(os.path.isfile, files), None)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return {"<module>", *_qualified_names(ast.parse(file.read_bytes()), "")}
+        return file is not None and name in _names_in(file.read_bytes())
     except (OSError, SyntaxError, ValueError, RecursionError):
-        return None
+        return True
+
+
+@cache
+def _names_in(source: bytes) -> set[str]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return {"<module>", *_qualified_names(ast.parse(source), "")}
 
 
 def _qualified_names(scope: ast.AST, prefix: str) -> Iterator[str]:

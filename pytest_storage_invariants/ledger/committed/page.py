@@ -5,21 +5,20 @@ A status shows in its row of the matrix and nowhere else, so one changed status 
 
 from __future__ import annotations
 
-import os
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from pathlib import Path
 from urllib.parse import quote
 
 from ...core.assumptions import ASSUMPTIONS
 from ...core.diagnostics import HARMS
 from ...core.verdict import Harm
+from ...core.wording import counted
 from ..registry.model import FILE_NAME, Cell, CellKey, Registry
 from ..statuses import breaks
 from ..text.escaping import ISSUE, code_span, markdown, markdown_table, markdown_with_code
-from ..text.spelling import counted
+from ..text.files import shown
 from .grouping import sharing_groups
 from .sites import Site, named
 from .status_file import Entries, Entry
@@ -149,7 +148,7 @@ class _Page:
             return [*row, ""]
         registry = self._registry
         file = [] if registry.path.name == FILE_NAME else [f"--invariants-file={registry.path.name}"]
-        check = f"{Path(os.path.relpath(cell.file.path, registry.folder)).as_posix()}::{cell.key}"
+        check = f"{shown(cell.file.path, registry.folder)}::{cell.key}"
         command = shlex.join(["pytest", f"--invariants-site={name}", *file, check])
         return [
             *row,

@@ -7,11 +7,13 @@ account for another site that has them now.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Final, Literal, NamedTuple, get_args
 
 from ...core.verdict import Harm
+from ..registry.model import Cell
 from ..registry.site_names import path_and_name
+from .functions import has_function
 
 SiteStatus = Literal["failing", "untried", "known fault", "caller", "covered"]
 """A `caller` is no site of the check, and was running when a statement of one was tried."""
@@ -117,11 +119,11 @@ def grown_faults(before: Sites, after: Sites) -> dict[str, tuple[str, ...]]:
     }
 
 
-def no_longer_tried(before: Sites, after: Sites, exists: Callable[[str], bool]) -> list[str]:
+def no_longer_tried(before: Sites, after: Sites, cell: Cell) -> list[str]:
     return [
         name
         for name in named(before, *_TRIED)
-        if (_is_lost(before[name], after[name]) if name in after else exists(name))
+        if (_is_lost(before[name], after[name]) if name in after else has_function(cell, name))
     ]
 
 

@@ -57,7 +57,6 @@ class Entry:
 
 Entries = Mapping[CellKey, Entry]
 Statuses = Mapping[CellKey, Mapping[str, Status]]
-Operations = Mapping[CellKey, tuple[str, ...] | None]
 
 
 class StatusFile(NamedTuple):
@@ -68,30 +67,27 @@ class StatusFile(NamedTuple):
 def entries_for(
     registry: Registry,
     statuses: Statuses,
-    operations: Operations | None = None,
-    sites: Mapping[CellKey, Sites] | None = None,
+    operations: Mapping[CellKey, tuple[str, ...]] = {},
+    sites: Mapping[CellKey, Sites] = {},
+    before: Mapping[CellKey, Entry] = {},
 ) -> dict[CellKey, Entry]:
-    """An entry for each cell of the registry, with these statuses and `missing` for the rest."""
+    """An entry for each cell of the registry. A result that is not given is as `before`, or `missing`."""
     entries = {}
-    # Cells with equal entries share one, so that what is derived from it is worked out once.
-    distinct: dict[object, Entry] = {}
     for key, cell in registry.cells.items():
         if cell.gate == "exempt":
             entries[key] = Entry("exempt", (), {}, external=cell.subject.external)
-        else:
-            known = statuses.get(key, {})
-            levels = {level: known.get(level, "missing") for level in registry.levels}
-            exercised = (operations or {}).get(key, ()) if cell.has_check else ()
-            if exercised is None and levels[cell.home_level] != "covered":
-                exercised = ()
-            requires, choices = _requires(cell, registry), cell.invariant.requires_any
-            rest = (choices, exercised, cell.subject.external, cell.except_at)
-            content = (cell.gate, requires, tuple(levels.values()), rest)
-            if content not in distinct:
-                distinct[content] = Entry(cell.gate, requires, levels, *rest)
-            entries[key] = distinct[content]
-            if cell.has_check and cell.subject.source and sites and sites.get(key):
-                entries[key] = replace(entries[key], sites=sites[key])
+            continue
+        was = before.get(key) or Entry(cell.gate, (), {})
+        known = {**was.statuses, **statuses.get(key, {})}
+        levels = {level: known.get(level, "missing") for level in registry.levels}
+        exercised = operations.get(key, was.operations) if cell.has_check else ()
+        if exercised is None and levels[cell.home_level] != "covered":
+            exercised = ()
+        record = sites.get(key, was.sites) if cell.has_check and cell.subject.source else {}
+        requires, choices = _requires(cell, registry), cell.invariant.requires_any
+        entries[key] = Entry(
+            cell.gate, requires, levels, choices, exercised, cell.subject.external, cell.except_at, record
+        )
     return entries
 
 
@@ -103,25 +99,13 @@ def _requires(cell: Cell, registry: Registry) -> tuple[str, ...]:
     return invariant.required
 
 
-def statuses_in(entries: Entries) -> dict[CellKey, Mapping[str, Status]]:
-    return {key: entry.statuses for key, entry in entries.items()}
-
-
-def operations_in(entries: Entries) -> dict[CellKey, tuple[str, ...] | None]:
-    return {key: entry.operations for key, entry in entries.items()}
-
-
-def sites_in(entries: Entries) -> dict[CellKey, Sites]:
-    return {key: entry.sites for key, entry in entries.items() if entry.sites}
-
-
 def committed_sites(entries: Entries, key: CellKey) -> Sites:
     return entries[key].sites if key in entries else {}
 
 
 def reconciled(registry: Registry, entries: Entries) -> dict[CellKey, Entry]:
     """An entry for each cell of the registry, with the results that these entries hold."""
-    return entries_for(registry, statuses_in(entries), operations_in(entries), sites_in(entries))
+    return entries_for(registry, {}, before=entries)
 
 
 def render_status(entries: Entries) -> str:

@@ -2,31 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 
 from ..registry.model import Cell, CellKey
 from ..text.spelling import some_of
-from .functions import Functions
 from .sites import grown_faults, named, newly_untried, no_longer_tried, old_faults
 from .status_file import Entries, Entry
 
 
 def weakened(before: Entries, after: Entries, cells: Mapping[CellKey, Cell]) -> dict[CellKey, str]:
     """Each weakened cell, with what happened to it. `cells` are those of the working tree."""
-    functions = Functions(cells)
     changes = {
-        key: _how(entry, after.get(key), partial(functions.has, key))
+        key: _how(entry, after[key], cells[key]) if key in after else "was enforced and is no longer declared"
         for key, entry in before.items()
         if entry.gate == "enforced"
     }
     return {key: how for key, how in changes.items() if how}
 
 
-def _how(before: Entry, after: Entry | None, exists: Callable[[str], bool]) -> str:
-    if after is None:
-        return "was enforced and is no longer declared"
+def _how(before: Entry, after: Entry, cell: Cell) -> str:
     if after.gate != "enforced":
         return f"was enforced and is now {after.gate}"
     ways = [relief(before, after)]
@@ -37,13 +32,13 @@ def _how(before: Entry, after: Entry | None, exists: Callable[[str], bool]) -> s
     if excused := newly_excused(before, after):
         ways.append(f"may now fail at {some_of(excused, 10)}")
     if before.sites:
-        ways += _lost_proof(before, after, exists)
+        ways += _lost_proof(before, after, cell)
     return ", and ".join(filter(None, ways))
 
 
-def only_loses_sites(before: Entry, after: Entry) -> bool:
+def only_loses_sites(before: Entry, after: Entry, cell: Cell) -> bool:
     """Return whether untried sites are all that could weaken the cell."""
-    is_otherwise_weaker = _how(replace(before, sites={}), replace(after, except_at=()), lambda _site: False)
+    is_otherwise_weaker = _how(replace(before, sites={}), replace(after, except_at=()), cell)
     return not (
         is_otherwise_weaker or newly_excused(before, after) or grown_faults(before.sites, after.sites)
     )
@@ -57,11 +52,11 @@ def newly_excused(before: Entry, after: Entry) -> list[str]:
     return sorted(excused - old_faults(before.sites, after.sites)) if excused else []
 
 
-def _lost_proof(before: Entry, after: Entry, exists: Callable[[str], bool]) -> Iterator[str]:
+def _lost_proof(before: Entry, after: Entry, cell: Cell) -> Iterator[str]:
     if not after.sites:
         yield "no longer has its sites on record"
         return
-    if lost := no_longer_tried(before.sites, after.sites, exists):
+    if lost := no_longer_tried(before.sites, after.sites, cell):
         yield f"is no longer tried at {some_of(lost, 10)}"
     if untried := newly_untried(before.sites, after.sites):
         yield f"is untried at the new site{'s' * (len(untried) > 1)} {some_of(untried, 10)}"

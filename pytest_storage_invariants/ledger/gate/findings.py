@@ -6,11 +6,10 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ..committed.functions import Functions
+from ...core.wording import counted
 from ..committed.sites import named, newly_untried, no_longer_tried
 from ..committed.status_file import Entries
 from ..committed.weakening import only_loses_sites, weakened
@@ -19,7 +18,6 @@ from ..registry.model import CellKey, Registry, RegistryFile
 from ..registry.site_names import probably_meant
 from ..statuses import STATUSES
 from ..text.files import shown
-from ..text.spelling import counted
 from .invocation import Invocation
 from .matrix import CellResult, LevelResult
 from .needless_entries import moved_entries, needless_entries
@@ -101,7 +99,6 @@ class Finding:
 def cell_findings(
     registry: Registry, matrix: Sequence[CellResult], committed: Entries, policy: Policy
 ) -> Iterator[Finding]:
-    functions = Functions(registry.cells)
     for result in matrix:
         cell = result.cell
         if result.state == "lost":
@@ -113,10 +110,10 @@ def cell_findings(
             fix = "Remove it from 'tracked' to enforce it."
             yield Finding("closed", "warning", message, (), fix, cell.key, cell.line, cell.file)
         if cell.except_at and result.site_verdicts:
-            yield from _misplaced_exceptions(result, functions, policy)
+            yield from _misplaced_exceptions(result, policy)
 
 
-def _misplaced_exceptions(result: CellResult, functions: Functions, policy: Policy) -> Iterator[Finding]:
+def _misplaced_exceptions(result: CellResult, policy: Policy) -> Iterator[Finding]:
     """A site that could not be tried may still have its fault, so it gives no warning."""
     cell, sites = result.cell, result.sites
     place = (cell.key, cell.line, cell.file)
@@ -128,7 +125,7 @@ def _misplaced_exceptions(result: CellResult, functions: Functions, policy: Poli
         fix = f"{prune} to list the faults by their own names, which is no weakening."
         yield Finding("renamed", "warning", message, reasons, fix, *place)
     unlisted = [name for name in named(sites, "failing", "known fault") if name not in cell.except_at]
-    needless = needless_entries(cell.except_at, sites, partial(functions.has, cell.key))
+    needless = needless_entries(cell, sites)
     unmatched = {
         entry: probably_meant(entry, unlisted)
         for entry in cell.except_at
@@ -302,27 +299,26 @@ def weakening_findings(
     severity: Severity = "warning" if policy.accept else "error"
     weakenings = weakened(committed, now, registry.cells)
     results = {result.cell.key: result for result in matrix} if weakenings else {}
-    functions = Functions(registry.cells)
     for key, how in weakenings.items():
         declared = registry.cells.get(key) or registry.invariants.get(key.invariant)
         place = (declared.line, declared.file) if declared else (None, None)
-        untried = _untried(results[key], functions) if key in results else {}
+        untried = _untried(results[key]) if key in results else {}
         reasons = tuple(f"{site}: {why}" for site, why in untried.items())
         remedy = "Have a passing test reach each site" if reasons else "Undo that"
         fix = "" if policy.accept else f"{remedy} or, if it is meant, run `{_ACCEPT[policy.command]}`."
         finding = Finding("weakened", severity, f"{key} {how}", reasons, fix, key, *place)
-        if untried and only_loses_sites(committed[key], now[key]):
+        if untried and only_loses_sites(committed[key], now[key], registry.cells[key]):
             finding = replace(finding, untried=tuple(untried))
         yield finding
 
 
-def _untried(result: CellResult, functions: Functions) -> dict[str, str]:
+def _untried(result: CellResult) -> dict[str, str]:
     """Return each site that has lost its proof or is new and has none, with why."""
     before, now = result.committed_sites, result.sites
     reasons = {each.site: each.reason for each in result.site_verdicts}
     if not (before and reasons):
         return {}
-    lost = no_longer_tried(before, now, partial(functions.has, result.cell.key))
+    lost = no_longer_tried(before, now, result.cell)
     return {
         site: reasons.get(site, "it still exists, and no test makes it write")
         for site in (*lost, *newly_untried(before, now))

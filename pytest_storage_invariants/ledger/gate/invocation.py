@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from ..evidence import Result
 from ..registry.model import Cell
+from ..text.files import shown
 
 
 class Invocation(NamedTuple):
@@ -27,15 +27,15 @@ class Invocation(NamedTuple):
 
     def pytest_at(self, cell: Cell, site: str) -> str:
         """The command that tries one site of a source, and fails if it has a fault, known or not."""
-        return self._pytest(f"--invariants-site={site}", f"{self._from_root(cell.file.path)}::{cell.key}")
+        return self._pytest(f"--invariants-site={site}", f"{shown(cell.file.path, self.root)}::{cell.key}")
 
     def prune(self) -> str:
-        file = [f"--file={self._from_root(self.registry)}"] if self.registry else []
+        file = [f"--file={shown(self.registry, self.root)}"] if self.registry else []
         return shlex.join(["storage-invariants", "prune", *file])
 
     def _pytest(self, flag: str, *arguments: str) -> str:
-        words = [f"--invariants-file={self._from_root(self.registry)}"] if self.registry else []
-        words += ["-c", self._from_root(self.configuration)] if self.configuration else []
+        words = [f"--invariants-file={shown(self.registry, self.root)}"] if self.registry else []
+        words += ["-c", shown(self.configuration, self.root)] if self.configuration else []
         return shlex.join(["pytest", flag, *words, *arguments])
 
     def pytest_on(self, cell: Cell, tests: Sequence[Result]) -> str:
@@ -50,21 +50,16 @@ class Invocation(NamedTuple):
         return self.pytest(*["--runxfail"] * is_xfail, *["-rs"] * is_skipped, *ids)
 
     def report(self, *arguments: str) -> str:
-        file = [f"--file={self._from_root(self.registry)}"] if self.registry else []
+        file = [f"--file={shown(self.registry, self.root)}"] if self.registry else []
         return shlex.join(["storage-invariants", "report", "--check", *file, *arguments])
 
-    def probe_for(self, check_id: str, site: str = "") -> str:
+    def probe_for(self, *check_ids: str, site: str = "") -> str:
         end = self.probe.index("--") if "--" in self.probe else len(self.probe)
-        chosen = ["--only", check_id, *(["--site", site] if site else [])]
+        chosen = [word for check_id in check_ids for word in ("--only", check_id)]
+        chosen += ["--site", site] if site else []
         return shlex.join(["storage-invariants", "probe", *self.probe[:end], *chosen, *self.probe[end:]])
 
     def _id(self, cell: Cell, test: Result) -> str:
         """The node id of a check has no usable path if the registry is outside the rootdir."""
         is_own = test.kind == "check" and self.root
-        return f"{self._from_root(cell.file.path)}::{cell.key}" if is_own else test.id
-
-    def _from_root(self, path: Path) -> str:
-        try:
-            return Path(os.path.relpath(path, self.root)).as_posix()
-        except ValueError:  # They are on different drives.
-            return str(path)
+        return f"{shown(cell.file.path, self.root)}::{cell.key}" if is_own else test.id

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..text.spelling import counted, some_of
+from ...core.wording import counted
+from ..text.spelling import some_of
 from .findings import Finding
 
 _NAMES_SHOWN = 12

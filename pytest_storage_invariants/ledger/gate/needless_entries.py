@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from ..committed.functions import has_function
 from ..committed.sites import Sites, named
+from ..registry.model import Cell
 
 
 def moved_entries(except_at: Sequence[str], sites: Sites) -> dict[str, list[str]]:
@@ -16,16 +18,16 @@ def moved_entries(except_at: Sequence[str], sites: Sites) -> dict[str, list[str]
     return moved
 
 
-def needless_entries(except_at: Sequence[str], sites: Sites, exists: Callable[[str], bool]) -> dict[str, str]:
+def needless_entries(cell: Cell, sites: Sites) -> dict[str, str]:
     """Return each entry that excuses nothing, with why.
 
     A function that was not tried may still have its fault. A name that is gone may be that of a site that
     now fails. The entries for both are still needed.
     """
-    moved, needless = moved_entries(except_at, sites), {}
-    for entry in (entry for entry in except_at if entry not in moved):
+    moved, needless = moved_entries(cell.except_at, sites), {}
+    for entry in (entry for entry in cell.except_at if entry not in moved):
         if entry not in sites:
-            if not named(sites, "failing") and not exists(entry):
+            if not named(sites, "failing") and not has_function(cell, entry):
                 needless[entry] = "no longer exists"
         elif sites[entry].status in ("covered", "caller"):
             needless[entry] = "holds"

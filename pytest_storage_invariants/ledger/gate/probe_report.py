@@ -17,16 +17,20 @@ from .run_report import RunReport
 _LEVELS = ("unit",)
 
 
+def is_red(verdict: Verdict) -> bool:
+    """Nothing is wrong with a check that no site suits, as when every test keeps its database in memory."""
+    limits = {each.limit for each in verdict.sites}
+    is_unsuited = limits <= {"advice", "design", "steps", "reach"} and not limits <= {"reach"}
+    return verdict.status in ("failing", "inconclusive") and not is_unsuited
+
+
 def probe_report(
     verdicts: Mapping[str, Verdict],
-    red: Mapping[str, bool],
     built_ins: Mapping[str, Check],
     invocation: Invocation,
-    *,
-    adapter: str = "",
-    source: tuple[str, ...] = (),
+    adapter: str,
+    source: tuple[str, ...],
 ) -> RunReport:
-    """`red` says of each check whether it makes `probe` exit 1."""
     file = RegistryFile(Path.cwd() / FILE_NAME, "", _LEVELS)
     subject = Subject("adapter" if adapter else "source", file, 0, adapter=adapter, source=source)
     cells, results = [], []
@@ -36,7 +40,7 @@ def probe_report(
             invariant = Invariant(
                 check_id, file, 0, check.claim, class_=check.class_, built_in=True, usual_fix=check.fix
             )
-            is_excused = verdict.status != "covered" and not red[check_id]
+            is_excused = verdict.status != "covered" and not is_red(verdict)
             cells.append(cell := Cell(invariant, subject, "advisory" if is_excused else "enforced", 0))
             claims = (Claim(cell.key, _LEVELS[0]),)
             result = Result(check_id, check_id, claims, verdict.status, verdict.reason, kind="check")

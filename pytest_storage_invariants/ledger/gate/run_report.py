@@ -99,7 +99,7 @@ class RunReport:
     def repeat(self, cell: Cell, site: str) -> str:
         """The command that shows a site's fault again, even if `except_at` lists it."""
         run = self.invocation
-        return run.pytest_at(cell, site) if self.has_gate else run.probe_for(cell.invariant.id, site)
+        return run.pytest_at(cell, site) if self.has_gate else run.probe_for(cell.invariant.id, site=site)
 
     @property
     def totals(self) -> dict[State, int]:

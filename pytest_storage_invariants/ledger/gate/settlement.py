@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import date, datetime, timezone
 
 from ..committed.generated import generated_files, read_committed
-from ..committed.status_file import entries_for, operations_in, statuses_in
+from ..committed.status_file import entries_for
 from ..evidence import Evidence
 from ..registry.model import Registry
 from ..text.files import one_at_a_time, repository_path, shown, write_atomically
@@ -30,10 +30,8 @@ def settle(
         committed = read_committed(registry, repair=policy.command == "page")
         evidence = with_parts_joined(evidence, registry, committed.entries)
         matrix = build_matrix(registry, evidence, scope, committed.entries)
-        before = statuses_in(committed.entries)
-        statuses = {key: {**before.get(key, {}), **now} for key, now in statuses_of(matrix).items()}
-        operations = {**operations_in(committed.entries), **operations_of(matrix)}
-        entries = entries_for(registry, statuses, operations, {r.cell.key: r.sites for r in matrix})
+        sites = {result.cell.key: result.sites for result in matrix}
+        entries = entries_for(registry, statuses_of(matrix), operations_of(matrix), sites, committed.entries)
         weakenings = list(weakening_findings(registry, matrix, committed.entries, entries, policy))
         findings = [
             *cell_findings(registry, matrix, committed.entries, policy),

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...core.wording import counted
 from ..committed.generated import Committed, generated_files
 from ..committed.sites import Sites, is_from_older_release, newly_tried
 from ..committed.status_file import Entries, Entry, reconciled
 from ..registry.model import Registry
 from ..text.files import shown
-from ..text.spelling import counted, some_of
+from ..text.spelling import some_of
 from .findings import Finding, Policy
 
 _WRITE = {

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
 from ...core.errors import BadInput
+from ...core.wording import counted
 from ..evidence import first_line
 from ..registry.model import CellKey
-from ..text.spelling import counted
 from . import shard
 from .claims import Claims
 from .junit_case import build_failure_in, claims_in, read_case, skips_in

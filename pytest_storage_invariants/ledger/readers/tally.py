@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from ...core.wording import counted
 from ..evidence import BuildFailure, Evidence, Result
 from ..registry.model import Claim, Registry
 from ..registry.patterns import matches
 from ..text import limits
-from ..text.spelling import counted, quoted
+from ..text.spelling import quoted
 from . import shard
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import io
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from ...core.errors import BadInput
 from ..text import limits
-from ..text.files import evident_encoding, shown
+from ..text.files import shown
 from ..text.spelling import quoted
 
 _CHUNK = limits.MIB // 4
@@ -21,7 +22,7 @@ def chunks(path: Path) -> Iterator[str]:
         with path.open("rb") as file:
             start = file.peek(200)[:200]
             declared = _DECLARED_ENCODING.match(start)
-            encoding = evident_encoding(start) or (declared[1].decode() if declared else "utf-8")
+            encoding = declared[1].decode() if declared else json.detect_encoding(start)
             text = io.TextIOWrapper(file, encoding, errors="replace")
             while chunk := text.read(_CHUNK):
                 yield chunk

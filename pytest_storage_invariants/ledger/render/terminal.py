@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from ...core.diagnostics import Style, lines_of
+from ...core.wording import counted
 from ..gate.findings import Finding
 from ..gate.run_report import RunReport
 from ..text.escaping import terminal_line
-from ..text.spelling import counted, some_of
+from ..text.spelling import some_of
 
 Tone = Literal["red", "yellow", "green", "plain"]
 

@@ -29,10 +29,6 @@ def suggestion(name: str, known: Collection[str]) -> str:
     return f"Choose from: {', '.join(list(known)[:_LISTED])}{more}"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
-
-
 def some_of(names: Collection[str], most: int = 3) -> str:
     shown = ", ".join(list(names)[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from ....core.diagnostics import grouped
 from ....core.verdict import Excerpt, Grid
+from ....core.wording import counted
 from ...gate.run_report import RunReport
-from ...text.spelling import counted
 from .comparison import comparison
 from .labels import command_box, harm_label
 from .markup import Markup, advice, bullets, element, folded, joined, optional, prose

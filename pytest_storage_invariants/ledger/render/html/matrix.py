@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from ....core.diagnostics import HARMS
+from ....core.wording import counted
 from ...committed.sites import SiteStatus
 from ...gate.matrix import CellResult
 from ...gate.run_report import RunReport
-from ...text.spelling import counted
 from .labels import SYMBOLS, badge, cell_link, harm_label, harm_of, headline, symbol
 from .markup import Markup, element, optional, prose
 from .site_results import SiteResult

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from ....core.diagnostics import HARMS
+from ....core.wording import counted
 from ...gate.findings import Finding
 from ...gate.matrix import CellResult
 from ...gate.run_report import RunReport
 from ...registry.model import CellKey
-from ...text.spelling import counted, some_of
+from ...text.spelling import some_of
 from ..terminal import gate_sentence, sites_sentence, totals_sentence
 from .diagnostics import diagnostics
 from .labels import badge, cell_link, harm_label, harm_of, headline, symbol, with_issue_links

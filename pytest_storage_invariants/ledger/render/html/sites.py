@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ....core.diagnostics import own_line
+from ....core.wording import counted
 from ...gate.run_report import RunReport
-from ...text.spelling import counted
 from .diagnostics import site_evidence
 from .labels import anchor, badge, harm_label
 from .markup import Markup, advice, element, folded, joined, optional, prose

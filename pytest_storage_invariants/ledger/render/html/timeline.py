@@ -12,8 +12,8 @@ from math import sqrt
 from typing import NamedTuple
 
 from ....core.verdict import Event, Verdict
+from ....core.wording import counted
 from ...text.quantities import duration_text
-from ...text.spelling import counted
 from .markup import Markup, element, optional, table
 
 _LANES = {"application": "application", "background": "background job", "rival": "rival"}
