@@ -5,16 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
+from ..core.verdict import Verdict
 from ..ledger.evidence import RETRIED, Result, first_line
 from ..ledger.statuses import NOT_RUN, STATUSES, Outcome, Status
 from .notes import NOTE
-
-if TYPE_CHECKING:
-    from ..core.verdict import Verdict
 
 _Key = str | tuple[str, object]
 """A node id, with its worker under xdist: `--dist each` has several workers at the same test at once."""
@@ -64,11 +62,6 @@ class _Attempt:
         self.raised_earlier |= "raised_earlier" in note
         if note.get("doubt"):
             self.troubles += (("inconclusive", note["doubt"]),)
-
-    @property
-    def is_plain_pass(self) -> bool:
-        noted = self.troubles or self.verdicts or self.raised_earlier or self.stats is not None
-        return self.called and self.ended and not noted
 
     def outcome(self) -> tuple[Outcome, str]:
         judged = [(_STATUS_OF_VERDICT[v.status], v.reason) for v in self.verdicts if v.status != "covered"]
@@ -147,20 +140,20 @@ class Attempts:
         self._open[key] = _Attempt(called, seconds=self._set_up.pop(key, 0.0) + self._called.pop(key, 0.0))
 
     def _file(self, nodeid: str, attempt: _Attempt) -> None:
-        if attempt.is_plain_pass:
-            self._seconds_of_passes[nodeid] = attempt.seconds
         # The teardown that follows a discarded attempt is not an attempt of its own.
-        elif attempt.called or attempt.troubles:
+        if attempt.called or attempt.troubles:
             self._eventful.setdefault(nodeid, []).append(attempt)
 
-    def results(self, planned: Mapping[str, Result]) -> dict[str, Result]:
-        """The planned tests, by node id, with how each ended."""
+    def results(self, planned: Mapping[str, Result], *, is_worker_lost: bool) -> list[Result]:
+        """The planned tests, which are given by node id, with how each ended."""
         for key in [*self._set_up, *self._called]:
             self._open_attempt(key)
         while self._open:
             key, attempt = self._open.popitem()
+            if is_worker_lost:
+                attempt.troubles += (("failing", "its worker ended in an internal error"),)
             self._file(key if isinstance(key, str) else key[0], attempt)
-        return {nodeid: self._result(nodeid, test) for nodeid, test in planned.items()}
+        return [self._result(nodeid, test) for nodeid, test in planned.items()]
 
     def _result(self, nodeid: str, test: Result) -> Result:
         seconds = self._seconds_of_passes.get(nodeid)

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
 from ..core.diagnostics import grouped, lines_of
+from ..core.verdict import Verdict
 from ..ledger.gate.invocation import Invocation
 from ..ledger.registry.model import Cell, RegistryFile
 from ..ledger.text.escaping import terminal_line, terminal_text
 from ..ledger.text.files import shown
 from .claims import invocation_of, registry_of
 from .notes import attach_verdict
-
-if TYPE_CHECKING:
-    from ..core.verdict import Verdict
 
 SITE_TRIALS = "storage_invariants_site_trials"
 """The name of the plugin that has the verdicts on sources. It is registered only if there is a source."""
@@ -48,7 +46,7 @@ class CheckItem(pytest.Item):
         )
 
     def runtest(self) -> None:
-        verdict = self._on_source() if self.cell.subject.source else self._on_adapter()
+        verdict: Verdict = self._trials.verdict(self.cell) if self.cell.subject.source else self._on_adapter()
         attach_verdict(self, verdict)
         # One part may have nothing to try. `report` judges the parts together.
         if verdict.status == "covered" or (verdict.part and verdict.status != "failing"):
@@ -64,15 +62,13 @@ class CheckItem(pytest.Item):
         pytest.fail(terminal_text(text), pytrace=False)
 
     def _diagnostics(self) -> str:
-        trials: Any = self.config.pluginmanager.get_plugin(SITE_TRIALS)
-        faults = grouped((self.cell.invariant.id, site) for site in trials.new_faults(self.cell))
+        faults = grouped((self.cell.invariant.id, site) for site in self._trials.new_faults(self.cell))
         texts = (lines_of(fault, self._here().pytest_at(self.cell, fault.first.site)) for fault in faults)
         return "\n\n".join("\n".join(line for _, line in lines) for lines in texts)
 
-    def _on_source(self) -> Verdict:
-        trials: Any = self.config.pluginmanager.get_plugin(SITE_TRIALS)
-        verdict: Verdict = trials.verdict(self.cell)
-        return verdict
+    @property
+    def _trials(self) -> Any:
+        return self.config.pluginmanager.get_plugin(SITE_TRIALS)
 
     def _on_adapter(self) -> Verdict:
         from .adapters import runners_of

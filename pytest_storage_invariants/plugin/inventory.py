@@ -240,7 +240,8 @@ class Stocktaker:
         for collector, report in unlisted.items():
             status: Status = "skipped" if report.skipped else "failing"
             reason = f"{'was skipped' if report.skipped else 'could not be collected'}: {summary(report)}"
-            for path, nodeid in self._files_of(collector):
+            for path in self._files.under(collector.path):
+                nodeid = self._nodeid(path)
                 if report.failed:
                     inventory.uncollected.append(nodeid)
                 try:
@@ -249,10 +250,6 @@ class Stocktaker:
                     inventory.problems.append(str(error))
                 else:
                     inventory.planned.update({r.id: r for r in results if r.id not in inventory.planned})
-
-    def _files_of(self, collector: pytest.Collector) -> Iterator[tuple[Path, str]]:
-        for path in self._files.under(collector.path):
-            yield path, self._nodeid(path)
 
     def _nodeid(self, path: Path) -> str:
         return shown(real(path), real(self._config.rootpath))

@@ -8,16 +8,14 @@ import traceback
 from collections.abc import Generator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
+from ..core.verdict import Verdict
 from ..ledger.registry.model import STATS
 from ..ledger.text.files import shown
 from .claims import registry_of
-
-if TYPE_CHECKING:
-    from ..core.verdict import Verdict
 
 NOTE = "storage_invariants_note"
 """The attribute of a report that holds its note, as JSON."""

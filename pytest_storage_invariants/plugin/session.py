@@ -10,7 +10,7 @@ import pytest
 from ..core.errors import BadInput
 from ..core.wording import counted
 from ..ledger.committed.generated import read_committed
-from ..ledger.evidence import EVERYTHING, Evidence, Result
+from ..ledger.evidence import EVERYTHING, Evidence
 from ..ledger.gate.findings import Policy
 from ..ledger.gate.matrix import Scope
 from ..ledger.gate.run_report import RunReport
@@ -59,19 +59,6 @@ def _usage_error(lines: Iterable[str]) -> pytest.UsageError:
     return pytest.UsageError(*map(terminal_line, lines))
 
 
-class _UnderWay:
-    """The tests that have started and not finished."""
-
-    def __init__(self) -> None:
-        self.nodeids: set[str] = set()
-
-    def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self.nodeids.add(nodeid)
-
-    def pytest_runtest_logfinish(self, nodeid: str) -> None:
-        self.nodeids.discard(nodeid)
-
-
 class GatedSession:
     """Lives in the process that sees every report: the only one, or xdist's controller.
 
@@ -90,7 +77,6 @@ class GatedSession:
         self._from_workers: Inventory | None = None
         self._attempts = Attempts()
         config.pluginmanager.register(self._attempts)
-        self._under_way = _UnderWay()
         self._interrupted = self._worker_lost = False
         self._lines: list[tuple[Tone, str]] = []
 
@@ -115,12 +101,6 @@ class GatedSession:
             self._from_workers = self._from_workers or Inventory()
             self._from_workers.merge_json(text, self._registry)
 
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_configure_node(self) -> None:
-        # Only xdist goes on after an internal error, so no other run pays for these hooks.
-        if not self._config.pluginmanager.is_registered(self._under_way):
-            self._config.pluginmanager.register(self._under_way)
-
     def pytest_keyboard_interrupt(self) -> None:
         self._interrupted = True
 
@@ -136,7 +116,7 @@ class GatedSession:
                 session, session.exitstatus if session.exitstatus in _BROKEN else pytest.ExitCode.USAGE_ERROR
             )
             return
-        results = self._results()
+        results = self._attempts.results(self._inventory.planned, is_worker_lost=self._worker_lost)
         evidence = Evidence(tuple(results), tuple(self._inventory.uncollected))
         self._record(evidence)
         if self._options.shard:
@@ -149,13 +129,6 @@ class GatedSession:
         if self._worker_lost and session.exitstatus in UNDECIDED:
             self._lines.append(("red", "A worker ended in an internal error, so this run cannot pass."))
             conclude(session, pytest.ExitCode.INTERNAL_ERROR)
-
-    def _results(self) -> list[Result]:
-        results = self._attempts.results(self._inventory.planned)
-        for nodeid in self._under_way.nodeids & results.keys() if self._worker_lost else ():
-            reason = "its worker ended in an internal error"
-            results[nodeid] = results[nodeid]._replace(status="failing", reason=reason)
-        return list(results.values())
 
     def _record(self, evidence: Evidence) -> None:
         # The public way, the record_testsuite_property fixture, does nothing under xdist.
