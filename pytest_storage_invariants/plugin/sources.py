@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ast
 import sys
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
+
+from ..runners.source_files import parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -19,11 +21,8 @@ _HOLD_NO_MARKERS = {*sys.stdlib_module_names, "pytest", "_pytest"}
 @dataclass(frozen=True, eq=False)
 class Module:
     path: Path
-    tree: ast.Module
-
-    @property
-    def is_installed(self) -> bool:
-        return _is_installed(self.path)
+    tree: ast.AST
+    """Empty if the file cannot be read."""
 
 
 class Definition(NamedTuple):
@@ -46,24 +45,14 @@ class Sources:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._modules: dict[Path, Module | None] = {}
-        self._bindings: dict[ast.AST, dict[str, list[tuple[ast.AST, str]]]] = {}
         self._members: dict[tuple[ast.AST, str, bool], list[Definition]] = {}
-
-    def module(self, path: Path) -> Module | None:
-        if path not in self._modules:
-            try:
-                with warnings.catch_warnings():
-                    warnings.simplefilter("ignore")
-                    self._modules[path] = Module(path, ast.parse(path.read_bytes()))
-            except (OSError, SyntaxError, ValueError):
-                self._modules[path] = None
-        return self._modules[path]
+        self._bindings_of = cache(_bindings_of)
+        self.module = cache(lambda path: Module(path, parse(str(path))))
 
     def conftests(self, module: Module) -> list[Module]:
         """Those that apply to a test module, nearest first."""
         folders = [folder for folder in module.path.parents if folder.is_relative_to(self._root)]
-        return [found for folder in folders if (found := self.module(folder / "conftest.py"))]
+        return [self.module(folder / "conftest.py") for folder in folders]
 
     def resolve(self, module: Module, node: ast.AST, *, installed: bool = False) -> list[Definition]:
         """What a plain or dotted name stands for. Installed packages are read only on request."""
@@ -89,7 +78,7 @@ class Sources:
         key = (scope.node, name, installed)
         if key not in self._members:
             self._members[key] = []  # Modules may import each other.
-            self._members[key] = list(self._find(scope, name, installed or scope.module.is_installed))
+            self._members[key] = list(self._find(scope, name, installed or _is_installed(scope.module.path)))
         return self._members[key]
 
     def _find(self, scope: Definition, name: str, installed: bool) -> Iterator[Definition]:
@@ -117,24 +106,14 @@ class Sources:
             if isinstance(node, ast.ImportFrom):
                 yield from self._whole(self._locate(scope.module, node.module or "", node.level), installed)
 
-    def _bindings_of(self, scope: ast.AST) -> dict[str, list[tuple[ast.AST, str]]]:
-        if scope not in self._bindings:
-            self._bindings[scope] = {}
-            for name, node, original in _bound(statements(scope)):
-                self._bindings[scope].setdefault(name, []).append((node, original))
-        return self._bindings[scope]
-
     def _whole(self, place: Path | None, installed: bool) -> list[Definition]:
         """The module or package at a path that has no ending."""
-        if place is None or not place.name:
+        if place is None or not place.name or (_is_installed(place) and not installed):
             return []
-        package = place / "__init__.py"
-        if not installed and _is_installed(place):
-            return []
-        module = self.module(package) or self.module(place.with_name(f"{place.name}.py"))
-        if module is None and place.is_dir():  # A namespace package.
-            module = self._modules[package] = Module(package, ast.Module([], []))
-        return [Definition(module, module.tree)] if module else []
+        package, file = place / "__init__.py", Path(f"{place}.py")
+        # A namespace package has no `__init__.py`, and so is an empty module.
+        module = self.module(file if file.is_file() and not package.is_file() else package)
+        return [Definition(module, module.tree)] if file.is_file() or place.is_dir() else []
 
     def _locate(self, importer: Module, name: str, level: int) -> Path | None:
         top, *rest = name.split(".")
@@ -165,6 +144,13 @@ def _importable(top: str) -> list[Path]:
     if spec.submodule_search_locations:
         return list(map(Path, spec.submodule_search_locations))
     return [Path(spec.origin).with_suffix("")] if spec.origin else []
+
+
+def _bindings_of(scope: ast.AST) -> dict[str, list[tuple[ast.AST, str]]]:
+    bindings: dict[str, list[tuple[ast.AST, str]]] = {}
+    for name, node, original in _bound(statements(scope)):
+        bindings.setdefault(name, []).append((node, original))
+    return bindings
 
 
 def _bound(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, ast.AST, str]]:

@@ -26,8 +26,7 @@ def unlisted_results(
     path: Path, nodeid: str, status: Status, reason: str, registry: Registry, sources: Sources
 ) -> list[Result]:
     """One result for the cells that the file's markers name, and one for each test that a pattern names."""
-    if (module := sources.module(path)) is None:
-        return []
+    module = sources.module(path)
     reached = reached_nodes(module, sources)
     texts = _texts(node for nodes in reached.values() for node in nodes)
     own = list(ast.walk(module.tree))
