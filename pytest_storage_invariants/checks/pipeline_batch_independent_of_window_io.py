@@ -6,6 +6,7 @@ from ..core.settings import BATCH, STALL, Setting
 
 HOLDS = Setting("holds", "count", 100, "the most holds that the job is parked at", 1)
 MOST_VISITS = 10
+"""Of one hold. A job that drains a queue would otherwise never catch up with the check's writes."""
 
 CHECK = Check(
     id="pipeline.batch.independent_of_window_io",

@@ -1,4 +1,4 @@
-"""Every fault, as frozen data. `disturb` and the workloads carry them out."""
+"""Every fault, as frozen data. The runners and an adapter's scenes carry them out."""
 
 from __future__ import annotations
 
@@ -90,9 +90,6 @@ class CommitInLog(Rival):
     call: str
     file: str
     kind = "a commit in the log"
-
-    def label(self, engine: str) -> str:
-        return "another process's commit was in the log"
 
 
 # Errors.

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_storage_invariants.adapter.run.runner import Adapter, run_check
+from pytest_storage_invariants.adapter.run.runner import Adapter
+from tests.adapter.checking import run_check
 
 from .leftovers import leftovers
 

@@ -9,7 +9,8 @@ import sys
 import psutil
 import pytest
 
-from pytest_storage_invariants.adapter.run.runner import Adapter, run_check
+from pytest_storage_invariants.adapter.run.runner import Adapter
+from tests.adapter.checking import run_check
 
 from .conftest import HEADER, ROOT
 from .leftovers import eventually, leftovers

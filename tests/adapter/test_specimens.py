@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from pytest_storage_invariants.adapter.run.runner import Adapter, run_check
+from pytest_storage_invariants.adapter.run.runner import Adapter
 from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
+from tests.adapter.checking import run_check
 from tests.specimens import expectations
 
 ROOT = Path(__file__).parents[2]

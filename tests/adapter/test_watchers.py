@@ -14,7 +14,7 @@ from pytest_storage_invariants.system.drivers import apsw as watched_apsw
 from pytest_storage_invariants.system.drivers import attach
 from pytest_storage_invariants.system.drivers import duckdb as watched_duckdb
 from pytest_storage_invariants.system.drivers import sqlite3 as watched_sqlite3
-from pytest_storage_invariants.system.drivers.links import Links, Listener
+from pytest_storage_invariants.system.drivers.links import Links, Listener, Redirector
 from pytest_storage_invariants.system.drivers.observer import watch_drivers
 from pytest_storage_invariants.system.observe import patches
 
@@ -103,7 +103,7 @@ def watching():
     """The patches last as long as the process, so each attribute that they change is put back here."""
     before = {owner: dict(vars(owner)) for owner in PATCHED}
     with mock.patch.object(sys, "meta_path", list(sys.meta_path)), mock.patch.dict(patches._waiting):
-        watch_drivers(Links(notes := Notes()))
+        watch_drivers(Links(notes := Notes(), Redirector()))
         try:
             yield notes
         finally:
@@ -186,8 +186,8 @@ def test_a_script_that_is_taken_apart_runs_as_a_whole_one_does():
     ],
 )
 def test_only_a_file_is_attached_in_a_copy(attached, name):
-    links = Links(Listener())
-    links.listener.path_to_open = lambda _path, _read_only: "/copy"
+    links = Links(Listener(), Redirector())
+    links.redirector.path_to_open = lambda _path, _read_only: "/copy"
     assert attach.redirect(links, f"ATTACH {attached}", "duckdb", None).split("'")[1] == name
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from pytest_storage_invariants.adapter.run.runner import Adapter, run_check
+from pytest_storage_invariants.adapter.run.runner import Adapter
+from tests.adapter.checking import run_check
 from tests.review.programs import program
 
 from .recipes import RECIPES

@@ -2,8 +2,9 @@
 
 import pytest
 
-from pytest_storage_invariants.adapter.run.runner import Adapter, run_check
+from pytest_storage_invariants.adapter.run.runner import Adapter
 from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
+from tests.adapter.checking import run_check
 
 from .recipes import FINDINGS, FORK, RECIPES, fits, fixed
 

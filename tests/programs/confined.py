@@ -7,7 +7,8 @@ import struct
 import sys
 from pathlib import Path
 
-from pytest_storage_invariants.adapter.run.runner import Adapter, run_check
+from pytest_storage_invariants.adapter.run.runner import Adapter
+from tests.adapter.checking import run_check
 
 CALLS = {"x86_64": {"ptrace": 101, "seccomp": 317}, "aarch64": {"ptrace": 117, "seccomp": 277}}
 NO_NEW_PRIVS, SET_SECCOMP, FILTER = 38, 22, 2

@@ -46,4 +46,4 @@ def test_checkpoint_is_followed_across_threads(
     with ThreadPoolExecutor() as other_thread:
         other_thread.submit(report_lock, monitor, tmp_path / file, *on_other_thread).result()
     report_lock(monitor, tmp_path / "a.db-shm", *on_first_thread)
-    assert bool(monitor.activity()["refusal"]) == has_met_reader
+    assert bool(monitor.tally.refusal) == has_met_reader

@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
-from pytest_storage_invariants.adapter.run.runner import Adapter, run_check
+from pytest_storage_invariants.adapter.run.runner import Adapter
 from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
 from pytest_storage_invariants.core.abilities import lacking_in_program
+from tests.adapter.checking import run_check
 from tests.adapter.conftest import ROOT
 from tests.review.programs import program
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from ...core.endings import Ending
 from ...core.history import History, Operation
 from ...core.verdict import FailureCause, Harm, Rows
 from ...core.wording import first_line, listed, some_of
@@ -24,6 +25,9 @@ class Anomaly(NamedTuple):
     """Whether it rests on stored values, which may be times or random, and not only on counts of rows."""
     cause: FailureCause = ""
     harm: Harm = "outage"
+
+    def as_ending(self, kind: type[Ending], reason: str, detail: str = "") -> Ending:
+        return kind(reason, detail, culprit=self.culprit, rows=self.rows, cause=self.cause, harm=self.harm)
 
 
 def acknowledged(history: History, store: str, before: float = float("inf")) -> dict[str, Operation]:

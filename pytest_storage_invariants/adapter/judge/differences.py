@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from ...core import verdict
 from ...core.history import Operation
 from ...core.noise import is_like
 from ...core.snapshot import Snapshot
+from ...core.verdict import Rows
 from ...core.wording import first_line, listed
 from .checkers import Anomaly
 
@@ -64,7 +64,6 @@ def _tables(snapshot: StoreSnapshot) -> dict[str, list[tuple[str, ...]]]:
     }
 
 
-Rows = Sequence[tuple[str, ...]]
 Share = Literal["all", "none", "part"]
 
 
@@ -131,9 +130,7 @@ def bad_repeat(
         expected, rows = (tuple(map(_row_text, _parts(each).get(table, ()))) for each in (once[0], found))
         tables = f"{listed(from_one)} unlike one whole call, and {listed(from_two)} unlike two"
         tables = f"{listed(from_one)} unlike one whole call or two" if from_one == from_two else tables
-        shown = verdict.Rows(
-            f"Rows of {table} after one whole call", expected[-_ROWS_SHOWN:], rows[-_ROWS_SHOWN:]
-        )
+        shown = Rows(f"Rows of {table} after one whole call", expected[-_ROWS_SHOWN:], rows[-_ROWS_SHOWN:])
         is_resized = all(
             any(len(_parts(found).get(name, ())) != len(_parts(kind[0]).get(name, ())) for name in names)
             for kind, names in ((once, from_one), (twice, from_two))

@@ -26,7 +26,7 @@ from ..session.workload import Workload
 from .catalog import SCRIPTS
 from .conclusion import UNSUPPORTED, conclude, conclude_scene, for_users
 
-__all__ = ["Adapter", "Runner", "Unusable", "misfit", "run_check", "surveyed"]
+__all__ = ["Adapter", "Runner", "Unusable", "misfit", "surveyed"]
 
 
 class Unusable(Inconclusive):
@@ -103,17 +103,6 @@ class Runner:
         survey = dataclasses.replace(survey, assume=self._adapter.assume)
         # Without forks, importing a package earlier would save nothing.
         return survey if self._importer.forks else dataclasses.replace(survey, late_imports=())
-
-
-def run_check(
-    check_id: str,
-    adapter: Adapter,
-    *,
-    settings: Mapping[str, float] | None = None,
-    progress: Progress = silence,
-) -> Verdict:
-    with contextlib.closing(Runner(adapter)) as runner:
-        return runner.run(check_id, settings, progress)
 
 
 @contextlib.contextmanager

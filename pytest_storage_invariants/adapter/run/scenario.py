@@ -149,7 +149,8 @@ class LiveStore:
         if isinstance(self._recording, Recording) and self._has_cut_power:
             self._recording, self._has_cut_power = self._store.start_recording(), False
         elif isinstance(self._recording, Recording):
-            self._store.continue_recording(self._recording)
+            self._recording.follow(self._store.session)
+            self._store.recording = self._recording
         self._store.open()
 
     def require_stored(self) -> None:

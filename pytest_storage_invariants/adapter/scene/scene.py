@@ -133,6 +133,11 @@ class Scene:
         store.watch()
         return store
 
+    def start_over(self) -> Store:
+        """End the round, and begin the next with a new store as from `open`."""
+        self.clear()
+        return self.open()
+
     def closed(self, writes: int = 3) -> Store:
         """A new store that has had this many more writes, and has been closed."""
         store = self.open()
@@ -225,11 +230,7 @@ class Scene:
         """Raise for an anomaly that makes the claim false by itself. `in_context` names the latest fault."""
         for anomaly in anomalies:
             reason = self.history.in_context(anomaly.text) if in_context else anomaly.text
-            self._end(
-                Violation(
-                    reason, culprit=anomaly.culprit, rows=anomaly.rows, cause=anomaly.cause, harm=anomaly.harm
-                )
-            )
+            self._end(anomaly.as_ending(Violation, reason))
 
     def fail(
         self, reason: str, culprit: Operation | None = None, detail: str = "", harm: Harm = "outage"
@@ -244,15 +245,7 @@ class Scene:
         """Raise for an anomaly that the fault is blamed for only if the control run is free of it."""
         for anomaly in anomalies:
             detail = anomaly.culprit.traceback if anomaly.culprit else ""
-            reason = self.history.in_context(anomaly.text)
-            raise Mishap(
-                reason,
-                detail,
-                culprit=anomaly.culprit,
-                rows=anomaly.rows,
-                cause=anomaly.cause,
-                harm=anomaly.harm,
-            )
+            raise anomaly.as_ending(Mishap, self.history.in_context(anomaly.text), detail)
 
     def expect_stored(self, store: Store, excused: Collection[str] = ()) -> Store:
         """Every acknowledged key must be listed: by a fresh process, if the keys outlive one."""

@@ -91,7 +91,7 @@ def snapshot_and_close(scene: Scene, store: Store) -> StoreSnapshot:
 
 
 def _read_duckdb(store: Store, database: Database) -> Snapshot:
-    with store.on(database).duckdb.queries() as query:
+    with store.on(database).duckdb.sibling() as query:
         return duckdb.take(query)
 
 

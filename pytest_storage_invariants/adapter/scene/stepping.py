@@ -44,8 +44,7 @@ def ways_to_write(scene: Scene) -> list[Way]:
 
 def each_way_on_a_new_store(scene: Scene) -> Iterator[tuple[Way, Store]]:
     for way in ways_to_write(scene):
-        scene.clear()
-        yield way, scene.open()
+        yield way, scene.start_over()
 
 
 def sweep(scene: Scene, steps: int = 0) -> Iterator[int]:

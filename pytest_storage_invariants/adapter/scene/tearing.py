@@ -54,6 +54,5 @@ def store_for_long_keys(scene: Scene, target: Target, longest: int = 0) -> tuple
         write = store.start_write(key_length).finish()
         if not key_length or (write.outcome == "ok" and write.keys[0] in store.keys().result):
             break
-        scene.clear()
-        store = scene.open().seen_at(target.locate)
+        store = scene.start_over().seen_at(target.locate)
     return store, key_length

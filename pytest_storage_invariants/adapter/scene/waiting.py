@@ -11,10 +11,10 @@ from ...core import clock
 from ...core.endings import Mishap
 from ...core.faults import Fault
 from ...core.settings import LINGER, LOCK_FOR, STALL
+from ...system.observe.monitor import Activity
 from ...system.process import outside
 from ..session.session import Call, Session
 from ..session.store import Start, Store
-from ..session.view import Activity
 from .scene import Scene
 
 _TICK = 0.003

@@ -26,9 +26,8 @@ def holds_acknowledged_writes(scene: Scene) -> str:
     store.write(3)
     store.call("backup", backup)
     _judge_backup(scene, store, backup, "with no rival")
-    scene.clear()
 
-    store, backup = scene.open(), scene.new_directory()
+    store, backup = scene.start_over(), scene.new_directory()
     try:
         with kept_in_log(scene, store, sibling=bool(store.activity().connections)):
             if not store.engine.has_backlog():

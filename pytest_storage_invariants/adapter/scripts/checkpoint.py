@@ -94,8 +94,7 @@ def refusal_is_not_fatal(scene: Scene) -> str:
 def errors_surface(scene: Scene) -> str:
     outcomes = set()
     for fault in (FailingDisk(), FailingDisk(full=True)):
-        scene.clear()
-        store = scene.open()
+        store = scene.start_over()
         with _backlog(scene, store):
             quiet = store.start("checkpoint")
             quiet.result()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ...checks import failure_leaves_nothing_behind
 from ...core.abilities import Ability
-from ...core.endings import Mishap, Refused
+from ...core.endings import Refused
 from ...core.faults import FailingCheckpoint, FailingCommit, FailingStatement, FailingSync, Fault
 from ...core.history import Operation
 from ...core.wording import first_line
@@ -111,13 +111,8 @@ class _Failures:
             self.store.start_write().result("the next write()")
         except Refused as refusal:
             if not (failed.outcome == "refused" and self._is_invalidated(refusal)):
-                raise Mishap(
-                    refusal.reason,
-                    refusal.detail,
-                    culprit=refusal.culprit,
-                    where=failed.where,
-                    harm=refusal.harm,
-                ) from None
+                refusal.where = failed.where or refusal.where
+                raise
             self.store = self._scene.reopen(self.store)
             self.store.write()
 

@@ -16,8 +16,6 @@ from ..scene.script import script
 from ..scene.stepping import Way, ways_to_write
 from ..session.store import Store
 
-"""Of one hold. A job that drains a queue would otherwise never catch up with the check's writes."""
-
 
 @script(pipeline_batch_independent_of_window_io.CHECK)
 def independent_of_window_io(scene: Scene) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...checks import power_keeps_acknowledged_writes, power_never_corrupts
-from ...core.endings import Mishap, Violation
+from ...core.endings import Mishap
 from ...core.faults import Cut
 from ...core.history import Operation
 from ...core.settings import BATCH
@@ -82,18 +82,10 @@ def _cut_everywhere(scene: Scene, keeps_writes: bool) -> int:
                 fix = "" if mishap.cause == "partial_write" else _FOR_A_KILL
             else:
                 fix = _FOR_OWN_FILES
-            where = next(call.operation for call in calls if call.operation.keys).where
-            cause = "" if fix else mishap.cause
-            raise Violation(
-                reason,
-                mishap.detail,
-                culprit=mishap.culprit,
-                where=where,
-                rows=mishap.rows,
-                fix=fix,
-                cause=cause,
-                harm=mishap.harm,
-            ) from None
+            violation = mishap.as_violation()
+            violation.reason, violation.fix, violation.cause = reason, fix, "" if fix else mishap.cause
+            violation.where = next(call.operation for call in calls if call.operation.keys).where
+            raise violation from None
     return len(chosen)
 
 

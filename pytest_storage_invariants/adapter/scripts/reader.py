@@ -33,8 +33,7 @@ def survives_writer(scene: Scene) -> str:
 def sees_latest_writes(scene: Scene) -> str:
     if second_process(scene) != "shares":
         raise NotApplicable("the store admits no second process while the first has it open")
-    scene.clear()
-    store = scene.open()
+    store = scene.start_over()
     for _ in range(2):  # With no other process, as a control.
         _expect_whole(scene, store.keys())
         store.write()

@@ -56,21 +56,21 @@ class _Repeats:
         self._count(store)
 
     def in_a_batch(self) -> None:
-        store = self._new_store()
+        store = self._scene.start_over()
         store.start_batch(3).result()
         key, other = next(store.new_keys), next(store.new_keys)
         self._judge("twice in one batch", store.start("write_many", [key, other, key]).finish())
         self._count(store)
 
     def by_two_threads(self) -> None:
-        store = self._new_store()
+        store = self._scene.start_over()
         if refusal := refusal_of_second_thread(store):
             self._scene.unreached.append(f"two threads, as {refusal}")
         else:
             self._race("two threads", store, None)
 
     def by_two_processes(self) -> None:
-        store = self._new_store()
+        store = self._scene.start_over()
         other = self._scene.another_process(store)
         if kept_out := not other.is_open and is_kept_out(self._scene, store, other):
             self._scene.unreached.append(f"two processes, as the second {kept_out}")
@@ -92,10 +92,6 @@ class _Repeats:
         if other:
             other.end()
         self._count(store)
-
-    def _new_store(self) -> Store:
-        self._scene.clear()
-        return self._scene.open()
 
     def _judge(self, how: str, *writes: Operation) -> None:
         self._scene.judge(checkers.refused_repeat(writes, self.plain, how), in_context=False)

@@ -29,12 +29,7 @@ def reclaimed_after_release(scene: Scene) -> str:
 def _log_restarts(scene: Scene) -> str:
     store = scene.open()
     sqlite, writes = store.sqlite, scene.count(WRITES)
-    for frames in sorted(
-        {
-            min(_BEYOND_AUTOCHECKPOINT, scene.count(FRAMES)),
-            scene.count(FRAMES),
-        }
-    ):
+    for frames in sorted({min(_BEYOND_AUTOCHECKPOINT, scene.count(FRAMES)), scene.count(FRAMES)}):
         with contextlib.ExitStack() as hold:
             hold.enter_context(scene.inject(Reader(), store))
             sqlite.lengthen_log(frames)
@@ -63,9 +58,8 @@ def _dead_rows_go(scene: Scene) -> str:
     if usual is None:
         scene.require_use(not scene.has_other_databases, "the application does not checkpoint it")
         raise Violation(f"no checkpoint completed in {writes} writes, even with no rival")
-    scene.clear()
 
-    store = scene.open()
+    store = scene.start_over()
     store.duckdb.install_witness()
     for rival in (Reader(), Writer()):
         with contextlib.ExitStack() as hold:

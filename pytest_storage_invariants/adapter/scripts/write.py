@@ -47,8 +47,7 @@ def errors_surface(scene: Scene) -> str:
     outcomes = set()
 
     def attempt(fault: Fault, way: Way) -> bool:
-        scene.clear()
-        store = scene.open()
+        store = scene.start_over()
         store.keys()  # A store that buffers flushes here, ahead of the fault.
         call, fired, outlasted = waiting.write_under(scene, store, fault, way.start)
         write, activity = call.finish(), store.activity()
@@ -110,8 +109,7 @@ def _tear_commits(scene: Scene, target: Target) -> int:
     commit = tearing.find_commit(scene, target)
     kills, torn, journalled = 0, False, False
     for cut in reversed(commit.cuts):
-        scene.clear()
-        store = scene.open().seen_at(target.locate)
+        store = scene.start_over().seen_at(target.locate)
         for _ in range(commit.earlier_writes):
             store.start_write(commit.key_length).result()
         database = store.database

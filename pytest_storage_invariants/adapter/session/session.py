@@ -14,9 +14,10 @@ from ...core.endings import Gone, Refused, RequestFailed, TracingRefused
 from ...core.history import Actor, History, Operation
 from ...core.reports import Report, ReportCollector
 from ...core.wording import first_line
+from ...system.observe.monitor import Activity
 from ...system.process.family import Family, Process
 from ...system.process.remote import if_connected, proxy, start
-from .view import Activity, TracerView, View
+from .view import TracerView, View
 
 if TYPE_CHECKING:
     from .child.subject import Control

@@ -15,10 +15,10 @@ from ...core.wording import first_line
 from ...system.engines.database import Database
 from ...system.engines.duckdb import DuckDB
 from ...system.engines.sqlite import SQLite
+from ...system.observe.monitor import Activity
 from .job import Job
 from .recording import Recording
 from .session import Call, Session
-from .view import Activity
 
 Engine = SQLite | DuckDB
 Start = Callable[[], Call]
@@ -46,7 +46,7 @@ class Store:
     job: Job = field(init=False)
     """Set by `start_job`."""
     recording: Recording = field(init=False)
-    """Set by `start_recording` or `continue_recording`."""
+    """Set by `start_recording`."""
 
     def start(self, operation: str, *arguments: Any) -> Call:
         return self.session.invoke(operation, *arguments)
@@ -82,10 +82,6 @@ class Store:
     def start_recording(self) -> Recording:
         self.recording = Recording(self.session, self.directory)
         return self.recording
-
-    def continue_recording(self, recording: Recording) -> None:
-        recording.follow(self.session)
-        self.recording = recording
 
     def write(self, count: int = 1) -> None:
         for _ in range(count):
@@ -146,8 +142,8 @@ class Store:
     def activity(self) -> Activity:
         activity, *others = (view.activity() for view in self.session.views)
         for other in others:
-            faults = activity.disk_faults + other.disk_faults
-            activity = replace(activity, disk_faults=faults, injected=activity.injected or other.injected)
+            activity.disk_faults += other.disk_faults
+            activity.injected = activity.injected or other.injected
         return activity
 
 

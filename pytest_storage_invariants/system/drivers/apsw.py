@@ -64,7 +64,7 @@ class ApswDriver:
                         sqlite.note_attached(links, link)
                     return result
 
-                return send(links.listener.carry(lambda: links.observe(link, "a call", run)))
+                return send(links.redirector.carry(lambda: links.observe(link, "a call", run)))
 
             connection.async_controller.send = send_observed
 

@@ -1,4 +1,4 @@
-"""Rewrites ATTACH statements, so that each opens the file that the listener wants."""
+"""Rewrites ATTACH statements, so that each opens the file that the redirector wants."""
 
 from __future__ import annotations
 

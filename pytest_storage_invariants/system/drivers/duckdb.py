@@ -193,7 +193,7 @@ class DuckDBDriver:
         return _forward(caller, self.plain[step.method], (link.connection(), *args), step.kwargs)
 
     def _redirect(self, link: Link, step: _Step) -> tuple[Any, ...]:
-        """The arguments of a step that attaches a file, changed if the listener wants another."""
+        """The arguments of a step that attaches a file, changed if the redirector wants another."""
         bound = step.args[1] if step.args[1:] else step.kwargs.get("parameters", step.kwargs.get("params"))
 
         def query(select: str) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Makes DuckDB export to and import from the files that the listener wants."""
+"""Makes DuckDB export to and import from the files that the redirector wants."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _MAY_NAME_A_FILE = re.compile(r"(?i)\b(?:copy|export|import|read_|sniff_|parquet
 
 
 def redirect(links: Links, statement: str) -> str:
-    """Only a name in quotes can be changed. The listener is told of any other target."""
+    """Only a name in quotes can be changed. The redirector is told of any other target."""
     if not _MAY_NAME_A_FILE(statement):
         return statement
     verb, depth, before = "", 0, ["", ""]
@@ -29,7 +29,7 @@ def redirect(links: Links, statement: str) -> str:
         if is_target or is_origin:
             name = sql.unquote(token[0]) if word[0] in "'\"" else None
             if name is None:
-                links.listener.writes_unknown_file()
+                links.redirector.writes_unknown_file()
             elif (wanted := file_to_use(links, name, is_target)) != name:
                 pieces += [statement[position : token.start()], sql.quote(wanted)]
                 position = token.end()
@@ -42,7 +42,7 @@ def file_to_use(links: Links, name: str, is_written: bool) -> str:
     if not name or "://" in name:
         return name
     path = os.path.abspath(os.path.expanduser(name))
-    wanted = links.listener.file_to_use(path, is_written)
+    wanted = links.redirector.file_to_use(path, is_written)
     return name if wanted == path else wanted
 
 

@@ -91,19 +91,8 @@ class EngineCall:
         """The checkpoint statement that it ran, if any."""
 
 
-class Listener:
-    """Hears what the drivers do, and may interfere. This one does neither."""
-
-    follows_calls = True
-    """False spares each call the cost of `Links.inside`, and each fetch of sqlite3 its `returned`."""
-    intercepts = False
-    """While true, scripts and batches are taken apart, and `between` and `fails` are called."""
-    traces = False
-    """While true, `statement` hears each statement as sqlite3 runs it: its own BEGIN, each row of a batch."""
-    hears_backups = False
-    """Whether a backup counts as a statement that changes its target, which is often only a spare copy."""
-    disk_error: Literal["", "failing", "full"] = ""
-    """If set, a statement that `fails` gets the engine's error for such a disk."""
+class Redirector:
+    """Decides which files the drivers use, whoever is listening. This one changes nothing."""
 
     def path_to_open(self, path: str, read_only: bool) -> str:
         """The file to open when the application asks for this one."""
@@ -123,6 +112,21 @@ class Listener:
     def carry(self, work: Callable[..., Any]) -> Callable[..., Any]:
         """Wraps work that a driver is about to hand to a thread of its own."""
         return work
+
+
+class Listener:
+    """Hears what the drivers do, and may interfere. This one does neither."""
+
+    follows_calls = True
+    """False spares each call the cost of `Links.inside`, and each fetch of sqlite3 its `returned`."""
+    intercepts = False
+    """While true, scripts and batches are taken apart, and `between` and `fails` are called."""
+    traces = False
+    """While true, `statement` hears each statement as sqlite3 runs it: its own BEGIN, each row of a batch."""
+    hears_backups = False
+    """Whether a backup counts as a statement that changes its target, which is often only a spare copy."""
+    disk_error: Literal["", "failing", "full"] = ""
+    """If set, a statement that `fails` gets the engine's error for such a disk."""
 
     def opened(self, link: Link) -> None:
         """A connection was made, or attached another file."""
@@ -148,8 +152,8 @@ class Listener:
 
 
 class Links:
-    def __init__(self, listener: Listener) -> None:
-        self.listener = listener
+    def __init__(self, listener: Listener, redirector: Redirector) -> None:
+        self.listener, self.redirector = listener, redirector
         self.open: dict[int, Link] = {}
         """By the id of the connection."""
         self.inside: dict[int, EngineCall] = {}
@@ -197,13 +201,13 @@ class Links:
             self.inside.pop(thread, None)
 
     def sqlite_name_to_open(self, name: str, read_only: bool = False) -> str:
-        stand_in = self.listener.file_for_memory(name) if name and file_of(name, "sqlite") is None else None
+        stand_in = self.redirector.file_for_memory(name) if name and file_of(name, "sqlite") is None else None
         return stand_in or self.name_to_open(name, "sqlite", read_only)
 
     def name_to_open(self, name: str, engine: str, read_only: bool = False) -> str:
-        """A database's name or URI, changed if the listener wants another file opened."""
+        """A database's name or URI, changed if the redirector wants another file opened."""
         path = file_of(name, engine)
-        wanted = path and self.listener.path_to_open(path, read_only or "mode=ro" in name.partition("?")[2])
+        wanted = path and self.redirector.path_to_open(path, read_only or "mode=ro" in name.partition("?")[2])
         if not wanted or wanted == path:
             return name
         if not name.startswith("file:"):

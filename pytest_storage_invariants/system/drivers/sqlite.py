@@ -80,7 +80,7 @@ def note_attached(links: Links, link: Link) -> None:
     for _, schema, file in link.query("PRAGMA database_list"):
         path = file and os.path.realpath(os.fsdecode(file))
         if path and path not in link.paths:
-            wanted = links.listener.path_to_open(path, False)
+            wanted = links.redirector.path_to_open(path, False)
             if wanted != path:
                 name = os.fsdecode(schema).replace('"', '""')
                 link.query(f'DETACH "{name}"')
@@ -89,12 +89,12 @@ def note_attached(links: Links, link: Link) -> None:
     links.listener.opened(link)
 
 
-def deferred_tables(link: Link) -> set[str]:
-    """The tables at either end of a foreign key that this connection checks only when it commits."""
-    if not link.query("PRAGMA foreign_keys")[0][0]:
+def deferred_tables(query: Callable[[str], list[Any]]) -> set[str]:
+    """The tables at either end of a foreign key that a connection checks only when it commits."""
+    if not query("PRAGMA foreign_keys")[0][0]:
         return set()
-    defers_all = link.query("PRAGMA defer_foreign_keys")[0][0]
-    keys = link.query("""SELECT name, "table", sql FROM sqlite_master, pragma_foreign_key_list(name)""")
+    defers_all = query("PRAGMA defer_foreign_keys")[0][0]
+    keys = query("""SELECT name, "table", sql FROM sqlite_master, pragma_foreign_key_list(name)""")
     return {
         table.lower()
         for child, parent, definition in keys

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...core.endings import Inconclusive
 from ...core.engines import EngineName
 from .files import SIDECARS, engine_by_header
+
+Query = Callable[[str], list[Any]]
+"""Runs statements, and gives the rows of the last."""
 
 _SCRATCH_FOLDERS = {"duckdb": (".tmp",)}
 

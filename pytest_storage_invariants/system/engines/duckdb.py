@@ -5,13 +5,12 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...core.endings import Inconclusive, RequestFailed
 from ..process.family import Family
 from ..process.remote import if_connected, proxy
-from .database import Database, Usage, quoted
+from .database import Database, Query, Usage, quoted
 
 if TYPE_CHECKING:
     from ..rivals.duckdb import DuckDBRival
@@ -27,19 +26,6 @@ class SiblingLost(Inconclusive):
     """A sibling dies with the connection that it came from, so its hold ended early."""
 
 
-class _Sibling:
-    def __init__(self, rival: DuckDBRival, number: int) -> None:
-        self.number = number
-        self.run = functools.partial(rival.run, number)
-
-    def tables(self) -> dict[str, tuple[str, int]]:
-        """For each table's name: its name in SQL, and the rows that it carries, dead ones included."""
-        return {
-            name if schema == "main" else f"{schema}.{name}": (f"{quoted(schema)}.{quoted(name)}", size)
-            for schema, name, size in self.run(_TABLES)
-        }
-
-
 class DuckDB:
     def __init__(self, database: Database, family: Family, rival: DuckDBRival) -> None:
         """`rival` is a proxy for the rival in the process that has the database open."""
@@ -47,17 +33,19 @@ class DuckDB:
         self._family = family
         self._rival = rival
 
-    def snapshot_held(self) -> AbstractContextManager[None]:
-        def pin(sibling: _Sibling) -> None:
-            table = next((table for table, _ in sibling.tables().values()), "duckdb_tables()")
-            sibling.run("BEGIN")
-            sibling.run(f"SELECT count(*) FROM {table}")
+    @contextlib.contextmanager
+    def snapshot_held(self) -> Iterator[None]:
+        with self.sibling(is_held=True) as query:
+            table = next((table for table, _ in _tables(query).values()), "duckdb_tables()")
+            query(f"BEGIN; SELECT count(*) FROM {table}")
+            yield
 
-        return self._held(pin)
-
-    def write_held(self) -> AbstractContextManager[None]:
+    @contextlib.contextmanager
+    def write_held(self) -> Iterator[None]:
         """An uncommitted CREATE TABLE defeats a checkpoint on every version, and blocks nothing else."""
-        return self._held(lambda sibling: sibling.run(f"BEGIN; CREATE TABLE {_SCHEMA}_rival (i INTEGER)"))
+        with self.sibling(is_held=True) as query:
+            query(f"BEGIN; CREATE TABLE {_SCHEMA}_rival (i INTEGER)")
+            yield
 
     def has_backlog(self) -> bool:
         return self.database.log.exists() and self.database.log.stat().st_size > 0
@@ -70,19 +58,13 @@ class DuckDB:
             return error.reason if "orrupt" in error.reason else None
         return None
 
-    @contextlib.contextmanager
-    def queries(self) -> Iterator[Callable[[str], list[Any]]]:
-        """Give a function that runs SQL on a sibling connection, and returns the rows."""
-        with self._sibling() as sibling:
-            yield sibling.run
-
     def usage(self) -> Usage:
         """Measure each table. This reads every value."""
         rows, sizes = {}, {}
-        with self._sibling() as sibling:
-            for name, (table, _) in sibling.tables().items():
-                query = f"SELECT count(*), coalesce(sum(strlen(COLUMNS(*)::VARCHAR)), 0) FROM {table}"
-                rows[name], *lengths = sibling.run(query)[0]
+        with self.sibling() as query:
+            for name, (table, _) in _tables(query).items():
+                sizing = f"SELECT count(*), coalesce(sum(strlen(COLUMNS(*)::VARCHAR)), 0) FROM {table}"
+                rows[name], *lengths = query(sizing)[0]
                 sizes[name] = sum(lengths)
         return Usage(rows, sizes, 0)
 
@@ -93,57 +75,55 @@ class DuckDB:
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         rival: SQLiteRival = proxy(self._family.rival)
-        descriptor = rival.lock_file(str(self.database.file))
+        number = rival.lock_file(str(self.database.file))
         try:
             yield
         finally:
-            rival.close_file(descriptor)
+            rival.disconnect(number)
 
     def install_witness(self) -> None:
         """Do this early: a schema change makes DuckDB refuse checkpoints beside every older reader."""
-        with self._sibling() as sibling:
-            sibling.run(
-                f"CREATE SCHEMA IF NOT EXISTS {_SCHEMA}; CREATE TABLE IF NOT EXISTS {_WITNESS} (i BIGINT)"
-            )
+        with self.sibling() as query:
+            query(f"CREATE SCHEMA IF NOT EXISTS {_SCHEMA}; CREATE TABLE IF NOT EXISTS {_WITNESS} (i BIGINT)")
 
     @contextlib.contextmanager
     def logged_rows(self) -> Iterator[Callable[[], bool]]:
         """Commit fresh rows to a scratch table. Gives a function that says if they are checkpointed."""
         self.install_witness()
-        with self._sibling() as sibling:
-            sibling.run(f"INSERT INTO {_WITNESS} SELECT range FROM range(10)")
+        with self.sibling() as query:
+            query(f"INSERT INTO {_WITNESS} SELECT range FROM range(10)")
             yield self._witness_is_persistent
 
     def dead_rows(self) -> int:
         """Rows that the application's tables still carry, though no query can see them."""
-        with self._sibling() as sibling:
-            tables = sibling.tables().values()
-            return sum(
-                size - int(sibling.run(f"SELECT count(*) FROM {table}")[0][0]) for table, size in tables
-            )
+        with self.sibling() as query:
+            tables = _tables(query).values()
+            return sum(size - int(query(f"SELECT count(*) FROM {table}")[0][0]) for table, size in tables)
 
     def _witness_is_persistent(self) -> bool:
-        with self._sibling() as sibling:
-            return bool(
-                sibling.run(f"SELECT bool_and(persistent) FROM pragma_storage_info('{_WITNESS}')")[0][0]
-            )
+        with self.sibling() as query:
+            return bool(query(f"SELECT bool_and(persistent) FROM pragma_storage_info('{_WITNESS}')")[0][0])
 
     @contextlib.contextmanager
-    def _held(self, take: Callable[[_Sibling], object]) -> Iterator[None]:
-        with self._sibling() as sibling:
-            take(sibling)
-            yield
-            try:
-                if_connected(self._rival.run, sibling.number, "ROLLBACK")
-            except RequestFailed as error:
-                raise SiblingLost(f"the rival's hold did not last: {error.reason}") from None
-
-    @contextlib.contextmanager
-    def _sibling(self) -> Iterator[_Sibling]:
+    def sibling(self, is_held: bool = False) -> Iterator[Query]:
+        """Run SQL beside the application. If `is_held`, the block begins a transaction that must last."""
         database = self.database
         path = str(database.path) if database.path else None
         number = self._rival.connect(path, database.catalog, database.family)
         try:
-            yield _Sibling(self._rival, number)
+            yield functools.partial(self._rival.run, number)
+            if is_held:
+                try:
+                    if_connected(self._rival.run, number, "ROLLBACK")
+                except RequestFailed as error:
+                    raise SiblingLost(f"the rival's hold did not last: {error.reason}") from None
         finally:
             if_connected(self._rival.disconnect, number)
+
+
+def _tables(query: Query) -> dict[str, tuple[str, int]]:
+    """For each table's name: its name in SQL, and the rows that it carries, dead ones included."""
+    return {
+        name if schema == "main" else f"{schema}.{name}": (f"{quoted(schema)}.{quoted(name)}", size)
+        for schema, name, size in query(_TABLES)
+    }

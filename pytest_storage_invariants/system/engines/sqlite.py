@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any
 from ...core.endings import RequestFailed
 from ...core.faults import FailingChange
 from ...core.sql import quote
-from ..drivers.links import Link
 from ..drivers.sqlite import deferred_tables
 from ..process.family import Family, Process
 from ..process.remote import proxy
@@ -218,9 +217,8 @@ class SQLite:
         parent, fail = "NULL", ""
         if failing and failing.at_commit:
             parent = "-1"
-        elif (
-            failing
-        ):  # An overflow, as an application may rightly take RAISE's constraint error for a repeat.
+        elif failing:
+            # An overflow, as an application may rightly take RAISE's constraint error for a repeat.
             fail = f"SELECT abs(-9223372036854775807 - (count(*) >= {failing.nth})) FROM {_CHANGE_LOG};"
         with self._connected() as rival:
             rival.run(f"PRAGMA synchronous = OFF; BEGIN IMMEDIATE; {_CREATE_CHANGE_LOG}")
@@ -239,9 +237,7 @@ class SQLite:
                 f"SELECT name, event, count(*) FROM {_CHANGE_LOG} GROUP BY 1, 2 ORDER BY min(id)"
             )
             rival.run("PRAGMA foreign_keys = ON")
-            link = Link("sqlite")
-            link.query = rival.run
-            deferred = deferred_tables(link)
+            deferred = deferred_tables(rival.run)
         faults = [
             FailingChange(name, event, nth)
             for name, event, rows in runs

@@ -33,8 +33,3 @@ def current_line() -> str:
     while frame and not is_application(frame.f_code.co_filename):
         frame = frame.f_back
     return f"{frame.f_code.co_filename}:{frame.f_lineno}" if frame else ""
-
-
-def innermost_line(stack: Iterable[tuple[str, int | None]]) -> str:
-    """The same for a stack of (file, line) that has its outermost frame first."""
-    return next((f"{file}:{line}" for file, line in reversed(list(stack)) if is_application(file)), "")

@@ -6,7 +6,7 @@ import itertools
 import os
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..process.native import get_ident
@@ -57,8 +57,10 @@ def stacks(coroutines: Iterable[Any]) -> tuple[str, str]:
     return text.rstrip(), next(filter(None, (_line(stack) for _, stack in found)), "")
 
 
-def _line(stack: Iterable[Any]) -> str:
-    return frames.innermost_line((frame.filename, frame.lineno) for frame in stack)
+def _line(stack: Sequence[Any]) -> str:
+    """Return the application's innermost line, as `path:line`, or nothing."""
+    own = (frame for frame in reversed(stack) if frames.is_application(frame.filename))
+    return next((f"{frame.filename}:{frame.lineno}" for frame in own), "")
 
 
 class _Shown(list[Any]):

@@ -13,27 +13,14 @@ from collections.abc import Callable
 from time import sleep
 from typing import TypeVar
 
-__all__ = [
-    "MAIN_THREAD",
-    "Latch",
-    "RLock",
-    "SimpleQueue",
-    "allocate_lock",
-    "cooperatively",
-    "get_ident",
-    "get_native_id",
-    "on_main_thread",
-    "sleep",
-    "start_new_thread",
-    "uses_gevent",
-]
+__all__ = ["RLock", "SimpleQueue", "allocate_lock", "get_ident", "get_native_id", "sleep", "start_new_thread"]
 
 _Result = TypeVar("_Result")
-MAIN_THREAD = get_ident()
+_MAIN_THREAD = get_ident()
 
 
 def on_main_thread() -> bool:
-    return get_ident() == MAIN_THREAD
+    return get_ident() == _MAIN_THREAD
 
 
 def uses_gevent() -> bool:
@@ -47,21 +34,3 @@ def cooperatively(block: Callable[[], _Result]) -> _Result:
         result: _Result = sys.modules["gevent"].get_hub().threadpool.apply(block)
         return result
     return block()
-
-
-class Latch:
-    """Blocks every thread that waits on it, until it is opened."""
-
-    def __init__(self) -> None:
-        self._closed = allocate_lock()
-        self._closed.acquire()
-        self._is_open = False
-
-    def open(self) -> None:
-        if not self._is_open:
-            self._is_open = True
-            self._closed.release()
-
-    def wait(self) -> None:
-        with self._closed:
-            pass

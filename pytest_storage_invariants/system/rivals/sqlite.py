@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fcntl
-import os
 import zlib
 
 import apsw
@@ -24,13 +23,10 @@ class SQLiteRival(Connections):
         return self.add(connection)
 
     def lock_file(self, path: str) -> int:
-        """Take the lock that a process holds on a DuckDB file. Closing the descriptor releases it."""
-        descriptor = os.open(path, os.O_RDWR)
-        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return descriptor
-
-    def close_file(self, descriptor: int) -> None:
-        os.close(descriptor)
+        """Take the lock that a process holds on a DuckDB file, until `disconnect`."""
+        file = open(path, "r+b")  # noqa: SIM115
+        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return self.add(file)
 
     def spill(self, number: int) -> None:
         self._connections[number].cache_flush()

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...core.snapshot import SchemaObject, Snapshot, Table
 from ...core.sql import quote, split
-from ..engines.database import quoted
-
-Query = Callable[[str], list[Any]]
-"""Runs statements, and gives the rows of the last."""
+from ..engines.database import Query, quoted
 
 _OURS = "database_name = current_database()"
 _CATALOG = f"""SELECT kind, schema_name, name, sql, comment FROM (

@@ -98,9 +98,8 @@ class Syscall:
         own = self.arguments[5] if self.name == "pwritev2" else 0
         if self.name in ("splice", "copy_file_range") and self.arguments[3]:
             end = int.from_bytes(self.memory(self.arguments[3], 8), "little")
-        elif (
-            self.offset is not None
-        ):  # Linux appends to a file that was opened for that, whatever the offset.
+        elif self.offset is not None:
+            # Linux appends to a file that was opened for that, whatever the offset.
             appends = own & _RWF_APPEND or (flags & os.O_APPEND and not own & _RWF_NOAPPEND)
             end = os.stat(self.handle).st_size if appends else self.offset + self.result
         return end - self.result, bool(flags & os.O_DSYNC or own & _RWF_SYNCS)

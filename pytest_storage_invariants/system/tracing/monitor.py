@@ -59,8 +59,8 @@ class SyscallMonitor(Monitor):
         self.tracer.stop()
 
     def activity(self) -> dict[str, Any]:
-        has_failed = self.tally["disk_error"] or self.tally["injected"]
-        return {**self.tally, "invalidated": self._engine == "duckdb" and bool(has_failed)}
+        has_failed = self.tally.disk_error or self.tally.injected
+        return {**vars(self.tally), "invalidated": self._engine == "duckdb" and bool(has_failed)}
 
     def databases(self) -> list[Sighting]:
         """Those outside the scratch folder that a program was kept from changing."""
@@ -128,7 +128,7 @@ class SyscallMonitor(Monitor):
             meaning = locks.meaning(call)
             if meaning in ("read", "write") and self._stops_here():
                 return self._hold(f"locking {os.path.basename(_database_of(path))} to {meaning}")
-            self.tally["statements"] += in_focus
+            self.tally.statements += in_focus
             return Action.FOLLOW if meaning and in_focus else Action.RUN
         if self._tripwire in ("yield", "commit") and _replaces_a_database(call) and self._stops_here():
             return self._hold(f"replacing {os.path.basename(call.paths[-1])}")
@@ -141,8 +141,8 @@ class SyscallMonitor(Monitor):
         is_torn_here = may_tear and (call.cursor()[0] if call.offset is None else call.offset) >= self._nth
         if is_torn_here or (self._tripwire == "stop" and self._is_due()):
             return self._hold(step)
-        self.tally["statements"] += in_focus
-        self.tally["changes"] += in_focus and call.kind == "write"
+        self.tally.statements += in_focus
+        self.tally.changes += in_focus and call.kind == "write"
         if call.kind == "write" and not self._is_adapter(call):
             self._changed_by_others.add(_database_of(path))
         return self._failure(call, step)
@@ -151,12 +151,12 @@ class SyscallMonitor(Monitor):
         kinds = {"fail statement": ("write", "sync"), "fail row": ("write", "sync"), "fail sync": ("sync",)}
         is_database = _is_database_file(call.paths[0])
         if is_database and call.kind in kinds.get(self._tripwire, ()) and self._is_due():
-            self.tally["injected"] = f"injected fault: a {step} failed with EIO"
+            self.tally.injected = f"injected fault: a {step} failed with EIO"
             return -errno.EIO
         if self._disk_error and call.kind == "write" and call.descriptor not in (1, 2):
-            self.tally["disk_faults"] += 1
+            self.tally.disk_faults += 1
             if is_database:
-                self.tally["disk_error"] = f"{errno.errorcode[self._disk_error]} in a {step}"
+                self.tally.disk_error = f"{errno.errorcode[self._disk_error]} in a {step}"
             return -self._disk_error
         return Action.RUN
 
@@ -165,7 +165,7 @@ class SyscallMonitor(Monitor):
         if call.result == 0:
             if meaning == "checkpoint":
                 self._checkpoints.add((call.process, call.paths[0]))
-                tally["checkpoint"] = "a checkpoint"
+                tally.checkpoint = "a checkpoint"
             elif meaning == "end checkpoint":
                 self._checkpoints.discard((call.process, call.paths[0]))
             return
@@ -173,11 +173,11 @@ class SyscallMonitor(Monitor):
         if meaning == "oust readers" and (call.process, call.paths[0]) not in self._checkpoints:
             return
         now = clock.monotonic()
-        first, _, last = tally["attempts"] or (now, now, now)
-        tally["attempts"] = (first, now, now)
+        first, _, last = tally.attempts or (now, now, now)
+        tally.attempts = (first, now, now)
         waited = now - last if now - last < _LONGEST_RETRY_GAP else 0
-        tally["refused_for"][0] = tally["refused_for"].get(0, 0.0) + waited
-        tally["refusal"] = "a lock was refused"
+        tally.refused_for[0] = tally.refused_for.get(0, 0.0) + waited
+        tally.refusal = "a lock was refused"
         if self._hurry and locks.holder(call) not in self.tracer.threads:
             self.tracer.step(call.thread, _CALLS_BEFORE_A_SLEEP)
 

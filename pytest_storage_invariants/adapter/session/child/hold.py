@@ -54,9 +54,9 @@ class Hold:
             self._park_thread("commit")
 
     def _park_thread(self, name: str) -> None:
-        released = native.Latch()
-        self._park(name, released.open)
-        native.cooperatively(released.wait)
+        released: native.SimpleQueue[None] = native.SimpleQueue()
+        self._park(name, lambda: released.put(None))
+        native.cooperatively(released.get)
 
     async def _park_task(self, name: str, loop: Any) -> None:
         released = sys.modules["asyncio"].Event()

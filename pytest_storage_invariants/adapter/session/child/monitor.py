@@ -12,6 +12,7 @@ from typing import Any, cast
 
 from ....core import clock, sql
 from ....core.engines import EngineName, is_refusal
+from ....system.confinement.copies import Copies
 from ....system.drivers.builds import Builds
 from ....system.drivers.hurry import Hurry
 from ....system.drivers.links import (
@@ -20,6 +21,7 @@ from ....system.drivers.links import (
     Link,
     Links,
     Listener,
+    Redirector,
     is_disk_error,
     word_as_full_disk,
 )
@@ -29,19 +31,18 @@ from ....system.observe.monitor import Monitor, Sighting, TripwireName
 from ....system.process.native import get_ident
 from ....system.process.wire import Channel
 from ....system.rivals.duckdb import DuckDBRival
-from .quarantine import Quarantine
 from .tripwire import Tripwire
 
 _DEFAULT_VARIABLE_LIMIT = 32766
 
 
-class DriverMonitor(Monitor, Listener):
+class DriverMonitor(Monitor, Listener, Redirector):
     hears_backups = True
     disk_is_full = False
     """While true, an error from a file size limit is worded as the engine words a full disk."""
 
     def __init__(self, scratch: str) -> None:
-        self.links = Links(self)
+        self.links = Links(self, self)
         self.duckdb = watch_drivers(self.links)
         self.rival = DuckDBRival(self.links, self.duckdb)
         self.lines: dict[str, str] = {}
@@ -61,12 +62,14 @@ class DriverMonitor(Monitor, Listener):
         self._channel, self._hurry = channel, Hurry(self.links, self.in_focus)
 
     def confine_to(self, scratch: str) -> None:
-        self._quarantine = Quarantine(scratch)
+        self._scratch, self._copies = f"{scratch}/", Copies(f"{scratch}/elsewhere", [scratch])
 
     # What the drivers report.
 
     def path_to_open(self, path: str, read_only: bool) -> str:
-        return self._quarantine.path_to_open(path, read_only)
+        """A database outside the scratch folder is copied when it is first opened for writing."""
+        found = self._copies.existing_copy(path)
+        return found if read_only or found != path else self._copies.database(path, read_only=False)
 
     def opened(self, link: Link) -> None:
         self.files.update(dict.fromkeys(link.paths, cast(EngineName, link.engine)))
@@ -81,10 +84,10 @@ class DriverMonitor(Monitor, Listener):
         if tripwire := self._tripwire:
             tripwire.statement(link, statement)
         in_focus = self.in_focus(link)
-        self.tally["statements"] += in_focus
+        self.tally.statements += in_focus
         if sql.changes_data(statement, link.engine):
             self._written.update(link.paths, [link.family])
-            self.tally["changes"] += in_focus
+            self.tally.changes += in_focus
             self._note_line("change")
         elif sql.is_checkpoint(statement, link.engine) and (call := self.links.inside.get(get_ident())):
             call.checkpoint = statement
@@ -101,25 +104,25 @@ class DriverMonitor(Monitor, Listener):
         if text and "error" not in self.lines:
             self._note_line("error")
         if INJECTED in text:  # It may have been placed in any of the store's databases.
-            tally["injected"] = text
+            tally.injected = text
         if is_disk_error(text):
-            tally["disk_error"] = tally["disk_error"] or text
+            tally.disk_error = tally.disk_error or text
         if "FatalException" in text:
-            tally["invalidated"] = True
+            tally.invalidated = True
         if not self.in_focus(link):
             return
         call = self.links.inside.get(get_ident()) or EngineCall(link)
         now, refused = clock.monotonic(), is_refusal(text)
         if refused:
-            tally["refusals"] += 1
-            tally["refusal"] = tally["refusal"] or text
-            waits = tally["refused_for"]
+            tally.refusals += 1
+            tally.refusal = tally.refusal or text
+            waits = tally.refused_for
             waits[call.native_thread] = waits.get(call.native_thread, 0.0) + now - call.began
         if call.checkpoint:
-            tally["checkpoint"] = call.checkpoint
+            tally.checkpoint = call.checkpoint
         if refused or call.checkpoint:
-            first_began = tally["attempts"][0] if tally["attempts"] else call.began
-            tally["attempts"] = (first_began, call.began, now)
+            first_began = tally.attempts[0] if tally.attempts else call.began
+            tally.attempts = (first_began, call.began, now)
 
     def _note_line(self, kind: str) -> None:
         if line := frames.current_line():
@@ -137,7 +140,7 @@ class DriverMonitor(Monitor, Listener):
         calls = [call for call in list(self.links.inside.values()) if self.in_focus(call.link)]
         links = list(self.links.open.values())
         return {
-            **self.tally,
+            **vars(self.tally),
             "inside": {call.serial: call.native_thread for call in calls},
             "connections": frozenset(link.serial for link in links if self.in_focus(link)),
             "has_two_builds": self._path in self._shared_by_builds,
@@ -152,16 +155,15 @@ class DriverMonitor(Monitor, Listener):
         links = list(self.links.open.values())
         if any(link.engine == "sqlite" and link.in_memory and link.family in self._written for link in links):
             found.append(("sqlite", None, "memory", 0, True))
-        originals = self._quarantine.originals
         return [
-            (engine, originals.get(path or "", path), catalog, family, written and self._is_own(path))
+            (engine, path and self._copies.original(path), catalog, family, written and self._is_own(path))
             for engine, path, catalog, family, written in found
-            if not (path and self._quarantine.is_read_in_place(path))
+            if path is None or path.startswith(self._scratch)  # Any other is only read, where it lies.
         ]
 
     def _is_own(self, path: str | None) -> bool:
         """A database elsewhere that holds tables is not the store's unless the application changes it."""
-        return path not in self._quarantine.originals or path in self._written
+        return path is None or self._copies.original(path) == path or path in self._written
 
     def variable_limit(self) -> int:
         """The most variables that a statement may have, in any SQLite driver that has been imported."""
@@ -184,7 +186,7 @@ class DriverMonitor(Monitor, Listener):
         tripwire, self._tripwire = self._tripwire, None
         self.intercepts = self.traces = False
         if tripwire:
-            tripwire.resumed.open()
+            tripwire.resumed.put(None)
         return tripwire.passed if tripwire else 0
 
     def hurry(self, holds: int) -> None:

@@ -101,4 +101,4 @@ class Control:
         return tracebacks.stacks(self.application.coroutines())
 
     def _on_disk_fault(self, *_: object) -> None:
-        self.monitor.tally["disk_faults"] += 1
+        self.monitor.tally.disk_faults += 1

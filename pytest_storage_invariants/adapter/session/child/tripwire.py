@@ -23,7 +23,7 @@ class Tripwire:
         self._steps = itertools.count(1)
         """Two threads cannot draw the same number from it, as they could from `passed`."""
         self.passed = self._rows = 0
-        self.resumed = native.Latch()
+        self.resumed: native.SimpleQueue[None] = native.SimpleQueue()
         self._transactions: dict[Link, Transaction[str]] = {}
         """The changes of each are the names of tables."""
         self._begun: set[Link] = set()
@@ -75,7 +75,7 @@ class Tripwire:
         transaction, verb = self._transactions[link], sql.verb(statement, "sqlite")
         if transaction.is_committed_by(statement, "sqlite"):
             changed = set(self._transactions.pop(link).pending.values())
-            return transaction.is_open and not changed.isdisjoint(sqlite.deferred_tables(link))
+            return transaction.is_open and not changed.isdisjoint(sqlite.deferred_tables(link.query))
         if verb in CONTROL:
             transaction.follow(verb, sql.savepoint(statement, "sqlite"))
         elif sql.changes_rows(statement, "sqlite"):
@@ -89,4 +89,4 @@ class Tripwire:
     def _stop(self, step: str) -> None:
         """Block the thread until it is resumed or killed."""
         self._channel.note(STOPPED, (sql.excerpt(step), native.on_main_thread(), frames.current_line()))
-        self.resumed.wait()
+        self.resumed.get()

@@ -16,7 +16,7 @@ from ....core.engines import StackName
 from ....core.point import Kind
 from ....core.recording import Connection
 from ....system.confinement.confined import Confinement
-from ....system.drivers.links import Link, Listener
+from ....system.drivers.links import Link, Listener, Redirector
 from ....system.observe.frames import HARNESS
 from ....system.process import native
 from . import chance, makers
@@ -65,7 +65,7 @@ def stack_of(link: Link, library: str) -> StackName:
     return "autocommit_on" if link.never_begins() else "sqlite3"
 
 
-class Databases(Listener):
+class Databases(Listener, Redirector):
     """The listener while nothing is being recorded."""
 
     follows_calls = False
@@ -153,28 +153,3 @@ class Databases(Listener):
     def of(self, link: Link) -> Connection:
         """A DuckDB relation does not reveal its connection, so it counts for the latest one."""
         return self.connections.get(link) or self._latest_duckdb
-
-
-class Delegating(Listener):
-    """A listener that leaves the opening of databases to `Databases`."""
-
-    def __init__(self, databases: Databases) -> None:
-        self._databases, self._stacks = databases, databases.stacks
-
-    def path_to_open(self, path: str, read_only: bool) -> str:
-        return self._databases.path_to_open(path, read_only)
-
-    def file_to_use(self, path: str, is_written: bool) -> str:
-        return self._databases.file_to_use(path, is_written)
-
-    def writes_unknown_file(self) -> None:
-        self._databases.writes_unknown_file()
-
-    def file_for_memory(self, name: str) -> str | None:
-        return self._databases.file_for_memory(name)
-
-    def carry(self, work: Callable[..., Any]) -> Callable[..., Any]:
-        return self._databases.carry(work)
-
-    def opened(self, link: Link) -> None:
-        self._databases.opened(link)

@@ -10,9 +10,9 @@ from ....core import sql
 from ....core.plan import LengthenLists
 from ....core.point import Chain
 from ....core.recording import Call, LongList, Recording
-from ....system.drivers.links import Link, Links
+from ....system.drivers.links import Link, Links, Listener
 from ....system.drivers.transaction import CONTROL
-from .databases import Databases, Delegating
+from .databases import Databases
 from .disturbance import Disturbance
 from .lists import arguments_of, lengthened, lists_in
 from .performer import Performer
@@ -42,18 +42,19 @@ def _most_variables(link: Link) -> int:
     return _MOST_IN_COMMON_BUILDS
 
 
-class _Measure(Delegating):
+class _Measure(Listener):
     """Listens to one call. Recording each of its statements would take longer than running them."""
 
-    follows_calls = True
-
     def __init__(self, databases: Databases) -> None:
-        super().__init__(databases)
+        self._databases, self._stacks = databases, databases.stacks
         self.reached: set[Chain] = set()
         self.variables = self.most_variables = 0
         """The most that one statement had, and the most that its connection allows."""
         self.chain: Chain = ()
         self.limit = self.error = ""
+
+    def opened(self, link: Link) -> None:
+        self._databases.opened(link)
 
     def statement(self, link: Link, statement: str) -> None:
         if sql.verb(statement[:200], link.engine) in CONTROL:

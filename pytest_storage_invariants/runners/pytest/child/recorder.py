@@ -17,11 +17,11 @@ from ....core.plan import CallAgain, Focus, Inject, Plan
 from ....core.point import Kind, Phase, Point
 from ....core.recording import Call, Effect, Recording, Statement
 from ....system.drivers import sqlite
-from ....system.drivers.links import Link, Links
+from ....system.drivers.links import Link, Links, Listener
 from ....system.drivers.transaction import BEGINNING, CONTROL
 from ....system.process import native
 from . import web_frameworks
-from .databases import Databases, Delegating, kind_of, stack_of
+from .databases import Databases, kind_of, stack_of
 from .disturbance import Disturbance
 from .file_use import FileUse
 from .handler_flags import flags_of
@@ -51,7 +51,7 @@ class _OpenCall:
     gives_an_object: bool = False
 
 
-class Recorder(Delegating):
+class Recorder(Listener):
     intercepts = traces = True
 
     def __init__(
@@ -65,7 +65,7 @@ class Recorder(Delegating):
         file_use: FileUse,
         disturbance: Disturbance,
     ) -> None:
-        super().__init__(databases)
+        self._databases, self._stacks = databases, databases.stacks
         self.recording = recording
         self._faults = {injection.at: injection.fault for injection in plan.every(Inject)}
         self._databases_of_calls: dict[str, dict[str, int]] = {}
@@ -119,7 +119,7 @@ class Recorder(Delegating):
     # What the drivers report.
 
     def opened(self, link: Link) -> None:
-        super().opened(link)
+        self._databases.opened(link)
         self._opened_at.setdefault(link, clock.monotonic())
         self._performer.opened(link)
 
@@ -136,7 +136,7 @@ class Recorder(Delegating):
         stack, call = self._locate(link, statement)
         record = self._describe(link, statement, kind, stack, call)
         if kind == "commit" and link.engine == "sqlite" and record.point.nth == 1:
-            tables = sqlite.deferred_tables(link)
+            tables = sqlite.deferred_tables(link.query)
             record.checks_foreign_keys = any(each.table in tables for each in transaction.pending.values())
         self._transactions.begin(link, record)
         if call is None:

@@ -57,7 +57,8 @@ class Session:
         self._channel, self._number, self._settings = channel, number, settings
         self._confinement = confinement
         self._stacks, log_capture = Stacks(), LogCapture()
-        self._links = Links(databases := Databases(confinement, self._stacks))
+        databases = Databases(confinement, self._stacks)
+        self._links = Links(databases, databases)
         duckdb = watch_drivers(self._links)
         self._stacks.start()
         log_capture.start()

@@ -11,6 +11,7 @@ from ....core.recording import Recording
 from ....core.snapshot import Snapshot
 from ....system.drivers.duckdb import DuckDBDriver
 from ....system.drivers.links import Link, Links
+from ....system.engines.database import Query
 from ....system.snapshots import duckdb
 from .databases import Databases
 
@@ -57,7 +58,7 @@ class Snapshots:
         return []
 
     @contextlib.contextmanager
-    def beside(self, link: Link) -> Iterator[duckdb.Query]:
+    def beside(self, link: Link) -> Iterator[Query]:
         """Open another connection to the same DuckDB database, which the listener does not see."""
         file, plain = self._databases.of(link).file, self._plain
         if open_one := self.open_connection(link):

@@ -9,12 +9,12 @@ from collections import Counter
 from ....core import clock, sql
 from ....core.point import Kind, Phase, Point
 from ....core.recording import Connection, Recording, Statement
-from ....system.drivers.links import Link, Links
+from ....system.drivers.links import Link, Links, Listener
 from ....system.drivers.transaction import CONTROL
 from ....system.process import native
 from . import migrations, pools
 from .arrangements import Arrangements
-from .databases import Databases, Delegating, kind_of, stack_of
+from .databases import Databases, kind_of, stack_of
 from .dropped_locks import DroppedLocks
 from .file_use import FileUse
 from .handler_flags import flags_of
@@ -34,11 +34,11 @@ _cached_verb = functools.lru_cache(maxsize=4096)(sql.verb)
 _cached_summary = functools.lru_cache(maxsize=4096)(sql.summary)
 
 
-class Watcher(Delegating):
+class Watcher(Listener):
     follows_calls = False
 
     def __init__(self, links: Links, databases: Databases, file_use: FileUse, waits: LockWaits) -> None:
-        super().__init__(databases)
+        self._databases, self._stacks = databases, databases.stacks
         self.phase: Phase = "setup"
         self.transactions = waits.transactions
         self._waits, self._dropped_locks = waits, DroppedLocks(links, self.transactions.is_open)
@@ -100,7 +100,7 @@ class Watcher(Delegating):
         self.transactions.closed(link)
 
     def opened(self, link: Link) -> None:
-        super().opened(link)
+        self._databases.opened(link)
         self._traits.opened(link)
         self._recording.has_database = True
         self._dropped_locks.opened(link)
