@@ -148,15 +148,17 @@ def _add_source(options: argparse.Namespace, path: Path) -> int:
     )
     check_ids = _admitted(new, source_checks(options.only), options, path)
     declared = Destination(path).registry.subjects.get(new.name)
+    # The gate will run the checks with what the registry already permits.
+    known = declared or _Newcomer(new.name)
     source = Source(
         names,
         path.parent,
         pytest_folder=Path.cwd(),
         timeout=seconds_of(options.timeout),
-        writable=new.writable,
-        reachable=new.reachable,
-        unconfined=new.unconfined,
-        upgrades_from=declared.upgrades_from if declared else (),
+        writable=known.writable + new.writable,
+        reachable=known.reachable + new.reachable,
+        unconfined=known.unconfined or new.unconfined,
+        upgrades_from=known.upgrades_from,
         cache=True,
     )
     stores = FirstStores(path.parent, new.name)

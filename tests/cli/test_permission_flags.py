@@ -92,6 +92,13 @@ def test_init_writes_the_flags_for_the_gate_to_pass_on(project, sources, capsys)
     assert [*map(permissions, sources)] == [expected, expected]
 
 
+def test_init_adds_a_check_with_the_permissions_that_its_subject_has(project, sources):
+    subject = "{source: shop.py, writable: build, reachable: 'localhost:6379', unconfined: true}"
+    project.write("invariants.yaml", f"version: 2\nsubjects: {{shop: {subject}}}\ninvariants:\n")
+    assert main(["init", "--source", "shop.py", "--only", SURFACE]) == 0
+    assert [*map(permissions, sources)] == [(("build",), ("localhost:6379",), True)]
+
+
 def test_init_does_not_take_a_url_for_a_path(sources):
     main(["init", "--source", "shop.py", "--only", SURFACE, "--reachable", "redis://localhost"])
     with pytest.raises(BadInput, match="redis://localhost"):
