@@ -22,6 +22,7 @@ _LOCATION = ".location"
 """A redirection may name a new row, so it is not compared."""
 
 _ROWS_SHOWN = 8
+_HEADER = 100
 
 
 class Made(NamedTuple):
@@ -111,6 +112,15 @@ def is_same(one: State, other: State) -> bool:
         return [tuple(without_times(value, True) for value in row) for row in zip(*columns, strict=True)]
 
     return one == other or rows(one) == rows(other)
+
+
+def is_identical(one: State, other: State) -> bool:
+    """Return whether two states differ only in SQLite's header, which counts the writes to its file."""
+
+    def without_headers(state: State) -> State:
+        return tuple((number, it._replace(data=it.data[_HEADER:])) for number, it in state)
+
+    return without_headers(one) == without_headers(other)
 
 
 def joined(state: State) -> Snapshot:

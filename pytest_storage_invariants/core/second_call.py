@@ -86,6 +86,11 @@ def _is_private(statement: Statement, source: SourceIndex) -> bool:
     return statement.is_on_new_connection or source.chooses_memory(connection, statement.chain)
 
 
+def _is_as_at_the_start(state: State, first: Recording) -> bool:
+    """Return whether a call that is made on this state would only repeat the first one."""
+    return compare.is_identical(state, first.states.get("start", ())) and not first.draws_random
+
+
 class SecondCall:
     """Raises Unusable, here or in a method, if the write's call cannot be made twice."""
 
@@ -145,7 +150,9 @@ class SecondCall:
             return self._made(self.first)
         if gap.point not in self.first.states:
             raise Unusable(CANNOT_RUN(why=why) if (why := self.first.skip_reason) else OTHER_STATEMENTS())
-        return self._made_on(self.first.states[gap.point], 2, self._run)
+        if _is_as_at_the_start(state := self.first.states[gap.point], self.first):
+            return self._made(self.first)
+        return self._made_on(state, 2, self._run)
 
     def interrupted(self, gap: Gap) -> tuple[Made, Made] | None:
         """Return a call that stood still at a gap, and a second one that was made meanwhile.
@@ -157,6 +164,8 @@ class SecondCall:
                 return None
             raise Unusable(CANNOT_RUN(why=why) if (why := self.first.skip_reason) else OTHER_STATEMENTS())
         second = self.made_at(gap)
+        if compare.is_identical(second.state, self.first.states[gap.point]):  # The first cannot notice it.
+            return self._made(self.first), second
         resumed = self._run(self._focus(1), Restore(gap.point, second.state))
         if resumed.is_locked:
             return None
@@ -199,7 +208,8 @@ class SecondCall:
 
     def _in_turn(self, first: Recording, seed: int) -> InTurn:
         once = self._made(first)
-        twice = self._made_on(once.state, seed, self._run.reference)
+        is_idle = _is_as_at_the_start(once.state, first)
+        twice = once if is_idle else self._made_on(once.state, seed, self._run.reference)
         return InTurn(once, twice, before=first.states["start"])
 
     def _made_on(self, state: State, seed: int, run: Callable[[Action, Action], Recording]) -> Made:

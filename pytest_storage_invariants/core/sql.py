@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 # Each alternative either matches at once or runs to its closing mark or to the end, so none backtracks.
 _COMMON = r"""--[^\n]*|/\*|'[^']*(?:''[^']*)*(?:'|\Z)|"[^"]*(?:""[^"]*)*(?:"|\Z)"""
@@ -23,6 +25,19 @@ _BEFORE_A_NAME = frozenset(
 _BEFORE_A_FILE = frozenset(("attach", "database", "if", "not", "exists", "or", "replace"))
 _TAKES_BRACKETS = re.compile(r"\w+|\|").fullmatch
 _LEADING_WORD = re.compile(r"\s*([A-Za-z]+)\b").match
+_LONGEST_REMEMBERED = 2000
+_Answer = TypeVar("_Answer")
+
+
+def remembered(ask: Callable[[str, str], _Answer]) -> Callable[[str, str], _Answer]:
+    """Cache a function of a statement and an engine. A long statement seldom comes again."""
+    cached = functools.lru_cache(maxsize=4096)(ask)
+
+    @functools.wraps(ask)
+    def answer(statement: str, engine: str) -> _Answer:
+        return (cached if len(statement) <= _LONGEST_REMEMBERED else ask)(statement, engine)
+
+    return answer
 
 
 def split(sql: str, engine: str) -> list[str]:
@@ -87,6 +102,7 @@ def changed_table(statement: str, engine: str) -> str:
     return names[2] if names[1:2] == ["."] and len(names) > 2 else "".join(names[:1]).replace("(", "a table")
 
 
+@remembered
 def stable_table(statement: str, engine: str) -> str:
     """As `changed_table`, with `#` for any part of the name that may be random."""
     return without_random_parts(changed_table(statement, engine))
@@ -101,11 +117,13 @@ def tables_read(statement: str) -> tuple[str, ...]:
     return tuple(re.findall(r"""\b(?:from|join)\s+(?:\w+\.)?["`\[]?(\w+)""", statement.lower()))
 
 
+@remembered
 def summary(statement: str, engine: str) -> str:
     """Its verb and its table."""
     return f"{verb(statement, engine).upper()} {stable_table(statement, engine)}".strip()
 
 
+@remembered
 def savepoint(statement: str, engine: str) -> str:
     """The name in a SAVEPOINT, RELEASE or ROLLBACK TO, without its quotes. Nothing for any other."""
     tokens = [token for token in _first_tokens(statement, engine, 5) if token != ";"]
@@ -224,9 +242,14 @@ def matches(sql: str, engine: str) -> Iterator[re.Match[str]]:
     return _scan(sql, engine, r"[?$:@\w][\w$]*|\S")
 
 
+@functools.cache
+def _pattern(engine: str, others: str) -> re.Pattern[str]:
+    return re.compile(f"(?s){_QUOTED[engine]}|{others}")
+
+
 def _scan(sql: str, engine: str, others: str) -> Iterator[re.Match[str]]:
     """Each quoted text and each match of `others`, outside comments. DuckDB's comments nest."""
-    search, position = re.compile(f"(?s){_QUOTED[engine]}|{others}").search, 0
+    search, position = _pattern(engine, others).search, 0
     while token := search(sql, position):
         position, depth = token.end(), int(token[0] == "/*")
         if not (depth or token[0].startswith("--")):

@@ -10,6 +10,8 @@ from . import clock
 
 LIKE_A_TIME = re.compile(
     r"\d{4}-\d\d-\d\d[ T]\d\d:[\d:.+Z]+|\b\d\d:\d\d:[\d.]+|\b\d{10,}(?:\.\d+)?|\b2\d{6}\.\d+"
+    # A time and its signature, as Django puts on each session, and itsdangerous on a token.
+    r"|:\w{6}:[\w-]{43}(?![\w-])|\.[\w-]{6}\.[\w-]{27}(?![\w-])"
 )
 _RECENT = 600
 """In seconds. An older or a later time is noise only if it differs between undisturbed runs."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import re
 from collections.abc import Iterator
@@ -38,12 +39,19 @@ def take(path: str, patience: float = 0) -> Snapshot:
         file.set_busy_timeout(round(patience * 1000))
         # Serializing an empty file would write its header, after which it could no longer be encrypted.
         data = file.serialize("main") if file.pragma("page_count") else b""
+    return _snapshot_of(data)
+
+
+@functools.lru_cache(maxsize=4)
+def _snapshot_of(data: bytes) -> Snapshot:
     with _in_memory(data) as copy:
-        tables = {}
+        entries = copy.execute("SELECT type, name, sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
+        tables, shapes = {}, _known_shapes(tuple(entries))
         for (name,) in copy.execute(TABLES).fetchall():
             with contextlib.suppress(apsw.SQLError):  # It needs a module that only the application has.
-                tables[name] = _table(copy, name)
-        entries = copy.execute("SELECT type, name, sql FROM sqlite_master WHERE sql NOT NULL").fetchall()
+                if name not in shapes:
+                    shapes[name] = _shape(copy, name)
+                tables[name] = shapes[name]._replace(rows=_all_rows(copy, name, shapes[name].columns))
         others = frozenset(name for kind, name, _ in entries if kind != "table")
         definitions = (
             *(f"{name} = {copy.pragma(name)}" for name in _SETTINGS),
@@ -134,7 +142,13 @@ def _inserts(copy: Any, table: str) -> Iterator[str]:
         yield f"INSERT INTO {quoted(table)} ({', '.join(names)}) VALUES ({', '.join(row)});"
 
 
-def _table(copy: Any, name: str) -> Table:
+@functools.lru_cache(maxsize=16)
+def _known_shapes(_schema: object) -> dict[str, Table]:
+    """Return the place for one schema's tables without their rows, as reading those costs most."""
+    return {}
+
+
+def _shape(copy: Any, name: str) -> Table:
     columns = copy.execute(
         "SELECT name, type, pk FROM pragma_table_xinfo(?) WHERE hidden != 1", [name]
     ).fetchall()
@@ -145,23 +159,25 @@ def _table(copy: Any, name: str) -> Table:
     has_key_index = copy.execute("SELECT 1 FROM pragma_index_list(?) WHERE origin = 'pk'", [name]).fetchall()
     numbered = set() if has_key_index else keys[""]
     parents = copy.execute('SELECT "from", "table" FROM pragma_foreign_key_list(?)', [name]).fetchall()
-    try:
-        rows = _rows(copy, f"SELECT * FROM {quoted(name)}")
-    except apsw.SQLError:  # A virtual column, which stores nothing, needs a function of the application.
-        virtual = copy.execute("SELECT name FROM pragma_table_xinfo(?) WHERE hidden = 2", [name]).fetchall()
-        stored = ", ".join("NULL" if (column,) in virtual else quoted(column) for column, _, _ in columns)
-        rows = _rows(copy, f"SELECT {stored} FROM {quoted(name)}")
-    except UnicodeDecodeError:  # SQLite stores any bytes as text.
-        as_bytes = ", ".join(f"CAST({quoted(column)} AS BLOB)" for column, _, _ in columns)
-        rows = _rows(copy, f"SELECT {as_bytes} FROM {quoted(name)}")
     return Table(
         tuple(column for column, _, _ in columns),
-        rows,
-        frozenset(frozenset(key) for key in keys.values() if key),
-        frozenset(numbered),
-        frozenset(parents),
+        keys=frozenset(frozenset(key) for key in keys.values() if key),
+        numbered=frozenset(numbered),
+        parents=frozenset(parents),
         defaults=tuple(copy.execute(_DEFAULTS, [name])),
     )
+
+
+def _all_rows(copy: Any, name: str, columns: tuple[str, ...]) -> tuple[Row, ...]:
+    try:
+        return _rows(copy, f"SELECT * FROM {quoted(name)}")
+    except apsw.SQLError:  # A virtual column, which stores nothing, needs a function of the application.
+        virtual = copy.execute("SELECT name FROM pragma_table_xinfo(?) WHERE hidden = 2", [name]).fetchall()
+        stored = ", ".join("NULL" if (column,) in virtual else quoted(column) for column in columns)
+        return _rows(copy, f"SELECT {stored} FROM {quoted(name)}")
+    except UnicodeDecodeError:  # SQLite stores any bytes as text.
+        as_bytes = ", ".join(f"CAST({quoted(column)} AS BLOB)" for column in columns)
+        return _rows(copy, f"SELECT {as_bytes} FROM {quoted(name)}")
 
 
 def _rows(copy: Any, query: str) -> tuple[Row, ...]:

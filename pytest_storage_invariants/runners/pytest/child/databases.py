@@ -40,6 +40,7 @@ def note_native_reads(link: Link, statement: str) -> None:
         sys.audit(NATIVE_READ, "")
 
 
+@sql.remembered
 def kind_of(statement: str, engine: str) -> Kind:
     if statement[:6].lower() == "select" and engine == "sqlite":
         return "other"

@@ -32,6 +32,7 @@ SCHEDULERS = (
 _DRIVERS = ("apsw", "duckdb", "pysqlite3", "sqlean", "sqlcipher3")
 CALLERS = ("test", "project")
 """The roles of the code whose calls are calls."""
+NOT_THE_TEAMS = ("library", "harness")
 
 
 AS_THE_TEST = "<a call that is made again>"
@@ -79,7 +80,11 @@ class _Job(threading.local):
 
 
 class Roles(dict[str, str]):
-    """Of each file, by the name that its code has. Until the tests are collected, all are libraries."""
+    """Of each file, by the name that its code has. Until the tests are collected, all are libraries.
+
+    Each read of a frame's `f_code` calls the audit hooks. So code that visits very many frames first looks
+    up the `__file__` in a frame's globals, which settles it for a library.
+    """
 
     files: SourceFiles | None = None
 
@@ -146,10 +151,12 @@ class Stacks:
         callee = root = call = around = None
         is_innermost, is_by_test, library = True, False, ""
         end = self._job.frame
-        while (
-            frame and frame is not end and (role := roles[filename := frame.f_code.co_filename]) != "pytest"
-        ):
-            if role in ("library", "harness"):
+        while frame and frame is not end:
+            if (role := roles.get(frame.f_globals.get("__file__", ""))) not in NOT_THE_TEAMS:
+                role = roles[filename := frame.f_code.co_filename]
+            if role == "pytest":
+                break
+            if role in NOT_THE_TEAMS:
                 if is_innermost and not library and role == "library":
                     library = _library_of(frame.f_globals.get("__name__"))
                 callee, frame = frame, frame.f_back

@@ -14,7 +14,7 @@ from ....core.plan import CallAgain
 from ....core.recording import Effect
 from .log_capture import LogCapture
 from .results import names_the_fault
-from .stacks import AS_THE_TEST, CALLERS, SCHEDULERS, Stack, Stacks
+from .stacks import AS_THE_TEST, CALLERS, NOT_THE_TEAMS, SCHEDULERS, Stack, Stacks
 from .traced_call import TracedCall
 
 _FLASHES = ("flash", "add_message")
@@ -23,6 +23,8 @@ _RECEIVERS = ("__call__", "send", "send_robust", "capture_exception", "capture_m
 """Libraries' functions that pass on what they are given: mocks, signals and error trackers."""
 _THREAD_ERROR = "invoke_excepthook"
 _HEARD = frozenset((*_FLASHES, *_RECEIVERS, _THREAD_ERROR))
+_IN_MODULES_THAT_ARE_HEARD = (*_FLASHES, "excepthook")
+"""A module with one of these names has a function that counts even if a library calls it."""
 
 
 class Tracer:
@@ -78,11 +80,19 @@ class Tracer:
         return self._running[-1] if self._running else None
 
     def on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
-        """This runs for every call. Each read of `f_code` is slow, as it calls the audit hooks."""
-        roles, code = self._roles, frame.f_code
-        if (role := roles[code.co_filename]) == "harness":
+        """This runs for every call, and most are within a library or the harness."""
+        roles, names = self._roles, frame.f_globals
+        if (role := roles.get(names.get("__file__", ""))) == "harness":
             return None
         back = frame.f_back
+        if (
+            role == "library"
+            and back
+            and roles.get(back.f_globals.get("__file__", "")) in NOT_THE_TEAMS
+            and names.keys().isdisjoint(_IN_MODULES_THAT_ARE_HEARD)
+        ):
+            return None
+        role = roles[(code := frame.f_code).co_filename]
         if role == "library":
             if code.co_name in _HEARD and (self._effect or code.co_name in _FLASHES):
                 self._in_library(frame)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import threading
 from collections import Counter
 
@@ -24,14 +23,9 @@ from .schemas import Schemas
 from .stacks import Stack
 from .traits import Traits, has_repeated_terms
 
-_LONGEST_CACHED = 2000
 _ORDINARY_LENGTH = 200
 _MOST_LOOKS_AT_A_READ = 3
 """Finding the source's frames costs more than a small read does."""
-_cached_kind = functools.lru_cache(maxsize=4096)(kind_of)
-_cached_table = functools.lru_cache(maxsize=4096)(sql.stable_table)
-_cached_verb = functools.lru_cache(maxsize=4096)(sql.verb)
-_cached_summary = functools.lru_cache(maxsize=4096)(sql.summary)
 
 
 class Watcher(Listener):
@@ -110,11 +104,8 @@ class Watcher(Listener):
         self._file_use.ran(link, statement)
         if not migrations.are_running:  # They run in whichever test a process is given first.
             recording.size += 1 + len(statement) // _ORDINARY_LENGTH
-        kind = (_cached_kind if len(statement) <= _LONGEST_CACHED else kind_of)(statement, link.engine)
-        if (
-            kind in ("other", "lock")
-            and (verb := _cached_verb(statement[:_ORDINARY_LENGTH], link.engine)) in CONTROL
-        ):
+        kind = kind_of(statement, link.engine)
+        if kind in ("other", "lock") and (verb := sql.verb(statement, link.engine)) in CONTROL:
             self._waits.follow(self.transactions.control(link, statement, verb))
         if kind == "other" and "foreign_keys" in statement[:_ORDINARY_LENGTH].lower():
             self._schemas.sets(link, statement)
@@ -126,7 +117,7 @@ class Watcher(Listener):
         if kind in ("rows", "schema"):
             self._databases.changed(link)
         if kind == "rows":
-            recording.tables.add(_cached_table(statement[:_ORDINARY_LENGTH], link.engine))
+            recording.tables.add(sql.stable_table(statement[:_ORDINARY_LENGTH], link.engine))
         stack = self._stacks.current()
         if kind == "schema":
             self._schemas.changes(link, statement, stack)
@@ -147,7 +138,7 @@ class Watcher(Listener):
 
     def _change(self, link: Link, point: Point, text: str, flags: tuple[str, ...], stack: Stack) -> Statement:
         """Return the record of a change, which its repeats in this test share."""
-        summary = (_cached_summary if len(text) <= _LONGEST_CACHED else sql.summary)(text, link.engine)
+        summary = sql.summary(text, link.engine)
         key = (point, flags, summary, self._databases.of(link).made_in)
         if key not in self._changes:
             record = self._changes[key] = self._add(
