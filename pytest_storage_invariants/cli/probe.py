@@ -134,12 +134,13 @@ def _probe_source(options: argparse.Namespace, stopping: Stopping) -> Mapping[st
     source = replace(source_of(options), timeout=seconds_of(options.timeout), cache=not options.no_cache)
     releases = TaggedReleases(source, options.since, options.site, stopping)
     try:
-        sites = try_sites(source, check_ids, options.site, stopping, releases)
+        sites = try_sites(source, check_ids, options.site, stopping, releases, looks_ahead=True)
         verdicts = {id: verdict_of(sites[id], unfit=CHECKS[id].unfit) for id in check_ids}
         if UPGRADE_ID in verdicts:
             verdicts[UPGRADE_ID] = releases.verdict(sites[UPGRADE_ID])
-    except StoppedEarly:
-        sites, verdicts = {}, dict.fromkeys(check_ids, stopping.untried)
+    except StoppedEarly as stopped:
+        sites = stopped.failing
+        verdicts = {id: verdict_of(sites[id]) if id in sites else stopping.untried for id in check_ids}
     verdicts |= unfit
     if options.json:
         plain = {

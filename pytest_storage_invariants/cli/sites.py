@@ -33,6 +33,7 @@ def try_sites(
     cutoff: Cutoff | None = None,
     releases: Releases | None = None,
     keep: Callable[[list[Store]], list[Store]] | None = None,
+    looks_ahead: bool = False,
 ) -> Sites:
     """Each finding gets a line on standard error as soon as it is certain."""
     told: set[tuple[str, ...]] = set()
@@ -44,4 +45,6 @@ def try_sites(
                 warn(f"Found at {marked_line(found.first) or found.first.site}, {found.headline}")
 
     with progress() as show:
-        return find_and_try_sites(source, check_ids, show, only_sites, warn, cutoff, tell, releases, keep)
+        return find_and_try_sites(
+            source, check_ids, show, only_sites, warn, cutoff, tell, releases, keep, looks_ahead
+        )

@@ -138,7 +138,7 @@ class Statement:
     committed_by: Point | None = None
     committed_at: Chain = ()
     checks_foreign_keys: bool = False
-    """Of a commit: a deferred foreign key could make SQLite refuse it."""
+    """Of a commit in a control: a deferred foreign key could make SQLite refuse it."""
     is_pending: bool = False
     """Whether its transaction was still open when the test ended."""
     endings: set[Ending] = field(default_factory=set)

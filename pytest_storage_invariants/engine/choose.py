@@ -74,7 +74,7 @@ class Survey:
 
     @property
     def candidates(self) -> list[Candidate]:
-        return [self._candidates[key] for key in sorted(self._candidates)]
+        return [candidate for _, candidate in sorted(self._candidates.copy().items())]
 
     def add(self, test: Test, recording: Recording) -> None:
         passed = recording.test_passed

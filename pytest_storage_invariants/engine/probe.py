@@ -20,8 +20,10 @@ from ..runners.protocol import Runner
 from ..runners.source import Source
 from ..system.process.cutoff import Cutoff
 from ..system.progress import Progress, silence
+from .cache.results import NoCache
 from .choose import Candidate
 from .experiments import Experiments, Verdicts
+from .look_ahead import LookAhead
 from .observations import Observations
 from .pool import Pool
 from .record import NothingToTry, StoppedEarly, Watched, collect, watch
@@ -47,11 +49,13 @@ def find_and_try_sites(
     on_findings: Callable[[BySite], object] = lambda _failing: None,
     releases: Releases | None = None,
     keep: Callable[[list[Store]], list[Store]] | None = None,
+    looks_ahead: bool = False,
 ) -> BySite:
     """What `cutoff` leaves is untried. `on_findings` gets the sites that fail, as each becomes certain.
 
     `keep` gets the stores that the tests fill today, and returns those to open as earlier ones. The stores of
-    `releases` are opened last, since running old code costs most.
+    `releases` are opened last, since running old code costs most. With `looks_ahead`, trials begin during a
+    long watched run.
     """
     stores = list(read_stores(source.root, source.upgrades_from)) if UPGRADE_ID in check_ids else []
     releases = releases if UPGRADE_ID in check_ids else None
@@ -61,7 +65,7 @@ def find_and_try_sites(
     with _pool(source, cutoff) as pool:
         watched = collect(pool, progress, warn)
         probe = _Probe(pool, watched, check_ids, only_sites, progress, on_findings)
-        watch(pool, watched, progress, warn, probe.observe)
+        early = probe.watch(warn, looks_ahead and not only_sites)
         observed = probe.observed()
         if keep:
             stores += keep(_fill_stores(pool, watched, progress))
@@ -71,7 +75,7 @@ def find_and_try_sites(
             found += probe.open_releases(releases)
         if releases and not (found or watched.survey.candidates or is_only_upgrades):
             raise NothingToTry(probe.why_nothing())
-        return probe.by_check(found)
+        return probe.by_check(found + early)
 
 
 def filled_stores(source: Source, progress: Progress, warn: Progress) -> list[Store]:
@@ -159,8 +163,24 @@ class _Probe:
                 by_id[check_id].append(verdict)
         return {check_id: one_for_each_site(verdicts) for check_id, verdicts in by_id.items()}
 
-    def observe(self, test: Test, recording: Recording) -> None:
-        self._announce(self._observations.add(test, recording))
+    def watch(self, warn: Progress, looks_ahead: bool) -> Verdicts:
+        """Return the failures that are certain before the watched run has ended."""
+        early: Verdicts = []
+
+        def add(found: Iterable[tuple[str, SiteVerdict]]) -> None:
+            early.extend(failing := _failing(found))
+            self._announce(failing)
+
+        def observe(test: Test, recording: Recording) -> None:
+            add(self._observations.add(test, recording))
+
+        experiments = Experiments(self._watched.source_index, self._verdicts, NoCache())
+        ahead = LookAhead(self._watched.survey, experiments, self._checks_for, add, looks_ahead)
+        try:
+            watch(self._pool, self._watched, self._progress, warn, observe, ahead.take_turn)
+        except StoppedEarly:
+            raise StoppedEarly({id: sites for id, sites in self.by_check(early).items() if sites}) from None
+        return early
 
     def observed(self) -> Verdicts:
         self._announce(found := list(self._observations.verdicts()))

@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..core.errors import BadInput
 from ..core.inputs import Input, Inputs
 from ..core.recording import Recording, Test
+from ..core.verdict import SiteVerdict
 from ..runners.protocol import Runner
 from ..system.progress import Countdown, Progress
 from .cache.results import NoCache, cache_for
@@ -34,7 +35,11 @@ class NothingToTry(BadInput):
 
 
 class StoppedEarly(Exception):
-    """The cutoff came before any site was known."""
+    """The cutoff came before all sites were known."""
+
+    def __init__(self, failing: Mapping[str, Sequence[SiteVerdict]] | None = None) -> None:
+        self.failing = failing or {}
+        """For each check, the sites that had failed by then."""
 
 
 class Watched(NamedTuple):
@@ -66,6 +71,7 @@ def watch(
     progress: Progress,
     warn: Progress,
     on_recording: Callable[[Test, Recording], object] = lambda _test, _recording: None,
+    after_batch: Callable[[Runner, float], object] = lambda _runner, _part_done: None,
 ) -> Watched:
     """Fill in the survey. The tests of one class or module stay together, in their order."""
     tests, _, survey, cache = collected
@@ -104,7 +110,13 @@ def watch(
         batches += [] if known else [batch]
         for test, recording in zip(batch, known, strict=False):
             add(test, recording)
-    pool.share(batches, watch_some, min(len(batches), sum(map(len, batches)) // _TESTS_FOR_A_RUNNER), tell)
+    reused, due = len(done), sum(map(len, batches))
+
+    def watch_a_batch(runner: Runner, batch: Sequence[Test]) -> None:
+        watch_some(runner, batch)
+        after_batch(runner, (len(done) - reused) / due)
+
+    pool.share(batches, watch_a_batch, min(len(batches), due // _TESTS_FOR_A_RUNNER), tell)
     if survey.has_fixed_port and len(pool.runners) > 1:  # They may have met at that port.
         pool.share([list(failed)], watch_some, 1)
     if pool.cutoff.is_set():

@@ -94,7 +94,10 @@ def deferred_tables(query: Callable[[str], list[Any]]) -> set[str]:
     if not query("PRAGMA foreign_keys")[0][0]:
         return set()
     defers_all = query("PRAGMA defer_foreign_keys")[0][0]
-    keys = query("""SELECT name, "table", sql FROM sqlite_master, pragma_foreign_key_list(name)""")
+    keys = query(
+        """SELECT name, "table", sql FROM sqlite_master, pragma_foreign_key_list(name)"""
+        f" WHERE {defers_all} OR instr(lower(sql), 'deferred')"
+    )
     return {
         table.lower()
         for child, parent, definition in keys

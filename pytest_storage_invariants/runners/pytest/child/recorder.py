@@ -135,7 +135,7 @@ class Recorder(Listener):
             kind = "commit"
         stack, call = self._locate(link, statement)
         record = self._describe(link, statement, kind, stack, call)
-        if kind == "commit" and link.engine == "sqlite" and record.point.nth == 1:
+        if kind == "commit" and link.engine == "sqlite" and record.point.nth == 1 and not self._plan.actions:
             tables = sqlite.deferred_tables(link.query)
             record.checks_foreign_keys = any(each.table in tables for each in transaction.pending.values())
         self._transactions.begin(link, record)
