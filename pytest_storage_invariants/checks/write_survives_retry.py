@@ -73,6 +73,8 @@ HALF_MIGRATED = fails(
     "if {name} crashes, even a retry leaves {tables} half migrated", "data", Rank.BY_A_CRASH
 )
 
+_SESSIONS = "django_session"
+
 DESCRIPTION = Description(
     summary="A crash between two commits leaves work that a retry doubles or never finishes.",
     bug="A call that commits twice can die between the commits. When a user or a queue retries it, the "
@@ -86,6 +88,7 @@ DESCRIPTION = Description(
     leaves_alone=[
         "A call may commit in steps if each step is safe to repeat. The retry may raise what a second whole "
         "call raises.",
+        "A retry may leave a spare session of Django's, which nobody has the key of.",
         shared_rules.IDS,
     ],
     limits=[
@@ -143,6 +146,8 @@ def judge(again: Made, references: Sequence[InTurn]) -> Finding | None:
     names = [rows.name for rows in unlike_one]
     reason, tables = WRONG, names
     if doubled := row_changes.doubled(before, once, found, names):
+        if names == [_SESSIONS]:
+            return None
         reason, tables = DOUBLED, doubled
     elif lacking := row_changes.lacking(before, once, found, names):
         reason, tables = LACKING, lacking

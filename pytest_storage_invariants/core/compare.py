@@ -18,7 +18,7 @@ from .wording import first_line
 PRINTED = ".<printed>"
 """The path of a result that holds what the call wrote to standard output."""
 OUTPUTS = (".output", PRINTED)
-_LOCATION = ".location"
+LOCATION = ".location"
 """A redirection may name a new row, so it is not compared."""
 
 _ROWS_SHOWN = 8
@@ -79,7 +79,7 @@ def gives_something(call: Call) -> bool:
     return any(
         words != {"nothing"} if path.endswith(OUTPUTS) else words
         for path, words in call.result.items()
-        if not path.endswith(("?", _LOCATION, STATUS))
+        if not path.endswith(("?", LOCATION, STATUS))
     )
 
 
@@ -88,7 +88,7 @@ def _gives_the_same(call: Call, usual: Sequence[Call], may_print_more: bool) -> 
     if error_of(call) or error_of(usual[0]):
         return bool(error_of(call)) == bool(error_of(usual[0]))
     first = usual[0].result
-    paths = (path for path in first if not path.endswith(_LOCATION))
+    paths = (path for path in first if not path.endswith(LOCATION))
     steady = (path for path in paths if all(other.result.get(path) == first[path] for other in usual))
     return all(
         call.result.get(path) == first[path]

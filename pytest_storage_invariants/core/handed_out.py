@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from .compare import OUTPUTS, PRINTED, InTurn, joined
+from .compare import LOCATION, OUTPUTS, PRINTED, InTurn, joined
 from .recording import STATUS, Call, Result
 from .snapshot import Row, State
 
@@ -16,7 +16,8 @@ _PLAIN = ("bool", "NoneType", "Response")
 def holds_what_was_read(calls: Sequence[Call], usual: InTurn, removes: bool, reads_back: bool) -> bool:
     """Return whether the calls gave a stored value more often than two calls in turn give it.
 
-    A small number is in some row by chance, so it counts only if it is in a row that the calls changed.
+    A small number, or a word of a web page, is in some row by chance. It counts only if it is in a row that
+    the calls changed. A page that names what was deleted hands nothing out.
     """
     before, once, twice = map(_rows, (usual.before, usual.once.state, usual.twice.state))
     readable = _words(before | once | twice if reads_back else before)
@@ -26,6 +27,9 @@ def holds_what_was_read(calls: Sequence[Call], usual: InTurn, removes: bool, rea
     for path, word in _given(calls) - _given(in_turn):
         if path.endswith("?"):
             if before - once and word not in _PLAIN and any(_is_opaque(it.result, path) for it in calls):
+                return True
+        elif any(_is_page(it.result, path) for it in calls):
+            if word in readable & changed and not removes:
                 return True
         elif not word.isdigit():
             if word in readable:
@@ -41,6 +45,11 @@ def holds_what_was_read(calls: Sequence[Call], usual: InTurn, removes: bool, rea
 def _given(calls: Sequence[Call]) -> Counter[tuple[str, str]]:
     results = (item for call in calls for item in call.result.items())
     return Counter((path, word) for path, words in results if path != STATUS for word in words)
+
+
+def _is_page(result: Result, path: str) -> bool:
+    is_html = path.endswith(".body") and not result.get(path, frozenset()).isdisjoint(("html", "div"))
+    return is_html or (path.endswith(LOCATION) and STATUS in result)
 
 
 def _is_opaque(result: Result, type_path: str) -> bool:

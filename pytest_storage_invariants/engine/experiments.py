@@ -38,6 +38,8 @@ DOES_NOT_END = untried("with no fault, the call does not end")
 
 Verdicts = list[tuple[str, SiteVerdict]]
 """Each after the id of its check."""
+Faults = Iterable[tuple[str, str]]
+"""Failing sites, each after the id of its check."""
 
 
 class _Task(NamedTuple):
@@ -78,12 +80,15 @@ class _Outcome(NamedTuple):
 class Experiments:
     """Every runner's thread uses the same one."""
 
-    def __init__(self, index: SourceIndex, site_verdicts: SiteVerdicts, cache: NoCache) -> None:
+    def __init__(
+        self, index: SourceIndex, site_verdicts: SiteVerdicts, cache: NoCache, known_faults: Faults = ()
+    ) -> None:
         self._cache = cache
         self._index, self._site_verdicts = index, site_verdicts
         self._postponed: list[tuple[Hashable, _Task]] = []
         self._may_postpone, self._seconds_for_a_test = True, math.inf
         self._confirmed: set[tuple[str, str]] = set()
+        self._known_faults = set(known_faults)
 
     def run(
         self, runner: Runner, candidates: Sequence[Candidate], check_ids: Mapping[Candidate, Sequence[str]]
@@ -175,14 +180,14 @@ class Experiments:
         )
 
     def _reusable(self, task: _Task) -> _Outcome | None:
-        """A failure is reused only at a site that has been seen to fail again."""
+        """A failure is reused only at a known fault, or at a site that has been seen to fail again."""
         if not (known := self._cache.get(self._key(task))) or known.may_be_chance:
             return None
         if not all(question.has_same_answer(self._index) for question in known.questions):
             return None
         failing = (it for it in known.findings if it.status == "failing")
         sites = {(task.check_id, self._verdict(task, known.statement, finding).site) for finding in failing}
-        return known if sites <= self._confirmed else None
+        return known if sites - self._known_faults <= self._confirmed else None
 
     def _keep(self, task: _Task, outcome: _Outcome, inputs: Inputs) -> None:
         reasons = [finding.reason for finding in outcome.findings]

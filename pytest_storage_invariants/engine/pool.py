@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
@@ -16,7 +15,6 @@ from ..system.process.cutoff import Cutoff
 from ..system.process.outside import cores
 
 _Task = TypeVar("_Task")
-_QUICK_COLLECTION = 0.5
 _TICK = 2.0
 
 
@@ -33,18 +31,9 @@ class Pool:
             list(threads.map(lambda runner: runner.close(), self.runners))
 
     def collect(self) -> Suite | None:
-        """If the first runner takes long, a second one starts to collect too. Return None at the cutoff."""
+        """Return None at the cutoff. Any other runner collects when it first has a test to run."""
         found: list[Suite] = []
-        is_over = threading.Event()
-
-        def collect(runner: Runner) -> None:
-            try:
-                if runner is self.runners[0] or not is_over.wait(_QUICK_COLLECTION):
-                    found.append(runner.collect())
-            finally:
-                is_over.set()
-
-        self._with_each(collect, 2)
+        self._with_each(lambda runner: found.append(runner.collect()), 1)
         return found[0] if found else None
 
     def share(

@@ -22,7 +22,7 @@ from ..system.process.cutoff import Cutoff
 from ..system.progress import Progress, silence
 from .cache.results import NoCache
 from .choose import Candidate
-from .experiments import Experiments, Verdicts
+from .experiments import Experiments, Faults, Verdicts
 from .look_ahead import LookAhead
 from .observations import Observations
 from .pool import Pool
@@ -50,12 +50,13 @@ def find_and_try_sites(
     releases: Releases | None = None,
     keep: Callable[[list[Store]], list[Store]] | None = None,
     looks_ahead: bool = False,
+    known_faults: Faults = (),
 ) -> BySite:
     """What `cutoff` leaves is untried. `on_findings` gets the sites that fail, as each becomes certain.
 
     `keep` gets the stores that the tests fill today, and returns those to open as earlier ones. The stores of
     `releases` are opened last, since running old code costs most. With `looks_ahead`, trials begin during a
-    long watched run.
+    long watched run. The cache may answer for `known_faults`, while other failures are always run again.
     """
     stores = list(read_stores(source.root, source.upgrades_from)) if UPGRADE_ID in check_ids else []
     releases = releases if UPGRADE_ID in check_ids else None
@@ -70,7 +71,8 @@ def find_and_try_sites(
         if keep:
             stores += keep(_fill_stores(pool, watched, progress))
         opened = probe.open_stores(stores)
-        found = observed + opened + probe.try_sites(may_have_none=bool(stores or observed or releases))
+        found = observed + opened
+        found += probe.try_sites(known_faults, may_have_none=bool(stores or observed or releases))
         if releases and releases.has_any():
             found += probe.open_releases(releases)
         if releases and not (found or watched.survey.candidates or is_only_upgrades):
@@ -217,13 +219,15 @@ class _Probe:
         self._pool.share(stores, try_one, len(stores))
         return [(UPGRADE_ID, verdict) for verdict in found.values()]
 
-    def try_sites(self, may_have_none: bool) -> Verdicts:
+    def try_sites(self, known_faults: Faults, may_have_none: bool) -> Verdicts:
         survey = self._watched.survey
         if not (survey.candidates or may_have_none):
             raise NothingToTry(self.why_nothing())
         checks = {candidate: ids for candidate in survey.candidates if (ids := self._checks_for(candidate))}
         chosen = {candidate: checks[candidate] for candidate in self._chosen(list(checks))}
-        experiments = Experiments(self._watched.source_index, self._verdicts, self._watched.cache)
+        experiments = Experiments(
+            self._watched.source_index, self._verdicts, self._watched.cache, known_faults
+        )
         found = Rounds(self._pool, experiments, self._verdicts, self._progress, self._announce).try_all(
             chosen
         )

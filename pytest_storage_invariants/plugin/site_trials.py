@@ -123,6 +123,9 @@ def _try_sites(config: pytest.Config, cells: list[Cell], options: Options) -> di
             show,
             [options.site] if options.site else [],
             warn=lambda text: warn_once(config, text),
+            known_faults=[
+                (it.invariant.id, site) for it in cells for site in it.except_at if not options.site
+            ],
         )
     except NothingToTry as nothing:
         return dict.fromkeys(check_ids, Verdict("not_applicable", str(nothing)))

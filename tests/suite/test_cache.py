@@ -77,9 +77,10 @@ def probe(tmp_path, monkeypatch):
 
         monkeypatch.setattr(PytestRunner, name, spy)
 
-    def probe(*arguments, cache=True, check=CHECK):
+    def probe(*arguments, cache=True, check=CHECK, **options):
         ran.clear()
-        sites = find_and_try_sites(Source((), tmp_path, arguments, cache=cache), [check], len)[check]
+        source = Source((), tmp_path, arguments, cache=cache)
+        sites = find_and_try_sites(source, [check], len, **options)[check]
         return {site.site.partition(":")[2]: (site.status, site.where) for site in sites}, set(ran)
 
     return probe
@@ -385,3 +386,23 @@ def test_a_kept_store_is_opened_again_only_when_the_code_or_the_store_has_change
     assert opened() == ("covered", True)
     project(tmp_path, app=app.format("a, b"))
     assert opened() == ("failing", True)
+
+
+def test_a_known_fault_is_reused_until_its_code_changes(tmp_path, probe):
+    known = [(CHECK, "app.py:save")]
+    write(tmp_path, {"save": "is_strict()"}, is_strict=False)
+    failing, _ = probe()
+    assert failing["save"][0] == "failing"
+    assert probe(known_faults=known) == (failing, set())
+    write(tmp_path, {"save": "is_strict()"})
+    assert probe(known_faults=known)[0]["save"][0] == "covered"
+
+
+def test_wsgiref_s_copy_of_the_environment_counts_only_where_it_is_used(tmp_path, monkeypatch, probe):
+    asks = "'LENIENT' not in wsgiref.handlers.BaseHandler.os_environ.copy()"
+    write(tmp_path, {"serves": asks, "untouched": "True"})
+    (tmp_path / "app.py").write_text("import wsgiref.handlers\n" + (tmp_path / "app.py").read_text())
+    assert probe()[0]["serves"][0] == "covered"
+    monkeypatch.setenv("LENIENT", "1")
+    changed, ran = probe()
+    assert (changed["serves"][0], ran) == ("failing", {"serves"})

@@ -1,9 +1,11 @@
 """The logic of the checks for a source, and the choice of a site, on literal recordings."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from pytest_storage_invariants.checks import write_survives_retry as retry
-from pytest_storage_invariants.core import blame, races
+from pytest_storage_invariants.core import blame, compare, races
 from pytest_storage_invariants.core.compare import InTurn, Made
 from pytest_storage_invariants.core.point import Point
 from pytest_storage_invariants.core.recording import Call, Leftover, Recording, Statement
@@ -163,3 +165,40 @@ def test_other_seeds_excuse_only_their_own_values_and_a_repeat_excuses_any(arm, 
     references = [InTurn(made(token, "'a'"), made(token, "'a'")) for token in ("'x'", "'y'")]
     references.append(InTurn(made("'z'", "'b'"), made("'z'", "'b'"), is_alternative))
     assert bool(retry.judge(made("'w'", arm), references)) == is_different
+
+
+def holding(*rows, table="t"):
+    return ((0, Snapshot("sqlite", {table: Table(("name",), tuple((row,) for row in rows))})),)
+
+
+def answering(body):
+    return Call("returned", result=result_of(SimpleNamespace(status_code=200, headers={}, content=body)))
+
+
+@pytest.mark.parametrize(
+    ("body", "after", "harm"),
+    [
+        ("<div>tea</div>", (), "advice"),
+        ("<div>tea</div>", ("'tea taken'",), "data"),
+        ("<div>owner</div>", ("'tea taken'",), "advice"),
+        ('{"job": "tea"}', (), "data"),
+    ],
+)
+def test_a_page_hands_out_only_a_row_that_its_call_changed_and_kept(body, after, harm):
+    once, twice = (Made(answering(it), holding("'owner'", *after)) for it in (body, "<div>none</div>"))
+    references = [InTurn(once, twice, before=holding("'owner'", "'tea'"))]
+    assert races.judge("processes", once, once.call, references, removes=not after).reason.harm == harm
+
+
+@pytest.mark.parametrize(("table", "fails"), [("django_session", False), ("orders", True)])
+def test_a_retry_may_leave_a_spare_session(table, fails):
+    once, again = (Made(Call("returned"), holding(*["'a'"] * n, table=table)) for n in (1, 2))
+    assert bool(retry.judge(again, [InTurn(once, once, before=holding(table=table))])) == fails
+
+
+def test_two_runs_agree_though_a_session_is_signed_in_another_second():
+    def session(data, second):
+        return holding(f"'{data}:1xjM2{second}:{second * 43}'")
+
+    assert compare.is_same(session("e30", "a"), session("e30", "b"))
+    assert not compare.is_same(session("e30", "a"), session("e31", "a"))

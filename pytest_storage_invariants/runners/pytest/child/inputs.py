@@ -52,7 +52,7 @@ class InputLog:
         self._follow_the_environment()
         self._follow_imports()
         sys.meta_path.insert(0, self)
-        on_import({"multiprocessing.util": self._follow_spawning})
+        on_import({"multiprocessing.util": self._follow_spawning, "wsgiref.handlers": _copy_for_each_request})
 
     def take(self) -> Inputs:
         """Return the inputs since the last call, and those that are lasting."""
@@ -150,12 +150,15 @@ class InputLog:
         own: set[str] = set()
         """Those that were set during the collection, as a conftest sets one to a temporary folder."""
         listed: list[str] = []
-        """The names whose next reading is taken to be part of a listing."""
+        """The names whose next reading is taken to be part of a listing, and does not count."""
+
+        def counts() -> bool:
+            return self._is_for_the_team() and not _is_importing_wsgiref()
 
         def getitem(environment: Any, key: Any) -> Any:
             if isinstance(key, str | bytes):
                 name = os.fsdecode(key)
-                if name in listed and (OF_ONE_JOB.match(name) or not self._is_for_the_team()):
+                if name in listed and (OF_ONE_JOB.match(name) or not counts()):
                     listed.remove(name)
                 elif name not in own:
                     self._present.add(Input("variable", name))
@@ -166,11 +169,21 @@ class InputLog:
             own.update([] if self._is_collected else [os.fsdecode(key)])
 
         def keys(environment: Any) -> Any:
-            self._present.update([EVERY_VARIABLE] if self._is_for_the_team() else [])
+            self._present.update([EVERY_VARIABLE] if counts() else [])
             listed[:] = map(os.fsdecode, iterate(environment))
             return iterate(environment)
 
         kind.__getitem__, kind.__setitem__, kind.__iter__ = getitem, setitem, keys
+
+
+def _is_importing_wsgiref() -> bool:
+    """Django imports it, and it copies the environment for requests that few suites ever serve."""
+    module = sys.modules.get("wsgiref.handlers")
+    return module is not None and not hasattr(module, "BaseHandler")
+
+
+def _copy_for_each_request(handlers: Any) -> None:
+    handlers.BaseHandler.os_environ = os.environ
 
 
 def _is_asked_for(path: str, is_listed: bool) -> bool:
