@@ -10,11 +10,11 @@ from ..core import blame, compare, races, shared_rules
 from ..core.abilities import Ability
 from ..core.check import Check
 from ..core.compare import InTurn
+from ..core.effects import Pause
 from ..core.engines import BOTH, SQLITE
 from ..core.finding import Finding, Mark, Rank, Reason, fails, holds
 from ..core.fixes import Fix
 from ..core.overlaps import Overlaps, Raced, has_own_connection, only_opens
-from ..core.recording import Pause
 from ..core.run import Run
 from ..core.settings import BATCH, LINGER, STATEMENTS
 from ..core.source_check import Description, Example, Experiment

@@ -9,15 +9,16 @@ from dataclasses import replace
 from ..core import blame, reopened_rows, row_changes, sql
 from ..core.blame import Places
 from ..core.check import Check
+from ..core.effects import Reopening
 from ..core.engines import is_refusal
 from ..core.finding import SKIPPED, Finding, Mark, Rank, Reason, advice, fails, holds, untried
 from ..core.fixes import Fix
 from ..core.opening import function_names, is_part_of_opening
 from ..core.plan import CallAgain, OpenAgain
 from ..core.point import Point
-from ..core.recording import Reopening, Statement
 from ..core.run import Run
 from ..core.source_check import Description, Example, Experiment
+from ..core.statement import Statement
 from ..core.wording import first_line
 from ..core.write import Write
 

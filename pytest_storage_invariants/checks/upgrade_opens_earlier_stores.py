@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ..core import upgrades
 from ..core.check import Check
+from ..core.effects import StoreHistory
 from ..core.finding import (
     SKIPPED,
     Finding,
@@ -16,7 +17,7 @@ from ..core.finding import (
 )
 from ..core.overwrites import CARRY_OVER, overwritten_values
 from ..core.plan import FollowStores
-from ..core.recording import Recording, StoreHistory
+from ..core.recording import Recording
 from ..core.run import Run
 from ..core.source_check import Description, Example, StoreExperiment, Upgrade
 from ..core.wording import first_line

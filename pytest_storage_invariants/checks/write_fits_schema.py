@@ -8,8 +8,8 @@ from dataclasses import replace
 from ..core import blame
 from ..core.check import Check
 from ..core.finding import Finding, Mark, Rank, by_design, fails, holds
-from ..core.recording import Missing
 from ..core.source_check import Description, Example, Observation
+from ..core.statement import Missing
 from ..core.write import Write
 
 CHECK = Check(

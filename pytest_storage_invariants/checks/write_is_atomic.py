@@ -11,11 +11,11 @@ from ..core import blame, compare, fixes, injections, outcomes
 from ..core.check import Check
 from ..core.engines import BOTH
 from ..core.finding import IN_STEPS, TEST_COMMITS, Finding, Mark, Rank, fails, holds
-from ..core.recording import Statement
 from ..core.run import Run
 from ..core.second_call import SecondCall
 from ..core.settings import BATCH, LOCK_FOR, STATEMENTS
 from ..core.source_check import Description, Example, Experiment
+from ..core.statement import Statement
 from ..core.trial import Trial, try_each
 from ..core.wording import counted
 from ..core.write import Write

@@ -8,8 +8,8 @@ from ..core import blame
 from ..core.check import Check
 from ..core.finding import Finding, Mark, Rank, advice, by_design, fails, holds
 from ..core.fixes import Fix
-from ..core.recording import Ending, Statement
 from ..core.source_check import Description, Example, Observation, has_the_same_callers
+from ..core.statement import Ending, Statement
 from ..core.write import Write
 
 CHECK = Check(

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from .effects import Effect
 from .point import Chain, Line
-from .recording import Effect, Statement
+from .statement import Statement
 
 
 class Place(NamedTuple):

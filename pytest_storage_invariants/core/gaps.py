@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .point import Point
-from .recording import Statement
+from .statement import Statement
 
 _ABOUT_THE_SCHEMA = re.compile(r"(?is)pragma\b|.*\bsqlite_(?:temp_)?(?:master|schema)\b")
 _CONTROLS = re.compile(r"(?i)(?:begin|commit|end|rollback|savepoint|release)\b|pragma\s+[\w.]+\s*=")

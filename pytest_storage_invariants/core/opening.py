@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .blame import Places
-from .recording import Statement
+from .statement import Statement
 
 _OPENS = re.compile(
     r"(post_init|a?enter|(re)?open|connect|init|initiali[sz]e|set_?up|(on_)?start(up)?|boot(strap)?|migrate"

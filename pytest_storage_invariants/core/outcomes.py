@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from . import fixes
 from .finding import Finding, Mark, Rank, fails, holds
-from .recording import Call, Recording, Statement
+from .recording import Call, Recording
+from .statement import Statement
 from .trial import Trial
 from .wording import first_line, listed
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from . import compare
 from .compare import InTurn, Made
+from .effects import Overlapped
 from .finding import TEST_COMMITS, Finding, Unusable, by_design, in_doubt
 from .plan import CallAgain, Overlap
-from .recording import Call, Overlapped, Recording
+from .recording import Call, Recording
 from .run import Run
 from .second_call import CANNOT_RUN, NOT_REACHED, OTHER_STATEMENTS, TESTS_OWN_SQL, WAITS
 from .times import LIKE_A_TIME

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from .effects import Change, StoreHistory
 from .finding import Finding, Rank, fails, untried
 from .fixes import Fix
-from .recording import Change, StoreHistory
 from .snapshot import Row, Snapshot, Table
 from .verdict import Rows
 from .wording import first_line

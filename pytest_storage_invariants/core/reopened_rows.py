@@ -6,8 +6,9 @@ import re
 from collections import Counter
 
 from . import sql
-from .recording import Reopening, Statement
+from .effects import Reopening
 from .snapshot import Row, Snapshot, Table
+from .statement import Statement
 from .times import LIKE_A_TIME
 
 _LOG = re.compile(

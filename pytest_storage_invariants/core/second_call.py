@@ -18,9 +18,10 @@ from .finding import TEST_COMMITS, Finding, Mark, Reason, Unusable, by_design, i
 from .gaps import Gap, gaps_before, gaps_in
 from .plan import Action, Capture, Focus, Restore
 from .point import Moment
-from .recording import Call, Recording, Statement
+from .recording import Call, Recording
 from .run import Run
 from .snapshot import State
+from .statement import Statement
 from .times import LIKE_A_TIME
 from .write import SourceIndex, Write
 

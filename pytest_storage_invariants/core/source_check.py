@@ -9,13 +9,14 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from .blame import Places
 from .check import Check
+from .effects import StoreHistory
 from .engines import BOTH, EngineName
 from .finding import Finding
 from .fixes import Fix
 from .point import Kind
-from .recording import Statement, StoreHistory
 from .run import Run
 from .snapshot import Snapshot
+from .statement import Statement
 from .write import Write
 
 Form = Literal["bad", "good", "earlier"]

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from . import blame
+from .effects import Effect
 from .faults import CommitInLog, FailingDisk, FailingStatement, Rival, Writer
 from .finding import SKIPPED, Finding, Mark, by_design, holds, in_doubt, untried
 from .injections import Injections
 from .plan import CallAgain, Inject
-from .recording import Call, Effect, Recording, Statement
+from .recording import Call, Recording
 from .refusal import likeliest
 from .run import Run
+from .statement import Statement
 from .write import Write
 
 NOT_REACHED = untried("the call was not reached, or did not end, a second time")

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from .effects import Change, StoreHistory
 from .finding import Finding, Rank, fails, untried
 from .fixes import Fix
-from .recording import Change, StoreHistory
 from .snapshot import Row, Snapshot
 from .verdict import Rows
 from .wording import counted, first_line, listed

@@ -8,9 +8,11 @@ from typing import Protocol
 
 from . import blame
 from .blame import Place
+from .effects import Overlapped
 from .finding import Finding, Mark
 from .point import Chain, Line, Point
-from .recording import Call, Connection, Overlapped, Recording, Statement
+from .recording import Call, Recording
+from .statement import Connection, Statement
 
 
 class SourceIndex(Hashable, Protocol):

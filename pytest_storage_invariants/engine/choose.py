@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from ..checks.catalog import EXPERIMENTS
 from ..core import blame
 from ..core.point import Line
-from ..core.recording import Recording, Statement, Test
+from ..core.recording import Recording, Test
 from ..core.refusal import Refusal, likeliest
+from ..core.statement import Statement
 from .source_index import SourceIndex
 
 _MOST_TESTS = 3

@@ -16,9 +16,10 @@ from ..core.finding import REFUSED, Finding, Reason, Unusable, in_doubt, untried
 from ..core.inputs import Input, Inputs
 from ..core.plan import Plan
 from ..core.point import Phase, Point
-from ..core.recording import Recording, Statement, Test
+from ..core.recording import Recording, Test
 from ..core.refusal import likeliest
 from ..core.run import Postponed, Run
+from ..core.statement import Statement
 from ..core.verdict import SiteVerdict
 from ..core.write import Write
 from ..runners.protocol import Runner

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ..checks.catalog import OBSERVATIONS
 from ..core.finding import Finding, Reason
 from ..core.point import Chain
-from ..core.recording import Recording, Statement, Test
+from ..core.recording import Recording, Test
+from ..core.statement import Statement
 from ..core.verdict import SiteVerdict
 from ..core.write import Write
 from .confirm import guarded

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..core.blame import Places
+from ..core.effects import Overlapped
 from ..core.point import Line
-from ..core.recording import Overlapped, Statement
+from ..core.statement import Statement
 from ..runners.source_files import SourceFiles
 
 _ANY_THREAD = r"check_same_thread\W+False"

@@ -11,9 +11,10 @@ from pathlib import Path
 from ..checks.catalog import SOURCE_CHECKS
 from ..core import blame
 from ..core.finding import Finding, Mark, Reason
-from ..core.recording import Statement, Test
+from ..core.recording import Test
 from ..core.refusal import Refusal, likeliest
 from ..core.row_changes import grid_of
+from ..core.statement import Statement
 from ..core.verdict import SiteStatement, SiteVerdict
 from .choose import Candidate, Sighting, Survey
 from .excerpts import excerpts

@@ -10,8 +10,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..core.blame import Place
+from ..core.effects import Overlapped
 from ..core.point import Chain, Line
-from ..core.recording import Connection, Overlapped, Statement
+from ..core.statement import Connection, Statement
 from ..runners.source_files import SourceFiles, parse
 from .memory_literals import openings
 from .names import Names

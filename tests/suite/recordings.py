@@ -2,9 +2,11 @@
 
 from pytest_storage_invariants.checks.catalog import EXPERIMENTS
 from pytest_storage_invariants.core.blame import Place
+from pytest_storage_invariants.core.effects import Effect
 from pytest_storage_invariants.core.point import Point
-from pytest_storage_invariants.core.recording import Call, Connection, Effect, Recording, Statement
+from pytest_storage_invariants.core.recording import Call, Recording
 from pytest_storage_invariants.core.run import Run
+from pytest_storage_invariants.core.statement import Connection, Statement
 from pytest_storage_invariants.core.write import Write
 from pytest_storage_invariants.runners.pytest.child.results import result_of
 

@@ -8,10 +8,11 @@ from pytest_storage_invariants.checks import write_survives_retry as retry
 from pytest_storage_invariants.core import blame, compare, races
 from pytest_storage_invariants.core.compare import InTurn, Made
 from pytest_storage_invariants.core.point import Point
-from pytest_storage_invariants.core.recording import Call, Leftover, Recording, Statement
+from pytest_storage_invariants.core.recording import Call, Leftover, Recording
 from pytest_storage_invariants.core.refusal import Refusal
 from pytest_storage_invariants.core.reports import Report
 from pytest_storage_invariants.core.snapshot import Snapshot, Table
+from pytest_storage_invariants.core.statement import Statement
 from pytest_storage_invariants.runners.pytest.child.results import result_of
 
 from .recordings import Source, first_finding, insert, recording

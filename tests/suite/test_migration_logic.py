@@ -5,8 +5,8 @@ import sqlite3
 
 import pytest
 
+from pytest_storage_invariants.core.effects import Change, StoreHistory
 from pytest_storage_invariants.core.overwrites import overwritten_values
-from pytest_storage_invariants.core.recording import Change, StoreHistory
 from pytest_storage_invariants.core.sql import split, stable_table
 from pytest_storage_invariants.core.upgrades import missing_schema
 from pytest_storage_invariants.system.snapshots import sqlite

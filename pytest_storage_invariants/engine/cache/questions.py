@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ...core.blame import Place
+from ...core.effects import Overlapped
 from ...core.point import Chain, Line
-from ...core.recording import Connection, Overlapped, Statement
+from ...core.statement import Connection, Statement
 from ...core.write import SourceIndex
 
 

@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from ...core.effects import StoreHistory
 from ...core.plan import FollowStores, Plan
-from ...core.recording import Recording, StoreHistory, Test
+from ...core.recording import Recording, Test
 from ...core.snapshot import Snapshot
 from ..choose import Survey
 from .kept import Store

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 
+from ....core.effects import Effect
 from ....core.faults import CommitInLog, Reader, Writer
 from ....core.point import Point
-from ....core.recording import Effect, Statement
+from ....core.statement import Statement
 from ....system.drivers.links import Link
 from ....system.engines.files import LOGS
 from ..messages import MARKER

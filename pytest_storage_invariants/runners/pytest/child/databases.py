@@ -14,7 +14,7 @@ from typing import Any
 from ....core import sql
 from ....core.engines import StackName
 from ....core.point import Kind
-from ....core.recording import Connection
+from ....core.statement import Connection
 from ....system.confinement.confined import Confinement
 from ....system.drivers.links import Link, Listener, Redirector
 from ....system.observe.frames import HARNESS

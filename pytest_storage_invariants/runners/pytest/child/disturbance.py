@@ -12,10 +12,11 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from ....core import clock
+from ....core.effects import Effect
 from ....core.engines import is_refusal
 from ....core.faults import FailingDisk, Fault, Reader, Rival
 from ....core.point import Kind
-from ....core.recording import Call, Effect
+from ....core.recording import Call
 from ....system.drivers.duckdb import DuckDBDriver
 from ....system.drivers.hurry import Hurry
 from ....system.drivers.links import Link, Links

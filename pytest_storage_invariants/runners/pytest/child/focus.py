@@ -9,8 +9,8 @@ from typing import Any
 from ....core.compare import PRINTED
 from ....core.plan import Capture, Focus, Plan, Restore
 from ....core.point import Moment
-from ....core.recording import Statement
 from ....core.snapshot import Snapshot
+from ....core.statement import Statement
 from ....system.drivers.links import Link
 from ....system.process import native
 from . import chance

@@ -6,9 +6,10 @@ import contextlib
 import os
 import re
 
+from ....core.effects import Change, StoreHistory
 from ....core.plan import FollowStores
 from ....core.point import Phase
-from ....core.recording import Change, Statement, StoreHistory
+from ....core.statement import Statement
 from ....system.drivers.links import Link
 from .databases import Databases
 from .performer import Performer

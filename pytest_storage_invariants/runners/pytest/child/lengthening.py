@@ -7,9 +7,10 @@ import re
 from types import FrameType
 
 from ....core import sql
+from ....core.effects import LongList
 from ....core.plan import LengthenLists
 from ....core.point import Chain
-from ....core.recording import Call, LongList, Recording
+from ....core.recording import Call, Recording
 from ....system.drivers.links import Link, Links, Listener
 from ....system.drivers.transaction import CONTROL
 from .databases import Databases

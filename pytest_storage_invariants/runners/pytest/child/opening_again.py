@@ -12,10 +12,12 @@ from types import FrameType
 from typing import Any
 
 from ....core import sql
+from ....core.effects import Reopening
 from ....core.plan import CallAgain, OpenAgain
 from ....core.point import Chain, Phase
-from ....core.recording import Call, Reopening, Statement
+from ....core.recording import Call
 from ....core.snapshot import Snapshot
+from ....core.statement import Statement
 from ....system.drivers.links import Link
 from .disturbance import Disturbance
 from .lists import arguments_of

@@ -15,8 +15,10 @@ from types import FrameType
 from typing import Any
 
 from ....core import sql
+from ....core.effects import Overlapped, Pause
 from ....core.plan import CallAgain, Overlap, Plan
-from ....core.recording import Call, Overlapped, Pause, Statement
+from ....core.recording import Call
+from ....core.statement import Statement
 from ....system.drivers.links import Link, Links
 from ....system.process import native
 from .disturbance import Disturbance

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from types import FrameType
 
+from ....core.effects import Effect
 from ....core.point import Phase
-from ....core.recording import Effect, Statement
+from ....core.statement import Statement
 from ....system.drivers.links import Link
 
 

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from ....core.recording import Connection, Ending, Fate, Statement
+from ....core.statement import Connection, Ending, Fate, Statement
 from ....system.observe.patches import on_import
 
 _VERBS = {"add": "INSERT", "add_all": "INSERT", "delete": "DELETE"}

@@ -12,10 +12,12 @@ from types import FrameType
 from typing import Any
 
 from ....core import clock, sql
+from ....core.effects import Effect
 from ....core.faults import FailingDisk, Rival
 from ....core.plan import CallAgain, Focus, Inject, Plan
 from ....core.point import Kind, Phase, Point
-from ....core.recording import Call, Effect, Recording, Statement
+from ....core.recording import Call, Recording
+from ....core.statement import Statement
 from ....system.drivers import sqlite
 from ....system.drivers.links import Link, Links, Listener
 from ....system.drivers.transaction import BEGINNING, CONTROL

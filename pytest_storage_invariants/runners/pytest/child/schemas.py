@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ....core import sql
-from ....core.recording import Child, Missing
+from ....core.statement import Child, Missing
 from ....system.drivers.links import Link
 from .databases import Databases
 from .stacks import Stack

@@ -5,7 +5,8 @@ from __future__ import annotations
 from ....core import sql
 from ....core.engines import is_refusal
 from ....core.point import Chain, Point
-from ....core.recording import Leftover, Statement
+from ....core.recording import Leftover
+from ....core.statement import Statement
 from ....system.drivers.links import Link
 from ....system.drivers.transaction import BEGINNING, Transaction, acting
 from .traced_call import TracedCall

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from types import BuiltinFunctionType, FrameType
 from typing import Any
 
+from ....core.effects import Effect
 from ....core.plan import CallAgain
-from ....core.recording import Effect
 from .log_capture import LogCapture
 from .results import names_the_fault
 from .stacks import AS_THE_TEST, CALLERS, NOT_THE_TEAMS, SCHEDULERS, Stack, Stacks

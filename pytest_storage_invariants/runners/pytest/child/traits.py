@@ -9,7 +9,7 @@ import weakref
 from types import FrameType
 
 from ....core.point import Kind
-from ....core.recording import Trait
+from ....core.statement import Trait
 from ....system.drivers.links import Link
 from .databases import Databases
 from .lists import arguments_of, lists_in

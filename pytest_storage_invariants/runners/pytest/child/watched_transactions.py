@@ -16,7 +16,7 @@ from typing import Any
 from ....core import sql
 from ....core.engines import is_refusal
 from ....core.point import Chain
-from ....core.recording import Ending, Fate, Statement
+from ....core.statement import Ending, Fate, Statement
 from ....system.drivers.links import Link
 from ....system.drivers.transaction import BEGINNING, Transaction, acting
 from . import pools

@@ -7,7 +7,8 @@ from collections import Counter
 
 from ....core import clock, sql
 from ....core.point import Kind, Phase, Point
-from ....core.recording import Connection, Recording, Statement
+from ....core.recording import Recording
+from ....core.statement import Connection, Statement
 from ....system.drivers.links import Link, Links, Listener
 from ....system.drivers.transaction import CONTROL
 from ....system.process import native
