@@ -93,6 +93,7 @@ def is_conditional(statement: str, engine: str) -> bool:
     return "exists" in _first_tokens(statement, engine, 6)
 
 
+@remembered
 def changed_table(statement: str, engine: str) -> str:
     """The table that a change names, without its schema and quotes. A guess, which is the same each time."""
     tokens = (

@@ -36,6 +36,7 @@ class SourceFiles:
         self._test_files = {os.path.realpath(file) for file in test_files}
         self._test_folders = set(map(os.path.dirname, self._test_files))
         self._library_folders: dict[str, bool] = {}
+        self._roles: dict[str, Role] = {}
         self._places: dict[Path, Path] = {}
         """Each file or folder of the source, with the path that it is shown as."""
         for name in names or ["."]:
@@ -69,6 +70,11 @@ class SourceFiles:
             self._places[location] = location.relative_to(base)
 
     def role(self, filename: str) -> Role:
+        if filename not in self._roles:
+            self._roles[filename] = self._find_role(filename)
+        return self._roles[filename]
+
+    def _find_role(self, filename: str) -> Role:
         if filename.startswith(("<", HARNESS)):
             return "library"
         if self._holds_only_libraries(os.path.dirname(filename)) and not os.path.islink(filename):

@@ -406,3 +406,13 @@ def test_wsgiref_s_copy_of_the_environment_counts_only_where_it_is_used(tmp_path
     monkeypatch.setenv("LENIENT", "1")
     changed, ran = probe()
     assert (changed["serves"][0], ran) == ("failing", {"serves"})
+
+
+def test_a_growing_log_and_a_search_for_a_library_repeat_nothing(tmp_path, probe):
+    logs = "__import__('logging.handlers').handlers.RotatingFileHandler(HERE / 'app.log', maxBytes=9999)"
+    searches = "not __import__('ctypes.util').util.find_library('no_such_library')"
+    write(tmp_path, {"logs": logs, "searches": searches, "reads": "(HERE / 'app.log').read_text()"})
+    (tmp_path / "app.log").write_text("one")
+    first, _ = probe()
+    (tmp_path / "app.log").write_text("one two")
+    assert probe() == (first, {"reads"})

@@ -9,6 +9,8 @@ import traceback
 from collections.abc import Callable
 from types import CodeType
 
+from ....core.point import Line
+
 
 class MonitoredCode:
     """From Python 3.12. A library's function is heard only once."""
@@ -16,16 +18,16 @@ class MonitoredCode:
     _TOOL = 4
 
     def __init__(self, is_followed: Callable[[str], bool]) -> None:
-        self._ran: dict[int, CodeType] = {}
-        """By id, as hashing code is slow."""
+        self._ran: dict[Line, CodeType] = {}
+        """By their first lines, as hashing code is slow, and `id` calls the audit hooks."""
         self._is_followed = is_followed
         ran, monitoring = self._ran, sys.monitoring  # type: ignore[attr-defined,unused-ignore]
 
         def started(code: CodeType, _offset: int) -> object:
-            if id(code) not in ran:
+            if (line := (code.co_filename, code.co_firstlineno)) not in ran:
                 if not is_followed(code.co_filename):
                     return monitoring.DISABLE
-                ran[id(code)] = code
+                ran[line] = code
             return None
 
         monitoring.use_tool_id(self._TOOL, "storage-invariants")

@@ -68,7 +68,7 @@ class FileUse:
         if flags & os.O_EXCL and any(word in os.path.basename(name).lower() for word in ("lock", "pid")):
             self.has_own_lock |= bool(self._stacks.current().chain)
         if self._databases.filled and not name.endswith((".py", ".pyc")):
-            path = os.path.realpath(name)
+            path = self._databases.confinement.copies.real(name, follow=True)
             if flags & _WRITING:
                 self.files_written += 1
                 if flags & os.O_TRUNC:

@@ -34,6 +34,9 @@ _INSTALLED = re.compile(r"/(?:site|dist)-packages(?:/|$)")
 _CONFINEMENT = os.path.dirname(redirection.__file__)
 _MACHINERY = (HARNESS, *(os.path.dirname(module.__file__ or "") + os.sep for module in (_pytest, pluggy)))
 _READS_CODE = ("<frozen importlib", f"{_STANDARD}linecache.py", f"{_STANDARD}importlib/metadata")
+_WRITES_LOGS = (f"{_STANDARD}logging/__init__.py", f"{_STANDARD}logging/handlers.py")
+_ASKS_THE_SYSTEM = {f"{_STANDARD}{name}.py" for name in ("ctypes/util", "platform", "uuid")}
+"""These run programs, such as `ldconfig`, that read nothing of the project."""
 
 
 class InputLog:
@@ -111,8 +114,10 @@ class InputLog:
 
     def _is_for_the_team(self) -> bool:
         """As pytest starts, plugins run programs such as git and list the environment, for their reports."""
-        files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
-        return self._is_collected or any(map(self._is_followed, files))
+        files = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe())]
+        return _ASKS_THE_SYSTEM.isdisjoint(files) and (
+            self._is_collected or any(map(self._is_followed, files))
+        )
 
     def _imported(self, _event: str, arguments: tuple[Any, ...]) -> None:
         if (extension := arguments[1]) and self._is_outside(extension):
@@ -187,11 +192,13 @@ def _copy_for_each_request(handlers: Any) -> None:
 
 
 def _is_asked_for(path: str, is_listed: bool) -> bool:
-    """Return whether the team's code or a library of theirs asked, and not pytest, an import or ourselves."""
+    """Return whether the team's code or a library asked, and not pytest, an import, a log or ourselves."""
     frame: FrameType | None = sys._getframe(4)
     while frame:
         name = frame.f_code.co_filename
         if name.startswith(_READS_CODE) and (is_listed or path.endswith((".py", ".pyc"))):
+            return False
+        if name in _WRITES_LOGS:
             return False
         is_standard = name.startswith((_STANDARD, "<frozen")) and not _INSTALLED.search(name)
         if not (is_standard or name.startswith(_CONFINEMENT)):
