@@ -11,6 +11,13 @@ from .recording import STATUS, Call, Result
 from .snapshot import Row, State
 
 _PLAIN = ("bool", "NoneType", "Response")
+_ID = re.compile(r"\b(?=\w*\d)(?=\w*[a-z])\w{6,}")
+_DASHES_IN_HEX = re.compile(r"(?<=[0-9a-f]{4})-(?=[0-9a-f]{4})")
+
+
+def ids_in(text: str) -> frozenset[str]:
+    """Return the long words that mix letters and digits. A UUID is one word, as some libraries store it."""
+    return frozenset(_ID.findall(_DASHES_IN_HEX.sub("", text.lower())))
 
 
 def holds_what_was_read(calls: Sequence[Call], usual: InTurn, removes: bool, reads_back: bool) -> bool:
@@ -24,6 +31,10 @@ def holds_what_was_read(calls: Sequence[Call], usual: InTurn, removes: bool, rea
     changed = _words(before ^ once | before ^ twice)
     counts = {str(n) for rows in (once - before, before - once) for n in Counter(t for t, _ in rows).values()}
     in_turn = (usual.once.call, usual.twice.call)
+    # A request or a command that deletes a row often answers with the id that it was given.
+    is_echo = removes and any(STATUS in call.result for call in calls)
+    if not is_echo and _ids_of_rows(before - once).intersection(_ids(calls) - _ids(in_turn)):
+        return True
     for path, word in _given(calls) - _given(in_turn):
         if path.endswith("?"):
             if before - once and word not in _PLAIN and any(_is_opaque(it.result, path) for it in calls):
@@ -47,9 +58,17 @@ def _given(calls: Sequence[Call]) -> Counter[tuple[str, str]]:
     return Counter((path, word) for path, words in results if path != STATUS for word in words)
 
 
+def _ids(calls: Sequence[Call]) -> Counter[str]:
+    return Counter(id for call in calls for id in call.ids)
+
+
+def _ids_of_rows(rows: Iterable[tuple[str, Row]]) -> set[str]:
+    return {id for _, row in rows for value in row for id in ids_in(value)}
+
+
 def _is_page(result: Result, path: str) -> bool:
     is_html = path.endswith(".body") and not result.get(path, frozenset()).isdisjoint(("html", "div"))
-    return is_html or (path.endswith(LOCATION) and STATUS in result)
+    return is_html or (path.endswith(LOCATION) and min(result.get(STATUS, "0")).startswith("3"))
 
 
 def _is_opaque(result: Result, type_path: str) -> bool:

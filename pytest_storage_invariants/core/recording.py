@@ -59,6 +59,8 @@ class Call:
     raises_own_error: bool = False
     """Whether the project defines the class of what it raised, or that error has a 4xx status."""
     result: Result = field(default_factory=dict)
+    ids: frozenset[str] = frozenset()
+    """Under a `Focus`: the ids in what it returned, which `result` leaves out as noise."""
     answer: str = ""
     """What it returned, in a few words for people."""
     reports: tuple[Report, ...] = ()

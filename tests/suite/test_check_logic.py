@@ -1,5 +1,6 @@
 """The logic of the checks for a source, and the choice of a site, on literal recordings."""
 
+import uuid
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +14,7 @@ from pytest_storage_invariants.core.refusal import Refusal
 from pytest_storage_invariants.core.reports import Report
 from pytest_storage_invariants.core.snapshot import Snapshot, Table
 from pytest_storage_invariants.core.statement import Statement
-from pytest_storage_invariants.runners.pytest.child.results import result_of
+from pytest_storage_invariants.runners.pytest.child.results import ids_of, result_of
 
 from .recordings import Source, first_finding, insert, recording
 
@@ -203,3 +204,26 @@ def test_two_runs_agree_though_a_session_is_signed_in_another_second():
 
     assert compare.is_same(session("e30", "a"), session("e30", "b"))
     assert not compare.is_same(session("e30", "a"), session("e31", "a"))
+
+
+JOB = uuid.UUID("0a1b2c3d-beef-4bad-face-0a1b2c3d4e5f")
+
+
+@pytest.mark.parametrize("stored", [str(JOB), JOB.hex])
+@pytest.mark.parametrize(
+    ("body", "after", "harm"),
+    [
+        (f'{{"id": "{JOB}"}}', "taken", "data"),
+        (f'{{"id": "{JOB}"}}', None, "advice"),
+        (f'{{"id": "{uuid.UUID(int=2**127 + 10)}"}}', "taken", "advice"),
+    ],
+)
+def test_two_callers_must_not_be_handed_the_id_of_one_row(stored, body, after, harm):
+    def call(text):
+        response = SimpleNamespace(status_code=200, headers={}, content=text)
+        return Call("returned", result=result_of(response), ids=ids_of(response))
+
+    state = holding(*[f"'{stored} {after}'"] * bool(after))
+    once, twice = Made(call(body), state), Made(call("{}"), state)
+    references = [InTurn(once, twice, before=holding(f"'{stored} new'"))]
+    assert races.judge("processes", once, once.call, references, removes=not after).reason.harm == harm

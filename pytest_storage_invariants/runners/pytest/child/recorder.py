@@ -29,7 +29,7 @@ from .file_use import FileUse
 from .handler_flags import flags_of
 from .log_capture import LogCapture
 from .performer import Performer
-from .results import answer_of, counters, names_the_fault, result_of
+from .results import answer_of, counters, ids_of, names_the_fault, result_of
 from .shared_tracing import is_displaced
 from .stacks import Stack
 from .traced_call import TracedCall
@@ -291,7 +291,9 @@ class Recorder(Listener):
             joined.record.raises_the_fault = call.outcome == "raised" and call.raises_the_fault
             is_own = bool(call.error_file) and self._stacks.roles[call.error_file] in ("source", "project")
             joined.record.raises_own_error = call.outcome == "raised" and (is_own or call.has_4xx_error)
-            joined.record.result = result_of(value, keeps_long_numbers=bool(self._plan.every(Focus)))
+            is_seeded = bool(self._plan.every(Focus))
+            joined.record.result = result_of(value, keeps_long_numbers=is_seeded)
+            joined.record.ids = ids_of(value) if is_seeded else frozenset()
             joined.record.answer = answer_of(value)
             joined.gives_an_object = frame.f_code.co_name == "__init__" or hasattr(type(value), "close")
         for each in list(self._open.values()) if self._open else ():

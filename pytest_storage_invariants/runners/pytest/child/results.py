@@ -7,10 +7,12 @@ import enum
 import inspect
 import itertools
 import re
+import uuid
 from collections.abc import Iterator
 from typing import Any
 
 from ....core.engines import is_refusal
+from ....core.handed_out import ids_in
 from ....core.recording import STATUS, Result
 from ....core.times import without_times
 from ....system.drivers.links import INJECTED
@@ -28,13 +30,21 @@ def result_of(value: Any, keeps_long_numbers: bool = False) -> Result:
     return found
 
 
+def ids_of(value: Any, depth: int = 3) -> frozenset[str]:
+    """Return the ids that `result_of` leaves out."""
+    if issubclass(type(value), str | bytes | uuid.UUID):
+        return ids_in(_text(value if isinstance(value, str | bytes) else value.hex))
+    parts = _answer(value).items() or (members(value) if depth else ())
+    return frozenset(id for _, part in parts for id in ids_of(part, depth - 1))
+
+
 def answer_of(value: Any, depth: int = 2) -> str:
     """Spell a value for people without its own `__repr__`, which may run a query."""
     kind = type(value)
     if value is None or kind in (bool, int, float, str, bytes):
         return repr(value[:200] if kind in (str, bytes) else value)
     if status := _answer(value).get(STATUS[1:]):
-        return f"status {min(status)}"
+        return f"status {status!s}"
     parts = [answer_of(member, depth - 1) for _, member in itertools.islice(members(value), 3 * bool(depth))]
     return f"{'' if kind in (list, tuple) else kind.__name__}({', '.join(parts)})"
 
@@ -49,7 +59,10 @@ def _take_apart(value: Any, path: str, depth: int, found: dict[str, frozenset[st
     elif issubclass(kind, str | bytes):
         found[path] = _words(value) if value else frozenset(["nothing"])
     elif parts := _answer(value):
-        found.update({f"{path}.{name}": words for name, words in parts.items()})
+        found.update({f"{path}.{name}": _words(text) for name, text in parts.items()})
+        found[path + STATUS] = frozenset([_text(parts[STATUS[1:]])])
+        if "location" in parts:
+            found[f"{path}.location"] |= {str(parts["location"] == "/")}
     elif depth:
         if issubclass(kind, list | tuple | dict | set | frozenset):
             found[path] = frozenset([str(len(value))])
@@ -57,31 +70,31 @@ def _take_apart(value: Any, path: str, depth: int, found: dict[str, frozenset[st
             _take_apart(member, f"{path}.{name}", depth - 1, found, largest)
 
 
-def _answer(value: Any) -> dict[str, frozenset[str]]:
+def _answer(value: Any) -> dict[str, str | bytes]:
     """The parts of an HTTP response, or of the result of click's test runner."""
 
     def has(name: str) -> bool:
         return inspect.getattr_static(value, name, None) is not None
 
-    parts: dict[str, frozenset[str]] = {}
+    parts: dict[str, str | bytes] = {}
     with contextlib.suppress(Exception):
         if has("exit_code") and has("output"):
-            parts.update({"<status>": frozenset([str(value.exit_code)]), "output": _words(value.output)})
+            parts.update({"<status>": str(value.exit_code), "output": _text(value.output)})
         elif has("status_code"):
-            parts["<status>"] = frozenset([str(value.status_code)])
-            parts["location"] = _words(value.headers.get("location", "")) | {
-                str(value.headers.get("location") == "/")
-            }
+            parts["<status>"] = str(value.status_code)
+            parts["location"] = _text(value.headers.get("location", ""))
             is_whole = has("get_data") and "content-length" in value.headers
-            parts["body"] = _words(value.get_data() if is_whole else value.content)
+            parts["body"] = _text(value.get_data() if is_whole else value.content)
     return parts
 
 
-def _words(text: str | bytes) -> frozenset[str]:
+def _text(text: str | bytes) -> str:
     start = text[:_LONGEST_TEXT]
-    words = re.findall(
-        r"\w+", _UUIDS_AND_TIMES.sub(" ", start if isinstance(start, str) else start.decode("latin-1"))
-    )
+    return start if isinstance(start, str) else start.decode("latin-1")
+
+
+def _words(text: str | bytes) -> frozenset[str]:
+    words = re.findall(r"\w+", _UUIDS_AND_TIMES.sub(" ", _text(text)))
     return frozenset(word for word in set(words) if not _IDS.match(word))
 
 
