@@ -59,7 +59,8 @@ ONE_TRANSACTION = Fix(
     "autocommit mode, `with connection:` begins nothing.",
     duckdb="Call `connection.begin()` before the first change and `commit()` after the last, or `rollback()` "
     "on an error.",
-    aiosqlite="Run BEGIN before the first change and commit only after the last, or roll back on an error.",
+    aiosqlite="Run BEGIN before the first change, unless you have `autocommit=False`. Commit only after the "
+    "last, or roll back on an error.",
     django="Make the changes inside one `with transaction.atomic():`.",
     sqlalchemy="Commit once, after the last change, or roll back on an error.",
     library="Make the changes inside one of the library's transaction blocks.",
@@ -83,6 +84,8 @@ LOCK_FIRST = Fix(
     sqlite3="Read and write inside one `with connection:` that starts with BEGIN IMMEDIATE.",
     autocommit_off="Read and write inside one `with connection:` that starts with "
     '`connection.executescript("COMMIT; BEGIN IMMEDIATE")`, as `autocommit=False` has already begun.',
+    aiosqlite="Run BEGIN IMMEDIATE before the first read, and commit after the last write, or roll back on "
+    'an error. With `autocommit=False`, begin with `executescript("COMMIT; BEGIN IMMEDIATE")`.',
     django='Set `"transaction_mode": "IMMEDIATE"` in the database\'s OPTIONS (Django 5.1 or later), and read '
     "and write inside one `transaction.atomic()`.",
     sqlalchemy="Read and write in one transaction, and have the engine's `begin` event run "
@@ -95,6 +98,8 @@ USE_WAL = Fix(
     "Run `PRAGMA journal_mode = WAL` right after connecting.",
     autocommit_off="Connect with `autocommit=True`, run `PRAGMA journal_mode = WAL`, and then set "
     "`connection.autocommit = False`.",
+    aiosqlite="Run `PRAGMA journal_mode = WAL` right after connecting. With `autocommit=False`, run "
+    '`executescript("COMMIT; PRAGMA journal_mode = WAL; BEGIN")`.',
     django='Set `"init_command": "PRAGMA journal_mode = WAL"` in the database\'s OPTIONS (Django 5.1 or '
     "later).",
     sqlalchemy="Run `PRAGMA journal_mode = WAL` in the engine's `connect` event.",

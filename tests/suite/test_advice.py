@@ -104,3 +104,21 @@ def test_the_gate_of_the_broken_code_passes_the_mended_code(tmp_path, monkeypatc
 def test_a_begin_inside_a_library_is_named_only_by_a_fix_that_changes_it():
     assert fixes.LOCK_FIRST.text("django", "django").startswith("The BEGIN is inside Django. Set")
     assert fixes.USE_WAL.text("django", "django") == fixes.USE_WAL.django
+
+
+@pytest.mark.long
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="sqlite3 has `autocommit` from Python 3.12")
+def test_the_fixes_for_aiosqlite_work_with_autocommit_off(tmp_path):
+    file = install("mended", ["aiosqlite"], tmp_path) / "app" / "on_aiosqlite.py"
+    wal, lock = (
+        re.search(r"`(executescript.*)`", it.aiosqlite)[1] for it in (fixes.USE_WAL, fixes.LOCK_FIRST)
+    )
+    file.write_text(
+        file.read_text()
+        .replace("aiosqlite.connect(path", "aiosqlite.connect(path, autocommit=False")
+        .replace('execute_fetchall("PRAGMA journal_mode = WAL")', wal)
+        .replace('execute("BEGIN IMMEDIATE")', lock)
+        .replace('        await db.execute("BEGIN")\n', "")
+    )
+    found = verdicts(sites_of(tmp_path, "app", checks=CHECKS), ["aiosqlite"])
+    assert [site.status for site in found.values()] == ["covered"] * len(examples_in(["aiosqlite"]))
