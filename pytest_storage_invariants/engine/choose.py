@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..checks.catalog import EXPERIMENTS
 from ..core import blame
-from ..core.point import Line
+from ..core.point import Chain, Line
 from ..core.recording import Recording, Test
 from ..core.refusal import Refusal, likeliest
 from ..core.statement import Statement
@@ -15,6 +17,8 @@ from .source_index import SourceIndex
 _MOST_TESTS = 3
 _ENOUGH_STATEMENTS = 200
 _LONG_SLEEP = 2.0
+_LONG_MIGRATION = 10
+"""In changes of the schema."""
 _SLOW_SECONDS = 30.0
 """Far above an ordinary test on a busy machine, as the choice of a test decides which sites are listed."""
 
@@ -93,8 +97,10 @@ class Survey:
         statements = [*recording.statements, *filter(self._table_under_a_handler, recording.further)]
         for statement in statements:
             statement.is_shared = self._index.sharing.is_shared(statement)
+        inside = _inside_migrations(recording.statements)
         for statement in filter(self._fits_a_check, statements):
-            candidate = self._candidates.setdefault(self._key(statement), Candidate())
+            key = self._key(statement, by_entry_point=statement.chain not in inside)
+            candidate = self._candidates.setdefault(key, Candidate())
             candidate.functions.update(self._index.place(line).function for line in statement.chain)
             is_in_memory, is_in_fixture = not statement.connection.is_on_file, statement.point.phase != "call"
             cost = (not passed, recording.has_threads, is_in_memory, is_in_fixture, is_slow, recording.size)
@@ -123,7 +129,7 @@ class Survey:
     def _fits_a_check(self, statement: Statement) -> bool:
         return any(check.fits(statement, self._index.place) for check in EXPERIMENTS.values())
 
-    def _key(self, statement: Statement) -> tuple[object, ...]:
+    def _key(self, statement: Statement, by_entry_point: bool) -> tuple[object, ...]:
         """Leave out each frame that only passes an error on, since it cannot change what becomes of it."""
         place, chain = self._index.place, statement.chain
         kept, is_caught = {chain[0], blame.without_helpers(chain, place)[0]}, False
@@ -131,12 +137,28 @@ class Survey:
             if is_caught or place(line).is_guarded:
                 kept.add(line)
             is_caught |= place(line).catches
-        entry_point = blame.entry_point(chain, place)
         return (
-            entry_point,
+            blame.entry_point(chain, place) if by_entry_point else "",
             tuple(sorted(kept)),
             statement.point.kind,
             statement.connection.engine,
             statement.flags,
             self._table_under_a_handler(statement),
         )
+
+
+def _inside_migrations(statements: Sequence[Statement]) -> set[Chain]:
+    """Return the chains in the middle of each long migration that one line calls.
+
+    An application may migrate from every entry point. Only the first and the last steps touch its other work.
+    """
+    inside: set[Chain] = set()
+    for _, group in itertools.groupby(statements, lambda statement: statement.chain[-1]):
+        called = list(group)
+        steps = [index for index, statement in enumerate(called) if statement.point.kind == "schema"]
+        if len(steps) >= _LONG_MIGRATION:
+            pairs = zip(called[steps[0]].chain[::-1], called[steps[-1]].chain[::-1], strict=False)
+            callers = tuple(line for line, _ in itertools.takewhile(lambda it: it[0] == it[1], pairs))[::-1]
+            middle = (statement.chain for statement in called[steps[2] : steps[-1]])
+            inside.update(chain for chain in middle if chain[-len(callers) :] == callers)
+    return inside

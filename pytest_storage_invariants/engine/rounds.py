@@ -24,6 +24,8 @@ Work = Mapping[Candidate, Sequence[str]]
 """The checks that are to be tried on each candidate, in order."""
 
 _SLOW_SECONDS = 5.0
+_LARGEST_SHARE = 16
+"""A share's recordings all stay in memory until it is done, and one runner makes them."""
 
 
 class Rounds:
@@ -118,4 +120,6 @@ def _by_first_test(candidates: Iterable[Candidate]) -> Iterator[list[Candidate]]
     def position(candidate: Candidate) -> int:
         return candidate.sightings[0].test.position
 
-    return (list(share) for _, share in itertools.groupby(sorted(candidates, key=position), position))
+    for _, group in itertools.groupby(sorted(candidates, key=position), position):
+        while share := list(itertools.islice(group, _LARGEST_SHARE)):
+            yield share
