@@ -416,3 +416,11 @@ def test_a_growing_log_and_a_search_for_a_library_repeat_nothing(tmp_path, probe
     first, _ = probe()
     (tmp_path / "app.log").write_text("one two")
     assert probe() == (first, {"reads"})
+
+
+def test_bytecode_in_a_listed_package_repeats_nothing(tmp_path, probe):
+    write(tmp_path, {"lists": "not list(__import__('pkgutil').iter_modules([str(HERE / 'plugins')]))"})
+    (bytecode := tmp_path / "plugins" / "__pycache__").mkdir(parents=True)
+    first, _ = probe()
+    (bytecode / "old.pyc").touch()
+    assert probe() == (first, set())

@@ -101,6 +101,8 @@ class InputLog:
             path = os.path.abspath(os.fsdecode(path))
             is_listed = event in ("os.listdir", "os.scandir")
             is_ours = self._scratch.startswith(path + os.sep) and not is_listed
+            if path.endswith("__pycache__"):  # pkgutil looks into it, as Django has it do for each command.
+                return
             if (
                 self._is_outside(path)
                 and not is_ours
