@@ -424,3 +424,13 @@ def test_bytecode_in_a_listed_package_repeats_nothing(tmp_path, probe):
     first, _ = probe()
     (bytecode / "old.pyc").touch()
     assert probe() == (first, set())
+
+
+def test_a_database_s_log_counts_unless_it_is_empty(tmp_path, probe):
+    write(tmp_path, {"reads": "(HERE / 'modes.db').exists()"})
+    (tmp_path / "modes.db").touch()
+    first, _ = probe()
+    (tmp_path / "modes.db-wal").touch()
+    assert probe() == (first, set())
+    (tmp_path / "modes.db-wal").write_text("a commit")
+    assert probe() == (first, {"reads"})

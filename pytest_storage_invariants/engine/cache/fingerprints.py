@@ -59,7 +59,8 @@ class Fingerprints:
             parts = self.parts(name)
             now = [part.digest if (part := parts.get(it)) else None for it in (MODULE, function)]
         elif kind == "file":
-            now = [self.version(name), self.version(f"{name}-wal"), self.version(f"{name}.wal")]
+            # An empty log only shows that the database is open, as it may be in the gate's own process.
+            now = [*map(self.version, (name, *filter(_has_contents, (f"{name}-wal", f"{name}.wal"))))]
         elif kind == "folder":
             now = _listing(name)
         elif kind == "module":
@@ -96,6 +97,13 @@ class Fingerprints:
     def earlier_parts(self, path: str, version: str) -> FileParts | None:
         found: FileParts | None = self._entries.read(("parts", _FORMAT, path in self._test_files, version))
         return found
+
+
+def _has_contents(path: str) -> bool:
+    try:
+        return os.path.getsize(path) > 0
+    except (OSError, ValueError):
+        return False
 
 
 def _listing(folder: str) -> list[str] | None:
