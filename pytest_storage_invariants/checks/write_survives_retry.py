@@ -153,5 +153,7 @@ def judge(again: Made, references: Sequence[InTurn]) -> Finding | None:
         reason, tables = LACKING, lacking
     if changed := row_changes.with_other_columns(once, found, names):
         reason, tables = HALF_MIGRATED, changed
+    elif reason is WRONG and found.others != once.others:  # Such as an index or a trigger.
+        reason = HALF_MIGRATED
     grid = row_changes.grid(before, {"one call": once, "died, and called again": found}, unlike_one)
     return replace(reason(tables=listed(tables)), comparison=unlike_one, grid=grid)

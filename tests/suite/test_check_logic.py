@@ -227,3 +227,10 @@ def test_two_callers_must_not_be_handed_the_id_of_one_row(stored, body, after, h
     once, twice = Made(call(body), state), Made(call("{}"), state)
     references = [InTurn(once, twice, before=holding(f"'{stored} new'"))]
     assert races.judge("processes", once, once.call, references, removes=not after).reason.harm == harm
+
+
+def test_a_retry_that_leaves_an_index_out_is_half_migrated():
+    once, again = (
+        Made(Call("returned"), ((0, Snapshot("sqlite", {}, others=frozenset(it))),)) for it in (["index"], [])
+    )
+    assert retry.judge(again, [InTurn(once, once)]).reason is retry.HALF_MIGRATED
