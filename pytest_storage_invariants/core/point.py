@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Literal, NamedTuple
 
 Line = tuple[str, int]
@@ -45,3 +46,10 @@ class Point(NamedTuple):
 
 Moment = Point | Literal["start", "end"]
 """Just before a statement, or either end of the call that a plan is about."""
+
+
+def shared_callers(one: Chain, other: Chain) -> Chain:
+    """Return the outer frames that two chains have in common."""
+    pairs = zip(reversed(one), reversed(other), strict=False)
+    shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
+    return one[len(one) - shared :]

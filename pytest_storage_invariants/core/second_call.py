@@ -17,7 +17,7 @@ from .compare import InTurn, Made
 from .finding import TEST_COMMITS, Finding, Mark, Reason, Unusable, by_design, in_doubt, untried
 from .gaps import Gap, gaps_before, gaps_in
 from .plan import Action, Capture, Focus, Restore
-from .point import Moment
+from .point import Moment, shared_callers
 from .recording import Call, Recording
 from .run import Run
 from .snapshot import State
@@ -250,8 +250,7 @@ class SecondCall:
         Return nothing if that function is the entry point.
         """
         place, one, other = self._write.source.place, earlier.chain, later.chain
-        pairs = zip(reversed(one), reversed(other), strict=False)
-        shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
+        shared = len(shared_callers(one, other))
         below = [place(chain[-shared - 1]).function for chain in (one, other) if len(chain) > shared]
         if shared and below and (len(below) == 1 or below[0] != below[1]):
             shared -= 1  # One line holds the gap, as `save(load() + 1)` does, so it is more than a caller.

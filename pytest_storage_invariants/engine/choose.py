@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ..checks.catalog import EXPERIMENTS
 from ..core import blame
-from ..core.point import Chain, Line
+from ..core.point import Chain, Line, shared_callers
 from ..core.recording import Recording, Test
 from ..core.refusal import Refusal, likeliest
 from ..core.statement import Statement
@@ -157,8 +157,7 @@ def _inside_migrations(statements: Sequence[Statement]) -> set[Chain]:
         called = list(group)
         steps = [index for index, statement in enumerate(called) if statement.point.kind == "schema"]
         if len(steps) >= _LONG_MIGRATION:
-            pairs = zip(called[steps[0]].chain[::-1], called[steps[-1]].chain[::-1], strict=False)
-            callers = tuple(line for line, _ in itertools.takewhile(lambda it: it[0] == it[1], pairs))[::-1]
+            callers = shared_callers(called[steps[0]].chain, called[steps[-1]].chain)
             middle = (statement.chain for statement in called[steps[2] : steps[-1]])
             inside.update(chain for chain in middle if chain[-len(callers) :] == callers)
     return inside
