@@ -7,6 +7,7 @@ import pytest
 
 from pytest_storage_invariants.adapter.run.runner import Adapter
 from pytest_storage_invariants.checks.catalog import ADAPTER_CHECKS
+from pytest_storage_invariants.system.process import outside
 from tests.adapter.checking import run_check
 from tests.specimens import expectations
 
@@ -76,6 +77,15 @@ def test_soak_with_a_missing_sample_is_inconclusive(monkeypatch):
     target = Adapter("tests.specimens.sqlite_store:Store", ROOT)
     verdict = run_check("memory.flat_under_soak", target, settings={"cycles": 20})
     assert (verdict.status, verdict.reason) == ("inconclusive", "the memory sample after 1 cycles is missing")
+
+
+def test_call_that_a_rival_keeps_waiting_on_a_busy_machine_has_not_hung(monkeypatch):
+    """The rival stays for 2 s of the application's own time. Here that takes longer than the timeout."""
+    read = outside.Stopwatch.read
+    monkeypatch.setattr(outside.Stopwatch, "read", lambda stopwatch: read(stopwatch) / 2.5)
+    target = Adapter("tests.specimens.sqlite_correct:CheckpointsUntilItSucceeds", ROOT, 4)
+    verdict = run_check("storage.reclaimed_after_release", target)
+    assert verdict.status == "covered", verdict.describe()
 
 
 def test_sweep_that_is_cut_short_is_inconclusive():

@@ -86,32 +86,36 @@ def until_contact(call: Call, allowance: float = float("inf")) -> bool:
     return False
 
 
-def let_run(call: Call, seconds: float) -> None:
-    """Give the application this much time of its own to finish the call."""
+def let_run(call: Call, seconds: float, until: Callable[[], object] = lambda: False) -> None:
+    """Give a call that the harness holds up this much of the application's own time.
+
+    On a busy machine that can take longer than the timeout, so only a call that gets no time has hung.
+    """
     call.wait(_TICK)
-    stopwatch = None if call.done else outside.Stopwatch(call.session.pids)
-    while stopwatch and not call.done and stopwatch.read() + _TICK < seconds:
+    if call.done:
+        return
+    stopwatch, used = outside.Stopwatch(call.session.pids), 0.0
+    while not (call.done or used + _TICK >= seconds or until()):
         call.wait(_TICK)
+        if (elapsed := stopwatch.read()) > used:
+            used = elapsed
+            call.restart_watchdog()
 
 
-def outwait(scene: Scene, call: Call, seconds: float) -> None:
+def outwait(scene: Scene, call: Call, seconds: float, until: Callable[[], object] = lambda: False) -> None:
     """Under a lasting hold: wait for the call to give up, for this long beyond its usual time."""
-    let_run(call, _patience(scene, call, seconds))
-
-
-def _patience(scene: Scene, call: Call, seconds: float) -> float:
-    """Half of the timeout at most, so that the watchdog does not end the call first."""
-    return min(seconds, call.session.timeout / 2) + 3 * scene.usual_duration(call.operation)
+    let_run(call, min(seconds, call.session.timeout / 2) + 3 * scene.usual_duration(call.operation), until)
 
 
 def outwait_retries(scene: Scene, call: Call, attempts: int) -> bool:
     """Wait for a call to end. False once it has been refused this often, or has outlasted `lock_for`."""
-    patience = _patience(scene, call, scene.value(LOCK_FOR))
-    gave_up = not any(
-        each.elapsed > patience or each.activity.refusals > attempts for each in _readings(call)
-    )
-    call.restart_watchdog()
-    return gave_up
+
+    def keeps_trying() -> bool:
+        activity = call.activity()
+        return activity is not None and activity.refusals > attempts
+
+    outwait(scene, call, scene.value(LOCK_FOR), until=keeps_trying)
+    return call.done
 
 
 class Attempt(NamedTuple):
@@ -129,9 +133,8 @@ def write_under(scene: Scene, store: Store, fault: Fault, write: Callable[[Store
         changes_before = store.activity().changes
         call = write(store)
         outwait(scene, call, scene.value(LOCK_FOR))
-        if outlasted := not call.done:
-            call.restart_watchdog()
-        elif call.finish().outcome == "ok":
+        outlasted = not call.done
+        if not outlasted and call.finish().outcome == "ok":
             session, activity = store.session, store.activity()
             if activity.inside or (activity.changes == changes_before and not activity.error):
                 _between_calls(session, lambda seen: (seen.error or seen.changes) and not seen.inside)
