@@ -6,12 +6,13 @@ import shutil
 import statistics
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .packages import timed
 from .timing import ROOT, compile_sources, show
 
-ROUNDS = 5
+ROUNDS = 8
 SITES = (30, 300, 3000)
 SITES_IN_A_MODULE = 30
 # Both sides import the same modules, and only one of them confines.
@@ -55,14 +56,25 @@ def probe(root: Path, *flags: str, **variables: str) -> tuple[float, float]:
 
 
 def confinement(folder: Path) -> None:
-    """On the test suite's own project of Django, Flask, FastAPI and SQLAlchemy handlers, in a copy."""
-    root = shutil.copytree(ROOT / "tests/suite/handlers", folder / "handlers")
+    """On the test suite's own project of Django, Flask, FastAPI and SQLAlchemy handlers.
+
+    The machine's speed varies by more than the cost. So the two probes run at the same time, each on a core
+    of its own, and they change cores after each round.
+    """
     (folder / "sitecustomize.py").write_text(SWITCH)
     path = os.pathsep.join([str(folder), str(ROOT)])
-    ratios = []
-    for _ in range(ROUNDS):
-        (confined, _), (free, _) = (probe(root, PYTHONPATH=path, CONFINED=each) for each in ("yes", "no"))
-        ratios.append(confined / free)
+
+    def seconds(is_confined: str, core: int) -> float:
+        os.sched_setaffinity(0, [core])  # For this thread, and the processes that it starts.
+        root = shutil.copytree(ROOT / "tests/suite/handlers", Path(tempfile.mkdtemp(dir=folder), "handlers"))
+        return probe(root, PYTHONPATH=path, CONFINED=is_confined)[0]
+
+    ratios, cores = [], sorted(os.sched_getaffinity(0))[:2]
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(ROUNDS):
+            confined, free = pool.map(seconds, ("yes", "no"), cores)
+            ratios.append(confined / free)
+            cores.reverse()
     show(
         f"A confined probe over a free one ({min(ratios):.2f} to {max(ratios):.2f})",
         statistics.median(ratios),

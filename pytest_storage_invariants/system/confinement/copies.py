@@ -32,7 +32,7 @@ class Copies:
 
     @property
     def are_in_use(self) -> bool:
-        return posix.access(self._gone, os.F_OK)
+        return _exists(self._gone)
 
     def is_allowed(self, path: str) -> bool:
         """Whether the real file may be changed."""
@@ -52,18 +52,21 @@ class Copies:
             return path
         whole = path if path.startswith("/") else f"{posix.getcwd()}/{path}"
         parts, found, links = whole.split("/")[::-1], "", 0
+        # Nothing has a copy or a mark below a real folder that `files/` lacks.
+        may_have_copies = among_copies
         while parts:
             part = parts.pop()
             if part == "..":
-                found = found.rpartition("/")[0]
+                found, may_have_copies = found.rpartition("/")[0], among_copies
             elif part not in ("", "."):
                 entry = f"{found}/{part}"
                 if self._ours.startswith(entry + "/"):  # The way to the scratch folder has no links.
                     found = entry
                     continue
-                actual = self.to_read(entry) if among_copies else entry
+                actual = self.to_read(entry) if may_have_copies else entry
+                may_have_copies = may_have_copies and (actual != entry or _exists(self._files + entry))
                 if (parts or follow) and links < _MOST_LINKS and _kind(actual) == stat.S_IFLNK:
-                    target, links = posix.readlink(actual), links + 1
+                    target, links, may_have_copies = posix.readlink(actual), links + 1, among_copies
                     parts += target.split("/")[::-1]
                     entry = "" if target.startswith("/") else found
                 found = entry
@@ -74,7 +77,7 @@ class Copies:
         if self.is_allowed(path):
             return path
         copy = self._files + path
-        return path if _kind(path) and not _kind(self._mark(path)) else copy
+        return path if _kind(path) and not _exists(self._mark(path)) else copy
 
     def existing_copy(self, pattern: str) -> str:
         """Return the copy of a file, or of the files that a glob matches, if there is any."""
@@ -156,6 +159,11 @@ class Copies:
 
 def _is_device(path: str) -> bool:
     return path.startswith(("/dev/", "/proc/", "/sys/")) and not path.startswith("/dev/shm/")
+
+
+def _exists(path: str) -> bool:
+    """Quicker than `_kind`, for an entry that is not a link."""
+    return posix.access(path, os.F_OK)
 
 
 def _kind(path: str) -> int:
