@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from .noise import is_like
 from .recording import STATUS, Call
-from .row_ids import RowIds, values_of
+from .row_ids import RowIds
 from .snapshot import Row, Snapshot, State, Table
 from .sql import without_random_parts
 from .times import LIKE_A_TIME, without_times
@@ -108,7 +108,7 @@ def is_same(one: State, other: State) -> bool:
         return {name: Counter(timeless(table)) for name, table in joined(state).tables.items()}
 
     def timeless(table: Table) -> list[Row]:
-        columns = (values_of(table, column) for column in sorted(table.columns))
+        columns = (table.values(column) for column in sorted(table.columns))
         return [tuple(without_times(value, True) for value in row) for row in zip(*columns, strict=True)]
 
     return one == other or rows(one) == rows(other)
@@ -146,7 +146,7 @@ def other_rows(
         missing, extra = usual[0].others - found.others, found.others - usual[0].others
         different.append(Rows("the schema", tuple(sorted(missing)), tuple(sorted(extra))))
     for name in sorted({*found.tables, *usual[0].tables}):
-        got, *owed = (snapshot.tables.get(name, Table(())) for snapshot in (found, *usual))
+        got, *owed = (snapshot.table(name) for snapshot in (found, *usual))
         if sorted(got.columns) != sorted(owed[0].columns):
             different.append(Rows(name, (_columns(owed[0]),), (_columns(got),)))
         elif got != owed[0]:
@@ -170,7 +170,7 @@ def _columns_with_clocks(name: str, references: Sequence[InTurn]) -> set[str]:
     """Return the columns of a table in which what looks like a time differs between undisturbed runs."""
     times = []
     for calls in references:
-        tables = (joined(made.state).tables.get(name, Table(())) for made in (calls.once, calls.twice))
+        tables = (joined(made.state).table(name) for made in (calls.once, calls.twice))
         cells = (cell for it in tables for row in it.rows for cell in zip(it.columns, row, strict=True))
         times.append({(column, time) for column, value in cells for time in LIKE_A_TIME.findall(value)})
     return {column for other in times[1:] for column, _ in other ^ times[0]}
@@ -180,7 +180,7 @@ def _blurred(snapshot: Snapshot, name: str, ids: RowIds, clocks: set[str]) -> li
     """Return a table's rows without times, and without the ids that depend on which call came first."""
     columns = (
         [without_times(value, column in clocks) for value in ids.labels(snapshot, name, column)]
-        for column in sorted(snapshot.tables.get(name, Table(())).columns)
+        for column in sorted(snapshot.table(name).columns)
     )
     return list(zip(*columns, strict=True))
 

@@ -111,7 +111,7 @@ def _changed_columns(
         name = old_name if old_name in after.tables else next(renamed, "")
         if not name:
             continue
-        new, todays = after.tables[name], own.tables.get(name, Table(()))
+        new, todays = after.tables[name], own.table(name)
         rows = _same_rows(old, new, any(_deletes(change, name) for change in migration))
         for position, old_column in enumerate(old.columns):
             if not (column := _successor(old_column, old, new, todays, migration)):
@@ -170,7 +170,7 @@ def _has_moved(values: Sequence[str], before: Snapshot, after: Snapshot) -> bool
         set(values) <= set(table.values(column))
         for name, table in after.tables.items()
         for column in table.columns
-        if column not in (*before.tables.get(name, Table(())).columns, *table.numbered)
+        if column not in (*before.table(name).columns, *table.numbered)
         and set(map(_plain, values)) != {_plain(dict(table.defaults).get(column, "NULL"))}
     )
 
@@ -200,7 +200,7 @@ def _may_set(change: Change, column: _Column) -> bool:
 
 
 def _values_in(snapshots: Sequence[Snapshot], column: _Column) -> set[str]:
-    tables = (snapshot.tables.get(column.table, Table(())) for snapshot in snapshots)
+    tables = (snapshot.table(column.table) for snapshot in snapshots)
     return {value for table in tables for value in table.values(column.name)}
 
 

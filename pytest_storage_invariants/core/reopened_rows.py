@@ -19,7 +19,6 @@ _DISPOSABLE = re.compile(
 )
 _REMOVES = re.compile(r"(?i)^\s*(delete|drop|truncate|with)\b|\breplace\b")
 _CREATES_IF_MISSING = re.compile(r"(?i)\s*create\s[\w\s]*if\s+not\s+exists")
-_NO_TABLE = Table(())
 
 
 def name_in(snapshot: Snapshot, table: str) -> str:
@@ -70,7 +69,7 @@ def doubles(seen: Reopening, name: str) -> bool:
 
 
 def _tables(seen: Reopening, name: str) -> list[Table]:
-    return [snapshot.tables.get(name, _NO_TABLE) for snapshot in (seen.opened, seen.left, seen.reopened)]
+    return [snapshot.table(name) for snapshot in (seen.opened, seen.left, seen.reopened)]
 
 
 def _times(table: Table) -> set[str]:

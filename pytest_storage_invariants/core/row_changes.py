@@ -23,7 +23,7 @@ def grid(before: Snapshot, sides: Mapping[str, Snapshot], differing: Sequence[Ro
     names = {name for side in (before, *sides.values()) for name in side.tables}
     rows = [row for row in grid_of(differing).rows if row[0] not in names]
     for name in sorted(names, key=lambda name: (name not in wrong, name)):
-        earlier, *tables = (_table(snapshot, name) for snapshot in (before, *sides.values()))
+        earlier, *tables = (snapshot.table(name) for snapshot in (before, *sides.values()))
         if any(table != earlier for table in tables):
             columns = _columns_to_show(earlier, tables)
             cells = [_change(earlier, table, columns) for table in tables]
@@ -54,21 +54,17 @@ def lacking(before: Snapshot, usual: Snapshot, found: Snapshot, names: Sequence[
     return [
         name
         for name in names
-        if _table(before, name) == _table(found, name) != _table(usual, name)
+        if before.table(name) == found.table(name) != usual.table(name)
         or _size(found, name) < _size(usual, name)
     ]
 
 
 def with_other_columns(usual: Snapshot, found: Snapshot, names: Sequence[str]) -> list[str]:
-    return [name for name in names if _table(usual, name).columns != _table(found, name).columns]
+    return [name for name in names if usual.table(name).columns != found.table(name).columns]
 
 
 def _size(snapshot: Snapshot, name: str) -> int:
-    return len(_table(snapshot, name).rows)
-
-
-def _table(snapshot: Snapshot, name: str) -> Table:
-    return snapshot.tables.get(name, Table(()))
+    return len(snapshot.table(name).rows)
 
 
 def _new_rows(earlier: Table, table: Table) -> list[Row]:

@@ -6,13 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from .snapshot import Snapshot, Table
+from .snapshot import Snapshot
 
 _LIKE_A_REFERENCE = re.compile(r"(?i:(.*)(?:^|_)(?:row)?id)|(.*[a-z])I[dD]")
-
-
-def values_of(table: Table, column: str) -> list[str]:
-    return [row[table.columns.index(column)] for row in table.rows] if column in table.columns else []
 
 
 class RowIds:
@@ -27,7 +23,7 @@ class RowIds:
     def labels(self, snapshot: Snapshot, name: str, column: str) -> list[str]:
         """Return a column's values. A reference to a new id becomes the number of rows that share the id."""
         table = snapshot.tables[name]
-        values = values_of(table, column)
+        values = table.values(column)
         if column in table.numbered:
             return ["#"] * len(values)
         if parent := dict(table.parents).get(column):
@@ -40,7 +36,7 @@ class RowIds:
 
     def _undeclared_parents(self, name: str, column: str) -> list[str]:
         """A column refers to a table if it holds all its new ids, or holds some and is named as ids are."""
-        held = set(values_of(self._usual.tables.get(name, Table(())), column)) - {"NULL"}
+        held = set(self._usual.table(name).values(column)) - {"NULL"}
         if named := _LIKE_A_REFERENCE.fullmatch(column):
             stem = (named[1] or named[2] or "").lower()
             parents = [it for it in self._new if stem in it.lower()] or list(self._new)
@@ -49,5 +45,5 @@ class RowIds:
 
 
 def _ids(snapshot: Snapshot, name: str) -> set[str]:
-    table = snapshot.tables.get(name, Table(()))
-    return {value for column in table.numbered for value in values_of(table, column)}
+    table = snapshot.table(name)
+    return {value for column in table.numbered for value in table.values(column)}

@@ -57,6 +57,10 @@ class Snapshot(NamedTuple):
         counts = [len(table.rows) for table in self.tables.values()]
         return sum(map(bool, counts)), sum(counts)
 
+    def table(self, name: str) -> Table:
+        """A table that is not there has no columns."""
+        return self.tables.get(name, Table(()))
+
     def __hash__(self) -> int:
         return hash(self.data)
 

@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from ..core.syntax import Function
+
 _DEEPEST = 12
 """How many imports, assignments and base classes are followed. They may form a cycle."""
 _COMMON_METHODS = frozenset(
@@ -44,7 +46,7 @@ class Scope:
 
     @property
     def is_function(self) -> bool:
-        return isinstance(self.node, ast.FunctionDef | ast.AsyncFunctionDef)
+        return isinstance(self.node, Function)
 
 
 Binding = Scope | str | tuple[ast.expr, Scope]
@@ -153,7 +155,7 @@ class Names:
         pending = collections.deque(ast.iter_child_nodes(scope.node))
         while pending:
             node = pending.popleft()
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            if isinstance(node, Function | ast.ClassDef):
                 name = f"{scope.name}.{node.name}".lstrip(".")
                 inner = self._read(Scope(node, scope.filename, scope.path, scope, name))
                 scope.bound[node.name] = inner

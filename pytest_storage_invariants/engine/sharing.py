@@ -12,6 +12,7 @@ from ..core.blame import Places
 from ..core.effects import Overlapped
 from ..core.point import Line
 from ..core.statement import Statement
+from ..core.syntax import Function, last_name
 from ..runners.source_files import SourceFiles
 
 _ANY_THREAD = r"check_same_thread\W+False"
@@ -27,7 +28,6 @@ _MAY_HAVE_THREADS = r"Thread|to_thread|run_in_|Timer|(?i:flask|fastapi|bottle|dj
 _HANDS_ON = re.compile(r"Thread|Timer|submit|i?map\w*|apply_async|to_thread|run_in_\w+|run_sync|add_task")
 _ROUTES = re.compile(r"\w+\.(?:route|get|post|put|patch|delete)\(")
 _ONE_WORKER = re.compile(r"Executor\((?:max_workers=)?1\b")
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Sharing:
@@ -92,11 +92,11 @@ class Sharing:
         return any(self._says(rf"async def {re.escape(self._scopes(it)[-1])}\(", it[0]) for it in lines)
 
     @functools.cached_property
-    def _functions(self) -> dict[str, list[_Function]]:
-        functions: dict[str, list[_Function]] = {}
+    def _functions(self) -> dict[str, list[Function]]:
+        functions: dict[str, list[Function]] = {}
         for name in self._files.every_file() if self._says(_MAY_HAVE_THREADS) else ():
             for node in ast.walk(self._tree(name)):
-                if isinstance(node, _Function):
+                if isinstance(node, Function):
                     functions.setdefault(node.name, []).append(node)
         return functions
 
@@ -118,9 +118,7 @@ class Sharing:
                 found.add(name)
                 for node in self._functions.get(name, ()):
                     for call in (it for it in ast.walk(node) if isinstance(it, ast.Call)):
-                        due += map(
-                            _last_name, call.args if _last_name(call.func) == "Depends" else [call.func]
-                        )
+                        due += map(last_name, call.args if last_name(call.func) == "Depends" else [call.func])
         return found
 
     def _entries(self, filename: str) -> Iterator[str]:
@@ -138,12 +136,12 @@ class Sharing:
                 is_served = node.name.startswith("do_") and self._says("Threading(HTTP|TCP|MixIn)")
                 if is_view or is_served or _is_route(node):
                     yield node.name
-            elif isinstance(node, ast.Call) and _HANDS_ON.fullmatch(how := _last_name(node.func)):
+            elif isinstance(node, ast.Call) and _HANDS_ON.fullmatch(how := last_name(node.func)):
                 is_plain_map = how == "map" and isinstance(node.func, ast.Name)
                 if is_plain_map or (how != "Thread" and _ONE_WORKER.search(self._text(filename))):
                     continue
                 given = (it for part in (*node.args, *node.keywords) for it in ast.walk(part))
-                for name in map(_last_name, given):
+                for name in map(last_name, given):
                     serves = any(
                         isinstance(it, ast.While)
                         for target in self._functions.get(name, ())
@@ -153,9 +151,5 @@ class Sharing:
                         yield name
 
 
-def _is_route(function: _Function) -> bool:
+def _is_route(function: Function) -> bool:
     return any(_ROUTES.match(ast.unparse(decorator)) for decorator in function.decorator_list)
-
-
-def _last_name(node: ast.AST) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""

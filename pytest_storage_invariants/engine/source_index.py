@@ -13,13 +13,13 @@ from ..core.blame import Place
 from ..core.effects import Overlapped
 from ..core.point import Chain, Line
 from ..core.statement import Connection, Statement
+from ..core.syntax import Function, last_name
 from ..runners.source_files import SourceFiles, parse
 from .memory_literals import openings
 from .names import Names
 from .sharing import Sharing
-from .writers import RUNS_SQL, Writer, called_name, find_writers
+from .writers import RUNS_SQL, Writer, find_writers
 
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _TRANSACTIONS = re.compile(r"(?i)\b(commit|rollback|begin|savepoint)\b")
 _DRIVERS_ERROR = re.compile(r"Exception|Operational|Database|DBAPI|SQLAlchemy|\bError\b")
 _NAMES_A_MISSING_PART = re.compile(r"(?i)no such|no column|not exist|CatalogException")
@@ -39,8 +39,8 @@ class SourceIndex:
     def _place(self, line: Line) -> Place:
         filename, number = line
         around = list(_around(self._tree(filename), number))
-        scopes = [node for node in around if isinstance(node, (*_FUNCTIONS, ast.ClassDef))]
-        functions = [node for node in scopes if isinstance(node, _FUNCTIONS)]
+        scopes = [node for node in around if isinstance(node, Function | ast.ClassDef)]
+        functions = [node for node in scopes if isinstance(node, Function)]
         inside = around[around.index(functions[-1]) :] if functions else around
         given = {arg.arg for each in functions for arg in ast.walk(each.args) if isinstance(arg, ast.arg)}
         own = next((node for node in reversed(inside) if isinstance(node, ast.stmt)), None)
@@ -158,7 +158,7 @@ def _name(node: ast.AST) -> str:
 def _relays(call: ast.Call, given: set[str]) -> bool:
     first = call.args[0] if call.args else None
     first = first.value if isinstance(first, ast.Starred) else first
-    return first is not None and _name(first) in given and bool(RUNS_SQL.search(called_name(call)))
+    return first is not None and _name(first) in given and bool(RUNS_SQL.search(last_name(call.func)))
 
 
 @functools.lru_cache(maxsize=256)
@@ -170,7 +170,7 @@ def _ends_transactions(function: ast.AST) -> bool:
 @functools.lru_cache(maxsize=256)
 def _last_commit(function: ast.AST) -> int:
     calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
-    return max((call.lineno for call in calls if "commit" in called_name(call).lower()), default=0)
+    return max((call.lineno for call in calls if "commit" in last_name(call.func).lower()), default=0)
 
 
 @functools.lru_cache(maxsize=256)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..core import sql
 from ..core.point import Line
+from ..core.syntax import dotted, last_name
 from ..core.wording import counted
 from .names import Names, Scope
 
@@ -61,7 +62,7 @@ def find_writers(names: Names, seen: Iterable[tuple[str, str]]) -> list[Writer]:
                 unwatched.update([] if scope.is_function else [callee.site])
                 callers[callee.site] += [] if call in launches else [(scope, line)]
             if has_orm and _is_orm_write(call, scope, names):
-                own.append(Writer(line, scope.site, "ORM write", f"{_dotted(call.func)}()"))
+                own.append(Writer(line, scope.site, "ORM write", f"{dotted(call.func).lstrip('.')}()"))
         unwatched.update([] if scope.is_function else [scope.site])
     seeds = sorted({*((summary, site) for site, summary in seen), *((it.summary, it.site) for it in own)})
     found = [*own, *_calls_of(seeds, callers, {writer.site for writer in own})]
@@ -87,7 +88,7 @@ def _calls_of(
 
 
 def _callees(call: ast.Call, scope: Scope, names: Names) -> Iterator[Scope]:
-    hands_on = _HANDS_ON.fullmatch(called_name(call))
+    hands_on = _HANDS_ON.fullmatch(last_name(call.func))
     given = [*call.args, *(keyword.value for keyword in call.keywords)] if hands_on else []
     for node in (it for it in (call.func, *given) if isinstance(it, ast.Name | ast.Attribute)):
         found = names.value(node, scope)
@@ -95,7 +96,7 @@ def _callees(call: ast.Call, scope: Scope, names: Names) -> Iterator[Scope]:
             owner = names.value(node.value, scope)
             if isinstance(owner, Scope) and owner.is_function:  # As in `task.delay()`, or a property.
                 found = owner if node.attr in ("delay", "apply_async") else names.likely_method(node)
-            elif not isinstance(owner, Scope) and _dotted(node.value) != "super":
+            elif not isinstance(owner, Scope) and dotted(node.value) != "super":
                 found = names.likely_method(node)
         if isinstance(found, Scope) and found.is_class:
             found = names.member(found, "__init__")
@@ -108,7 +109,7 @@ def _launches(scope: Scope) -> set[ast.AST]:
     return {
         inner
         for node in (() if scope.parent else scope.nodes)
-        if isinstance(node, ast.If) and _dotted(getattr(node.test, "left", node.test)) == "__name__"
+        if isinstance(node, ast.If) and dotted(getattr(node.test, "left", node.test)) == "__name__"
         if len(node.body) == 1 and isinstance(node.body[0], ast.Expr | ast.Raise)
         for inner in ast.walk(node)
     }
@@ -121,13 +122,13 @@ def _is_orm_write(call: ast.Call, scope: Scope, names: Names) -> bool:
         return False
     if any(it.arg == "commit" and getattr(it.value, "value", True) is False for it in call.keywords):
         return False
-    return bool(_ORM_WRITE.search(f".{found or _dotted(call.func)}({'x' if call.args else ''})"))
+    return bool(_ORM_WRITE.search(f".{found or dotted(call.func)}({'x' if call.args else ''})"))
 
 
 def _sql_writes(scope: Scope, names: Names) -> Iterator[Writer]:
     """Yield each INSERT, UPDATE or DELETE that code which runs SQL spells out, or names as a constant."""
     calls = [node for node in scope.nodes if isinstance(node, ast.Call)]
-    if not (running := [call for call in calls if RUNS_SQL.search(called_name(call))]):
+    if not (running := [call for call in calls if RUNS_SQL.search(last_name(call.func))]):
         return
     # Outside a function, a text may only be kept for a function to run.
     nodes = scope.nodes if scope.is_function else [argument for call in running for argument in call.args]
@@ -148,16 +149,3 @@ def _text(node: ast.expr, scope: Scope, names: Names) -> str:
     if isinstance(found, ast.JoinedStr):
         return "".join(str(part.value) if isinstance(part, ast.Constant) else "x" for part in found.values)
     return str(found.value) if isinstance(found, ast.Constant) else ""
-
-
-def called_name(call: ast.Call) -> str:
-    return call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", "")
-
-
-def _dotted(node: ast.AST) -> str:
-    """Return the names in a chain of attributes and calls: `a.b.c` for `a.b(1).c`."""
-    names = []
-    while isinstance(node, ast.Attribute | ast.Call):
-        names += [node.attr] if isinstance(node, ast.Attribute) else []
-        node = node.value if isinstance(node, ast.Attribute) else node.func
-    return ".".join(filter(None, [getattr(node, "id", ""), *reversed(names)]))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from .sources import Definition, Function, Module, Sources
+from ..core.syntax import Function
+from .sources import Definition, Module, Sources
 
 
 def reached_nodes(module: Module, sources: Sources) -> dict[Module, list[ast.AST]]:

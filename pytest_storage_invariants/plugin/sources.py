@@ -11,9 +11,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from ..core.syntax import Function
 from ..runners.source_files import parse
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _HOLD_NO_MARKERS = {*sys.stdlib_module_names, "pytest", "_pytest"}
 

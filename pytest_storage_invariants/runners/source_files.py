@@ -9,11 +9,11 @@ import io
 import os
 import re
 import sys
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
+from ..core.syntax import parsed
 from ..system.observe.frames import HARNESS
 
 Role = Literal["source", "test", "project", "library"]
@@ -146,8 +146,8 @@ def _is_in_environment(path: Path, place: Path) -> bool:
 def parse(filename: str) -> ast.AST:
     """Return a file's syntax, which is empty if the file cannot be read."""
     try:
-        with warnings.catch_warnings(), _real_file(filename) as file:
-            warnings.simplefilter("ignore")
-            return ast.parse(file.readall())
-    except (OSError, SyntaxError, ValueError):
-        return ast.Module([], [])
+        with _real_file(filename) as file:
+            module = parsed(file.readall())
+    except OSError:
+        module = None
+    return module or ast.Module([], [])

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 import bisect
 import hashlib
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .kept_state import Function, keeps_state, names_in
+from ...core.syntax import Function, parsed
+from .kept_state import keeps_state, names_in
 
 MODULE = ""
 """The name of the part that runs at import: all but the bodies of functions, and but the tests."""
@@ -38,14 +38,10 @@ class FileParts(dict[str, Part]):
 def parts_of(source: bytes, has_tests: bool) -> FileParts:
     """A file that is not Python, such as a template that was compiled, is one part."""
     lines = source.splitlines()
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            body = ast.parse(source).body
-    except (SyntaxError, ValueError):
+    if not (module := parsed(source)):
         return FileParts({MODULE: Part(hashlib.sha256(source).digest(), range(1, len(lines) + 1))})
     functions: dict[str, Function] = {}
-    at_import = sorted(set(_lines_at_import(body, "", functions, has_tests)))
+    at_import = sorted(set(_lines_at_import(module.body, "", functions, has_tests)))
 
     def digest(numbers: Sequence[int]) -> bytes:
         return hashlib.sha256(b"\n".join(lines[n - 1] for n in numbers)).digest()
@@ -71,7 +67,7 @@ def _lines_at_import(
 ) -> Iterator[int]:
     """Also add each function to `functions`."""
     for node in body:
-        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        if not isinstance(node, Function | ast.ClassDef):
             yield from range(node.lineno, (node.end_lineno or 0) + 1)
             continue
         heading = range(_lines(node).start, max(node.body[0].lineno, node.lineno + 1))

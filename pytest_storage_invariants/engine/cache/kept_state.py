@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+from ...core.syntax import Function
 
 _MEMOISES = re.compile(r"(?i)cache|memo|once|lazy|singleton|reify")
 _FILLS = ("setdefault", "update", "append", "extend", "add")

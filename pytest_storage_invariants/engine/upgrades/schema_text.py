@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-import contextlib
 import functools
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
+
+from ...core.syntax import Function, parsed
 
 _NOT_THE_APPLICATIONS = re.compile(
     r"(^|/)(tests?/|docs?/|site-packages/|node_modules/|\.|conftest\.py$|test_[^/]*$|[^/]*_test\.py$)"
@@ -52,7 +52,7 @@ def schema_text(files: Mapping[str, str]) -> frozenset[str]:
 def _definitions(text: str, is_migration: bool) -> list[str]:
     if not (is_migration or _DEFINES.search(text)):
         return []
-    if not (module := _parse(text)):
+    if not (module := parsed(text)):
         return [text]
     if is_migration:
         return [ast.unparse(module)]
@@ -63,7 +63,7 @@ def _parts(statements: Iterable[ast.stmt]) -> Iterator[ast.AST]:
     """Yield each function and top-level statement. A class gives its methods, and then the rest of it."""
     for statement in statements:
         if isinstance(statement, ast.ClassDef):
-            methods = [it for it in statement.body if isinstance(it, ast.FunctionDef | ast.AsyncFunctionDef)]
+            methods = [it for it in statement.body if isinstance(it, Function)]
             yield from methods
             statement.body = [it for it in statement.body if it not in methods]
         yield statement
@@ -71,13 +71,6 @@ def _parts(statements: Iterable[ast.stmt]) -> Iterator[ast.AST]:
 
 @functools.cache
 def _constants(text: str) -> list[tuple[str, str]]:
-    module = _parse(text)
+    module = parsed(text)
     assignments = [it for it in module.body if isinstance(it, ast.Assign | ast.AnnAssign)] if module else []
     return [(re.split(r"\W", code, maxsplit=1)[0], code) for code in map(ast.unparse, assignments)]
-
-
-def _parse(text: str) -> ast.Module | None:
-    with contextlib.suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return ast.parse(text)
-    return None

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 import os
 import sys
-import warnings
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from ...core.syntax import Function, parsed
 from ..registry.model import Cell
 from ..registry.site_names import path_and_name
 
@@ -22,21 +22,21 @@ def has_function(cell: Cell, site: str) -> bool:
     files = (folder / path for folder in (cell.file.folder, *map(Path, installed)))
     file = next(filter(os.path.isfile, files), None)
     try:
-        return file is not None and name in _names_in(file.read_bytes())
-    except (OSError, SyntaxError, ValueError, RecursionError):
+        names = _names_in(file.read_bytes()) if file else set()
+    except OSError:
         return True
+    return names is None or name in names
 
 
 @cache
-def _names_in(source: bytes) -> set[str]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return {"<module>", *_qualified_names(ast.parse(source), "")}
+def _names_in(source: bytes) -> set[str] | None:
+    module = parsed(source)
+    return {"<module>", *_qualified_names(module, "")} if module else None
 
 
 def _qualified_names(scope: ast.AST, prefix: str) -> Iterator[str]:
     for node in ast.iter_child_nodes(scope):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        if isinstance(node, Function | ast.ClassDef):
             yield prefix + node.name
             yield from _qualified_names(node, f"{prefix}{node.name}.")
         elif not isinstance(node, ast.expr):

@@ -12,9 +12,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ....core.point import Chain, Line
+from ....core.syntax import Function
 from ...source_files import parse
-
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 class _Flags(NamedTuple):
@@ -88,5 +87,5 @@ def _conditions(function: ast.AST, number: int) -> Iterator[ast.expr]:
 
 
 @functools.lru_cache(maxsize=64)
-def _functions(filename: str) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
-    return [node for node in ast.walk(parse(filename)) if isinstance(node, _FUNCTIONS)]
+def _functions(filename: str) -> list[Function]:
+    return [node for node in ast.walk(parse(filename)) if isinstance(node, Function)]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import functools
 import inspect
-import linecache
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +12,8 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from ....core.lock_use import NETWORK, PROCESS, SLEEP
+from ....core.syntax import dotted
+from ...source_files import parse
 from .inputs import NATIVE_READ
 from .stacks import Roles
 
@@ -84,7 +85,7 @@ class SlowCode:
         nodes = list(ast.walk(definition))
         # Beside a handler, a sleep is the back-off of a retry, which an ordinary call does not reach.
         ignored = SLEEP if any(isinstance(node, ast.ExceptHandler) for node in nodes) else ""
-        for written in (_dotted(node) for node in nodes if isinstance(node, ast.Call)):
+        for written in (dotted(node) for node in nodes if isinstance(node, ast.Call)):
             name = file.expand(written)
             first, *path = name.split(".")
             start = owner if first in ("self", "cls") else function.__globals__.get(first)
@@ -119,7 +120,7 @@ class _File:
                     | ast.AnnAssign(target, _, value)
                     | ast.withitem(value, target)
                 ) if target and isinstance(value, ast.Call | ast.Await):
-                    self._origins.setdefault(_dotted(target), _dotted(value))
+                    self._origins.setdefault(dotted(target), dotted(value))
 
     def expand(self, name: str) -> str:
         """Turn `self.session.post` into `requests.Session.post`."""
@@ -136,22 +137,7 @@ class _File:
 
 @functools.cache
 def _file(filename: str) -> _File:
-    try:
-        return _File(ast.parse("".join(linecache.getlines(filename))))
-    except SyntaxError:  # The code was compiled from a template.
-        return _File(ast.parse(""))
-
-
-def _dotted(node: ast.AST) -> str:
-    """Return the names in an expression such as `Client().chat.create()`, joined by dots."""
-    match node:
-        case ast.Name(name):
-            return name
-        case ast.Attribute(value, name):
-            return f"{_dotted(value)}.{name}"
-        case ast.Call(inner) | ast.Await(inner):
-            return _dotted(inner)
-    return ""
+    return _File(parse(filename))
 
 
 def _wrapped(value: object) -> object:
