@@ -5,15 +5,15 @@ from __future__ import annotations
 from types import FrameType
 
 from ....core.plan import CallAgain
-from ....core.recording import Call, Recording
-from .disturbance import Disturbance
-from .performer import Performer
+from ....core.recording import Call
+from .performer import Performer, Tools
 from .replay import Replay
 
 
 class CallingAgain(Performer):
-    def __init__(self, action: CallAgain, recording: Recording, disturbance: Disturbance) -> None:
-        self._action, self._recording, self._disturbance = action, recording, disturbance
+    def __init__(self, action: CallAgain, tools: Tools) -> None:
+        super().__init__(tools)
+        self._action = action
         self._replay: Replay | None = None
 
     def entered(self, name: str, frame: FrameType) -> None:

@@ -11,26 +11,14 @@ from ....core.statement import Statement
 from ....system.drivers.links import Link
 from ....system.engines.files import LOGS
 from ..messages import MARKER
-from .databases import Databases
-from .disturbance import Disturbance
-from .file_use import FileUse
-from .performer import Performer
-from .snapshots import Snapshots
+from .performer import Performer, Tools
 
 
 class LeavingACommit(Performer):
-    def __init__(
-        self,
-        point: Point,
-        fault: CommitInLog,
-        databases: Databases,
-        snapshots: Snapshots,
-        disturbance: Disturbance,
-        file_use: FileUse,
-    ) -> None:
-        self._point, self._fault, self._rivals = point, fault, disturbance.rivals
-        self._databases, self._snapshots, self._disturbance = databases, snapshots, disturbance
-        self._file_use = file_use
+    def __init__(self, point: Point, fault: CommitInLog, tools: Tools) -> None:
+        super().__init__(tools)
+        self._point, self._fault = point, fault
+        self._rivals, self._file_use = tools.disturbance.rivals, tools.file_use
         self._link: Link | None = None
 
     def call_began(self, name: str) -> None:
@@ -84,7 +72,7 @@ class LeavingACommit(Performer):
             others = (path for path in self._file_use.given_to_child if path not in own)
             self.effect.has_copy_with_commit = any(map(self._rivals.has_marker, others))
         if name == self._fault.call and self.effect and self._link and self._point.kind == "replace":
-            snapshot, recording = self._snapshots.take(self._link), self._snapshots.recording
+            snapshot, recording = self._snapshots.take(self._link), self._recording
             is_damaged = "malformed" in recording.skip_reason
             self.effect.has_stale_commit = MARKER in snapshot.tables if snapshot else is_damaged
             recording.skip_reason = ""

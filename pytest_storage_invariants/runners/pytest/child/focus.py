@@ -7,17 +7,15 @@ import sys
 from typing import Any
 
 from ....core.compare import PRINTED
-from ....core.plan import Capture, Focus, Plan, Restore
+from ....core.plan import Capture, Focus, Restore
 from ....core.point import Moment
 from ....core.snapshot import Snapshot
 from ....core.statement import Statement
 from ....system.drivers.links import Link
 from ....system.process import native
 from . import chance
-from .disturbance import Disturbance
-from .performer import Performer
+from .performer import Performer, Tools
 from .results import result_of
-from .snapshots import Snapshots
 
 
 class _Copying:
@@ -36,11 +34,11 @@ class _Copying:
 
 
 class Focusing(Performer):
-    def __init__(self, focus: Focus, plan: Plan, snapshots: Snapshots, disturbance: Disturbance) -> None:
-        self._focus, self._snapshots, self._disturbance = focus, snapshots, disturbance
-        self._recording = snapshots.recording
-        self._restores = {restore.at: dict(restore.state) for restore in plan.every(Restore)}
-        self._captures = {capture.at for capture in plan.every(Capture)}
+    def __init__(self, focus: Focus, tools: Tools) -> None:
+        super().__init__(tools)
+        self._focus = focus
+        self._restores = {restore.at: dict(restore.state) for restore in tools.plan.every(Restore)}
+        self._captures = {capture.at for capture in tools.plan.every(Capture)}
         self._links: dict[int, Link] = {}
         """A connection to each of the call's databases that it has used so far."""
         self._due: dict[int, Snapshot] = self._restores.get("start", {})

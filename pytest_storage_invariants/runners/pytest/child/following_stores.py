@@ -11,9 +11,7 @@ from ....core.plan import FollowStores
 from ....core.point import Phase
 from ....core.statement import Statement
 from ....system.drivers.links import Link
-from .databases import Databases
-from .performer import Performer
-from .snapshots import Snapshots
+from .performer import Performer, Tools
 
 _MOST_SNAPSHOTS = 30
 _MAY_LOSE_VALUES = re.compile(r"(?is)(?!insert\b)|.*\b(?:replace|conflict|select)\b|.{200}")
@@ -21,9 +19,9 @@ _MAY_LOSE_VALUES = re.compile(r"(?is)(?!insert\b)|.*\b(?:replace|conflict|select
 
 
 class FollowingStores(Performer):
-    def __init__(self, action: FollowStores, databases: Databases, snapshots: Snapshots) -> None:
-        self._action, self._databases, self._snapshots = action, databases, snapshots
-        self._recording = snapshots.recording
+    def __init__(self, action: FollowStores, tools: Tools) -> None:
+        super().__init__(tools)
+        self._action = action
         self._stores: dict[str, tuple[StoreHistory, Link]] = {}
         self._statements: list[tuple[StoreHistory, Statement, Change]] = []
         self._uncommitted: list[int] = []

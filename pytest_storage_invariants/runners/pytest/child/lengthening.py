@@ -10,13 +10,12 @@ from ....core import sql
 from ....core.effects import LongList
 from ....core.plan import LengthenLists
 from ....core.point import Chain
-from ....core.recording import Call, Recording
-from ....system.drivers.links import Link, Links, Listener
+from ....core.recording import Call
+from ....system.drivers.links import Link, Listener
 from ....system.drivers.transaction import CONTROL
 from .databases import Databases
-from .disturbance import Disturbance
 from .lists import arguments_of, lengthened, lists_in
-from .performer import Performer
+from .performer import Performer, Tools
 from .replay import Replay
 
 _LONG = 1100
@@ -78,16 +77,9 @@ class _Measure(Listener):
 
 
 class Lengthening(Performer):
-    def __init__(
-        self,
-        action: LengthenLists,
-        recording: Recording,
-        databases: Databases,
-        links: Links,
-        disturbance: Disturbance,
-    ) -> None:
-        self._action, self._recording, self._databases = action, recording, databases
-        self._links, self._disturbance, self._numbers = links, disturbance, itertools.count()
+    def __init__(self, action: LengthenLists, tools: Tools) -> None:
+        super().__init__(tools)
+        self._action, self._links, self._numbers = action, tools.links, itertools.count()
 
     def entered(self, name: str, frame: FrameType) -> None:
         """The test's own call never runs, so the long one meets the store that was prepared for it."""

@@ -19,12 +19,9 @@ from ....core.recording import Call
 from ....core.snapshot import Snapshot
 from ....core.statement import Statement
 from ....system.drivers.links import Link
-from .disturbance import Disturbance
 from .lists import arguments_of
-from .performer import Performer
+from .performer import Performer, Tools
 from .replay import Replay
-from .snapshots import Snapshots
-from .stacks import Roles
 
 _AFRESH = re.compile(
     r"reset|fresh|create$|overwrite|clear|clean|drop|replace|wipe|truncate|force|rebuild|^new$"
@@ -41,12 +38,9 @@ def _body_of_context_manager(frame: FrameType) -> FrameType | None:
 
 
 class OpeningAgain(Performer):
-    def __init__(
-        self, action: OpenAgain, snapshots: Snapshots, disturbance: Disturbance, roles: Roles
-    ) -> None:
-        self._roles = roles
-        self._action, self._snapshots, self._disturbance = action, snapshots, disturbance
-        self._recording = snapshots.recording
+    def __init__(self, action: OpenAgain, tools: Tools) -> None:
+        super().__init__(tools)
+        self._action, self._roles = action, tools.databases.stacks.roles
         self._replay: Replay | None = None
         self._entered = contextlib.ExitStack()
         self._link: Link | None = None

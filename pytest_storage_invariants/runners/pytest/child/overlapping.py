@@ -16,35 +16,25 @@ from typing import Any
 
 from ....core import sql
 from ....core.effects import Overlapped, Pause
-from ....core.plan import CallAgain, Overlap, Plan
+from ....core.plan import CallAgain, Overlap
 from ....core.recording import Call
 from ....core.statement import Statement
-from ....system.drivers.links import Link, Links
+from ....system.drivers.links import Link
 from ....system.process import native
-from .disturbance import Disturbance
 from .focus import Focusing
+from .performer import Tools
 from .replay import Replay
 from .results import members
 from .second_caller import SecondCaller
-from .snapshots import Snapshots
-from .stacks import Stacks
 
 _LOCKS = (type(native.allocate_lock()), native.RLock)
 _HANDLES = ("Connection", "Cursor", "DuckDBPyConnection", "Session", "AsyncSession", "AsyncConnection")
 
 
 class Overlapping(Focusing):
-    def __init__(
-        self,
-        action: Overlap,
-        plan: Plan,
-        snapshots: Snapshots,
-        disturbance: Disturbance,
-        links: Links,
-        stacks: Stacks,
-    ) -> None:
-        super().__init__(action, plan, snapshots, disturbance)
-        self._action, self._inside, self._stacks = action, links.inside, stacks
+    def __init__(self, action: Overlap, tools: Tools) -> None:
+        super().__init__(action, tools)
+        self._action, self._inside, self._stacks = action, tools.links.inside, tools.databases.stacks
         self._outcome = self._recording.overlapped = Overlapped()
         self._second: SecondCaller | None = None
         """It is set for as long as the first call runs."""

@@ -3,11 +3,30 @@
 from __future__ import annotations
 
 from types import FrameType
+from typing import NamedTuple
 
 from ....core.effects import Effect
+from ....core.plan import Plan
 from ....core.point import Phase
+from ....core.recording import Recording
 from ....core.statement import Statement
-from ....system.drivers.links import Link
+from ....system.drivers.links import Link, Links
+from .databases import Databases
+from .disturbance import Disturbance
+from .file_use import FileUse
+from .snapshots import Snapshots
+
+
+class Tools(NamedTuple):
+    """What one run of a plan works with."""
+
+    plan: Plan
+    recording: Recording
+    links: Links
+    databases: Databases
+    file_use: FileUse
+    disturbance: Disturbance
+    snapshots: Snapshots
 
 
 class Performer:
@@ -15,6 +34,10 @@ class Performer:
 
     effect: Effect | None = None
     """Of a fault that it has injected."""
+
+    def __init__(self, tools: Tools) -> None:
+        self._recording, self._databases = tools.recording, tools.databases
+        self._disturbance, self._snapshots = tools.disturbance, tools.snapshots
 
     def call_began(self, name: str) -> None:
         """The test has made a call, which may or may not come to a statement."""

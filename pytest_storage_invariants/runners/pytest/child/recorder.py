@@ -14,21 +14,19 @@ from typing import Any
 from ....core import clock, sql
 from ....core.effects import Effect
 from ....core.faults import FailingDisk, Rival
-from ....core.plan import CallAgain, Focus, Inject, Plan
+from ....core.plan import CallAgain, Focus, Inject
 from ....core.point import Kind, Phase, Point
 from ....core.recording import Call, Recording
 from ....core.statement import Statement
 from ....system.drivers import sqlite
-from ....system.drivers.links import Link, Links, Listener
+from ....system.drivers.links import Link, Listener
 from ....system.drivers.transaction import BEGINNING, CONTROL
 from ....system.process import native
 from . import web_frameworks
-from .databases import Databases, kind_of, stack_of
-from .disturbance import Disturbance
-from .file_use import FileUse
+from .databases import kind_of, stack_of
 from .handler_flags import flags_of
 from .log_capture import LogCapture
-from .performer import Performer
+from .performer import Performer, Tools
 from .results import answer_of, counters, ids_of, names_the_fault, result_of
 from .shared_tracing import is_displaced
 from .stacks import Stack
@@ -56,32 +54,22 @@ class _OpenCall:
 class Recorder(Listener):
     intercepts = traces = True
 
-    def __init__(
-        self,
-        plan: Plan,
-        recording: Recording,
-        performer: Performer,
-        databases: Databases,
-        links: Links,
-        log_capture: LogCapture,
-        file_use: FileUse,
-        disturbance: Disturbance,
-    ) -> None:
-        self._databases, self._stacks = databases, databases.stacks
-        self.recording = recording
-        self._faults = {injection.at: injection.fault for injection in plan.every(Inject)}
+    def __init__(self, tools: Tools, performer: Performer, log_capture: LogCapture) -> None:
+        self._plan, self.recording, self._links = tools.plan, tools.recording, tools.links
+        self._databases, self._stacks = tools.databases, tools.databases.stacks
+        self._file_use, self._disturbance = tools.file_use, tools.disturbance
+        self._performer, self._log_capture = performer, log_capture
+        self._faults = {injection.at: injection.fault for injection in tools.plan.every(Inject)}
         self._databases_of_calls: dict[str, dict[str, int]] = {}
         self.phase: Phase = "setup"
         self.tracer = Tracer(
             self._stacks,
             log_capture,
             self._call_began,
-            disturbance.waits.note_error,
+            self._disturbance.waits.note_error,
             self._call_ended,
             self._look_at_connections,
         )
-        self._plan, self._performer, self._links, self._log_capture = plan, performer, links, log_capture
-        self._file_use, self._disturbance = file_use, disturbance
         self._transactions = TracedTransactions()
         self._counts: collections.Counter[tuple[object, ...]] = collections.Counter()
         self._open: dict[TracedCall, _OpenCall] = {}
@@ -90,7 +78,7 @@ class Recorder(Listener):
         self._files_before: dict[str, int] = {}
         self._disturbed: Call | None = None
         log_capture.listen()
-        file_use.on_use = self._used
+        self._file_use.on_use = self._used
 
     def finish(self) -> Recording:
         """The test has ended, or has been given up. Work that it did not wait for may still be running."""

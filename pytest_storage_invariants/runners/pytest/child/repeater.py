@@ -47,7 +47,7 @@ from .log_capture import LogCapture
 from .migrations import Migrations
 from .opening_again import OpeningAgain
 from .overlapping import Overlapping
-from .performer import Performer
+from .performer import Performer, Tools
 from .recorder import Recorder
 from .rival_line import rivals_behind
 from .shared_tracing import share_tracing
@@ -167,28 +167,8 @@ class Repeater:
         chance.seed(0)
         if not self._settings.permissions.writable:
             django.keep_rows()
-        performer = Performer()
-        for action in plan.actions:
-            match action:
-                case Overlap():
-                    performer = Overlapping(action, plan, snapshots, disturbance, links, databases.stacks)
-                case Focus():
-                    performer = Focusing(action, plan, snapshots, disturbance)
-                case CallAgain():
-                    performer = CallingAgain(action, recording, disturbance)
-                case OpenAgain():
-                    performer = OpeningAgain(action, snapshots, disturbance, databases.stacks.roles)
-                case LengthenLists():
-                    performer = Lengthening(action, recording, databases, links, disturbance)
-                case FollowStores():
-                    performer = FollowingStores(action, databases, snapshots)
-                case Inject(point, CommitInLog() as fault):
-                    performer = LeavingACommit(
-                        point, fault, databases, snapshots, disturbance, self._file_use
-                    )
-        self._listener = links.listener = Recorder(
-            plan, recording, performer, databases, links, self._log_capture, self._file_use, disturbance
-        )
+        tools = Tools(plan, recording, links, databases, self._file_use, disturbance, snapshots)
+        self._listener = links.listener = Recorder(tools, _performer(tools), self._log_capture)
         self._first_traced, self._is_control = plan.phase, not plan.actions
         share_tracing(self._listener.tracer, databases.stacks.roles)
         threading.settrace(self._listener.tracer.on_call)
@@ -308,6 +288,26 @@ class Repeater:
         self._has_passed &= report.passed and not hasattr(report, "wasxfail")
         if report.failed:
             self._failure = self._failure or f"{report.capstderr}\n{report.longreprtext}"
+
+
+def _performer(tools: Tools) -> Performer:
+    for action in tools.plan.actions:
+        match action:
+            case Overlap():
+                return Overlapping(action, tools)
+            case Focus():
+                return Focusing(action, tools)
+            case CallAgain():
+                return CallingAgain(action, tools)
+            case OpenAgain():
+                return OpeningAgain(action, tools)
+            case LengthenLists():
+                return Lengthening(action, tools)
+            case FollowStores():
+                return FollowingStores(action, tools)
+            case Inject(point, CommitInLog() as fault):
+                return LeavingACommit(point, fault, tools)
+    return Performer(tools)
 
 
 def _error_of_unittest(item: pytest.Item | None) -> Any:

@@ -25,7 +25,7 @@ class Snapshots:
     def __init__(
         self, recording: Recording, rivals: Rivals, links: Links, databases: Databases, driver: DuckDBDriver
     ) -> None:
-        self.recording = recording
+        self._recording = recording
         self._rivals, self._links, self._databases, self._plain = rivals, links, databases, driver.plain
 
     def take(self, link: Link) -> Snapshot | None:
@@ -83,7 +83,7 @@ class Snapshots:
         try:
             yield
         except Exception as error:
-            self.recording.is_locked |= is_refusal(str(error))
-            self.recording.skip_reason = (
+            self._recording.is_locked |= is_refusal(str(error))
+            self._recording.skip_reason = (
                 f"its database could not be copied: {str(error).partition(chr(10))[0]}"
             )
