@@ -35,6 +35,7 @@ def db(path):
     [
         *("sleeps", "runs_a_program", "delivers", "waits_for_a_pool", "leaves_work_to_a_pool"),
         *("delivers_between_transactions", "fills_a_temporary_table"),
+        *("sleeps_unless_stopped", "finds_that_it_is_ready"),
     ],
 )
 def test_plain(db, name):

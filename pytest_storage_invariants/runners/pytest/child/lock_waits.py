@@ -72,6 +72,7 @@ class LockWaits:
         self._stacks, self.transactions = stacks, WatchedTransactions(stacks)
         on_import({"sqlalchemy.orm.session": self.transactions.follow_sessions})
         vars(time)["sleep"] = NoticedSleep(self._slept)
+        self._notice_timeouts()
         self._stand_ins = stand_ins.StandIns()
         self._handlers: dict[CodeType, Callable[[FrameType], None] | None] = {}
         self._calls, self.slept = 0, 0.0
@@ -90,6 +91,19 @@ class LockWaits:
             count = self._counts[hold.taken_at] = self._counts[hold.taken_at] + 1
             hold.is_traced = count == 1 or (count <= _MOST_TRACED_HOLDS and bool(self._stand_ins.in_place()))
             self._trace_this_thread()
+
+    def _notice_timeouts(self) -> None:
+        """A job that can be told to stop sleeps by waiting for an event until a timeout."""
+        plain = threading.Event.wait
+
+        @functools.wraps(plain)
+        def wait(event: threading.Event, timeout: float | None = None) -> bool:
+            is_set = plain(event, timeout)
+            if timeout and not is_set:
+                self._slept(timeout)
+            return is_set
+
+        threading.Event.wait = wait  # type: ignore[method-assign,assignment]
 
     def _wants_tracing(self) -> bool:
         is_wanted = any(hold.is_traced for hold in self.transactions.holds())

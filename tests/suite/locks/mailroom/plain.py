@@ -1,4 +1,5 @@
 import sqlite3
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from time import sleep
@@ -21,6 +22,20 @@ def sleeps(db):  # fails locks.not_held_across_waits
     with db:
         db.execute(ADD)
         sleep(0.001)
+
+
+def sleeps_unless_stopped(db):  # fails locks.not_held_across_waits
+    with db:
+        db.execute(ADD)
+        threading.Event().wait(0.001)
+
+
+def finds_that_it_is_ready(db):
+    ready = threading.Event()
+    ready.set()
+    with db:
+        db.execute(ADD)
+        ready.wait(5)
 
 
 def runs_a_program(db):  # fails locks.not_held_across_waits
