@@ -33,7 +33,7 @@ def failure(trial: Trial, run: Run) -> Finding | None:
         return None
     if not trial.write.commits_itself or trial.statement.is_in_background or trial.call.outcome == "hung":
         return None
-    if trial.call.outcome == "returned":
+    if trial.call.outcome == "returned" or trial.write.statement.is_in_background:
         recording = run(trial.injection, CallAgain(name))
     if not (harm := _harm(recording)):
         return None

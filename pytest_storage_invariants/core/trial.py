@@ -56,7 +56,7 @@ Judge = Callable[[Trial], Finding]
 
 def disturbed(write: Write, run: Run, injection: Inject) -> Recording:
     """Run an injection. A call that raises for a failed statement is made again in the same, shared run."""
-    if isinstance(injection.fault, FailingStatement):
+    if isinstance(injection.fault, FailingStatement) and not write.statement.is_in_background:
         return run(injection, CallAgain(write.statement.call, only_if_raised=True))
     return run(injection)
 
