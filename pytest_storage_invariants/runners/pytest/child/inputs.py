@@ -81,6 +81,10 @@ class InputLog:
             self._lasting |= self._drain()
             self._present |= before
 
+    def gather(self) -> None:
+        """Collect the code that has run, so that each fork does not have to."""
+        self._present = self._drain()
+
     def _drain(self) -> set[Input]:
         found, self._present = self._present, set()
         if (ran := self._code.take()) is None:

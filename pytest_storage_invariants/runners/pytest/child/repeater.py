@@ -250,6 +250,8 @@ class Repeater:
         if can_fork:
             self._databases.stacks.roles.note_modules()
             self._loaded = head_start.Loaded()
+            if self._inputs:
+                self._inputs.gather()
             gc.freeze()
             self._forks.note_files()
             spawner, outputs = Spawner(self._channel, self._forks.rewind_files), (os.dup(1), os.dup(2))
