@@ -52,7 +52,7 @@ def empty_folder(path: Path) -> Path:
 
 
 def unpack(name: str) -> Path:
-    """A new copy each time, so that no run finds the databases or the bytecode of an earlier one."""
+    """A new copy each time, so that no run finds the databases, bytecode or cache of an earlier one."""
     version = PACKAGES[name].version
     pattern = f"{name.replace('-', '[-_]')}-{version}.tar.gz"
     if not any((FOLDER / "sdists").glob(pattern)):
@@ -63,6 +63,7 @@ def unpack(name: str) -> Path:
         files.extractall(FOLDER, filter="data")
     # Without a file of its own, pytest would climb to this project's settings.
     (FOLDER / "pytest.ini").write_text("[pytest]\n")
+    shutil.rmtree(FOLDER / ".pytest_cache", ignore_errors=True)
     return root
 
 
