@@ -80,7 +80,8 @@ DESCRIPTION = Description(
     limits=[
         "A lasting lock is lifted after 120 attempts, or after three seconds of waits that cannot be "
         "skipped. If the call may still give up in silence after that, its site is untried.",
-        "A call has hung if it then idles for the subject's `timeout`, which is 5 s by default.",
+        "A call has hung if it then idles for the subject's `timeout`, which is 5 s by default. On Linux a "
+        "deadlock, in which every thread waits for another with no timeout, is noticed at once.",
     ],
 )
 

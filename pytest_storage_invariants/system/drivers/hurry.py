@@ -7,6 +7,7 @@ error, sooner. Python's own sleeps and lock waits resume, so the application's t
 
 from __future__ import annotations
 
+import functools
 import signal
 from collections.abc import Callable
 
@@ -33,7 +34,7 @@ class Hurry:
         self._holds += holds
         if self._holds == holds == 1:
             self._spell += 1
-            native.start_new_thread(self._run, (self._spell,))
+            native.start_watcher(functools.partial(self._run, self._spell))
 
     def _run(self, spell: int) -> None:
         while self._holds and spell == self._spell:

@@ -18,6 +18,20 @@ __all__ = ["RLock", "SimpleQueue", "allocate_lock", "get_ident", "get_native_id"
 _Result = TypeVar("_Result")
 _MAIN_THREAD = get_ident()
 
+watchers: set[int] = set()
+"""The native ids of the threads that watch the application, and do none of its work."""
+
+
+def start_watcher(watch: Callable[[], None]) -> None:
+    def run() -> None:
+        watchers.add(get_native_id())
+        try:
+            watch()
+        finally:
+            watchers.remove(get_native_id())
+
+    start_new_thread(run, ())
+
 
 def on_main_thread() -> bool:
     return get_ident() == _MAIN_THREAD

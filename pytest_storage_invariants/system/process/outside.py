@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ...core import clock
 from ...core.endings import Inconclusive
+from . import native
 
 if TYPE_CHECKING:
     import psutil
@@ -73,6 +74,24 @@ def threads(pid: int) -> list[int]:
     return [int(thread) for thread in _listing(f"/proc/{pid}/task")]
 
 
+def has_children() -> bool:
+    """Whether the present process may have a child. macOS can tell only from Python 3.13."""
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    except AttributeError:
+        pass
+    return True
+
+
+def system_call(thread: int) -> list[int]:
+    """The number and the arguments of the call in which a thread sleeps. Nothing if that is not known."""
+    with contextlib.suppress(OSError, ValueError), _real_file(f"/proc/{thread}/syscall") as file:
+        return [int(word, 0) for word in file.readall().split()]
+    return []
+
+
 def _listing(folder: str) -> list[str]:
     try:
         return _real_listing(folder)
@@ -101,9 +120,14 @@ def sample(thread: int) -> ThreadSample:
     return ThreadSample(clock.monotonic(), _state(thread), ran / 1e9, queued / 1e9)
 
 
-def asleep(pids: Iterable[int], ignoring: int = 0) -> bool:
-    """Whether no thread of these processes is running, or waiting for a core or the disk."""
-    return all(_state(thread) not in "RD" for pid in pids for thread in threads(pid) if thread != ignoring)
+def working_threads(pid: int) -> set[int]:
+    """All but the thread that asks, and those that only watch."""
+    return {*threads(pid)} - {native.get_native_id()} - native.watchers
+
+
+def asleep(pids: Iterable[int]) -> bool:
+    """Whether no working thread of these processes is running, or waiting for a core or the disk."""
+    return all(_state(thread) not in "RD" for pid in pids for thread in working_threads(pid))
 
 
 class Stopwatch:
@@ -112,9 +136,7 @@ class Stopwatch:
     Read it often: the time between two readings counts as sleep if both find every thread asleep.
     """
 
-    def __init__(self, pids: Callable[[], Iterable[int]], ignoring: int = 0) -> None:
-        """`ignoring` is a thread that need not be asleep, such as the one that reads the stopwatch."""
-        self._ignoring = ignoring
+    def __init__(self, pids: Callable[[], Iterable[int]]) -> None:
         self._pids = pids
         self._slept = 0.0
         self._read_at = clock.monotonic()
@@ -123,7 +145,7 @@ class Stopwatch:
 
     def read(self) -> float:
         pids = list(self._pids())
-        now, is_asleep = clock.monotonic(), asleep(pids, self._ignoring)
+        now, is_asleep = clock.monotonic(), asleep(pids)
         if is_asleep and self._was_asleep:
             self._slept += now - self._read_at
         self._read_at, self._was_asleep = now, is_asleep

@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 
-from ....system.process import native
+from ....system.process import native, outside
 
 
 class ForkHazards:
@@ -21,7 +21,7 @@ class ForkHazards:
             return True
         if _surroundings() != self._surroundings or os.listdir(os.environ["TMPDIR"]):
             return True
-        return _has_shared_memory() or _has_children() or _has_threads()
+        return _has_shared_memory() or outside.has_children() or _has_threads()
 
 
 def _surroundings() -> tuple[object, ...]:
@@ -33,14 +33,6 @@ def _has_shared_memory() -> bool:
     """Forks would share a writable mapping or a semaphore, where new processes have one each."""
     with open("/proc/self/maps", "rb") as maps:
         return b" rw-s " in maps.read()
-
-
-def _has_children() -> bool:
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return False
-    return True
 
 
 def _has_threads() -> bool:

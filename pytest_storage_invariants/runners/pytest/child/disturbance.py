@@ -22,6 +22,7 @@ from ....system.drivers.hurry import Hurry
 from ....system.drivers.links import Link, Links
 from ....system.observe import tracebacks
 from ....system.process import native, outside
+from ....system.process.deadlock import DeadlockWatch
 from ..messages import Settings
 from .results import names_the_fault
 from .waits import Waits
@@ -80,7 +81,7 @@ class Disturbance:
 
     def watch(self, call: Call, timeout: float | None = None) -> None:
         """From now on, give the run up if it goes on for so long with no rival in its way."""
-        native.start_new_thread(self._supervise, (call, timeout or self._settings.timeout))
+        native.start_watcher(lambda: self._supervise(call, timeout or self._settings.timeout))
 
     @contextlib.contextmanager
     def hurried(self) -> Iterator[None]:
@@ -157,7 +158,7 @@ class Disturbance:
 
     def _supervise(self, call: Call, timeout: float) -> None:
         effect, ticks, last_read, spent = self._effect, 0, 0.0, 0.0
-        stopwatch = outside.Stopwatch(lambda: [os.getpid()], ignoring=native.get_native_id())
+        stopwatch = outside.Stopwatch(lambda: [os.getpid()])
         while rival := self._rival:
             native.sleep(_TICK)
             ticks += 1
@@ -174,8 +175,8 @@ class Disturbance:
                     effect.outlasted = True
                     self.lift()
         native.sleep(0.05)
-        deadline = stopwatch.read() + timeout
-        while stopwatch.read() < deadline:
+        deadline, deadlock = stopwatch.read() + timeout, DeadlockWatch()
+        while stopwatch.read() < deadline and not (self._settings.shortcuts and deadlock.is_certain()):
             native.sleep(0.05)
         if not call.outcome:
             call.is_waiting = self._is_waiting() or self.waits.is_in_a_long_wait()
@@ -191,4 +192,4 @@ class Disturbance:
         """Whether a call sleeps inside SQLite. One that only waits for a core has not met the rival yet."""
         since = [max(each.began, self._began) for each in list(self._links.inside.values())]
         is_slow = any(clock.monotonic() - began > _TICK for began in since)
-        return is_slow and outside.asleep([os.getpid()], native.get_native_id())
+        return is_slow and outside.asleep([os.getpid()])

@@ -11,6 +11,7 @@ import stat
 import threading
 
 from ....system.drivers.links import Links
+from ....system.process import outside
 
 
 class Forks:
@@ -33,15 +34,8 @@ class Forks:
     def share_only_files(self) -> bool:
         """Files can be put back after each fork. A socket, a pipe or a child process cannot."""
         new = [status for number, status in _descriptors().items() if number not in self._own]
-        if not all(stat.S_ISREG(each.st_mode) or stat.S_ISCHR(each.st_mode) for each in new):
-            return False
-        try:
-            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        except ChildProcessError:
-            return True
-        except AttributeError:  # macOS has this function only from Python 3.13.
-            pass
-        return False
+        are_files = all(stat.S_ISREG(each.st_mode) or stat.S_ISCHR(each.st_mode) for each in new)
+        return are_files and not outside.has_children()
 
     def note_files(self) -> None:
         files = {number: each for number, each in _descriptors().items() if stat.S_ISREG(each.st_mode)}

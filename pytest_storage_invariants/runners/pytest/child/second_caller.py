@@ -44,7 +44,7 @@ class SecondCaller:
 
     def head_start(self) -> Callable[[], bool]:
         """Return a function to poll, which says whether the second caller has gone as far as it can."""
-        stopwatch = outside.Stopwatch(lambda: [os.getpid()], ignoring=native.get_native_id())
+        stopwatch = outside.Stopwatch(lambda: [os.getpid()])
 
         def is_over() -> bool:
             if self.has_ended or not self._patience or self._is_waiting():
