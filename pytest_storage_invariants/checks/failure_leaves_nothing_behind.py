@@ -86,6 +86,8 @@ DESCRIPTION = Description(
         "A call that leaves its transaction to its caller even when nothing fails is not judged. Nor is a "
         "call whose test holds the session, or keeps the clean-up after a request from running.",
         "A call that commits in steps is left to `write.survives_retry`.",
+        "A chore that is given no data, such as a timed clean-up, may report the error and skip its next "
+        "turn as it does after a success. That gives advice.",
     ],
     limits=[
         "The call after the error is the same call with the same arguments. It is not made if it is a "

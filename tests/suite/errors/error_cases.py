@@ -52,6 +52,8 @@ def test_leaving(db):
     till.stays_busy(1)
     asyncio.run(till.stays_busy_in_a_task(2))
     till.remembers_too_early(3)
+    till.tidies_now_and_then()
+    till.stops_ticking()
     till.lets_go([4])
     till.takes_an_iterator(iter([5]))
 

@@ -36,6 +36,23 @@ class Till:
             except sqlite3.Error:
                 logging.exception("not stored")
 
+    def tidies_now_and_then(self):
+        if "tidied" not in self.seen:
+            self.seen.add("tidied")
+            try:
+                self._add("tidied")
+            except sqlite3.Error:
+                logging.exception("not tidied")
+
+    def stops_ticking(self):  # fails failure.leaves_nothing_behind
+        if not self.is_busy:
+            self.is_busy = True
+            try:
+                self._add("tick")
+                self.is_busy = False
+            except sqlite3.Error:
+                logging.exception("no tick")
+
     def lets_go(self, keys):
         with self.lock:
             self._add(keys.pop())
