@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
 from .faults import Fault
-from .point import Moment, Phase, Point
+from .point import Condition, Moment, Phase, Point
 from .snapshot import Snapshot, State
 
 
@@ -115,8 +115,8 @@ class Plan:
     """Tells repeats of one plan apart."""
     runs_migrations: bool = True
     """If not, the tests' database may be a copy of one that the framework has already migrated."""
-    notes_flags: bool = False
-    """Whether statements get their `flags`. For that the source is parsed, which is slow."""
+    conditions: frozenset[Condition] = frozenset()
+    """From which statements get their `flags`. Finding them in the source again would be slow."""
 
     def every(self, kind: type[_Action]) -> list[_Action]:
         return [action for action in self.actions if isinstance(action, kind)]

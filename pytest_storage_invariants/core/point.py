@@ -48,6 +48,16 @@ Moment = Point | Literal["start", "end"]
 """Just before a statement, or either end of the call that a plan is about."""
 
 
+class Condition(NamedTuple):
+    """The flags on which it depends what a function does with an error from one of its lines."""
+
+    line: Line
+    paths: tuple[tuple[str, ...], ...] = ()
+    """Each is a name and its attributes, such as `self.strict`."""
+    words: frozenset[str] = frozenset()
+    """The texts that the flags are compared with."""
+
+
 def shared_callers(one: Chain, other: Chain) -> Chain:
     """Return the outer frames that two chains have in common."""
     pairs = zip(reversed(one), reversed(other), strict=False)

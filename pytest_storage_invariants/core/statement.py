@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from .engines import StackName
-from .point import Chain, Line, Point
+from .point import Chain, Condition, Line, Point
 
 Trait = Literal["opens", "takes a list"]
 """A statement's call opened its connection to a file, or was given a list that its SQL may grow with."""
@@ -99,6 +99,8 @@ class Statement:
     """In the watched run: a framework ran it while it made the tests' database."""
     flags: tuple[str, ...] = ()
     """The values that decide what the handlers above it do."""
+    conditions: tuple[Condition, ...] = ()
+    """In the watched run: where those values are read."""
     traits: frozenset[Trait] = frozenset()
     """Only the watched run has them."""
     changed_rows: bool = True

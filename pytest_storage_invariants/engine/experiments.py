@@ -148,9 +148,9 @@ class Experiments:
 
         def perform(plan: Plan) -> Recording:
             seen = [task.sighting.statement for task in tasks]
-            notes_flags = any(statement.flags for statement in seen) and not plan.actions
+            conditions = frozenset(() if plan.actions else (it for each in seen for it in each.conditions))
             migrates = any(statement.is_in_migration for statement in seen)
-            recording = runner.run(test, replace(plan, notes_flags=notes_flags, runs_migrations=migrates))
+            recording = runner.run(test, replace(plan, conditions=conditions, runs_migrations=migrates))
             inputs.update(recording.inputs)
             return recording
 

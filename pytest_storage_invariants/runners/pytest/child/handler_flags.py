@@ -8,28 +8,20 @@ import functools
 import inspect
 import sys
 import traceback
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
-from ....core.point import Chain, Line
+from ....core.point import Chain, Condition, Line
 from ....core.syntax import Function
 from ...source_files import parse
 
 
-class _Flags(NamedTuple):
-    paths: tuple[tuple[str, ...], ...] = ()
-    """Each is a name and its attributes, such as `self.strict`."""
-    words: frozenset[str] = frozenset()
-    """The texts that the conditions compare with."""
-
-
-def flags_of(chain: Chain) -> tuple[str, ...]:
-    """Return `name=value` for each flag of the source's frames on this thread."""
-    if not (wanted := _flags_by_line(chain)):
+def flags_of(conditions: Iterable[Condition]) -> tuple[str, ...]:
+    """Return `name=value` for each of these flags that a frame of this thread has."""
+    if not (wanted := {condition.line: condition for condition in conditions}):
         return ()
     found = []
     for frame, number in traceback.walk_stack(sys._getframe()):
-        flags = wanted.get((frame.f_code.co_filename, number), _Flags())
+        flags = wanted.get(line := (frame.f_code.co_filename, number), Condition(line))
         for name, *attributes in flags.paths:
             value = frame.f_locals.get(name, frame.f_globals.get(name))
             for attribute in attributes:
@@ -46,15 +38,15 @@ def _shown(value: object, words: frozenset[str]) -> str:
 
 
 @functools.lru_cache(maxsize=4096)
-def _flags_by_line(chain: Chain) -> dict[Line, _Flags]:
-    return {line: flags for line in chain if (flags := _flags_at(line)).paths}
+def conditions_of(chain: Chain) -> tuple[Condition, ...]:
+    return tuple(condition for condition in map(_condition_at, chain) if condition.paths)
 
 
 @functools.cache
-def _flags_at(line: Line) -> _Flags:
+def _condition_at(line: Line) -> Condition:
     around = [it for it in _functions(line[0]) if it.lineno <= line[1] <= (it.end_lineno or 0)]
     if not around:
-        return _Flags()
+        return Condition(line)
     function = max(around, key=lambda function: function.lineno)
     conditions = [node for condition in _conditions(function, line[1]) for node in ast.walk(condition)]
     assigned = {
@@ -66,7 +58,7 @@ def _flags_at(line: Line) -> _Flags:
     }
     kept = (path for path in paths if all(map(str.isidentifier, path)) and path[0] not in assigned)
     words = (it.value for it in conditions if isinstance(it, ast.Constant) and isinstance(it.value, str))
-    return _Flags(tuple(sorted(kept)), frozenset(words))
+    return Condition(line, tuple(sorted(kept)), frozenset(words))
 
 
 def _conditions(function: ast.AST, number: int) -> Iterator[ast.expr]:

@@ -199,7 +199,7 @@ class Recorder(Listener):
             or (stack.call is not call and self._stacks.is_handed_on),
             is_by_test=stack.is_by_test,
             is_handed_on=self._stacks.is_handed_on,
-            flags=flags_of(stack.chain) if kind == "rows" and self._plan.notes_flags else (),
+            flags=flags_of(it for it in self._plan.conditions if kind == "rows" and it.line in stack.chain),
         )
 
     # Calls.

@@ -17,7 +17,7 @@ from .arrangements import Arrangements
 from .databases import Databases, kind_of, stack_of
 from .dropped_locks import DroppedLocks
 from .file_use import FileUse
-from .handler_flags import flags_of
+from .handler_flags import conditions_of, flags_of
 from .lock_waits import LockWaits, Wait
 from .queued_changes import QueuedChanges
 from .schemas import Schemas
@@ -77,9 +77,8 @@ class Watcher(Listener):
             statements = [text for text in statements if missing and missing.name in text.lower()]
         if not statements or kind_of(text := statements[0], link.engine) != "rows":
             return
-        record = self._change(
-            link, Point(stack.chain, "rows", self.phase), text, flags_of(stack.chain), stack
-        )
+        flags = flags_of(conditions_of(stack.chain))
+        record = self._change(link, Point(stack.chain, "rows", self.phase), text, flags, stack)
         self._deletes.pop(link, None)
         record.error = error
         if missing and not record.missing:
@@ -124,7 +123,8 @@ class Watcher(Listener):
             self._schemas.changes(link, statement, stack)
         if stack.outside and kind == "rows" and stack.outside not in recording.outside:
             recording.outside[stack.outside] = sql.summary(statement, link.engine)
-        point, flags = Point(stack.chain, kind, self.phase), flags_of(stack.chain) if kind == "rows" else ()
+        point = Point(stack.chain, kind, self.phase)
+        flags = flags_of(conditions_of(stack.chain)) if kind == "rows" else ()
         if stack.chain and kind in ("rows", "schema", "lock"):
             change = self._change(link, point, statement, flags, stack)
             self._waits.follow(self.transactions.changes(link, change, stack))
@@ -152,7 +152,7 @@ class Watcher(Listener):
         return self._changes[key]
 
     def _describe_write(self, link: Link, record: Statement, text: str, stack: Stack) -> None:
-        record.is_in_background = self._stacks.is_on_own_thread
+        record.conditions, record.is_in_background = conditions_of(stack.chain), self._stacks.is_on_own_thread
         record.test_can_commit = self.arrangements.can_commit(link.connection(), stack)
         record.test_expects_error = self.arrangements.expects_an_error()
         if record.summary.startswith("DELETE"):
