@@ -20,6 +20,7 @@ _FIRST_LEAP = 20
 """From this attempt on the clocks leap ever further, so that any deadline has passed within a few more."""
 _LONGEST_LEAP = 3600.0
 _LONG_WAIT = 1.0
+_NEVER_BACK_OFF = ("_pytest", "pluggy", __name__.partition(".")[0])
 
 
 class NoticedSleep:
@@ -72,8 +73,9 @@ class Waits:
         """The present thread and task have met the fault's error, in this frame and perhaps its callers."""
         if self._is_on and (waiter := _waiter()) not in self._waiters:
             self._waiters.add(waiter)
-            for names in [caller.f_globals for caller, _ in traceback.walk_stack(frame)]:
-                if not str(names.get("__name__")).startswith(__name__.partition(".")[0]):
+            modules = {id(caller.f_globals): caller.f_globals for caller, _ in traceback.walk_stack(frame)}
+            for names in modules.values():
+                if str(names.get("__name__")).partition(".")[0] not in _NEVER_BACK_OFF:
                     found = {name: self._replacements.get(id(value)) for name, value in list(names.items())}
                     names.update({name: new for name, new in found.items() if new})
 
