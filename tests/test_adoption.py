@@ -1,5 +1,7 @@
 """From first use to a reviewed branch, in a scratch git repository."""
 
+import pytest
+
 from tests.cli.notes import ADAPTER, SOURCE
 from tests.plugin.project import PAGE
 
@@ -13,6 +15,7 @@ GO_REPORT = """\
 """
 
 
+@pytest.mark.long
 def test_adopt_shard_merge_and_drop_a_check(project):
     def run_in_two_shards(*flags):
         for name, selection in (("one", "writer"), ("two", "not writer")):

@@ -15,6 +15,8 @@ from tests.adapter.checking import run_check
 from .conftest import HEADER, ROOT
 from .leftovers import eventually, leftovers
 
+pytestmark = pytest.mark.long
+
 UNUSABLE = {
     "import error": ("import no_such_module", "No module named 'no_such_module'", 'app.py", line 4'),
     "syntax error": ("def (", "SyntaxError", "def ("),

@@ -11,7 +11,10 @@ from pytest_storage_invariants.adapter.run.runner import Adapter, Runner
 from .conftest import HEADER, ROOT
 from .leftovers import leftovers
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the shortcuts need Linux")
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif(sys.platform != "linux", reason="the shortcuts need Linux"),
+]
 
 CHECKS = ("writer.survives_readers", "reader.survives_writer")
 SLOW = "with open('imports', 'a') as log: log.write('.')"

@@ -16,10 +16,10 @@ EXPECTATIONS = expectations()
 
 
 def cases():
-    """The first specimen of each check, engine and status runs in `make test`. The others are `long`."""
+    """The first specimen of each check and status runs in `make test`. The others are `long`."""
     seen = set()
     for expected in EXPECTATIONS:
-        kind = (expected.check, expected.engine, expected.status)
+        kind = (expected.check, expected.status)
         yield pytest.param(expected, id=str(expected), marks=[pytest.mark.long] if kind in seen else [])
         seen.add(kind)
 

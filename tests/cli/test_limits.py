@@ -8,6 +8,8 @@ import pytest
 from pytest_storage_invariants.ledger.text import limits
 from tests.plugin.project import REGISTRY, STATUS
 
+pytestmark = pytest.mark.long
+
 CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (600 * 2**20,) * 2)

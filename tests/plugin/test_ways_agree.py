@@ -69,7 +69,11 @@ def test_a_new_branch_that_commits_twice_fails_the_gate_in_every_way(project):
 
 @pytest.mark.parametrize(
     ("sample", "source"),
-    [("shop", "shop/plain.py"), ("handlers", "notes/plain.py"), ("twins", "bank/plain.py")],
+    [
+        ("shop", "shop/plain.py"),
+        pytest.param("handlers", "notes/plain.py", marks=pytest.mark.long),
+        pytest.param("twins", "bank/plain.py", marks=pytest.mark.long),
+    ],
 )
 def test_every_way_agrees_on_a_sample_project(project, sample, source):
     shutil.copytree(SAMPLES / sample, project.path, dirs_exist_ok=True)

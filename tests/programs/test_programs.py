@@ -38,6 +38,7 @@ def is_sampled(expected):
     return any(kind in expected.adapter and expected.check in checks for kind, checks in SAMPLE.items())
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("expected", list(filter(is_sampled, matrix())), ids=str)
 def test_verdict(expected):
     verdict = run_check(expected.check, Adapter(expected.adapter, ROOT), settings=dict(expected.settings))

@@ -17,7 +17,7 @@ from tests.adapter.leftovers import eventually, leftovers
 
 from .matrix import adapter
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="tracing needs Linux")
+pytestmark = [pytest.mark.long, pytest.mark.skipif(sys.platform != "linux", reason="tracing needs Linux")]
 
 SERVER, IN_PROCESS = adapter("Server", "sqlite_store:Store"), "tests.specimens.sqlite_store:Store"
 DURABLE = "power.keeps_acknowledged_writes"

@@ -11,6 +11,8 @@ from . import ROOT
 from .origin import WITHOUT_ORDERS, claiming, commit, enqueue, open_pull_request
 from .runner import VENDORED, Job, git
 
+pytestmark = pytest.mark.long
+
 CHECKOUT = {"uses": "actions/checkout@v6"}
 ACCEPT = "storage-invariants page --accept"
 

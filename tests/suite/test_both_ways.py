@@ -11,6 +11,8 @@ from tests.specimens import expectations
 
 from .files import project
 
+pytestmark = pytest.mark.long
+
 ROOT = Path(__file__).parents[2]
 # Each specimen has functions of its own, so that it is an entry point beside those that share its code.
 CALLS = """

@@ -126,7 +126,8 @@ def test_a_cache_that_is_damaged_cleared_or_off_is_not_used(tmp_path, probe):
         assert probe(*arguments) == probe(*arguments) == fresh
 
 
-@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("seed", [1, 2])
 def test_random_edits_give_the_same_verdicts_with_and_without_it(tmp_path, probe, seed):
     chance, asks, is_strict = random.Random(seed), {"a": "True", "b": "is_strict()", "c": "True"}, True
     for _ in range(5):
