@@ -8,7 +8,7 @@ from dataclasses import replace
 from . import compare, fixes, outcomes
 from .engines import is_refusal
 from .faults import FailingStatement
-from .finding import Finding, Rank, advice, fails, in_doubt
+from .finding import Finding, Mark, Rank, advice, fails, in_doubt
 from .plan import CallAgain
 from .recording import Recording
 from .run import Run
@@ -21,7 +21,10 @@ _spoilt = functools.partial(
 NEXT_HANGS = _spoilt("{when}, the next call of {name} never returns", "outage")
 NEXT_RAISES = _spoilt("{when}, the next call of {name} raises {error}", "outage")
 NEXT_DROPPED = _spoilt("{when}, the next call of {name} returns and stores nothing", "data")
-NOT_TRIED_AGAIN = advice("{name} reports an error, and its next call does not try that work again")
+NOT_TRIED_AGAIN = advice(
+    "{name} reports an error, and its next call does not try that work again",
+    fix=fixes.Fix("If the work must not be skipped, mark it as done only after its commit."),
+)
 CANNOT_TELL = in_doubt(
     "after an error the same call did not work, but it cannot be made twice with no error either"
 )
@@ -43,7 +46,7 @@ def failure(trial: Trial, run: Run) -> Finding | None:
     if not (again and again.outcome == "returned" and not compare.error_of(again)):
         return CANNOT_TELL()
     if harm.reason is NEXT_DROPPED and not _stores_again(usual) and _gives_up_a_chore(trial):
-        harm = NOT_TRIED_AGAIN()
+        harm = replace(NOT_TRIED_AGAIN(), marks=(Mark(trial.write.statement.chain, "this was made to fail"),))
     return replace(harm, site=trial.write.entry_point)
 
 

@@ -67,8 +67,10 @@ def test_no_later_call_flag_or_wait_hides_what_an_error_does():
     assert_only_the_marked_fail(found, Path(__file__).with_name("errors") / "till")
     untried = {site.site.rpartition(":")[2] for site in found[checks[0]] if site.status == "untried"}
     assert untried == {"backs_off_on_an_event"}
-    advised = [site.site for site in found[checks[2]] if site.harm == "advice"]
-    assert advised == ["till/leaving.py:Till.tidies_now_and_then"]
+    (advised,) = (site for site in found[checks[2]] if site.harm == "advice")
+    assert advised.site == "till/leaving.py:Till.tidies_now_and_then"
+    assert "only after its commit" in advised.fix
+    assert advised.excerpts
 
 
 def test_a_pools_transaction_is_one_step_whichever_call_the_test_is_in(tmp_path):
