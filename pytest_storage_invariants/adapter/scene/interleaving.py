@@ -73,6 +73,7 @@ def is_kept_out(scene: Scene, first: Store, second: Store) -> str:
         waiting.outwait(scene, call, _SHUT_OUT)
         if not call.done:
             first.end()
+            call.restart_watchdog()
             call.result()
             for later in starts:
                 later().result()
