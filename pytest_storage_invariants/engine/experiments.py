@@ -145,11 +145,12 @@ class Experiments:
     ) -> Iterator[tuple[_Task, _Result]]:
         """Each task is taken to depend on all the runs of its test, as those are shared."""
         inputs: set[Input] = set()
+        seen = [task.sighting.statement for task in tasks]
+        for_controls = frozenset(condition for statement in seen for condition in statement.conditions)
+        migrates = any(statement.is_in_migration for statement in seen)
 
         def perform(plan: Plan) -> Recording:
-            seen = [task.sighting.statement for task in tasks]
-            conditions = frozenset(() if plan.actions else (it for each in seen for it in each.conditions))
-            migrates = any(statement.is_in_migration for statement in seen)
+            conditions = frozenset() if plan.actions else for_controls
             recording = runner.run(test, replace(plan, conditions=conditions, runs_migrations=migrates))
             inputs.update(recording.inputs)
             return recording

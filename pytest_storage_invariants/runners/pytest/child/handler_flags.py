@@ -21,7 +21,8 @@ def flags_of(conditions: Iterable[Condition]) -> tuple[str, ...]:
         return ()
     found = []
     for frame, number in traceback.walk_stack(sys._getframe()):
-        flags = wanted.get(line := (frame.f_code.co_filename, number), Condition(line))
+        if not (flags := wanted.get((frame.f_code.co_filename, number))):
+            continue
         for name, *attributes in flags.paths:
             value = frame.f_locals.get(name, frame.f_globals.get(name))
             for attribute in attributes:

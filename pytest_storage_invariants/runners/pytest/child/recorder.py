@@ -182,6 +182,7 @@ class Recorder(Listener):
         self._counts[place] += 1
         changes, connection = kind in ("rows", "schema"), self._databases.of(link)
         numbers = self._databases_of_calls.setdefault(call.name if call else "", {})
+        conditions = self._plan.conditions if kind == "rows" else ()
         return Statement(
             Point(*place, self._counts[place]),
             sql.excerpt(text),
@@ -199,7 +200,7 @@ class Recorder(Listener):
             or (stack.call is not call and self._stacks.is_handed_on),
             is_by_test=stack.is_by_test,
             is_handed_on=self._stacks.is_handed_on,
-            flags=flags_of(it for it in self._plan.conditions if kind == "rows" and it.line in stack.chain),
+            flags=flags_of(it for it in conditions if it.line in stack.chain) if conditions else (),
         )
 
     # Calls.
